@@ -1,0 +1,1 @@
+"""Covey: a REST service that trains and serves ensemble models."""

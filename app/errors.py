@@ -1,0 +1,39 @@
+"""What Covey tells a caller when something is wrong, or worth knowing."""
+
+from pydantic import BaseModel, Field
+
+Location = tuple[str | int, ...]
+
+
+class CoveyError(Exception):
+    """A failure that the caller can act on.
+
+    `code` is stable, `detail` names the cause and the way out, and `loc` is the path
+    to the request field at fault, if there is one.
+    """
+
+    def __init__(self, code: str, detail: str, loc: Location = ()) -> None:
+        # All three go into `args`, so that the error survives a trip between processes.
+        super().__init__(code, detail, loc)
+        self.code = code
+        self.detail = detail
+        self.loc = loc
+
+    def __str__(self) -> str:
+        return self.detail
+
+
+class InvalidInputError(CoveyError):
+    """A request, file or value cannot be used as it is."""
+
+
+class TooLargeError(CoveyError):
+    """A body or file holds more bytes than its limit allows."""
+
+
+class Notice(BaseModel, frozen=True):
+    """Something worth knowing about a result that is nonetheless right."""
+
+    code: str = Field(description="A stable name for this kind of warning.")
+    message: str
+    column: str | None = Field(default=None, description="The column concerned.")

@@ -1,0 +1,8 @@
+"""The fixed limits on what one request may ask for."""
+
+MAX_COLUMNS = 10_000
+MAX_CLASSES = 1_000
+MAX_SPEC_DEPTH = 8
+MAX_MEMBERS = 10_000
+MAX_TOTAL_FITS = 1_000_000
+MAX_POLYNOMIAL_TERMS = 5_000
