@@ -1,0 +1,63 @@
+"""What is known of a table once it has been read: its columns' types and profiles."""
+
+from typing import Literal
+
+from pydantic import BaseModel, Field
+
+from app.errors import Notice
+from app.tabular.options import ColumnType, ReadOptions
+
+__all__ = ["Column", "ColumnType", "Profile", "Spelling", "TopValue"]
+
+
+class Spelling(BaseModel, frozen=True):
+    """How a column's text was read, so that the same text means the same later."""
+
+    decimal: Literal[".", ","] = Field(default=".", description="The decimal mark.")
+    thousands: str | None = Field(
+        default=None, description="The mark between groups of digits, if one was used."
+    )
+    unit: str | None = Field(
+        default=None, description="The currency or percent sign that numbers carried."
+    )
+    day_first: bool | None = Field(
+        default=None,
+        description="Whether 01/02/2024 is in February. Null if no date was so written.",
+    )
+
+
+class TopValue(BaseModel, frozen=True):
+    """One of a column's commonest values."""
+
+    value: bool | int | float | str
+    count: int
+
+
+class Column(BaseModel, frozen=True):
+    """One column of a dataset."""
+
+    name: str
+    type: ColumnType
+    missing: int = Field(default=0, description="Rows without a value.")
+    distinct: int = Field(
+        default=0, description="Different values: exact up to 100,000, then within 2%."
+    )
+    spelling: Spelling = Spelling()
+    min: int | float | str | None = Field(
+        default=None, description="Of numbers, or of dates in ISO 8601."
+    )
+    max: int | float | str | None = None
+    mean: float | None = None
+    std: float | None = None
+    top: tuple[TopValue, ...] = Field(
+        default=(), description="The commonest values of a category or boolean column."
+    )
+
+
+class Profile(BaseModel, frozen=True):
+    """A whole table: its size, its columns, and how its file was read."""
+
+    rows: int
+    columns: list[Column]
+    options: ReadOptions = ReadOptions()
+    warnings: list[Notice] = []

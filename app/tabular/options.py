@@ -1,0 +1,73 @@
+"""What a user may say about how to read a file."""
+
+import codecs
+from typing import Literal, Self
+
+from pydantic import BaseModel, Field, field_validator, model_validator
+
+ColumnType = Literal["integer", "number", "boolean", "category", "datetime"]
+
+
+class ReadOptions(BaseModel, extra="forbid", frozen=True):
+    """How to read a file. Whatever is left out is worked out from the file itself."""
+
+    delimiter: str | None = Field(
+        default=None,
+        pattern=r"^[\t -!#-~]$",
+        description="The one character between cells.",
+    )
+    decimal: Literal[".", ","] | None = Field(
+        default=None, description="The decimal mark."
+    )
+    thousands: Literal[",", ".", " ", "'"] | None = Field(
+        default=None, description="The mark between groups of digits."
+    )
+    encoding: str | None = Field(
+        default=None, description="A text encoding, such as `utf-8` or `shift_jis`."
+    )
+    header: bool | None = Field(
+        default=None, description="Whether the table's first row names its columns."
+    )
+    skip_rows: int | None = Field(
+        default=None, ge=0, description="Lines above the table, such as a title."
+    )
+    skip_footer: int | None = Field(
+        default=None,
+        ge=0,
+        le=100,
+        description="Rows of notes or totals below the data.",
+    )
+    sheet: str | int | None = Field(
+        default=None, description="A workbook's sheet: its name, or its place from 0."
+    )
+    day_first: bool | None = Field(
+        default=None, description="Whether 01/02/2024 is in February."
+    )
+    missing: list[str] = Field(
+        default=[],
+        max_length=100,
+        description="More texts that mean a missing value, in any column.",
+    )
+    types: dict[str, ColumnType] = Field(
+        default={}, description="Types for named columns, in place of inferred ones."
+    )
+    like: str | None = Field(
+        default=None, description="The id of an earlier dataset to read this one as."
+    )
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, name: str | None) -> str | None:
+        if name is None:
+            return None
+        try:
+            "".encode(name)  # Unlike a lookup, this refuses codecs such as `zip`.
+        except (LookupError, ValueError):
+            raise ValueError(f"{name!r} is not a known text encoding") from None
+        return codecs.lookup(name).name
+
+    @model_validator(mode="after")
+    def _marks_differ(self) -> Self:
+        if self.decimal is not None and self.decimal == self.thousands:
+            raise ValueError("`decimal` and `thousands` must differ")
+        return self
