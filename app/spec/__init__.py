@@ -1,0 +1,1 @@
+"""What users may ask to have trained: the recursive spec and a job's options."""

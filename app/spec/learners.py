@@ -1,0 +1,183 @@
+"""The spec nodes that have no members."""
+
+from math import comb
+from typing import Annotated, Any, Literal
+
+from pydantic import Field
+
+from app.errors import Location
+from app.limits import MAX_POLYNOMIAL_TERMS
+from app.spec.node import Node, Shape
+from app.spec.values import (
+    Amount,
+    Count,
+    FeatureAmount,
+    Members,
+    Penalty,
+    ProperShare,
+    Rate,
+    Several,
+    Share,
+    Whole,
+)
+
+Voting = Annotated[
+    Literal["soft", "hard"],
+    Field(
+        description="'soft' averages the members' outputs. 'hard' takes their "
+        "majority vote, or for regression their median."
+    ),
+]
+
+
+class PicksFeatures(Node):
+    max_features: FeatureAmount | None = Field(
+        default=None,
+        description="How many features each split considers: a share, a count, "
+        "'sqrt' or 'log2'. 'auto' is 'sqrt' for classes and all for regression.",
+    )
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        self._at_most("max_features", shape.features, "features", loc)
+        if self.max_features != "auto":
+            return {}
+        return {"max_features": "sqrt" if shape.task == "classification" else 1.0}
+
+
+class GrowsTrees(PicksFeatures):
+    max_depth: Count | None = None
+    min_samples_split: Several = 2
+    min_samples_leaf: Count = 1
+
+
+class TreeSpec(GrowsTrees):
+    """One decision tree."""
+
+    type: Literal["tree"]
+    splitter: Literal["best", "random"] = "best"
+
+
+class GrowsForest(GrowsTrees):
+    n_estimators: Members = 100
+    max_features: FeatureAmount | None = "auto"
+    max_samples: Amount | None = Field(
+        default=None, description="Rows drawn for each tree: a share or a count."
+    )
+    bootstrap: bool = True
+    voting: Voting = "soft"
+
+    def fits(self) -> int:
+        return self.n_estimators
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        self._at_most("max_samples", shape.rows, "rows", loc)
+        return super()._settle(shape, loc)
+
+
+class RandomForestSpec(GrowsForest):
+    """Bagged trees that consider a random few features at each split."""
+
+    type: Literal["random_forest"]
+
+
+class ExtraTreesSpec(GrowsForest):
+    """A forest whose trees also draw their thresholds at random."""
+
+    type: Literal["extra_trees"]
+    bootstrap: bool = False
+
+
+class LinearSpec(Node):
+    """Ridge or logistic regression on scaled inputs."""
+
+    type: Literal["linear"]
+    alpha: Penalty = Field(default=1.0, description="The L2 penalty; 1/C.")
+    degree: Count = Field(
+        default=1, le=10, description="Adds products of the numeric features."
+    )
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        terms = comb(shape.numeric_features + self.degree, self.degree) - 1
+        if self.degree > 1 and terms > MAX_POLYNOMIAL_TERMS:
+            self._refuse(
+                "degree",
+                loc,
+                f"that makes {terms:,} polynomial terms of {shape.numeric_features} "
+                f"numeric features, and the limit is {MAX_POLYNOMIAL_TERMS:,}",
+            )
+        return {}
+
+
+class MlpSpec(Node):
+    """A neural net of ReLU layers on scaled inputs, trained with Adam."""
+
+    type: Literal["mlp"]
+    hidden_layer_sizes: list[Annotated[Count, Field(le=4096)]] = Field(
+        default=[100], min_length=1, max_length=8
+    )
+    alpha: Penalty = Field(default=1e-4, description="The L2 penalty.")
+    max_iter: Count = Field(default=200, description="The most passes over the rows.")
+    learning_rate_init: Share = 1e-3
+    batch_size: Count = 200
+
+
+class KnnSpec(Node):
+    """Nearest neighbours by Euclidean distance on scaled inputs."""
+
+    type: Literal["knn"]
+    n_neighbors: Count = 5
+    weights: Literal["uniform", "distance"] = "uniform"
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        self._at_most("n_neighbors", shape.rows, "rows", loc)
+        return {}
+
+
+class Boosts(Node):
+    n_estimators: Members = 100
+    subsample: Share = 1.0
+    early_stopping_rounds: Count | None = Field(
+        default=None,
+        description="Stop once this many rounds have not helped on held-out rows, "
+        "then refit on all rows with the best number of rounds.",
+    )
+    validation_fraction: ProperShare = Field(
+        default=0.1, description="The share of rows held out for early stopping."
+    )
+
+    def fits(self) -> int:
+        return self.n_estimators * (2 if self.early_stopping_rounds else 1)
+
+
+class GradientBoostingSpec(Boosts, PicksFeatures):
+    """Histogram gradient boosting."""
+
+    type: Literal["gradient_boosting"]
+    learning_rate: Rate = 0.1
+    max_depth: Count | None = 3
+    max_leaf_nodes: Annotated[Several, Field(le=131_072)] | None = None
+    min_samples_leaf: Count = 1
+    l2_regularization: Penalty = 0.0
+    loss: Literal["log_loss", "squared_error", "absolute_error"] | None = Field(
+        default=None, description="By default 'log_loss' or 'squared_error'."
+    )
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        classifies = shape.task == "classification"
+        loss = self.loss or ("log_loss" if classifies else "squared_error")
+        if (loss == "log_loss") != classifies:
+            self._refuse("loss", loc, f"that is not a loss for {shape.task}")
+        return {**super()._settle(shape, loc), "loss": loss}
+
+
+class XGBoostSpec(Boosts):
+    """Gradient boosting by XGBoost, with its parameters and defaults."""
+
+    type: Literal["xgboost"]
+    learning_rate: Rate = 0.3
+    max_depth: Whole = Field(default=6, description="0 means no limit.")
+    min_child_weight: Penalty = 1.0
+    colsample_bytree: Share = 1.0
+    reg_alpha: Penalty = 0.0
+    reg_lambda: Penalty = 1.0
+    gamma: Penalty = 0.0

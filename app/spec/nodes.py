@@ -1,0 +1,150 @@
+"""The spec nodes that have members, and the recursive union of all nodes."""
+
+from dataclasses import replace
+from typing import Annotated, Any, Literal, Self
+
+from pydantic import Field, model_validator
+from typing_extensions import TypeAliasType
+
+from app.errors import Location
+from app.spec.learners import (
+    ExtraTreesSpec,
+    GradientBoostingSpec,
+    KnnSpec,
+    LinearSpec,
+    MlpSpec,
+    RandomForestSpec,
+    TreeSpec,
+    Voting,
+    XGBoostSpec,
+)
+from app.spec.node import Node, Shape
+from app.spec.values import Amount, Folds, Members, Penalty, Rate
+
+_MOST_LISTED_MEMBERS = 200
+
+
+class BaggingSpec(Node):
+    """Copies of one learner, each fitted on a random draw of rows and features."""
+
+    type: Literal["bagging"]
+    estimator: "Spec" = Field(default_factory=lambda: TreeSpec(type="tree"))
+    n_estimators: Members = 10
+    max_samples: Amount | None = Field(
+        default=1.0, description="Rows drawn for each member: a share or a count."
+    )
+    max_features: Amount = Field(
+        default=1.0, description="Features drawn for each member: a share or a count."
+    )
+    bootstrap: bool = Field(default=True, description="Draw rows with replacement.")
+    bootstrap_features: bool = False
+    voting: Voting = "soft"
+
+    def fits(self) -> int:
+        return self.n_estimators * self.estimator.fits()
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        self._at_most("max_samples", shape.rows, "rows", loc)
+        self._at_most("max_features", shape.features, "features", loc)
+        return {}
+
+
+class AdaBoostSpec(Node):
+    """SAMME for classes and AdaBoost.R2 for regression."""
+
+    type: Literal["adaboost"]
+    estimator: "Spec | None" = Field(
+        default=None,
+        description="By default a tree of depth 1 for classes, and 3 for regression.",
+    )
+    n_estimators: Members = 50
+    learning_rate: Rate = 1.0
+    loss: Literal["linear", "square", "exponential"] = Field(
+        default="linear", description="For regression only."
+    )
+
+    def fits(self) -> int:
+        return self.n_estimators * (self.estimator.fits() if self.estimator else 1)
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        classifies = shape.task == "classification"
+        if classifies and self.loss != "linear":
+            self._refuse("loss", loc, "AdaBoost takes a loss only for regression")
+        default = TreeSpec(type="tree", max_depth=1 if classifies else 3)
+        return {"estimator": self.estimator or default}
+
+
+class VotingSpec(Node):
+    """A weighted mean or vote of unlike members."""
+
+    type: Literal["voting"]
+    estimators: list["Spec"] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
+    weights: list[Penalty] | None = None
+    voting: Voting = "soft"
+
+    @model_validator(mode="after")
+    def _check_weights(self) -> Self:
+        if self.weights is not None:
+            if len(self.weights) != len(self.estimators):
+                raise ValueError(
+                    f"'weights' has {len(self.weights)} values for "
+                    f"{len(self.estimators)} 'estimators'; give one for each"
+                )
+            if not any(self.weights):
+                raise ValueError("'weights' are all 0; at least one must be positive")
+        return self
+
+    def fits(self) -> int:
+        return sum(member.fits() for member in self.estimators)
+
+
+class StackingSpec(Node):
+    """A meta-model fitted on its members' out-of-fold predictions."""
+
+    type: Literal["stacking"]
+    estimators: list["Spec"] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
+    final_estimator: "Spec" = Field(default_factory=lambda: LinearSpec(type="linear"))
+    cv: Folds = Field(default=5, description="The number of folds.")
+    passthrough: bool = Field(
+        default=False, description="Give the meta-model the features too."
+    )
+
+    def fits(self) -> int:
+        members = sum(member.fits() for member in self.estimators)
+        return (self.cv + 1) * members + self.final_estimator.fits()
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        self._at_most("cv", shape.rows, "rows", loc)
+        return {}
+
+    def _shape_of(self, member: str | int, shape: Shape) -> Shape:
+        if member != "final_estimator":
+            return shape
+        outputs = len(self.estimators) * (shape.classes if shape.classes > 2 else 1)
+        return replace(
+            shape,
+            features=outputs + self.passthrough * shape.features,
+            numeric_features=outputs + self.passthrough * shape.numeric_features,
+        )
+
+
+AnyNode = (
+    TreeSpec
+    | LinearSpec
+    | MlpSpec
+    | KnnSpec
+    | BaggingSpec
+    | RandomForestSpec
+    | ExtraTreesSpec
+    | AdaBoostSpec
+    | GradientBoostingSpec
+    | XGBoostSpec
+    | VotingSpec
+    | StackingSpec
+)
+
+# A named alias becomes one named schema, which client generators need for recursion.
+Spec = TypeAliasType("Spec", Annotated[AnyNode, Field(discriminator="type")])
+
+for _ensemble in (BaggingSpec, AdaBoostSpec, VotingSpec, StackingSpec):
+    _ensemble.model_rebuild()
