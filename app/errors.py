@@ -31,6 +31,42 @@ class TooLargeError(CoveyError):
     """A body or file holds more bytes than its limit allows."""
 
 
+class MalformedError(CoveyError):
+    """A body cannot be parsed at all."""
+
+
+class UnsupportedTypeError(CoveyError):
+    """A body is of a media type that its route does not read."""
+
+
+class UnauthorizedError(CoveyError):
+    """The request carries no valid key."""
+
+
+class ForbiddenError(CoveyError):
+    """The key's role does not allow the request."""
+
+
+class NotFoundError(CoveyError):
+    """The caller's workspace holds no such thing."""
+
+
+class ConflictError(CoveyError):
+    """The request is sound, but not while things stand as they do."""
+
+
+class QueueFullError(CoveyError):
+    """The workspace has as many jobs waiting as it may."""
+
+
+class UnavailableError(CoveyError):
+    """The database or the object store cannot be reached."""
+
+
+class DiskFullError(CoveyError):
+    """There is no room left to write."""
+
+
 class Notice(BaseModel, frozen=True):
     """Something worth knowing about a result that is nonetheless right."""
 
