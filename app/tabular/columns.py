@@ -13,16 +13,21 @@ __all__ = ["Column", "ColumnType", "Profile", "Spelling", "TopValue"]
 class Spelling(BaseModel, frozen=True):
     """How a column's text was read, so that the same text means the same later."""
 
-    decimal: Literal[".", ","] = Field(default=".", description="The decimal mark.")
+    decimal: Literal[".", ","] | None = Field(
+        default=".", description="The decimal mark. Null if it is in doubt."
+    )
     thousands: str | None = Field(
         default=None, description="The mark between groups of digits, if one was used."
     )
     unit: str | None = Field(
-        default=None, description="The currency or percent sign that numbers carried."
+        default=None, description="The currency or unit that numbers carried."
     )
     day_first: bool | None = Field(
         default=None,
         description="Whether 01/02/2024 is in February. Null if no date was so written.",
+    )
+    missing: tuple[str, ...] = Field(
+        default=(), description="Texts that were declared to mean a missing value."
     )
 
 

@@ -1,0 +1,1 @@
+"""Routes, access and errors: the only FastAPI."""

@@ -1,0 +1,118 @@
+"""Guards every route: the key and its role are checked before the body is read."""
+
+import hashlib
+from collections.abc import Callable, Coroutine, Iterator
+from dataclasses import dataclass
+from typing import Annotated, Any, Literal
+
+from fastapi import APIRouter, Depends, Header, Request, Response
+from fastapi.dependencies.models import Dependant
+from fastapi.routing import APIRoute
+from pydantic_core import to_json
+from starlette.datastructures import MutableHeaders
+
+from app.api.bodies import limited
+from app.api.runtime import Runtime, runtime_of
+from app.db.keys import Role
+from app.db.receipts import Receipt
+from app.errors import InvalidInputError
+from app.limits import MAX_JSON_BYTES
+from app.spec.base import suggest
+
+Access = Role | Literal["public"]
+
+
+def needs(role: Access) -> dict[str, Any]:
+    """A route's `openapi_extra`, where it departs from `role_of`'s default."""
+    return {"x-role": role}
+
+
+def role_of(method: str, operation: dict[str, Any]) -> Access:
+    role: Access = operation.get("x-role", "read" if method == "GET" else "write")
+    return role
+
+
+class GuardedRoute(APIRoute):
+    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+        handle = super().get_route_handler()
+        role = role_of(min(self.methods or ()), self.openapi_extra or {})
+        parameters = set(_query_names(self.dependant))
+
+        async def guard(request: Request) -> Response:
+            scope = request.scope
+            scope["operation"] = self.name
+            if role == "public":
+                return await handle(request)
+            authorization = dict(scope["headers"]).get(b"authorization", b"")
+            scope["caller"] = await runtime_of(scope).directory.caller(authorization)
+            scope["caller"].require(role)
+            _refuse_unknown_parameters(request, parameters)
+            return await handle(await _as_json(request) if self.body_field else request)
+
+        return guard
+
+
+def guarded_router(tag: str) -> APIRouter:
+    return APIRouter(tags=[tag], route_class=GuardedRoute)
+
+
+@dataclass(frozen=True)
+class Call:
+    """One request: whose it is, and the services that can answer it."""
+
+    request: Request
+    workspace: str
+    runtime: Runtime
+
+    def receipt(
+        self, idempotency_key: str | None, content: object = None
+    ) -> Receipt | None:
+        """`content` is whatever, besides the path, makes this request what it is."""
+        if idempotency_key is None:
+            return None
+        request = to_json([self.request.scope["path"], content])
+        return Receipt(idempotency_key, hashlib.sha256(request).hexdigest())
+
+
+async def _call(request: Request) -> Call:
+    return Call(request, request.scope["caller"].workspace, runtime_of(request.scope))
+
+
+CurrentCall = Annotated[Call, Depends(_call)]
+IdempotencyKey = Annotated[
+    str | None,
+    Header(
+        alias="Idempotency-Key",
+        min_length=1,
+        max_length=255,
+        description="For 24 hours, a repeat of this request with the same key creates "
+        "nothing, and answers with what the first one created.",
+    ),
+]
+
+
+def _query_names(dependant: Dependant) -> Iterator[str]:
+    yield from (field.alias for field in dependant.query_params)
+    for dependency in dependant.dependencies:
+        yield from _query_names(dependency)
+
+
+def _refuse_unknown_parameters(request: Request, known: set[str]) -> None:
+    for name in request.query_params:
+        if name not in known:
+            hint = suggest(name, sorted(known)) if known else "This route takes none."
+            detail = f"Unknown query parameter '{name}'. {hint}"
+            raise InvalidInputError("invalid_request", detail, (name,))
+
+
+async def _as_json(request: Request) -> Request:
+    """Read the body, and take it for JSON however it is labelled.
+
+    `curl -d` calls its body a form. No cookie grants access, so this invites no forgery.
+    """
+    MutableHeaders(scope=request.scope)["content-type"] = "application/json"
+    advice = "Tables go to /v1/datasets."
+    receive = limited(request.scope, request.receive, MAX_JSON_BYTES, advice)
+    request = Request(request.scope, receive)
+    await request.body()
+    return request

@@ -1,0 +1,87 @@
+"""The outermost ASGI app: it counts and logs requests, and short-cuts predictions."""
+
+import logging
+import re
+from time import perf_counter
+
+from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from app import logs
+from app.api import predict
+from app.api.problems import problem_response
+from app.api.runtime import runtime_of
+from app.ids import new_id
+
+log = logging.getLogger(__name__)
+
+_PREDICT = re.compile("/v1/models/([^/]+)/predict").fullmatch
+_FIT_FOR_LOGS = re.compile(rb"[\w.:-]{1,128}").fullmatch
+_UNLOGGED_IF_WELL = {"check_health", "check_readiness", "get_metrics", "predict"}
+
+
+class Gateway:
+    """FastAPI's routing and middleware would cost more than a whole prediction does.
+
+    So a plain prediction skips them, and gets an id and a log line only if it fails.
+    One with a query string takes the ordinary route to the same code.
+    """
+
+    def __init__(self, api: ASGIApp) -> None:
+        self.api = api
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] != "http":
+            return await self.api(scope, receive, send)
+        started = perf_counter()
+        match = _PREDICT(scope["path"])
+        if match is None or scope["method"] != "POST" or scope["query_string"]:
+            return await _observed(self.api, started, scope, receive, send)
+
+        runtime = runtime_of(scope)
+        try:
+            headers, body = await predict.answer(runtime, match[1], scope, receive)
+        except Exception as error:
+            scope["operation"] = "predict"
+            return await _observed(_failing(error), started, scope, receive, send)
+        headers.append((b"content-length", b"%d" % len(body)))
+        await send({"type": "http.response.start", "status": 200, "headers": headers})
+        await send({"type": "http.response.body", "body": body})
+        return runtime.meter.count("predict", 200, perf_counter() - started)
+
+
+def _failing(error: Exception) -> ASGIApp:
+    return lambda scope, receive, send: problem_response(error)(scope, receive, send)
+
+
+async def _observed(
+    app: ASGIApp, started: float, scope: Scope, receive: Receive, send: Send
+) -> None:
+    given = dict(scope["headers"]).get(b"x-request-id", b"")
+    request_id = given.decode() if _FIT_FOR_LOGS(given) else new_id("req")
+    logs.request_id.set(request_id)
+    status = 0
+
+    async def send_with_id(message: Message) -> None:
+        nonlocal status
+        if message["type"] == "http.response.start":
+            status = message["status"]
+            message["headers"] = [
+                *message["headers"],
+                (b"x-request-id", request_id.encode()),
+                (b"x-content-type-options", b"nosniff"),
+            ]
+        await send(message)
+
+    try:
+        await app(scope, receive, send_with_id)
+    except Exception:
+        # Starlette raises again what it has already answered, and we logged, as a 500.
+        if status != 500:
+            raise
+    finally:
+        seconds = perf_counter() - started
+        operation = scope.get("operation", "other")
+        runtime_of(scope).meter.count(operation, status, seconds)
+        if status >= 400 or operation not in _UNLOGGED_IF_WELL:
+            facts = {"method": scope["method"], "path": scope["path"], "status": status}
+            log.info("request", extra=facts | {"seconds": round(seconds, 4)})

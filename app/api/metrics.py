@@ -1,0 +1,146 @@
+"""Prometheus metrics, counted in plain lists and added up over processes when read.
+
+prometheus_client's own counters take a lock and several microseconds each, which is a
+good part of a whole prediction.
+"""
+
+import os
+import threading
+from bisect import bisect_left
+from collections import Counter
+from collections.abc import Iterator
+from contextlib import suppress
+from dataclasses import dataclass
+from itertools import accumulate
+from pathlib import Path
+
+import orjson
+import psutil
+from prometheus_client import generate_latest
+from prometheus_client.core import (
+    CounterMetricFamily,
+    GaugeMetricFamily,
+    HistogramMetricFamily,
+    Metric,
+)
+from prometheus_client.registry import Collector
+
+from app.serving.cache import ModelCache
+
+MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
+
+_BOUNDS = (1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0)
+_SHARE_EVERY_S = 1
+
+
+@dataclass
+class _Snapshot:
+    pid: int
+    # For each operation and status: the count in each bucket, then the seconds in all.
+    requests: list[tuple[str, int, list[float]]]
+    counters: dict[str, int]
+    gauges: dict[str, int]
+
+
+class Meter:
+    """Processes that share `folder` each leave their counts there for the others."""
+
+    def __init__(self, cache: ModelCache, folder: Path | None) -> None:
+        self._cache = cache
+        self._folder = folder
+        self._requests: dict[tuple[str, int], list[float]] = {}
+        self._sharing = threading.Lock()
+        self._closed = threading.Event()
+        if folder is not None:
+            threading.Thread(target=self._keep_sharing, daemon=True).start()
+
+    def count(self, operation: str, status: int, seconds: float) -> None:
+        """Call this only on the event loop."""
+        tally = self._requests.get((operation, status))
+        if tally is None:
+            tally = self._requests[operation, status] = [0.0] * (len(_BOUNDS) + 2)
+        tally[bisect_left(_BOUNDS, seconds)] += 1
+        tally[-1] += seconds
+
+    def render(self, jobs: dict[tuple[str, str], int]) -> bytes:
+        snapshots = [self._snapshot()]
+        if self._folder is not None:
+            # Every process answers from the same files, so no counter seems to fall.
+            self._share(self._folder)
+            files = self._folder.glob("*.json")
+            snapshots = [_Snapshot(**orjson.loads(f.read_bytes())) for f in files]
+        return generate_latest(_Totals(snapshots, jobs))
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _snapshot(self) -> _Snapshot:
+        cache = self._cache
+        return _Snapshot(
+            os.getpid(),
+            [(*key, tally.copy()) for key, tally in self._requests.copy().items()],
+            {"loads": cache.loads, "evictions": cache.evictions},
+            {"models": len(cache.ids()), "bytes": cache.size_bytes()},
+        )
+
+    def _share(self, folder: Path) -> None:
+        draft = folder / f"{os.getpid()}.draft"
+        with self._sharing, suppress(OSError):
+            draft.write_bytes(orjson.dumps(self._snapshot()))
+            draft.replace(draft.with_suffix(".json"))
+
+    def _keep_sharing(self) -> None:
+        while self._folder and not self._closed.wait(_SHARE_EVERY_S):
+            self._share(self._folder)
+
+
+@dataclass
+class _Totals(Collector):
+    snapshots: list[_Snapshot]
+    jobs: dict[tuple[str, str], int]
+
+    def collect(self) -> Iterator[Metric]:
+        yield from self._requests()
+        yield from self._cache()
+        jobs = GaugeMetricFamily(
+            "covey_jobs", "Jobs in the database.", labels=["kind", "status"]
+        )
+        for labels, count in self.jobs.items():
+            jobs.add_metric(labels, count)
+        yield jobs
+        queued = sum(n for (_, status), n in self.jobs.items() if status == "queued")
+        yield GaugeMetricFamily("covey_queue_length", "Jobs waiting to run.", queued)
+
+    def _requests(self) -> Iterator[Metric]:
+        totals: dict[tuple[str, str], list[float]] = {}
+        for snapshot in self.snapshots:
+            for operation, status, tally in snapshot.requests:
+                total = totals.setdefault((operation, str(status)), [0.0] * len(tally))
+                total[:] = map(sum, zip(total, tally, strict=True))
+        names = ["operation", "status"]
+        counts = CounterMetricFamily(
+            "covey_requests", "Requests answered.", labels=names
+        )
+        times = HistogramMetricFamily(
+            "covey_request_seconds", "The time to answer a request.", labels=names
+        )
+        edges = [*map(str, _BOUNDS), "+Inf"]
+        for labels, (*buckets, seconds) in totals.items():
+            counts.add_metric(labels, sum(buckets))
+            cumulative = list(zip(edges, accumulate(buckets), strict=True))
+            times.add_metric(labels, cumulative, seconds)
+        yield from (counts, times)
+
+    def _cache(self) -> Iterator[Metric]:
+        counters: Counter[str] = Counter()
+        gauges: Counter[str] = Counter()
+        for snapshot in self.snapshots:
+            counters.update(snapshot.counters)
+            if psutil.pid_exists(snapshot.pid):
+                gauges.update(snapshot.gauges)
+        for family, values in (
+            (CounterMetricFamily, counters),
+            (GaugeMetricFamily, gauges),
+        ):
+            for name, value in values.items():
+                yield family(f"covey_model_cache_{name}", f"Model cache {name}.", value)

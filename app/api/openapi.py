@@ -1,0 +1,88 @@
+"""Completes FastAPI's OpenAPI document with keys, problems and hand-parsed bodies."""
+
+from typing import Any
+
+from app.api import problems
+from app.api.access import role_of
+from app.api.schemas import PredictRequest
+
+Json = dict[str, Any]
+
+BINARY: Json = {"type": "string", "format": "binary"}
+
+_UPLOAD = {
+    "title": "DatasetUpload",
+    "type": "object",
+    "required": ["file"],
+    "additionalProperties": False,
+    "properties": {
+        "file": BINARY
+        | {"description": "CSV, TSV, Parquet, xlsx, JSON or JSON Lines."},
+        "name": {"type": "string", "description": "By default the file's name."},
+        "options": {
+            "type": "string",
+            "description": "A ReadOptions object, as JSON text.",
+            "examples": ['{"delimiter": ";", "types": {"zip": "category"}}'],
+        },
+    },
+}
+_PROBLEMS = {
+    "400": "The body cannot be parsed.",
+    "401": "The key is missing, unknown or revoked.",
+    "403": "The key's role does not allow this.",
+    "404": "The workspace holds no such thing.",
+    "409": "Something else must be done first.",
+    "413": "The request is past a limit.",
+    "415": "The body's media type is not one that this route reads.",
+    "422": "A field, column or value cannot be used.",
+    "429": "The workspace has too many jobs waiting.",
+    "503": "The database or the store cannot be reached, or the workers are cold.",
+    "507": "The disk is full.",
+}
+
+
+def schema_ref(name: str) -> Json:
+    return {"$ref": f"#/components/schemas/{name}"}
+
+
+def request_body(schemas: dict[str, Json]) -> Json:
+    """The `openapi_extra` of a route that reads its own body, by media type."""
+    content = {media_type: {"schema": schema} for media_type, schema in schemas.items()}
+    return {"requestBody": {"required": True, "content": content}}
+
+
+def complete(document: Json) -> Json:
+    components = document["components"]
+    components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
+    schemas = components["schemas"]
+    for unused in ("HTTPValidationError", "ValidationError"):
+        schemas.pop(unused, None)
+    schemas["DatasetUpload"] = _UPLOAD
+    for model in (PredictRequest, problems.Problem):
+        schema = model.model_json_schema(ref_template=schema_ref("{model}")["$ref"])
+        schemas |= schema.pop("$defs", {}) | {model.__name__: schema}
+
+    content = {problems.MEDIA_TYPE: {"schema": schema_ref("Problem")}}
+    for path, operations in document["paths"].items():
+        for method, operation in operations.items():
+            role = operation["x-role"] = role_of(method.upper(), operation)
+            operation["security"] = [] if role == "public" else [{"key": []}]
+            for status in _statuses(path, method, operation):
+                problem = {"description": _PROBLEMS[status], "content": content}
+                operation["responses"][status] = problem
+    return document
+
+
+def _statuses(path: str, method: str, operation: Json) -> list[str]:
+    if operation["x-role"] == "public":
+        return ["503"]
+    statuses = ["401", "403", "422", "503"]
+    if "{" in path or method != "get":
+        statuses += ["404"]
+    if method != "get":
+        statuses += ["409", "507"]
+    if "requestBody" in operation:
+        statuses += ["400", "413", "415"]
+    if "202" in operation["responses"]:
+        statuses += ["429"]
+    return sorted(statuses)

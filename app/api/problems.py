@@ -1,0 +1,124 @@
+"""Turns every failure into an RFC 9457 problem."""
+
+import json
+import logging
+from collections.abc import Sequence
+from http import HTTPStatus
+from typing import Any
+
+from fastapi.exceptions import RequestValidationError
+from pydantic import BaseModel, Field
+from starlette.exceptions import HTTPException
+from starlette.requests import ClientDisconnect
+from starlette.responses import Response
+
+from app import errors, logs
+
+log = logging.getLogger(__name__)
+
+MEDIA_TYPE = "application/problem+json"
+
+_STATUSES: dict[type[Exception], int] = {
+    errors.MalformedError: 400,
+    errors.UnauthorizedError: 401,
+    errors.ForbiddenError: 403,
+    errors.NotFoundError: 404,
+    errors.ConflictError: 409,
+    errors.TooLargeError: 413,
+    errors.UnsupportedTypeError: 415,
+    errors.InvalidInputError: 422,
+    errors.QueueFullError: 429,
+    errors.UnavailableError: 503,
+    errors.DiskFullError: 507,
+}
+_HEADERS = {
+    401: {"WWW-Authenticate": "Bearer"},
+    429: {"Retry-After": "5"},
+    503: {"Retry-After": "1"},
+}
+_FAULTS_LISTED = 20
+_LONGEST_TEXT = 2_000
+
+
+class Fault(BaseModel):
+    loc: list[str | int] = Field(description="The path to the field.")
+    msg: str
+
+
+class Problem(BaseModel):
+    status: int
+    title: str
+    detail: str = Field(description="The cause, and the way out.")
+    code: str = Field(description="A stable name for this kind of problem.")
+    errors: list[Fault] = []
+
+
+def problem_response(error: Exception) -> Response:
+    if isinstance(error, errors.CoveyError):
+        kinds = type(error).__mro__
+        status = next((_STATUSES[kind] for kind in kinds if kind in _STATUSES), 500)
+        if status >= 500:
+            log.warning("%s", error, extra={"cause": error.__cause__})
+        faults = [(error.loc, error.detail)] if error.loc else []
+        return _respond(status, error.code, error.detail, faults)
+    if isinstance(error, RequestValidationError):
+        return _invalid(error)
+    if isinstance(error, HTTPException):
+        code = HTTPStatus(error.status_code).name.lower()
+        detail = f"{error.detail}. /openapi.json lists the routes and what they take."
+        response = _respond(error.status_code, code, detail)
+        response.headers.update(error.headers or {})
+        return response
+    if isinstance(error, ClientDisconnect):
+        return _respond(400, "incomplete_body", "The connection closed mid-request.")
+    log.error("A request failed", exc_info=error)
+    detail = f"Covey failed. Its log has the cause, under {logs.request_id.get()}."
+    return _respond(500, "internal_error", detail)
+
+
+def _invalid(error: RequestValidationError) -> Response:
+    faults = []
+    for fault in error.errors()[:_FAULTS_LISTED]:
+        source, *path = fault["loc"]
+        if fault["type"] == "json_invalid":
+            detail = f"The body is not JSON: {fault['ctx']['error']} at byte {path[0]}."
+            return _respond(400, "malformed_json", detail)
+        if source == "body":
+            path = _path_in(error.body, path, missing=fault["type"] == "missing")
+        faults.append((path, fault["msg"].removeprefix("Value error, ")))
+    detail = " ".join(
+        f"{'.'.join(map(str, path)) or 'body'}: {message.rstrip('.')}"
+        + ("" if message.endswith("?") else ".")
+        for path, message in faults[:3]
+    )
+    return _respond(422, "invalid_request", detail, faults)
+
+
+def _path_in(body: Any, steps: list[str | int], *, missing: bool) -> list[str | int]:
+    """`steps`, less the names of union branches that pydantic puts among them."""
+    path = []
+    for step in steps[:-1] if missing else steps:
+        if (isinstance(body, dict) and step in body) or (
+            isinstance(body, list) and isinstance(step, int) and step < len(body)
+        ):
+            path.append(step)
+            body = body[step]  # type: ignore[index]
+    return path + steps[-1:] if missing else path
+
+
+def _respond(
+    status: int,
+    code: str,
+    detail: str,
+    faults: Sequence[tuple[Sequence[str | int], str]] = (),
+) -> Response:
+    problem = {
+        "status": status,
+        "title": HTTPStatus(status).phrase,
+        "detail": detail[:_LONGEST_TEXT],
+        "code": code,
+    }
+    if faults:
+        problem["errors"] = [{"loc": p, "msg": m[:_LONGEST_TEXT]} for p, m in faults]
+    # Unlike orjson, `json` can echo a lone surrogate from the request.
+    return Response(json.dumps(problem), status, _HEADERS.get(status), MEDIA_TYPE)

@@ -1,0 +1,54 @@
+"""/v1/jobs"""
+
+from typing import Annotated
+
+from fastapi import Query
+
+from app.api.access import CurrentCall, IdempotencyKey, guarded_router
+from app.api.schemas import Job, JobList, Paging
+from app.db.jobs import JobStatus
+from app.limits import MAX_WAIT_SECONDS
+from app.services.submissions import JobRequest
+
+router = guarded_router("jobs")
+
+
+@router.post("/v1/jobs", status_code=202)
+def create_job(call: CurrentCall, body: JobRequest, key: IdempotencyKey = None) -> Job:
+    """Train a model. Whatever can be known to be wrong without training is a 422."""
+    receipt = call.receipt(key, body)
+    return Job.of(call.runtime.submissions.train(call.workspace, body, receipt))
+
+
+@router.get("/v1/jobs")
+def list_jobs(
+    call: CurrentCall, paging: Paging, status: JobStatus | None = None
+) -> JobList:
+    """The workspace's jobs, newest first."""
+    page = call.runtime.jobs.page(call.workspace, paging, status)
+    return JobList(items=list(map(Job.of, page.items)), next_cursor=page.next_cursor)
+
+
+@router.get("/v1/jobs/{id}")
+async def get_job(
+    call: CurrentCall,
+    id: str,
+    wait: Annotated[
+        float,
+        Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for its end."),
+    ] = 0,
+) -> Job:
+    """A job: as soon as it has ended, or else as it stands after `wait` seconds."""
+    return Job.of(await call.runtime.jobs.wait(call.workspace, id, wait))
+
+
+@router.post("/v1/jobs/{id}/cancel")
+def cancel_job(call: CurrentCall, id: str) -> Job:
+    """Cancel a queued or running job. It leaves nothing behind."""
+    return Job.of(call.runtime.jobs.cancel(call.workspace, id))
+
+
+@router.delete("/v1/jobs/{id}", status_code=204)
+def delete_job(call: CurrentCall, id: str) -> None:
+    """Delete the record of a job that has ended. What it produced stays."""
+    call.runtime.jobs.delete(call.workspace, id)

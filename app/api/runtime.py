@@ -1,0 +1,39 @@
+"""Everything that the routes use. It is built once, at start-up."""
+
+from collections.abc import Callable
+from concurrent.futures import Executor
+from dataclasses import dataclass
+
+from anyio import CapacityLimiter
+from starlette.types import Scope
+
+from app.api.metrics import Meter
+from app.services.backend import Backend
+from app.services.datasets import Datasets
+from app.services.jobs import Jobs
+from app.services.keys import Keys
+from app.services.models import Models
+from app.services.submissions import Submissions
+from app.serving.directory import Directory
+
+
+@dataclass(frozen=True, slots=True)
+class Runtime:
+    backend: Backend
+    datasets: Datasets
+    jobs: Jobs
+    keys: Keys
+    models: Models
+    submissions: Submissions
+    directory: Directory
+    meter: Meter
+    # Threads for the predictions that are too large for the event loop.
+    scorers: Executor
+    # Bounds the files being read at once, and so the memory that they take.
+    ingestions: CapacityLimiter
+    workers_warmed: Callable[[], bool]
+
+
+def runtime_of(scope: Scope) -> Runtime:
+    runtime: Runtime = scope["state"]["runtime"]
+    return runtime

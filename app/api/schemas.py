@@ -1,0 +1,156 @@
+"""The bodies of answers, and of the requests that FastAPI does not parse itself."""
+
+from datetime import datetime
+from typing import Annotated, Any, Self
+
+from fastapi import Depends, Query
+from pydantic import BaseModel, Field
+
+from app.db.datasets import DatasetRecord
+from app.db.jobs import JobRecord, JobStatus
+from app.db.keys import Role
+from app.db.models import ModelRecord
+from app.db.owned import PageRequest
+from app.errors import Notice
+from app.limits import MAX_PAGE_ITEMS
+from app.ml.summary import Summary
+from app.spec.values import Label, Task
+from app.tabular.columns import Column
+from app.tabular.options import ReadOptions
+from app.work.kinds import JobKind, JobResult
+from app.work.messages import Failure
+
+Row = dict[str, Any]
+
+
+async def _page_request(
+    limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ITEMS)] = 100,
+    cursor: Annotated[
+        str | None, Query(description="The `next_cursor` of the page before.")
+    ] = None,
+) -> PageRequest:
+    return PageRequest(limit, cursor)
+
+
+Paging = Annotated[PageRequest, Depends(_page_request)]
+
+
+class Listing(BaseModel):
+    next_cursor: str | None = Field(description="Null on the last page.")
+
+
+class Dataset(BaseModel):
+    id: str
+    name: str
+    rows: int
+    columns: list[Column]
+    options: ReadOptions = Field(description="How the file was read.")
+    warnings: list[Notice]
+    created_at: datetime
+
+    @classmethod
+    def of(cls, record: DatasetRecord) -> Self:
+        return cls(**vars(record.files.profile), **vars(record))
+
+
+class DatasetList(Listing):
+    items: list[Dataset]
+
+
+class DatasetRows(BaseModel):
+    rows: list[Row]
+
+
+class Job(BaseModel):
+    id: str
+    kind: JobKind
+    status: JobStatus
+    progress: float = Field(description="From 0 to 1.")
+    stage: str
+    attempts: int
+    dataset_id: str | None = Field(description="The dataset that the job reads.")
+    model_id: str | None = Field(description="The model that it trained, or uses.")
+    target: str | None
+    task: Task | None
+    warnings: list[Notice] = Field(description="What was noticed on submission.")
+    result: JobResult | None
+    error: Failure | None
+    created_at: datetime
+    started_at: datetime | None
+    finished_at: datetime | None
+
+    @classmethod
+    def of(cls, record: JobRecord) -> Self:
+        return cls(**vars(record))
+
+
+class JobList(Listing):
+    items: list[Job]
+
+
+class Model(Summary):
+    """One trained version of a name."""
+
+    id: str
+    name: str
+    version: int
+    aliases: list[str]
+    dataset_id: str
+    size_bytes: int
+    created_at: datetime
+
+    @classmethod
+    def of(cls, record: ModelRecord) -> Self:
+        size = record.artifact.size_bytes
+        return cls(**vars(record.summary), **vars(record), size_bytes=size)
+
+
+class ModelList(Listing):
+    items: list[Model]
+
+
+class Key(BaseModel):
+    id: str
+    name: str
+    role: Role
+    workspace: str
+    created_at: datetime
+
+
+class NewKey(Key):
+    key: str | None = Field(
+        description="The secret, shown only this once: a replayed request gets null."
+    )
+
+
+class KeyList(Listing):
+    items: list[Key]
+
+
+class Health(BaseModel):
+    status: str
+
+
+class PredictRequest(BaseModel, extra="forbid"):
+    """Either `rows`, or `columns` with `data`. Null is a missing value."""
+
+    rows: list[Row] = Field(
+        default_factory=list, examples=[[{"age": 39, "plan": "pro"}]]
+    )
+    columns: list[str] = Field(default_factory=list)
+    data: list[list[Any]] = Field(default_factory=list)
+
+
+class Prediction(BaseModel):
+    """A regression has no `classes`, `probabilities`, `positive_class` or `threshold`."""
+
+    model_id: str
+    version: int
+    predictions: list[Label]
+    classes: list[Label] = Field(default_factory=list)
+    probabilities: list[list[float]] = Field(
+        default_factory=list, description="For each row, in the order of `classes`."
+    )
+    positive_class: Label | None = None
+    threshold: float | None = None
+    warnings: list[Notice]

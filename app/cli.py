@@ -1,0 +1,206 @@
+"""The `covey` command. Each subcommand imports what it needs, so help is instant."""
+
+import argparse
+import os
+import shlex
+import signal
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, closing, contextmanager
+from typing import TYPE_CHECKING
+
+if TYPE_CHECKING:
+    from app.services.keys import Keys
+    from app.settings import Settings
+
+# Each flag sets the COVEY_* variable of the same name, which child processes inherit.
+_FLAGS = {
+    "host": "the address to listen on (127.0.0.1)",
+    "port": "the port to listen on (8000)",
+    "data_dir": "the folder for the database, files and first key (.covey)",
+    "workers": "how many jobs run at once; 0 for none (2)",
+    "processes": "how many processes answer HTTP (1)",
+}
+_DRAIN_S = 20
+
+
+def main() -> None:
+    arguments = _parser().parse_args()
+    for name in _FLAGS:
+        if (value := getattr(arguments, name, None)) is not None:
+            os.environ[f"COVEY_{name.upper()}"] = value
+    # uvicorn raises the signal again once it has drained, and that is a clean end.
+    for number in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(number, lambda *_: sys.exit(0))
+
+    from pydantic import ValidationError
+
+    from app import logs
+    from app.errors import CoveyError
+    from app.settings import Settings
+
+    try:
+        settings = Settings()
+        logs.configure(settings.log_level)
+        arguments.run(settings, arguments)
+    except ValidationError as error:
+        for fault in error.errors():
+            field = str(fault["loc"][0])
+            name = (
+                f"COVEY_{field.upper()}" if error.title == "Settings" else f"--{field}"
+            )
+            print(f"covey: {name}: {fault['msg']}", file=sys.stderr)
+        sys.exit(2)
+    except (CoveyError, OSError) as error:
+        cause = getattr(error.__cause__, "orig", None)
+        sys.exit(f"covey: {error}" + (f"\n{cause}" if cause else ""))
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="covey",
+        description="Trains and serves ensemble models.",
+        epilog="Every setting is also a COVEY_* environment variable.",
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(
+        group: "argparse._SubParsersAction[argparse.ArgumentParser]",
+        name: str,
+        run: "Callable[[Settings, argparse.Namespace], None]",
+        *flags: str,
+    ) -> argparse.ArgumentParser:
+        added = group.add_parser(name, help=run.__doc__, description=run.__doc__)
+        added.set_defaults(run=run)
+        for flag in ("data_dir", *flags):
+            added.add_argument(f"--{flag.replace('_', '-')}", help=_FLAGS[flag])
+        return added
+
+    command(commands, "serve", _serve, "host", "port", "workers", "processes")
+    command(commands, "worker", _work, "workers")
+    command(commands, "migrate", _migrate)
+
+    keys = commands.add_parser("keys", help="Manage API keys.")
+    actions = keys.add_subparsers(required=True, metavar="ACTION")
+    create = command(actions, "create", _create_key)
+    create.add_argument("--name", default="unnamed", help="who or what the key is for")
+    create.add_argument("--role", default="write", help="predict, read, write or admin")
+    create.add_argument("--workspace", default="default")
+    command(actions, "list", _list_keys)
+    command(actions, "revoke", _revoke_key).add_argument("id")
+    return parser
+
+
+def _serve(settings: "Settings", _: argparse.Namespace) -> None:
+    """Migrate the database, then answer requests and run jobs."""
+    import uvicorn
+
+    print("Starting. The first start compiles Covey's kernels.", flush=True)
+    from app.services.backend import Backend
+    from app.services.keys import Keys
+    from app.worker.pool import Pool
+
+    with ExitStack() as stack:
+        backend = stack.enter_context(closing(Backend.open(settings)))
+        Keys(backend).ensure_first()
+        if settings.processes > 1:
+            # The jobs run under this process, and the HTTP processes only serve.
+            pool = stack.enter_context(closing(Pool(backend, settings.workers)))
+            pool.start()
+            metrics = stack.enter_context(backend.store.scratch.folder())
+            os.environ.update(COVEY_WORKERS="0", COVEY_METRICS_DIR=str(metrics))
+            while not pool.warmed:
+                time.sleep(0.05)
+        print(_welcome(settings), flush=True)
+        uvicorn.run(
+            "app.main:app",
+            host=settings.host,
+            port=settings.port,
+            workers=settings.processes,
+            lifespan="on",
+            ws="none",
+            log_config=None,
+            access_log=False,
+            proxy_headers=False,
+            server_header=False,
+            # Longer than load balancers keep idle connections, or they see resets.
+            timeout_keep_alive=75,
+            timeout_graceful_shutdown=_DRAIN_S,
+            timeout_worker_healthcheck=60,
+        )
+
+
+def _welcome(settings: "Settings") -> str:
+    host = f"[{settings.host}]" if ":" in settings.host else settings.host
+    if settings.api_key is not None:
+        key = "Its admin key is the value of COVEY_API_KEY."
+    elif settings.key_file.exists():
+        key = (
+            f"Get its key with: export KEY=$(cat {shlex.quote(str(settings.key_file))})"
+        )
+    else:
+        key = "Make a key with: covey keys create --role admin"
+    return f"Covey is at http://{host}:{settings.port}\n{key}"
+
+
+def _work(settings: "Settings", _: argparse.Namespace) -> None:
+    """Run jobs, and answer no requests."""
+    from app.services.backend import Backend
+    from app.worker.pool import Pool
+
+    with (
+        closing(Backend.open(settings)) as backend,
+        closing(Pool(backend, settings.workers)) as pool,
+    ):
+        pool.start()
+        print(f"Covey is running up to {settings.workers} jobs at once.", flush=True)
+        while True:
+            time.sleep(1)
+
+
+def _migrate(settings: "Settings", _: argparse.Namespace) -> None:
+    """Bring the database up to date."""
+    from app.services.backend import Backend
+
+    Backend.open(settings).close()
+    print("The database is up to date.")
+
+
+@contextmanager
+def _keys(settings: "Settings") -> Iterator["Keys"]:
+    from app.services.backend import Backend
+    from app.services.keys import Keys
+
+    with closing(Backend.open(settings)) as backend:
+        yield Keys(backend)
+
+
+def _create_key(settings: "Settings", given: argparse.Namespace) -> None:
+    """Make a key, and print its secret."""
+    from app.db.keys import DEFAULT_WORKSPACE
+    from app.services.keys import KeyRequest
+
+    request = KeyRequest(name=given.name, role=given.role, workspace=given.workspace)
+    with _keys(settings) as keys:
+        key, secret = keys.create(DEFAULT_WORKSPACE, request)
+    print(f"Made the {key.role} key {key.id}, shown only this once:", file=sys.stderr)
+    print(secret)
+
+
+def _list_keys(settings: "Settings", _: argparse.Namespace) -> None:
+    """Print each key's id, role, workspace and name."""
+    from app.db.keys import DEFAULT_WORKSPACE
+    from app.db.owned import PageRequest
+
+    with _keys(settings) as keys:
+        for key in keys.page(DEFAULT_WORKSPACE, PageRequest(limit=2**30)).items:
+            print(key.id, key.role, key.workspace, repr(key.name), sep="\t")
+
+
+def _revoke_key(settings: "Settings", given: argparse.Namespace) -> None:
+    """Revoke a key, by its id."""
+    from app.db.keys import DEFAULT_WORKSPACE
+
+    with _keys(settings) as keys:
+        keys.revoke(DEFAULT_WORKSPACE, given.id)

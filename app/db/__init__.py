@@ -1,0 +1,1 @@
+"""Tables, queries and the job queue: the only SQLAlchemy."""

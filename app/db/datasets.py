@@ -1,0 +1,40 @@
+"""Datasets."""
+
+from dataclasses import dataclass
+
+from sqlalchemy import Connection
+
+from app.db import folders
+from app.db.owned import Page, PageRequest, Record, Records, now
+from app.db.tables import datasets
+from app.storage.datasets import DatasetFiles
+from app.work.kinds import NewDataset
+
+
+@dataclass(frozen=True, kw_only=True)
+class DatasetRecord(Record):
+    name: str
+    files: DatasetFiles
+
+
+_records = Records(datasets, DatasetRecord, "dataset")
+get = _records.get
+require = _records.require
+
+
+def add(connection: Connection, workspace: str, new: NewDataset) -> DatasetRecord:
+    dataset = DatasetRecord(workspace=workspace, created_at=now(), **vars(new))
+    _records.add(connection, dataset)
+    folders.strike_off(connection, new.files.folder)
+    return dataset
+
+
+def page(
+    connection: Connection, workspace: str, request: PageRequest
+) -> Page[DatasetRecord]:
+    return _records.page(connection, request, workspace=workspace)
+
+
+def delete(connection: Connection, dataset: DatasetRecord) -> None:
+    _records.delete(connection, dataset)
+    folders.abandon(connection, dataset.files.folder)

@@ -1,0 +1,100 @@
+"""Jobs, as their owners see them. `queue` has the workers' side."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from datetime import datetime
+from typing import Literal
+
+from sqlalchemy import Connection, bindparam, func, select
+
+from app.db.database import announce
+from app.db.owned import Page, PageRequest, Record, Records, now
+from app.db.signals import JOB_ENDED, JOB_QUEUED
+from app.db.tables import job_inputs, job_orders, jobs
+from app.errors import ConflictError, Notice
+from app.spec.values import Task
+from app.work.kinds import JobKind, JobResult, Order
+from app.work.messages import Failure
+
+JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
+UNFINISHED = ("queued", "running")
+
+
+@dataclass(frozen=True, kw_only=True)
+class JobRecord(Record):
+    kind: JobKind
+    status: JobStatus = "queued"
+    progress: float = 0
+    stage: str = "queued"
+    attempts: int = 0
+    dataset_id: str | None = None
+    model_id: str | None = None
+    target: str | None = None
+    task: Task | None = None
+    time_limit_s: float | None = None
+    warnings: list[Notice] = field(default_factory=list)
+    result: JobResult | None = None
+    error: Failure | None = None
+    started_at: datetime | None = None
+    finished_at: datetime | None = None
+
+    @property
+    def ended(self) -> bool:
+        return self.status not in UNFINISHED
+
+
+_records = Records(jobs, JobRecord, "job")
+get = _records.get
+delete = _records.delete
+
+_QUEUED = select(func.count()).where(
+    jobs.c.status == "queued", jobs.c.workspace == bindparam("workspace")
+)
+
+
+def add(
+    connection: Connection, job: JobRecord, order: Order, input_ids: Iterable[str]
+) -> None:
+    _records.add(connection, job)
+    document = order.model_dump_json()
+    connection.execute(job_orders.insert(), {"job_id": job.id, "document": document})
+    if inputs := [{"job_id": job.id, "input_id": id} for id in set(input_ids)]:
+        connection.execute(job_inputs.insert(), inputs)
+    announce(connection, JOB_QUEUED)
+
+
+def page(
+    connection: Connection, workspace: str, request: PageRequest, status: str | None
+) -> Page[JobRecord]:
+    return _records.page(connection, request, workspace=workspace, status=status)
+
+
+def count_queued(connection: Connection, workspace: str) -> int:
+    return int(connection.scalar(_QUEUED, {"workspace": workspace}) or 0)
+
+
+def count_by_status(connection: Connection) -> dict[tuple[str, str], int]:
+    """Over all workspaces, by kind and status."""
+    group = (jobs.c.kind, jobs.c.status)
+    rows = connection.execute(select(*group, func.count()).group_by(*group))
+    return {(kind, status): count for kind, status, count in rows}
+
+
+def refuse_if_needed(connection: Connection, input_id: str, noun: str) -> None:
+    query = select(jobs.c.id).join(job_inputs).limit(1)
+    needing = (job_inputs.c.input_id == input_id, jobs.c.status.in_(UNFINISHED))
+    if job_id := connection.scalar(query.where(*needing)):
+        raise ConflictError(
+            f"{noun}_in_use",
+            f"Job '{job_id}' needs this {noun}. Cancel it, or wait until it ends.",
+        )
+
+
+def cancel(connection: Connection, job_id: str) -> None:
+    """End the job now. Its worker can commit nothing after this."""
+    connection.execute(
+        jobs.update()
+        .where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+        .values(status="cancelled", stage="cancelled", finished_at=now())
+    )
+    announce(connection, f"{JOB_ENDED}:{job_id}")

@@ -1,0 +1,62 @@
+"""API keys. Only their digests are stored."""
+
+import hashlib
+from dataclasses import dataclass
+from typing import Literal, get_args
+
+from sqlalchemy import Connection
+
+from app.db import catalog
+from app.db.owned import Page, PageRequest, Record, Records, now
+from app.db.tables import keys
+
+# Each role may do all that the ones before it may.
+Role = Literal["predict", "read", "write", "admin"]
+ROLES: tuple[Role, ...] = get_args(Role)
+DEFAULT_WORKSPACE = "default"
+
+_LIVE = keys.c.revoked_at.is_(None)
+
+
+@dataclass(frozen=True, kw_only=True)
+class KeyRecord(Record):
+    name: str
+    role: Role
+
+
+_records = Records(keys, KeyRecord, "key")
+
+
+def digest(secret: str) -> str:
+    # Keys are long and random, so a slow password hash would add nothing.
+    return hashlib.sha256(secret.encode()).hexdigest()
+
+
+def add(connection: Connection, key: KeyRecord, secret: str) -> None:
+    _records.add(connection, key, digest=digest(secret))
+
+
+def by_secret(connection: Connection, secret: str) -> KeyRecord | None:
+    return _records.first(connection, keys.c.digest == digest(secret), _LIVE)
+
+
+def by_id(connection: Connection, key_id: str) -> KeyRecord | None:
+    return _records.first(connection, keys.c.id == key_id, _LIVE)
+
+
+def page(
+    connection: Connection, workspace: str | None, request: PageRequest
+) -> Page[KeyRecord]:
+    return _records.page(connection, request, _LIVE, workspace=workspace)
+
+
+def ever_had_admin(connection: Connection) -> bool:
+    where = (keys.c.role == "admin", keys.c.workspace == DEFAULT_WORKSPACE)
+    return _records.first(connection, *where) is not None
+
+
+def revoke(connection: Connection, key: KeyRecord) -> None:
+    connection.execute(
+        keys.update().where(keys.c.id == key.id).values(revoked_at=now())
+    )
+    catalog.advance(connection)

@@ -1,0 +1,159 @@
+"""The jobs table as a queue.
+
+A claim gives one attempt a token and a lease. Every later write needs the job to be
+running under that token, so an attempt that was cancelled or replaced changes nothing.
+"""
+
+from dataclasses import dataclass
+from typing import Any
+
+import sqlalchemy as sa
+from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy.ext.compiler import compiles
+
+from app.db import folders
+from app.db.database import announce
+from app.db.owned import now
+from app.db.signals import JOB_ENDED, JOB_QUEUED
+from app.db.tables import job_orders, jobs
+from app.ids import new_id
+from app.work.kinds import JobResult
+from app.work.messages import Failure, Progress
+
+
+@dataclass(frozen=True)
+class Attempt:
+    job_id: str
+    workspace: str
+    # Also names the folder that the attempt may write, so no two write the same one.
+    token: str
+    number: int
+    dataset_id: str
+    time_limit_s: float | None
+
+
+class _Clock(sa.sql.functions.FunctionElement[float]):
+    """Epoch seconds by the database's clock, since machines' own clocks disagree."""
+
+    type = sa.Double()
+    inherit_cache = True
+
+
+@compiles(_Clock, "sqlite")
+def _sqlite_clock(*_: Any, **__: Any) -> str:
+    return "((julianday('now') - 2440587.5) * 86400)"
+
+
+@compiles(_Clock, "postgresql")
+def _postgres_clock(*_: Any, **__: Any) -> str:
+    return "date_part('epoch', clock_timestamp())"
+
+
+def _next_in_line() -> sa.ScalarSelect[str]:
+    """The oldest job of the workspace with the fewest running, then served longest ago."""
+    waiting, other = jobs.alias("waiting"), jobs.alias("other")
+    same_workspace = other.c.workspace == waiting.c.workspace
+    running = select(func.count()).where(same_workspace, other.c.status == "running")
+    last_served = select(func.max(other.c.started_at)).where(same_workspace)
+    return (
+        select(waiting.c.id)
+        .where(waiting.c.status == "queued")
+        .order_by(
+            running.scalar_subquery(),
+            last_served.scalar_subquery().nulls_first(),
+            waiting.c.id,
+        )
+        .limit(1)
+        .with_for_update(skip_locked=True)
+        .scalar_subquery()
+    )
+
+
+_ATTEMPT = jobs.c["id", "workspace", "token", "attempts", "dataset_id", "time_limit_s"]
+_LEASE_END = _Clock() + bindparam("lease_s", type_=sa.Double)
+_CLAIM = (
+    jobs.update()
+    .where(jobs.c.id == _next_in_line())
+    .values(
+        status="running",
+        stage="starting",
+        attempts=jobs.c.attempts + 1,
+        lease_ends=_LEASE_END,
+    )
+    .returning(*_ATTEMPT)
+)
+_ORDER = select(job_orders.c.document).where(job_orders.c.job_id == bindparam("job"))
+_HELD = (jobs.c.id == bindparam("job"), jobs.c.token == bindparam("held"))
+_UPDATE_HELD = jobs.update().where(*_HELD, jobs.c.status == "running")
+_RENEW = _UPDATE_HELD.values(lease_ends=_LEASE_END)
+
+
+def claim(connection: Connection, lease_s: float) -> tuple[Attempt, str] | None:
+    """Start an attempt at the next job, if any waits. Gives its order too, as JSON."""
+    values = {"token": new_id("files"), "started_at": now(), "lease_s": lease_s}
+    row = connection.execute(_CLAIM, values).first()
+    if row is None:
+        return None
+    attempt = Attempt(*row)
+    folders.abandon(connection, attempt.token)
+    return attempt, connection.execute(_ORDER, {"job": attempt.job_id}).scalar_one()
+
+
+def renew(
+    connection: Connection, attempt: Attempt, lease_s: float, progress: Progress
+) -> bool:
+    values = {"progress": progress.fraction, "stage": progress.stage}
+    return _update(connection, attempt, values | {"lease_s": lease_s}, _RENEW)
+
+
+def succeed(
+    connection: Connection, attempt: Attempt, result: JobResult, model_id: str | None
+) -> bool:
+    values: dict[str, Any] = {"progress": 1, "result": result}
+    if model_id is not None:
+        values["model_id"] = model_id
+    return _end(connection, attempt, "succeeded", values)
+
+
+def won(connection: Connection, attempt: Attempt) -> bool:
+    """Whether this attempt has already succeeded, or may have: its job was deleted."""
+    query = select(jobs.c.status, jobs.c.token).where(jobs.c.id == attempt.job_id)
+    row = connection.execute(query).first()
+    return row is None or tuple(row) == ("succeeded", attempt.token)
+
+
+def fail(connection: Connection, attempt: Attempt, failure: Failure) -> bool:
+    return _end(connection, attempt, "failed", {"error": failure})
+
+
+def requeue(connection: Connection, attempt: Attempt, *, refund: bool) -> bool:
+    """Put the job back in line; with `refund`, as if this attempt had never been."""
+    announce(connection, JOB_QUEUED)
+    values = {"status": "queued", "stage": "queued", "progress": 0}
+    return _update(connection, attempt, values | {"attempts": attempt.number - refund})
+
+
+def expired(connection: Connection) -> list[Attempt]:
+    """The attempts whose leases have run out, locked for this transaction."""
+    query = select(*_ATTEMPT).with_for_update(skip_locked=True).limit(50)
+    late = (jobs.c.status == "running", jobs.c.lease_ends < _Clock())
+    return [Attempt(*row) for row in connection.execute(query.where(*late))]
+
+
+def _end(
+    connection: Connection, attempt: Attempt, status: str, values: dict[str, Any]
+) -> bool:
+    announce(connection, f"{JOB_ENDED}:{attempt.job_id}")
+    ending = {"status": status, "stage": status, "finished_at": now()}
+    return _update(connection, attempt, values | ending)
+
+
+def _update(
+    connection: Connection,
+    attempt: Attempt,
+    values: dict[str, Any],
+    statement: sa.Update = _UPDATE_HELD,
+) -> bool:
+    """Whether the attempt still held its job, and so changed it."""
+    held = {"job": attempt.job_id, "held": attempt.token}
+    return connection.execute(statement, values | held).rowcount == 1

@@ -1,0 +1,52 @@
+"""What each idempotency key created."""
+
+from dataclasses import dataclass
+from datetime import timedelta
+
+from sqlalchemy import Connection, select
+
+from app.db.owned import now
+from app.db.tables import receipts
+from app.errors import InvalidInputError
+
+_KEPT_FOR = timedelta(hours=24)
+
+
+@dataclass(frozen=True)
+class Receipt:
+    """An idempotency key, and a digest of the request that came with it."""
+
+    idempotency_key: str
+    fingerprint: str
+
+
+def created_id(
+    connection: Connection, workspace: str, receipt: Receipt | None
+) -> str | None:
+    """The id of what this very request has created before, if it has."""
+    if receipt is None:
+        return None
+    query = select(receipts).filter_by(
+        workspace=workspace, idempotency_key=receipt.idempotency_key
+    )
+    row = connection.execute(query).first()
+    if row is not None and row.fingerprint != receipt.fingerprint:
+        raise InvalidInputError(
+            "idempotency_key_reused",
+            "This Idempotency-Key was already used for a different request. Send a new "
+            "key with each new request.",
+        )
+    return None if row is None else str(row.created_id)
+
+
+def add(
+    connection: Connection, workspace: str, receipt: Receipt | None, id: str
+) -> None:
+    if receipt is not None:
+        values = {"workspace": workspace, "created_id": id, "created_at": now()}
+        connection.execute(receipts.insert(), values | vars(receipt))
+
+
+def expire(connection: Connection) -> None:
+    too_old = receipts.c.created_at < now() - _KEPT_FOR
+    connection.execute(receipts.delete().where(too_old))

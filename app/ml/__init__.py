@@ -1,0 +1,1 @@
+"""Fitting, scoring and evaluating models: no HTTP, database or files."""

@@ -1,0 +1,80 @@
+"""AdaBoost over any base learner: SAMME for classes, AdaBoost.R2 for numbers."""
+
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from app.ml.context import Context
+from app.ml.ensembles.combining import combine
+from app.ml.evaluation.calibration import fit_sharpness
+from app.ml.evaluation.metrics import Scored
+from app.ml.evaluation.splits import at_most, holdout
+from app.ml.fitting import fit, fitter
+from app.ml.kernels.reweighting import (
+    LOSSES,
+    resample,
+    reweigh_classes,
+    reweigh_numbers,
+)
+from app.ml.plan.batch import Plan
+from app.ml.plan.combining import Softmax
+from app.ml.sample import Sample
+from app.spec.learners import KnnSpec
+from app.spec.nodes import AdaBoostSpec
+
+# The temperature comes from a second run, on a part of the rows, scored on others.
+_MOST_CALIBRATION_ROWS = 16_000
+_MOST_SCORED_CELLS = 16_000
+_SCORED_SHARE = 0.25
+
+
+@fitter.register
+def fit_adaboost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
+    if not sample.table.classes:
+        return _boost(spec, sample, context)
+    rng, fitted, scored = context.rng(), [sample], sample
+    if split := holdout(sample, _SCORED_SHARE, rng):
+        fitted.append(sample.at(at_most(_MOST_CALIBRATION_ROWS, split.train, rng)))
+        most = max(_MOST_SCORED_CELLS // sample.table.classes, 1000)
+        scored = sample.at(at_most(most, split.test, rng))
+    plans = context.map(partial(_boost, spec), fitted, [len(s) for s in fitted])
+    votes = Scored(scored.targets, plans[-1].predict(scored.batch()), scored.weights)
+    return Softmax(plans[0], fit_sharpness(votes, from_shares=False))
+
+
+def _boost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
+    """The members' weighted vote or median."""
+    assert spec.estimator is not None, "the spec is not resolved"
+    batch, classes = sample.batch(), sample.table.classes
+    present = len(np.unique(sample.labels)) if classes else 0
+    # R2 is defined by resampling, and weights cannot move a row's neighbours.
+    resamples = not classes or isinstance(spec.estimator, KnnSpec)
+    weights, total = sample.weights.copy(), float(sample.weights.sum())
+    members: list[Plan] = []
+    says: list[float] = []
+    for number in range(spec.n_estimators):
+        part = context.part(number, 1 / spec.n_estimators)
+        if resamples:
+            positions, counts = resample(weights, part.seed)
+            own = replace(sample, rows=sample.rows[positions], weights=counts)
+        else:
+            own = replace(sample, weights=weights)
+        member = fit(spec.estimator, own, part)
+        outputs, rate = member.predict(batch), spec.learning_rate
+        if classes:
+            error, say, weights = reweigh_classes(
+                weights, total, outputs, sample.targets, present, rate
+            )
+        else:
+            loss = LOSSES.index(spec.loss)
+            error, say, weights = reweigh_numbers(
+                weights, total, outputs, sample.targets, loss, rate
+            )
+        # A member no better than chance ends the run, and is kept only if it is alone.
+        if say > 0 or not members:
+            members.append(member)
+            says.append(say if say > 0 else 1.0)
+        if error == 0 or say <= 0:
+            break
+    return combine(members, np.array(says), hard=True, classes=classes)

@@ -1,0 +1,34 @@
+"""Joining fitted members into one plan, and lone trees into one forest."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from app.ml.kernels.compiling import Floats
+from app.ml.kernels.layout import CODES, TEST_SHIFT
+from app.ml.plan.batch import Plan
+from app.ml.plan.combining import Blend, Constant, Median
+from app.ml.plan.forest import Forest
+
+
+def combine(members: Sequence[Plan], weights: Floats, hard: bool, classes: int) -> Plan:
+    """The members' weighted mean or, if `hard`, their vote or median."""
+    weights = weights / weights.sum()
+    trees = [tree for member in members if (tree := _as_tree(member))]
+    all_trees = len(trees) == len(members)
+    if hard and not classes:
+        if all_trees:
+            return Median((Forest.sum_of(trees, np.ones(len(trees))).apart(),), weights)
+        return Median(tuple(members), weights)
+    if all_trees:
+        forest = Forest.sum_of(trees, weights)
+        return forest.voting() if hard else forest
+    return Blend(tuple(members), weights, hard)
+
+
+def _as_tree(plan: Plan) -> Forest | None:
+    if isinstance(plan, Constant):
+        classes = len(plan.outputs) if len(plan.outputs) > 1 else 0
+        leaf = np.array([CODES + classes << TEST_SHIFT])
+        return Forest.of_tree(leaf, plan.outputs[None, :], has_sets=False)
+    return plan if isinstance(plan, Forest) and plan.is_one_tree else None

@@ -1,0 +1,86 @@
+"""Stacking: a meta-model that learns from its members' out-of-fold predictions."""
+
+from dataclasses import replace
+from functools import partial, reduce
+
+import numpy as np
+
+from app.errors import InvalidInputError
+from app.ml.binning import binned
+from app.ml.context import Context
+from app.ml.ensembles.unseen import Unseen, out_of_bag, out_of_fold
+from app.ml.evaluation.splits import Split, folds
+from app.ml.fitting import fit, fitter
+from app.ml.kernels.compiling import Floats2D, Ints
+from app.ml.plan.batch import NUMERIC, Plan
+from app.ml.plan.combining import Stack, stacked_features
+from app.ml.sample import Sample
+from app.spec.bags import ENOUGH_OUT_OF_BAG, as_bagging, members_out_of_bag
+from app.spec.learners import LinearSpec
+from app.spec.node import Node
+from app.spec.nodes import StackingSpec
+
+
+@fitter.register
+def fit_stacking(spec: StackingSpec, sample: Sample, context: Context) -> Plan:
+    splits = folds(sample, spec.cv, context.rng())
+    if not splits:
+        raise InvalidInputError(
+            "too_few_rows",
+            f"A stack was left {len(sample)} rows, which cannot be split into folds "
+            "that keep each group whole and each time in order. Use more data, or "
+            "less nesting.",
+        )
+    fit_member = partial(_fit_member, sample, splits, _may_use_bags(spec, sample))
+    members = context.part(0, 0.9).map(fit_member, spec.estimators)
+    positions = reduce(
+        partial(np.intersect1d, assume_unique=True), (m.positions for m in members)
+    )
+    outputs = [m.outputs[np.searchsorted(m.positions, positions)] for m in members]
+    passthrough = sample.features if spec.passthrough else sample.features[:0]
+    meta = _meta_sample(sample.at(positions), outputs, passthrough, context.part(1))
+    final = fit(spec.final_estimator, meta, context.part(2, 0.1))
+    plans = tuple(member.plan for member in members)
+    return Stack(plans, passthrough, meta.table.batch.space, final)
+
+
+def _may_use_bags(spec: StackingSpec, sample: Sample) -> bool:
+    """Whether out-of-bag predictions may stand in for out-of-fold ones.
+
+    A row's own label is the one thing that its out-of-bag members lack, so their
+    output leans away from it. A flexible meta-model learns to read that.
+    """
+    final = spec.final_estimator
+    plain = isinstance(final, LinearSpec) and final.degree == 1 and not spec.passthrough
+    return plain and sample.table.rows_are_independent
+
+
+def _fit_member(
+    sample: Sample,
+    splits: list[Split],
+    may_use_bags: bool,
+    spec: Node,
+    context: Context,
+) -> Unseen:
+    bagging = as_bagging(spec)
+    enough = members_out_of_bag(spec, len(sample)) >= ENOUGH_OUT_OF_BAG
+    if bagging and enough and may_use_bags:
+        return out_of_bag(bagging, sample, np.arange(len(sample)), context)
+    return out_of_fold(spec, sample, splits, context)
+
+
+def _meta_sample(
+    sample: Sample, outputs: list[Floats2D], passthrough: Ints, context: Context
+) -> Sample:
+    table, rows = sample.table, sample.rows
+    features = stacked_features(outputs, sample.batch(), passthrough)
+    levels = np.full(features.shape[1], NUMERIC)
+    levels[len(levels) - len(passthrough) :] = table.batch.space.levels[passthrough]
+    meta = replace(
+        table,
+        batch=binned(features, levels, context),
+        targets=sample.targets,
+        groups=None if table.groups is None else table.groups[rows],
+        times=None if table.times is None else table.times[rows],
+    )
+    return Sample.whole(meta, sample.weights)

@@ -1,0 +1,24 @@
+"""Voting: unlike members fitted on the same rows, then averaged."""
+
+from functools import partial
+
+import numpy as np
+
+from app.ml.context import Context
+from app.ml.ensembles.combining import combine
+from app.ml.fitting import fit, fitter
+from app.ml.plan.batch import Plan
+from app.ml.sample import Sample
+from app.spec.node import Node
+from app.spec.nodes import VotingSpec
+
+
+@fitter.register
+def fit_voting(spec: VotingSpec, sample: Sample, context: Context) -> Plan:
+    members = context.map(partial(_fit_member, sample), spec.estimators)
+    weights = np.array(spec.weights or [1.0] * len(members))
+    return combine(members, weights, spec.voting == "hard", sample.table.classes)
+
+
+def _fit_member(sample: Sample, spec: Node, context: Context) -> Plan:
+    return fit(spec, sample, context)

@@ -1,0 +1,50 @@
+"""Fitting a job's spec on all rows, and scoring rows by fits that never saw them."""
+
+import numpy as np
+
+from app.errors import InvalidInputError
+from app.ml.context import Context
+from app.ml.ensembles.unseen import Unseen, out_of_bag, out_of_fold
+from app.ml.evaluation.splits import Split, at_most, folds, holdout
+from app.ml.sample import Sample
+from app.ml.summary import ValidationUsed
+from app.spec.bags import as_bagging
+from app.spec.node import Node
+
+# More scored rows than this no longer narrow an interval enough to be worth the time.
+_MOST_SCORED_ROWS = 50_000
+_MOST_SCORED_CELLS = 5_000_000
+
+
+def fit_and_validate(
+    spec: Node, sample: Sample, validation: ValidationUsed, context: Context
+) -> Unseen:
+    """The fitted plan is the same whatever the method, `none` included."""
+    rng = context.rng()
+    most = min(_MOST_SCORED_ROWS, _MOST_SCORED_CELLS // sample.table.outputs)
+    if validation.method == "oob" and (bagging := as_bagging(spec)):
+        positions = at_most(most, np.arange(len(sample)), rng)
+        unseen = out_of_bag(bagging, sample, positions, context)
+    else:
+        splits = _splits(sample, validation, rng)
+        capped = [Split(a, at_most(most // len(splits), b, rng)) for a, b in splits]
+        unseen = out_of_fold(spec, sample, capped, context)
+    if validation.method != "none" and not len(unseen.positions):
+        raise InvalidInputError(
+            "too_few_rows",
+            f"No rows can be held out for validation by '{validation.method}': there "
+            "are too few rows, groups or times. Set 'validation.method' to 'none'.",
+            ("validation",),
+        )
+    return unseen
+
+
+def _splits(
+    sample: Sample, validation: ValidationUsed, rng: np.random.Generator
+) -> list[Split]:
+    if validation.method == "kfold":
+        return folds(sample, validation.folds, rng)
+    if validation.method == "holdout":
+        split = holdout(sample, validation.test_size, rng)
+        return [split] if split else []
+    return []

@@ -1,0 +1,1 @@
+"""The compiled loops; the only package that uses Numba."""

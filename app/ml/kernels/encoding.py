@@ -1,0 +1,122 @@
+"""Turning values into what learners read: calendar parts, cut points and codes."""
+
+import numpy as np
+
+from app.ml.kernels.compiling import (
+    Floats,
+    Floats2D,
+    Ints,
+    OutCodes2D,
+    ix,
+    kernel,
+    step,
+)
+from app.ml.kernels.layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
+
+WHOLE, MONTH, DAY, WEEKDAY, HOUR = range(5)
+
+_MICROSECONDS_A_DAY = 86_400_000_000
+_BLOCK = 128
+
+
+@step
+def _calendar_part(microseconds: float, part: int) -> float:
+    """Months and weekdays count from 0 (January, Monday), and days from 1."""
+    days, within_day = divmod(int(microseconds), _MICROSECONDS_A_DAY)
+    if part == HOUR:
+        return within_day / 3.6e9
+    if part == WEEKDAY:
+        return (days + 3) % 7
+    # Years that start in March put the leap day last; 400 of them are 146,097 days.
+    of_era = (days + 719_468) % 146_097
+    year = (of_era - of_era // 1460 + of_era // 36_524 - of_era // 146_096) // 365
+    of_year = of_era - (365 * year + year // 4 - year // 100)
+    since_march = (5 * of_year + 2) // 153
+    if part == MONTH:
+        return (since_march + 2) % 12
+    return of_year - (153 * since_march + 2) // 5 + 1
+
+
+@kernel
+def derive(values: Floats2D, sources: Ints, parts: Ints) -> Floats2D:
+    """Feature j is the calendar part `parts[j]` of column `sources[j]`."""
+    features = np.empty((len(values), len(sources)))
+    for row in range(len(values)):
+        for j in range(len(sources)):
+            value = values[row, ix(sources[j])]
+            if parts[j] != WHOLE and not np.isnan(value):
+                value = _calendar_part(value, parts[j])
+            features[row, j] = value
+    return features
+
+
+@step
+def _between(low: float, high: float) -> float:
+    middle = low / 2 + high / 2
+    return middle if low <= middle < high else low
+
+
+@kernel
+def find_cuts(ordered: Floats, most_exact: int, bins: int) -> Floats:
+    """Cut points for a sorted column without gaps.
+
+    Up to `most_exact` different values each get a bin. More than that share `bins`
+    bins, spaced half by rows and half by the gaps between values: by rows alone, a
+    long tail would fall into one bin. Gaps count by their root, so that one wild
+    value cannot take that whole half.
+    """
+    distinct, spread = 1, 0.0
+    for i in range(1, len(ordered)):
+        distinct += ordered[i] != ordered[i - 1]
+        spread += np.sqrt(ordered[i] / 2 - ordered[i - 1] / 2)
+    cuts = np.empty(max(most_exact, bins))
+    found, widths, taken = 0, 0.0, 0
+    for i in range(1, len(ordered)):
+        if ordered[i] == ordered[i - 1]:
+            continue
+        widths += np.sqrt(ordered[i] / 2 - ordered[i - 1] / 2)
+        reached = int((i / len(ordered) + widths / spread) / 2 * bins)
+        if distinct <= most_exact or reached > taken:
+            cuts[found] = _between(ordered[i - 1], ordered[i])
+            found, taken = found + 1, reached
+    return cuts[:found].copy()
+
+
+@step
+def _rank(column: Floats, size: int, cuts: Floats, ranks: Ints) -> None:
+    """A binary search for each value, all a level at a time and without branches."""
+    for i in range(size):
+        ranks[i] = 0
+    left = len(cuts)
+    while left > 0:
+        half = max(left // 2, 1)
+        for i in range(size):
+            ranks[i] += half * (cuts[ix(ranks[i] + half - 1)] < column[i])
+        left -= half
+
+
+@kernel
+def encode(
+    values: Floats2D, levels: Ints, cuts: Floats, cut_starts: Ints, codes: OutCodes2D
+) -> None:
+    """Fill `codes`. `levels` counts a category's own codes, and is -1 for numbers."""
+    column = np.empty(_BLOCK)
+    ranks = np.empty(_BLOCK, np.int64)
+    for first in range(0, len(values), _BLOCK):
+        size = min(_BLOCK, len(values) - first)
+        for j in range(len(levels)):
+            for i in range(size):
+                column[i] = values[ix(first + i), j]
+            if levels[j] < 0:
+                _rank(column, size, cuts[cut_starts[j] : cut_starts[j + 1]], ranks)
+            for i in range(size):
+                value = column[i]
+                if np.isnan(value):
+                    code = MISSING_CODE
+                elif levels[j] < 0:
+                    code = 1 + ranks[i]
+                elif 0 <= value < levels[j]:
+                    code = FIRST_LEVEL_CODE + int(value)
+                else:
+                    code = OTHER_CODE
+                codes[ix(first + i), j] = code

@@ -1,0 +1,36 @@
+"""The stored form of a tree, which the grower writes and the predictor reads.
+
+Trees see each feature as a 16-bit code. 0 is a missing value. A number's code is 1
+plus its rank among the feature's cut points. A category's is 2 plus its index, or 1
+if it is unknown or too rare to have a code of its own.
+
+A tree is a run of 64-bit words, root first and parents before their children:
+
+     63        41 40        18    17      16       15       0
+    |    test    |    jump    | is_set | missing |  feature  |
+
+The left child is `jump` words further on, and the right child follows it. A row goes
+right if `code - missing > test`, without sign, so that code 0 wraps around and goes
+right just when the `missing` bit is on. With `is_set`, it goes right if its code is
+in the bit set that follows the right child.
+
+A leaf jumps 0 words and has a test that no code passes, so a row that reaches it
+stays there. `test - CODES` is the leaf's place in the tree's values.
+
+Stored models depend on these numbers, and Numba's cache does not notice edits here.
+"""
+
+MISSING_CODE = 0
+OTHER_CODE = 1
+FIRST_LEVEL_CODE = 2
+CODES = 4096
+
+FEATURE_MASK = 0xFFFF
+MISSING_SHIFT = 16
+SET_SHIFT = 17
+JUMP_SHIFT = 18
+TEST_SHIFT = 41
+FIELD_MASK = (1 << 23) - 1
+
+# The top bit of `test` stays clear, so that words are positive as signed integers.
+MOST_LEAVES = (1 << 22) - CODES

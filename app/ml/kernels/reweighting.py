@@ -1,0 +1,125 @@
+"""AdaBoost's work between members, which in NumPy would outlast growing a stump.
+
+Each update returns the member's error, its say in the vote, and the rows' new weights,
+which sum to `total`. A say of 0 means that the member is no better than chance.
+"""
+
+import numpy as np
+
+from app.ml.kernels.compiling import Floats, Floats2D, Ints, ix, kernel, summing_step
+
+LOSSES = ("linear", "square", "exponential")
+_SQUARE, _EXPONENTIAL = 1, 2
+
+# Relative to their mean. The grower needs weights that are positive.
+_SMALLEST_WEIGHT = 1e-12
+# The say of a member without errors, as scikit-learn has it.
+_PERFECT_SAY = 1.0
+
+
+@summing_step
+def _weighted_mean(weights: Floats, values: Floats) -> float:
+    total = weighted = 0.0
+    for i in range(len(weights)):
+        total += weights[i]
+        weighted += weights[i] * values[i]
+    return weighted / total
+
+
+@summing_step
+def _normalise(weights: Floats, total: float) -> None:
+    current = 0.0
+    for i in range(len(weights)):
+        current += weights[i]
+    factor, floor = total / current, _SMALLEST_WEIGHT * total / len(weights)
+    for i in range(len(weights)):
+        weights[i] = max(weights[i] * factor, floor)
+
+
+@kernel
+def reweigh_classes(
+    weights: Floats,
+    total: float,
+    outputs: Floats2D,
+    targets: Floats,
+    classes: int,
+    rate: float,
+) -> tuple[float, float, Floats]:
+    """SAMME's update."""
+    wrong = np.empty(len(weights))
+    for i in range(len(weights)):
+        best, highest = 0, outputs[i, 0]
+        for k in range(1, outputs.shape[1]):
+            best = k if outputs[i, k] > highest else best
+            highest = max(highest, outputs[i, k])
+        wrong[i] = best != targets[i]
+    error = _weighted_mean(weights, wrong)
+    if error == 0 or error >= 1 - 1 / classes - 1e-12:
+        return error, _PERFECT_SAY if error == 0 else 0.0, wrong
+    say = rate * (np.log((1 - error) / error) + np.log(classes - 1))
+    # Shrinking the rows that were right cannot overflow, as growing the rest could.
+    shrink, updated = np.exp(-say), wrong
+    for i in range(len(weights)):
+        updated[i] = weights[i] * (1.0 if wrong[i] else shrink)
+    _normalise(updated, total)
+    return error, say, updated
+
+
+@kernel
+def reweigh_numbers(
+    weights: Floats,
+    total: float,
+    outputs: Floats2D,
+    targets: Floats,
+    loss: int,
+    rate: float,
+) -> tuple[float, float, Floats]:
+    """AdaBoost.R2's update; `loss` is a place in `LOSSES`."""
+    losses, worst = np.empty(len(weights)), 0.0
+    for i in range(len(weights)):
+        losses[i] = abs(outputs[i, 0] - targets[i])
+        worst = max(worst, losses[i])
+    if worst == 0:
+        return 0.0, _PERFECT_SAY, losses
+    losses /= worst
+    if loss == _SQUARE:
+        losses *= losses
+    elif loss == _EXPONENTIAL:
+        losses = 1 - np.exp(-losses)
+    error = _weighted_mean(weights, losses)
+    if not 0 < error < 0.5:
+        return error, 0.0, losses
+    say, highest, updated = rate * np.log((1 - error) / error), losses.max(), losses
+    for i in range(len(weights)):
+        updated[i] = weights[i] * np.exp(say * (losses[i] - highest))
+    _normalise(updated, total)
+    return error, say, updated
+
+
+@kernel
+def resample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
+    """As many draws as rows, by weight and with replacement: positions and counts."""
+    size = len(weights)
+    bounds = np.cumsum(weights) * (size / weights.sum())
+    # `guide[k]` is the first row that a draw in [k, k + 1) can land on.
+    guide = np.zeros(size + 2, np.int64)
+    for bound in bounds:
+        guide[ix(min(int(bound), size) + 1)] += 1
+    guide = np.cumsum(guide)
+    bounds[-1] = np.inf
+    counts, state = np.zeros(size), ix(seed)
+    for _ in range(size):
+        state = state * ix(6364136223846793005) + ix(1442695040888963407)
+        point = np.int64(state >> ix(11)) * 2.0**-53 * size
+        row = min(guide[ix(point)], size - 1)
+        for _ in range(2):
+            row += bounds[ix(row)] <= point
+        while bounds[ix(row)] <= point:
+            row += 1
+        counts[ix(row)] += 1
+    positions, found = np.empty(size + 1, np.int64), 0
+    for row in range(size):
+        positions[ix(found)], count = row, counts[row]
+        counts[ix(found)] = count
+        found += count > 0
+    return positions[:found], counts[:found]

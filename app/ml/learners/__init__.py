@@ -1,0 +1,1 @@
+"""Fitting the specs that have no members."""

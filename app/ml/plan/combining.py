@@ -1,0 +1,126 @@
+"""The plan nodes that turn their members' outputs into one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+
+from app.ml.kernels.compiling import Floats, Floats2D, Ints
+from app.ml.kernels.dense import softmax, weighted_median
+from app.ml.plan.batch import Batch, Plan, Space
+
+# What it costs to call one member, in microseconds.
+_CALL = 0.5
+
+
+@dataclass(frozen=True, eq=False)
+class Constant:
+    """The same outputs for every row."""
+
+    outputs: Floats
+
+    def predict(self, batch: Batch) -> Floats2D:
+        return np.tile(self.outputs, (batch.size, 1))
+
+    @property
+    def cost(self) -> float:
+        return 0.0
+
+
+@dataclass(frozen=True, eq=False)
+class Softmax:
+    """Probabilities from a member's scores, or from its probabilities recalibrated."""
+
+    member: Plan
+    sharpness: float = 1.0  # one over the temperature
+    from_shares: bool = False
+
+    def predict(self, batch: Batch) -> Floats2D:
+        return softmax(self.member.predict(batch), self.sharpness, self.from_shares)
+
+    @property
+    def cost(self) -> float:
+        return self.member.cost
+
+
+@dataclass(frozen=True, eq=False)
+class Blend:
+    """The weighted mean of the members' outputs or, if `hard`, of their votes."""
+
+    members: tuple[Plan, ...]
+    weights: Floats  # they sum to 1
+    hard: bool
+
+    def predict(self, batch: Batch) -> Floats2D:
+        total = self._share(0, batch)
+        for position in range(1, len(self.members)):
+            total += self._share(position, batch)
+        return total
+
+    def _share(self, position: int, batch: Batch) -> Floats2D:
+        outputs = self.members[position].predict(batch)
+        if self.hard:
+            outputs = votes_of(outputs)
+        outputs *= self.weights[position]
+        return outputs
+
+    @cached_property
+    def cost(self) -> float:
+        return _cost_of(self.members)
+
+
+@dataclass(frozen=True, eq=False)
+class Median:
+    """The weighted median of all the members' outputs, laid side by side."""
+
+    members: tuple[Plan, ...]
+    weights: Floats
+
+    def predict(self, batch: Batch) -> Floats2D:
+        outputs = np.hstack([member.predict(batch) for member in self.members])
+        return weighted_median(outputs, self.weights)
+
+    @cached_property
+    def cost(self) -> float:
+        return _cost_of(self.members) + 0.03 * len(self.weights)
+
+
+@dataclass(frozen=True, eq=False)
+class Stack:
+    """A meta-model whose features are the members' outputs, then `passthrough`."""
+
+    members: tuple[Plan, ...]
+    passthrough: Ints
+    space: Space
+    final: Plan
+
+    def predict(self, batch: Batch) -> Floats2D:
+        outputs = [member.predict(batch) for member in self.members]
+        features = stacked_features(outputs, batch, self.passthrough)
+        return self.final.predict(Batch(features, self.space))
+
+    @cached_property
+    def cost(self) -> float:
+        return _cost_of((*self.members, self.final))
+
+
+def votes_of(probabilities: Floats2D) -> Floats2D:
+    """1 for each row's likeliest class, and 0 for the others."""
+    winners = probabilities.argmax(axis=1)[:, None]
+    votes: Floats2D = (winners == np.arange(probabilities.shape[1])) * 1.0
+    return votes
+
+
+def stacked_features(
+    outputs: Sequence[Floats2D], batch: Batch, passthrough: Ints
+) -> Floats2D:
+    # Of two classes, the first's probability says nothing that the second's does not.
+    columns = [output[:, 1:] if output.shape[1] == 2 else output for output in outputs]
+    if len(passthrough):
+        columns.append(batch.values[:, passthrough])
+    return np.ascontiguousarray(np.concatenate(columns, axis=1))
+
+
+def _cost_of(members: Sequence[Plan]) -> float:
+    return sum(member.cost + _CALL for member in members)

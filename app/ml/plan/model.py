@@ -1,0 +1,79 @@
+"""A whole trained model: from a request's values to its labels."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ml.kernels.compiling import Floats, Floats2D, Ints
+from app.ml.plan.batch import Plan
+from app.ml.plan.encoder import Encoder
+from app.spec.values import Label
+from app.tabular.fields import Field
+from app.tabular.rows import RowReader
+
+# Bounds the memory that members' outputs and hidden layers take.
+_ROWS_AT_ONCE = 16_384
+
+
+def choose_classes(
+    probabilities: Floats2D, positive: int | None, threshold: float | Floats | None
+) -> Ints:
+    """Each row's class: `positive` from `threshold` up, or else the likeliest."""
+    if positive is None or threshold is None:
+        return np.asarray(probabilities.argmax(axis=1))
+    reaches = probabilities[:, positive] >= threshold
+    return (reaches if positive else ~reaches).astype(np.int64)
+
+
+@dataclass(frozen=True, eq=False)
+class Model:
+    fields: tuple[Field, ...]
+    encoder: Encoder
+    plan: Plan
+    classes: tuple[Label, ...] | None
+    positive_class: Label | None
+    threshold: float | None
+
+    @cached_property
+    def reader(self) -> RowReader:
+        return RowReader(self.fields)
+
+    @cached_property
+    def cost(self) -> float:
+        """Roughly how many microseconds one row takes."""
+        return self.plan.cost + 0.01 * len(self.encoder.sources)
+
+    @cached_property
+    def positive(self) -> int | None:
+        """The positive class's place in `classes`."""
+        if self.classes is None or self.positive_class is None:
+            return None
+        return self.classes.index(self.positive_class)
+
+    def predict(self, values: Floats2D) -> Floats2D:
+        """Probabilities by class, or one column of numbers, for `reader`'s values."""
+        if values.shape[1] != len(self.fields):
+            raise ValueError(f"Expected {len(self.fields)} columns: {values.shape}")
+        if len(values) > _ROWS_AT_ONCE:
+            starts = range(0, len(values), _ROWS_AT_ONCE)
+            parts = [self.predict(values[i : i + _ROWS_AT_ONCE]) for i in starts]
+            return np.concatenate(parts)
+        return self.plan.predict(self.encoder.batch(values))
+
+    def decide(self, outputs: Floats2D) -> list[Any]:
+        """The label or number that each row of `predict`'s outputs stands for."""
+        if self.classes is None:
+            decided: NDArray[Any] = outputs[:, 0]
+        else:
+            decided = self._labels[
+                choose_classes(outputs, self.positive, self.threshold)
+            ]
+        labels: list[Any] = decided.tolist()
+        return labels
+
+    @cached_property
+    def _labels(self) -> NDArray[Any]:
+        return np.array(self.classes, dtype=object)

@@ -1,0 +1,148 @@
+"""From a stored table to the encoded sample that a job trains on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.errors import InvalidInputError
+from app.ml.binning import binned
+from app.ml.context import Context
+from app.ml.kernels.compiling import Floats, Floats2D, Ints
+from app.ml.kernels.encoding import DAY, HOUR, MONTH, WEEKDAY, WHOLE, derive
+from app.ml.plan.batch import NUMERIC
+from app.ml.plan.encoder import Encoder
+from app.ml.recipe import Recipe
+from app.ml.sample import Sample, Table
+from app.ml.source import Source, count_values
+from app.tabular.columns import Column
+from app.tabular.fields import Field
+from app.tabular.rows import RowReader
+
+_LEVELS_OF_PART = {MONTH: 12, DAY: NUMERIC, WEEKDAY: 7, HOUR: NUMERIC}
+# Relative to their mean. Learners need weights that are positive.
+_SMALLEST_WEIGHT = 1e-12
+
+
+@dataclass(frozen=True)
+class Prepared:
+    fields: tuple[Field, ...]
+    encoder: Encoder
+    sample: Sample  # its weights include the class weights
+    row_weights: Floats  # these do not: metrics use them
+
+
+def prepare(recipe: Recipe, source: Source, context: Context) -> Prepared:
+    rows = _read_usable_rows(recipe, source)
+    columns = {column.name: column for column in source.columns}
+    fields = tuple(_field(columns[name], rows[name]) for name in recipe.features)
+    values = RowReader(fields).from_arrow(rows).values
+    sources, parts, levels = _features(fields, values)
+    if parts.any():
+        values = derive(values, sources, parts)
+    batch = binned(values, levels, context)
+    classes, validation = recipe.classes or [], recipe.validation
+    positive = recipe.positive_class
+    table = Table(
+        batch,
+        _targets(rows[recipe.target], recipe),
+        len(classes),
+        recipe.metric,
+        None if positive is None else classes.index(positive),
+        None if validation.group is None else _groups(rows[validation.group]),
+        None if validation.time is None else _times(rows[validation.time]),
+    )
+    row_weights = np.ones(len(rows))
+    if recipe.weight is not None:
+        row_weights = _normalised(_numbers(rows[recipe.weight]))
+    sample = Sample.whole(table, _with_class_weights(row_weights, table, recipe))
+    return Prepared(fields, Encoder(sources, parts, batch.space), sample, row_weights)
+
+
+def _read_usable_rows(recipe: Recipe, source: Source) -> pa.Table:
+    roles = (
+        recipe.target,
+        recipe.weight,
+        recipe.validation.group,
+        recipe.validation.time,
+    )
+    names = [*recipe.features, *(name for name in roles if name is not None)]
+    rows = source.read(list(dict.fromkeys(names))).unify_dictionaries()
+    if rows[recipe.target].null_count:
+        rows = rows.filter(pc.is_valid(rows[recipe.target]))
+    if recipe.weight is not None:
+        rows = rows.filter(pa.array(_numbers(rows[recipe.weight]) > 0))
+    if len(rows) < 2:
+        detail = "Fewer than two rows have both a target and a positive weight."
+        raise InvalidInputError("too_few_rows", detail, ("weight",))
+    return rows
+
+
+def _field(column: Column, cells: pa.ChunkedArray) -> Field:
+    """A category's levels go commonest first, since learners may drop the rarest."""
+    counts = count_values(cells) if column.type == "category" else {}
+    levels = sorted(counts, key=lambda level: (-counts[level], level))
+    return Field(
+        name=column.name,
+        type=column.type,
+        spelling=column.spelling,
+        categories=tuple(levels),
+    )
+
+
+def _features(fields: tuple[Field, ...], values: Floats2D) -> tuple[Ints, Ints, Ints]:
+    """Each feature's column, calendar part and levels. Parts that never vary go."""
+    features = [
+        (j, WHOLE, len(field.categories) if field.type == "category" else NUMERIC)
+        for j, field in enumerate(fields)
+    ]
+    for j, field in enumerate(fields):
+        if field.type == "datetime":
+            parts = np.array(list(_LEVELS_OF_PART))
+            moments = pc.unique(pa.array(values[:, j], from_pandas=True)).drop_null()
+            derived = derive(moments.to_numpy()[:, None], np.zeros_like(parts), parts)
+            varying = parts[(derived != derived[:1]).any(axis=0)]
+            features += [(j, part, _LEVELS_OF_PART[part]) for part in varying]
+    sources, parts, levels = np.array(features).T.copy()
+    return sources, parts, levels
+
+
+def _numbers(cells: pa.ChunkedArray) -> Floats:
+    numbers: Floats = cells.cast(pa.float64(), safe=False).to_numpy()
+    return numbers
+
+
+def _targets(cells: pa.ChunkedArray, recipe: Recipe) -> Floats:
+    if recipe.classes is None:
+        return _numbers(cells)
+    classes = pa.array(recipe.classes)
+    return _numbers(pc.index_in(cells, value_set=classes))
+
+
+def _groups(cells: pa.ChunkedArray) -> Ints:
+    """Rows without a group form one of their own."""
+    encoded = pc.dictionary_encode(cells.combine_chunks())
+    groups: Ints = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
+    return groups.astype(np.int64)
+
+
+def _times(cells: pa.ChunkedArray) -> Floats:
+    """Only the order of times matters, and ranks are exact where floats may not be."""
+    return np.asarray(pc.rank(cells, tiebreaker="dense"), float)
+
+
+def _with_class_weights(weights: Floats, table: Table, recipe: Recipe) -> Floats:
+    if recipe.class_weights is None:
+        return weights
+    labels = table.targets.astype(np.int64)
+    if recipe.class_weights == "balanced":
+        return _normalised(weights / np.bincount(labels, weights)[labels])
+    return _normalised(weights * np.array(recipe.class_weights)[labels])
+
+
+def _normalised(weights: Floats) -> Floats:
+    """Weights that average 1, so that their unit does not act as a penalty's."""
+    shares = np.maximum(weights / (weights.max() or 1.0), _SMALLEST_WEIGHT)
+    normalised: Floats = shares / shares.mean()
+    return normalised

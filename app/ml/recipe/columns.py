@@ -1,0 +1,127 @@
+"""Which columns a job learns from, and the checks on those that play other parts."""
+
+import re
+from collections.abc import Mapping
+
+from app.errors import InvalidInputError, Location, Notice
+from app.spec.base import suggest
+from app.spec.training import TrainingOptions, Validation
+from app.tabular.columns import Column
+
+Columns = Mapping[str, Column]
+
+# In a smaller table, values can all differ by chance.
+_FEWEST_ROWS_FOR_IDENTIFIERS = 20
+_NEARLY_ALL = 0.95
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
+_IDENTIFIER_FIRST = re.compile(r"id|idx|pk|uid|unnamed")
+# Some of these count things when they come first, as in "num_words" or "order_total".
+_IDENTIFIER_LAST = re.compile(
+    r".*id|idx|index|key|pk|row(num|names?)?|order|serial|seq|no|nr|num|number|#"
+)
+_ORDINARY_WORD = re.compile(r".*(paid|acid|fluid|grid|lipid|liquid|solid)|aid|bid|mid")
+
+
+def named(columns: Columns, name: str, *loc: str | int) -> Column:
+    if name not in columns:
+        detail = f"The dataset has no column '{name}'. {suggest(name, columns)}"
+        raise InvalidInputError("unknown_column", detail, loc)
+    return columns[name]
+
+
+def check_roles(columns: Columns, options: TrainingOptions) -> None:
+    """Refuse a weight, group or time column that cannot do its job."""
+    validation = options.validation or Validation()
+    if options.weight is not None:
+        weight, loc = named(columns, options.weight, "weight"), ("weight",)
+        _require(weight.name != options.target, weight, "is also the target", loc)
+        _require(weight.type in ("integer", "number"), weight, "is not numeric", loc)
+        _require(not weight.missing, weight, f"has {weight.missing} gaps", loc)
+        _require(float(weight.min or 0) >= 0, weight, f"goes down to {weight.min}", loc)
+        _require(float(weight.max or 0) > 0, weight, "is 0 in every row", loc)
+    for role in ("group", "time"):
+        if (name := getattr(validation, role)) is None:
+            continue
+        place = ("validation", role)
+        column = named(columns, name, *place)
+        _require(column.distinct > 1, column, "has fewer than two values", place)
+        if role == "time":
+            ordered = column.type in ("datetime", "integer", "number")
+            _require(ordered, column, "holds neither dates nor numbers", place)
+            _require(not column.missing, column, f"has {column.missing} gaps", place)
+
+
+def _require(holds: bool, column: Column, fault: str, loc: Location) -> None:
+    if not holds:
+        detail = f"Column '{column.name}' {fault}, so it cannot be the {loc[-1]}."
+        raise InvalidInputError("invalid_column", detail, loc)
+
+
+def choose_features(
+    columns: Columns, rows: int, options: TrainingOptions
+) -> tuple[list[Column], list[Notice]]:
+    """The columns to learn from, and why any others were left out."""
+    for position, name in enumerate(options.exclude or ()):
+        named(columns, name, "exclude", position)
+    excluded = set(options.exclude or ())
+    notices = []
+    if options.features:
+        for position, name in enumerate(options.features):
+            loc = ("features", position)
+            named(columns, name, *loc)
+            if name == options.target:
+                detail = f"Column '{name}' is the target, so it cannot be a feature."
+                raise InvalidInputError("invalid_column", detail, loc)
+        chosen = [
+            columns[n] for n in dict.fromkeys(options.features) if n not in excluded
+        ]
+    else:
+        group = options.validation and options.validation.group
+        chosen = []
+        for name, column in columns.items():
+            if name in excluded or name in (options.target, options.weight, group):
+                continue
+            if notice := _unusable(column, rows):
+                notices.append(notice)
+            else:
+                chosen.append(column)
+    if not chosen:
+        reasons = " ".join(notice.message for notice in notices[:5])
+        detail = f"No column is left to learn from. {reasons}".strip()
+        raise InvalidInputError("no_features", detail, ("features",))
+    return chosen, notices
+
+
+def _unusable(column: Column, rows: int) -> Notice | None:
+    if column.missing == rows:
+        code, reason = "empty_column", "is empty in every row"
+    elif column.distinct == 1 and not column.missing:
+        code, reason = "constant_column", "has the same value in every row"
+    elif _is_identifier(column, rows - column.missing):
+        code, reason = "identifier_column", "looks like an identifier"
+    else:
+        return None
+    message = (
+        f"Column '{column.name}' {reason}, so it is not used. "
+        "List it in 'features' to use it."
+    )
+    return Notice(code=code, message=message, column=column.name)
+
+
+def _is_identifier(column: Column, known: int) -> bool:
+    if column.type == "category":
+        enough = known >= _FEWEST_ROWS_FOR_IDENTIFIERS
+        return enough and column.distinct >= _NEARLY_ALL * known
+    # Large counts of distinct values are estimates.
+    unique = column.distinct >= (known if known <= 100_000 else _NEARLY_ALL * known)
+    return column.type == "integer" and unique and _names_an_identifier(column.name)
+
+
+def _names_an_identifier(name: str) -> bool:
+    words = _WORD.findall(name)
+    if not words:
+        return False
+    first, last = words[0].lower(), words[-1].lower()
+    if _IDENTIFIER_FIRST.fullmatch(first):
+        return True
+    return bool(_IDENTIFIER_LAST.fullmatch(last)) and not _ORDINARY_WORD.fullmatch(last)

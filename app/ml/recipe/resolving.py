@@ -1,0 +1,175 @@
+"""From a job's options and its dataset to a recipe that leaves nothing open."""
+
+from collections import Counter
+from typing import Literal, get_args
+
+from pydantic import BaseModel
+
+from app.errors import InvalidInputError, Notice
+from app.ml.recipe.columns import check_roles, choose_features, named
+from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
+from app.ml.source import Source
+from app.ml.summary import ValidationUsed
+from app.spec.bags import ENOUGH_OUT_OF_BAG, members_out_of_bag
+from app.spec.learners import RandomForestSpec
+from app.spec.node import Node, Shape
+from app.spec.search import RootSpec
+from app.spec.training import (
+    ClassMetric,
+    Metric,
+    NumberMetric,
+    ThresholdMetric,
+    TrainingOptions,
+    Validation,
+)
+from app.spec.values import Label, Task
+from app.tabular.columns import Column
+
+# Above this, a holdout has enough rows to measure with, at a quarter of the cost.
+_MOST_ROWS_FOR_FOLDS = 10_000
+
+
+class Recipe(BaseModel):
+    """A job that is known to suit its dataset."""
+
+    target: str
+    task: Task
+    classes: list[Label] | None
+    class_weights: list[float] | Literal["balanced"] | None
+    positive_class: Label | None
+    threshold: float | ThresholdMetric | None
+    features: list[str]
+    weight: str | None
+    spec: RootSpec
+    validation: ValidationUsed
+    metric: Metric
+    seed: int
+    warnings: list[Notice]
+    options: TrainingOptions  # as they were posted
+
+
+def resolve(options: TrainingOptions, source: Source) -> Recipe:
+    """Raises InvalidInputError for whatever can be known to fail without training."""
+    if options.target is None:
+        detail = "Name the column to predict in 'target', or give 'from_model'."
+        raise InvalidInputError("missing_target", detail, ("target",))
+    columns = {column.name: column for column in source.columns}
+    target = named(columns, options.target, "target")
+    counts, warnings = find_task(target, options.task, source)
+    check_roles(columns, options)
+    features, unused = choose_features(columns, source.rows, options)
+    shape = _shape(counts, source.rows - target.missing, features)
+    spec = (options.spec or RandomForestSpec(type="random_forest")).resolved(shape)
+    validation = _validation(options.validation or Validation(), spec, shape.rows)
+    if counts:
+        warnings += rare_classes(target, counts, validation.folds)
+    if target.missing:
+        message = f"{target.missing:,} rows have no '{target.name}', and are left out."
+        warnings.append(
+            Notice(code="missing_target", message=message, column=target.name)
+        )
+    classes = sorted(counts) if counts else None
+    positive_class, threshold = _decision(options, counts, validation)
+    given = {name: getattr(options, name) for name in TrainingOptions.model_fields}
+    return Recipe(
+        target=target.name,
+        task=shape.task,
+        classes=classes,
+        class_weights=_class_weights(options, classes),
+        positive_class=positive_class,
+        threshold=threshold,
+        features=[column.name for column in features],
+        weight=options.weight,
+        spec=spec,
+        validation=validation,
+        metric=_metric(options.metric, shape.task),
+        seed=options.seed or 0,
+        warnings=warnings + unused,
+        options=TrainingOptions(**given),
+    )
+
+
+def _shape(counts: Counter[Label] | None, rows: int, features: list[Column]) -> Shape:
+    types = Counter(column.type for column in features)
+    # A date adds its month and weekday as categories, and its day and hour as numbers.
+    total = len(features) + 4 * types["datetime"]
+    numeric = len(features) - types["category"] + 2 * types["datetime"]
+    task: Task = "classification" if counts else "regression"
+    return Shape(task, len(counts or ()), rows, total, numeric)
+
+
+def _validation(asked: Validation, spec: Node, rows: int) -> ValidationUsed:
+    independent = asked.group is None and asked.time is None
+    out_of_bag = members_out_of_bag(spec, rows) if independent else 0.0
+    method: str = asked.method
+    if method == "auto":
+        by_size = "kfold" if rows <= _MOST_ROWS_FOR_FOLDS else "holdout"
+        method = "oob" if out_of_bag >= ENOUGH_OUT_OF_BAG else by_size
+    elif method == "oob" and not out_of_bag:
+        reason = (
+            "it needs bagging or a forest whose members leave rows out"
+            if independent
+            else "its random draws cannot honour 'group' or 'time'"
+        )
+        detail = (
+            f"Validation by 'oob' cannot be used: {reason}. Use 'kfold' or 'holdout'."
+        )
+        raise InvalidInputError("invalid_validation", detail, ("validation", "method"))
+    elif method == "kfold" and asked.folds > rows:
+        detail = f"'folds' is {asked.folds}, but the data has only {rows} rows."
+        raise InvalidInputError("invalid_validation", detail, ("validation", "folds"))
+    return ValidationUsed.model_validate(asked.model_dump() | {"method": method})
+
+
+def _metric(metric: Metric | None, task: Task) -> Metric:
+    classifies = task == "classification"
+    choices = get_args(ClassMetric if classifies else NumberMetric)
+    if metric is not None and metric not in choices:
+        detail = (
+            f"'{metric}' is no metric for {task}. Use one of: {', '.join(choices)}."
+        )
+        raise InvalidInputError("invalid_metric", detail, ("metric",))
+    return metric or ("log_loss" if classifies else "rmse")
+
+
+def _class_weights(
+    options: TrainingOptions, classes: list[Label] | None
+) -> list[float] | Literal["balanced"] | None:
+    asked, loc = options.class_weight, ("class_weight",)
+    if asked is not None and classes is None:
+        detail = "'class_weight' needs classes, and this is regression; use 'weight'."
+        raise InvalidInputError("invalid_option", detail, loc)
+    if not isinstance(asked, dict) or classes is None:
+        return None if isinstance(asked, dict) else asked
+    given = {find_class(key, classes, (*loc, key)): w for key, w in asked.items()}
+    weights = [given.get(label, 1.0) for label in classes]
+    if not any(weights):
+        detail = "'class_weight' is 0 for every class; at least one must be positive."
+        raise InvalidInputError("invalid_option", detail, loc)
+    return weights
+
+
+def _decision(
+    options: TrainingOptions, counts: Counter[Label] | None, validation: ValidationUsed
+) -> tuple[Label | None, float | ThresholdMetric | None]:
+    """The positive class and its threshold, which only two classes have."""
+    if counts is None or len(counts) != 2:
+        for name in ("positive_class", "threshold"):
+            if getattr(options, name) is not None:
+                found = f"has {len(counts)}" if counts else "is a quantity"
+                detail = (
+                    f"'{name}' needs a target with two classes, and this one {found}."
+                )
+                raise InvalidInputError("invalid_option", detail, (name,))
+        return None, None
+    if isinstance(options.threshold, str) and validation.method == "none":
+        detail = (
+            f"A threshold is tuned for '{options.threshold}' on validation's "
+            "predictions, so 'validation.method' cannot be 'none'."
+        )
+        raise InvalidInputError("invalid_option", detail, ("threshold",))
+    threshold = 0.5 if options.threshold is None else options.threshold
+    if options.positive_class is None:
+        return default_positive(counts), threshold
+    loc = ("positive_class",)
+    return find_class(options.positive_class, sorted(counts), loc), threshold

@@ -1,0 +1,122 @@
+"""One whole training job: a recipe and a table in, a model and its summary out."""
+
+import time
+from dataclasses import dataclass, replace
+
+import numpy as np
+from pydantic import TypeAdapter
+
+import app.ml.fitters  # noqa: F401
+from app.ml.context import Context
+from app.ml.ensembles.unseen import Unseen, predict
+from app.ml.evaluation.calibration import thresholds_from_other_rows, tune_threshold
+from app.ml.evaluation.giveaways import find_giveaways
+from app.ml.evaluation.metrics import Scored, estimates
+from app.ml.evaluation.splits import at_most
+from app.ml.evaluation.validation import fit_and_validate
+from app.ml.kernels.compiling import Floats2D, Ints
+from app.ml.plan.model import Model
+from app.ml.preparing import Prepared, prepare
+from app.ml.recipe import Recipe
+from app.ml.source import Source
+from app.ml.summary import Metrics, Summary
+from app.spec.training import TrainingOptions
+
+_MOST_ROWS_FOR_TRAINING_SCORES = 10_000
+_METRICS: TypeAdapter[Metrics] = TypeAdapter(Metrics)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class _Measured:
+    threshold: float | None
+    metrics: Metrics | None = None
+    train_metrics: Metrics | None = None
+
+
+def train(recipe: Recipe, source: Source, context: Context) -> Trained:
+    started = time.perf_counter()
+    context = context.seeded(recipe.seed)
+    context.begin("reading")
+    prepared = prepare(recipe, source, context.part(0, 0.05))
+    giveaways = find_giveaways(prepared, context.rng())
+    context.begin("fitting")
+    unseen = fit_and_validate(
+        recipe.spec, prepared.sample, recipe.validation, context.part(1, 0.9)
+    )
+    context.begin("measuring")
+    measured = _measure(recipe, prepared, unseen, context.part(2, 0.05))
+    classes = None if recipe.classes is None else tuple(recipe.classes)
+    model = Model(
+        prepared.fields,
+        prepared.encoder,
+        unseen.plan,
+        classes,
+        recipe.positive_class,
+        measured.threshold,
+    )
+    summary = Summary(
+        target=recipe.target,
+        task=recipe.task,
+        classes=recipe.classes,
+        positive_class=recipe.positive_class,
+        threshold=measured.threshold,
+        features=recipe.features,
+        spec=recipe.spec,
+        seed=recipe.seed,
+        validation=recipe.validation.model_copy(update={"rows": len(unseen.positions)}),
+        metrics=measured.metrics,
+        train_metrics=measured.train_metrics,
+        warnings=recipe.warnings + giveaways,
+        fit_seconds=time.perf_counter() - started,
+        options=_options_to_retrain(recipe),
+    )
+    context.finish()
+    return Trained(model, summary)
+
+
+def _measure(
+    recipe: Recipe, prepared: Prepared, unseen: Unseen, context: Context
+) -> _Measured:
+    held_out = _scored(prepared, unseen.positions, unseen.outputs)
+    if isinstance(recipe.threshold, str):
+        threshold: float | None = tune_threshold(recipe.threshold, held_out)
+        fair = thresholds_from_other_rows(recipe.threshold, held_out, context.rng())
+        held_out = replace(held_out, threshold=fair)
+    else:
+        threshold = recipe.threshold
+        held_out = replace(held_out, threshold=threshold)
+    if recipe.validation.method == "none":
+        return _Measured(threshold)
+    sample = prepared.sample
+    rows = at_most(_MOST_ROWS_FOR_TRAINING_SCORES, sample.rows, context.rng())
+    outputs = predict(unseen.plan, sample.table.batch.take(rows), context.part(0, 0.5))
+    fitted = replace(_scored(prepared, rows, outputs), threshold=threshold)
+    return _Measured(threshold, *context.part(1, 0.5).map(_metrics, [held_out, fitted]))
+
+
+def _scored(prepared: Prepared, rows: Ints, outputs: Floats2D) -> Scored:
+    table = prepared.sample.table
+    return Scored(
+        table.targets[rows],
+        np.ascontiguousarray(outputs),
+        prepared.row_weights[rows],
+        table.positive,
+        groups=None if table.groups is None else table.groups[rows],
+    )
+
+
+def _metrics(scored: Scored, context: Context) -> Metrics:
+    return _METRICS.validate_python(estimates(scored, context.seed))
+
+
+def _options_to_retrain(recipe: Recipe) -> TrainingOptions:
+    """What was inferred is pinned, so that next month's data cannot change it."""
+    pinned = ("task", "spec", "features", "positive_class", "seed")
+    update = {name: getattr(recipe, name) for name in pinned}
+    return recipe.options.model_copy(update=update)

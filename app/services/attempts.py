@@ -1,0 +1,93 @@
+"""The transactions in the life of one attempt at a job."""
+
+import logging
+from dataclasses import dataclass
+
+from pydantic import TypeAdapter, ValidationError
+
+from app.db import datasets, models, queue
+from app.db.database import Connection
+from app.db.queue import Attempt
+from app.services.backend import Backend
+from app.work.kinds import NewModel, Order, Outcome
+from app.work.messages import Failure, Progress, Setback
+
+log = logging.getLogger(__name__)
+
+_ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
+_UNREADABLE = Failure(
+    code="unreadable_job",
+    message="This job was queued by another version of Covey. Submit it again.",
+)
+_LOST = Failure(code="worker_lost", message="The job's server stopped answering.")
+
+
+@dataclass(frozen=True)
+class Attempts:
+    backend: Backend
+
+    def claim(self) -> tuple[Attempt, Order] | None:
+        with self.backend.database.writing() as connection:
+            while found := queue.claim(connection, self.backend.settings.job_lease_s):
+                attempt, document = found
+                try:
+                    return attempt, _ORDERS.validate_json(document)
+                except ValidationError:
+                    log.exception("Cannot read the order of %s", attempt.job_id)
+                    queue.fail(connection, attempt, _UNREADABLE)
+        return None
+
+    def renew(self, attempt: Attempt, progress: Progress) -> bool:
+        """Whether the attempt still holds its job."""
+        lease_s = self.backend.settings.job_lease_s
+        with self.backend.database.writing() as connection:
+            return queue.renew(connection, attempt, lease_s, progress)
+
+    def conclude(
+        self, attempt: Attempt, ending: Outcome | Failure | Setback | None
+    ) -> None:
+        """Record how an attempt ended. None hands the job back, uncounted.
+
+        It is safe to repeat this when unsure whether it was committed.
+        """
+        kept = False
+        with self.backend.database.writing(attempt.workspace) as connection:
+            if isinstance(ending, Outcome):
+                kept = _register(connection, attempt, ending)
+            elif isinstance(ending, Failure):
+                queue.fail(connection, attempt, ending)
+            elif isinstance(ending, Setback):
+                self._retry(connection, attempt, ending.failure)
+            else:
+                queue.requeue(connection, attempt, refund=True)
+        if not kept:
+            self.backend.discard(attempt.token)
+
+    def reap(self) -> None:
+        """Take back the jobs whose leases have run out."""
+        with self.backend.database.writing() as connection:
+            for attempt in queue.expired(connection):
+                log.warning("A lease ran out", extra={"job_id": attempt.job_id})
+                self._retry(connection, attempt, _LOST)
+
+    def _retry(
+        self, connection: Connection, attempt: Attempt, failure: Failure
+    ) -> None:
+        if attempt.number < self.backend.settings.job_attempts:
+            queue.requeue(connection, attempt, refund=False)
+        else:
+            message = f"{failure.message} That was its attempt number {attempt.number}."
+            queue.fail(connection, attempt, Failure(code=failure.code, message=message))
+
+
+def _register(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:
+    """Whether the attempt's folder now has an owner."""
+    product = outcome.product
+    model_id = product.id if isinstance(product, NewModel) else None
+    if not queue.succeed(connection, attempt, outcome.result, model_id):
+        return product is not None and queue.won(connection, attempt)
+    if isinstance(product, NewModel):
+        models.add(connection, attempt.workspace, attempt.dataset_id, product)
+    elif product is not None:
+        datasets.add(connection, attempt.workspace, product)
+    return product is not None

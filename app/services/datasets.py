@@ -1,0 +1,113 @@
+"""Adding, reading and deleting datasets."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any, Literal
+
+from app.db import datasets, folders, jobs
+from app.db.datasets import DatasetRecord
+from app.db.owned import Page, PageRequest
+from app.db.receipts import Receipt
+from app.ids import new_id
+from app.services.backend import Backend
+from app.services.names import dataset_name
+from app.services.samples import SampleName, write_sample
+from app.settings import MEGABYTE
+from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
+from app.tabular import writing
+from app.tabular.ingest import ingest
+from app.tabular.options import ReadOptions
+from app.work.kinds import NewDataset
+
+DownloadFormat = Literal["csv", "parquet"]
+
+
+@dataclass(frozen=True)
+class Upload:
+    """A file that lies in the scratch folder `draft`, under the name ORIGINAL."""
+
+    draft: Path
+    filename: str
+    name: str | None
+    options: ReadOptions
+
+
+@dataclass(frozen=True)
+class Datasets:
+    backend: Backend
+
+    def add(
+        self, workspace: str, upload: Upload, receipt: Receipt | None
+    ) -> DatasetRecord:
+        backend = self.backend
+        if earlier := backend.replay(workspace, receipt, datasets.get):
+            return earlier
+        like = upload.options.like
+        profile = ingest(
+            upload.draft / ORIGINAL,
+            upload.filename,
+            upload.options,
+            upload.draft / TABLE,
+            max_bytes=backend.settings.max_upload_mb * MEGABYTE,
+            like=None if like is None else self.get(workspace, like).files.profile,
+        )
+        folder = new_id("files")
+        files = DatasetFiles(folder=folder, profile=profile, filename=upload.filename)
+        new = NewDataset(
+            new_id("ds"), upload.name or dataset_name(upload.filename), files
+        )
+
+        with backend.database.writing() as connection:
+            folders.reserve(connection, folder)
+        backend.store.publish(upload.draft, folder)
+        dataset = backend.create_once(
+            workspace, receipt, datasets.get, lambda c: datasets.add(c, workspace, new)
+        )
+        if dataset.id != new.id:
+            backend.discard(folder)
+        return dataset
+
+    def add_sample(
+        self, workspace: str, name: SampleName, receipt: Receipt | None
+    ) -> DatasetRecord:
+        with self.backend.store.scratch.folder() as draft:
+            write_sample(name, draft / ORIGINAL)
+            upload = Upload(draft, f"{name}.parquet", name, ReadOptions())
+            return self.add(workspace, upload, receipt)
+
+    def get(self, workspace: str, dataset_id: str) -> DatasetRecord:
+        with self.backend.database.reading() as connection:
+            return datasets.get(connection, workspace, dataset_id)
+
+    def page(self, workspace: str, request: PageRequest) -> Page[DatasetRecord]:
+        with self.backend.database.reading() as connection:
+            return datasets.page(connection, workspace, request)
+
+    def rows(
+        self, dataset: DatasetRecord, offset: int, limit: int
+    ) -> list[dict[str, Any]]:
+        with dataset.files.table(self.backend.store) as table:
+            return writing.json_rows(table.slice(offset, limit))
+
+    def download(
+        self, dataset: DatasetRecord, format: DownloadFormat
+    ) -> Iterator[bytes]:
+        store = self.backend.store
+        if format == "parquet":
+            with (
+                store.open(dataset.files.folder, TABLE) as path,
+                path.open("rb") as file,
+            ):
+                yield from iter(lambda: file.read(MEGABYTE), b"")
+        else:
+            with dataset.files.table(store) as table:
+                names = [column.name for column in table.columns]
+                yield from writing.csv_chunks(table.schema, table.batches(names))
+
+    def delete(self, workspace: str, dataset_id: str) -> None:
+        with self.backend.database.writing(workspace) as connection:
+            dataset = datasets.get(connection, workspace, dataset_id)
+            jobs.refuse_if_needed(connection, dataset.id, "dataset")
+            datasets.delete(connection, dataset)
+        self.backend.discard(dataset.files.folder)

@@ -1,0 +1,87 @@
+"""Following, cancelling and deleting jobs."""
+
+import asyncio
+from contextlib import suppress
+
+from app.db import jobs
+from app.db.jobs import JobRecord, JobStatus
+from app.db.owned import Page, PageRequest
+from app.db.signals import JOB_ENDED
+from app.errors import ConflictError
+from app.services.backend import Backend
+
+_POLL_S = 1
+
+
+class Jobs:
+    """Built on the event loop whose requests it will keep waiting."""
+
+    def __init__(self, backend: Backend) -> None:
+        self._database = backend.database
+        self._loop = asyncio.get_running_loop()
+        self._waiters: dict[asyncio.Event, str] = {}
+        self._draining = False
+        backend.database.signals.subscribe(JOB_ENDED, self._on_ended)
+
+    def get(self, workspace: str, job_id: str) -> JobRecord:
+        with self._database.reading() as connection:
+            return jobs.get(connection, workspace, job_id)
+
+    async def wait(self, workspace: str, job_id: str, seconds: float) -> JobRecord:
+        """The job as soon as it has ended, or as it stands after `seconds`."""
+        deadline = self._loop.time() + seconds
+        woken = asyncio.Event()
+        self._waiters[woken] = job_id
+        try:
+            while True:
+                woken.clear()
+                job = await asyncio.to_thread(self.get, workspace, job_id)
+                left = deadline - self._loop.time()
+                if job.ended or left <= 0 or self._draining:
+                    return job
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(min(left, _POLL_S)):
+                        await woken.wait()
+        finally:
+            del self._waiters[woken]
+
+    def drain(self) -> None:
+        """Keep nobody waiting from now on, since the server is stopping."""
+        self._draining = True
+        self._loop.call_soon_threadsafe(self._wake, None)
+
+    def page(
+        self, workspace: str, request: PageRequest, status: JobStatus | None
+    ) -> Page[JobRecord]:
+        with self._database.reading() as connection:
+            return jobs.page(connection, workspace, request, status)
+
+    def counts(self) -> dict[tuple[str, str], int]:
+        with self._database.reading() as connection:
+            return jobs.count_by_status(connection)
+
+    def cancel(self, workspace: str, job_id: str) -> JobRecord:
+        with self._database.writing(workspace) as connection:
+            jobs.cancel(connection, jobs.get(connection, workspace, job_id).id)
+            job = jobs.get(connection, workspace, job_id)
+        if job.status != "cancelled":
+            detail = f"The job has already {job.status}, so it cannot be cancelled."
+            raise ConflictError("job_ended", detail)
+        return job
+
+    def delete(self, workspace: str, job_id: str) -> None:
+        with self._database.writing(workspace) as connection:
+            job = jobs.get(connection, workspace, job_id)
+            if not job.ended:
+                detail = f"The job is still {job.status}. Cancel it first."
+                raise ConflictError("job_unfinished", detail)
+            jobs.delete(connection, job)
+
+    def _on_ended(self, job_id: str) -> None:
+        if self._waiters:
+            self._loop.call_soon_threadsafe(self._wake, job_id)
+
+    def _wake(self, job_id: str | None) -> None:
+        for woken, awaited in self._waiters.items():
+            if job_id in (None, awaited):
+                woken.set()

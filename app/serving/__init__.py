@@ -1,0 +1,1 @@
+"""What answers a prediction without asking the database."""

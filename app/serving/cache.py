@@ -1,0 +1,87 @@
+"""The loaded models, within a budget of bytes."""
+
+import threading
+from collections.abc import Collection
+from concurrent.futures import Future, ThreadPoolExecutor
+from dataclasses import dataclass
+from time import monotonic
+
+from app.db.models import ModelRecord
+from app.ml.plan.model import Model
+from app.serving.scoring import load_model
+from app.storage.store import Store
+
+# Each loaded model holds a file open, and many systems allow a process only 1,024.
+_MAX_MODELS = 512
+
+
+@dataclass(slots=True)
+class Loaded:
+    record: ModelRecord
+    model: Model
+    used_at: float
+
+
+class ModelCache:
+    """Evicts the least recently used. A hit takes no lock; a load stalls no one else."""
+
+    def __init__(self, store: Store, budget_bytes: int) -> None:
+        self._store = store
+        self._budget = budget_bytes
+        self._loaded: dict[str, Loaded] = {}
+        self._loading: dict[str, Future[Loaded]] = {}
+        self._lock = threading.Lock()
+        self._loaders = ThreadPoolExecutor(8, thread_name_prefix="load")
+        self.loads = 0
+        self.evictions = 0
+
+    def get(self, model_id: str) -> Loaded | None:
+        loaded = self._loaded.get(model_id)
+        if loaded is not None:
+            loaded.used_at = monotonic()
+        return loaded
+
+    def load(self, record: ModelRecord) -> Future[Loaded]:
+        """All who ask while a model is loading share the one load."""
+        with self._lock:
+            if record.id not in self._loading:
+                self._loading[record.id] = self._loaders.submit(self._load, record)
+            return self._loading[record.id]
+
+    def ids(self) -> set[str]:
+        return set(self._loaded)
+
+    def size_bytes(self) -> int:
+        return sum(m.record.artifact.size_bytes for m in list(self._loaded.values()))
+
+    def drop(self, model_ids: Collection[str]) -> None:
+        with self._lock:
+            for model_id in model_ids:
+                self._loaded.pop(model_id, None)
+
+    def close(self) -> None:
+        self._loaders.shutdown(wait=False, cancel_futures=True)
+
+    def _load(self, record: ModelRecord) -> Loaded:
+        try:
+            loaded = Loaded(
+                record, load_model(self._store, record.artifact), monotonic()
+            )
+            with self._lock:
+                self._make_room(record.artifact.size_bytes)
+                self._loaded[record.id] = loaded
+                self.loads += 1
+            return loaded
+        finally:
+            with self._lock:
+                del self._loading[record.id]
+
+    def _make_room(self, needed: int) -> None:
+        """A model larger than the whole budget is still served, alone."""
+        excess = self.size_bytes() + needed - self._budget
+        for oldest in sorted(self._loaded.values(), key=lambda m: m.used_at):
+            if excess <= 0 and len(self._loaded) < _MAX_MODELS:
+                break
+            del self._loaded[oldest.record.id]
+            excess -= oldest.record.artifact.size_bytes
+            self.evictions += 1

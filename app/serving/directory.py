@@ -1,0 +1,113 @@
+"""Remembers whose each key is and which model each ref names, until either changes."""
+
+import asyncio
+import hmac
+import logging
+import threading
+from dataclasses import dataclass
+
+from app.db import catalog, keys, models
+from app.db.database import Database
+from app.db.keys import DEFAULT_WORKSPACE, ROLES, Role
+from app.db.models import ModelRecord
+from app.db.signals import CATALOG_CHANGED
+from app.errors import ForbiddenError, UnauthorizedError, UnavailableError
+from app.serving.cache import Loaded, ModelCache
+
+log = logging.getLogger(__name__)
+
+_POLL_S = 0.5
+_MAX_REFS = 10_000
+
+
+@dataclass(frozen=True, slots=True)
+class Caller:
+    workspace: str
+    role: Role
+
+    def require(self, role: Role) -> None:
+        if ROLES.index(self.role) < ROLES.index(role):
+            detail = f"This needs the '{role}' role, and the key has '{self.role}'."
+            raise ForbiddenError("forbidden", detail)
+
+
+# Whoever holds the server's own settings or its command line.
+OPERATOR = Caller(DEFAULT_WORKSPACE, "admin")
+
+
+class Directory:
+    """A change is heard of by signal, or failing that at the next poll.
+
+    Forgetting swaps in empty dicts. A lookup writes to the dict that it found before it
+    asked the database, so an answer that a change overtook is never remembered.
+    """
+
+    def __init__(self, database: Database, cache: ModelCache, root_key: str | None):
+        self._database = database
+        self._cache = cache
+        self._root_digest = keys.digest(root_key) if root_key else ""
+        self._callers: dict[bytes, Caller] = {}
+        self._records: dict[tuple[str, str], ModelRecord] = {}
+        self._closed = threading.Event()
+        database.signals.subscribe(CATALOG_CHANGED, self._forget)
+        threading.Thread(target=self._poll, name="directory", daemon=True).start()
+
+    async def caller(self, authorization: bytes) -> Caller:
+        callers = self._callers
+        if (caller := callers.get(authorization)) is None:
+            caller = await asyncio.to_thread(self._find_caller, authorization)
+            callers[authorization] = caller
+        return caller
+
+    async def model(self, workspace: str, ref: str) -> Loaded:
+        records = self._records
+        if (record := records.get((workspace, ref))) is None:
+            record = await asyncio.to_thread(self._find_model, workspace, ref)
+            if len(records) >= _MAX_REFS:
+                records.clear()
+            records[workspace, ref] = record
+        if loaded := self._cache.get(record.id):
+            return loaded
+        # Shielded, since other requests may be waiting for the same load.
+        return await asyncio.shield(asyncio.wrap_future(self._cache.load(record)))
+
+    def close(self) -> None:
+        self._closed.set()
+
+    def _find_caller(self, authorization: bytes) -> Caller:
+        scheme, _, secret = authorization.decode(errors="replace").partition(" ")
+        if scheme.lower() != "bearer" or not secret:
+            detail = "Send your API key in the header 'Authorization: Bearer KEY'."
+            raise UnauthorizedError("missing_key", detail)
+        if hmac.compare_digest(keys.digest(secret), self._root_digest):
+            return OPERATOR
+        with self._database.reading() as connection:
+            key = keys.by_secret(connection, secret)
+        if key is None:
+            detail = "This API key is unknown or revoked. Ask an admin for a new one."
+            raise UnauthorizedError("invalid_key", detail)
+        return Caller(key.workspace, key.role)
+
+    def _find_model(self, workspace: str, ref: str) -> ModelRecord:
+        with self._database.reading() as connection:
+            return models.get(connection, workspace, ref)
+
+    def _forget(self, _: str = "") -> None:
+        self._callers = {}
+        self._records = {}
+
+    def _poll(self) -> None:
+        seen = None
+        while not self._closed.wait(_POLL_S):
+            try:
+                with self._database.reading() as connection:
+                    revision = catalog.revision(connection)
+                    if revision != seen:
+                        self._forget()
+                        cached = self._cache.ids()
+                        self._cache.drop(cached - models.existing(connection, cached))
+                seen = revision
+            except UnavailableError:
+                pass  # Known keys and models go on serving while the database is away.
+            except Exception:
+                log.exception("Could not check for changed keys and aliases")

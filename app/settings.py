@@ -1,0 +1,50 @@
+"""Every setting, read from COVEY_* variables."""
+
+from pathlib import Path
+from typing import Literal
+
+from pydantic import Field, SecretStr, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
+
+MEGABYTE = 2**20
+
+
+class Settings(BaseSettings):
+    # Inputs stay out of error messages, since some are keys and passwords.
+    model_config = SettingsConfigDict(
+        env_prefix="COVEY_", env_ignore_empty=True, hide_input_in_errors=True
+    )
+
+    host: str = "127.0.0.1"
+    port: int = Field(default=8000, ge=1, le=65535)
+    processes: int = Field(default=1, ge=1)
+    workers: int = Field(default=2, ge=0)
+
+    data_dir: Path = Field(default=Path(".covey"), validate_default=True)
+    database_url: SecretStr | None = None
+    storage_url: str | None = Field(default=None, pattern="^(s3|file)://")
+    api_key: SecretStr | None = None
+
+    max_upload_mb: int = Field(default=10_240, ge=1)
+    max_request_mb: int = Field(default=64, ge=1)
+    max_queued_jobs: int = Field(default=1_000, ge=1)
+    model_cache_mb: int = Field(default=2_048, ge=1)
+    storage_cache_mb: int = Field(default=10_240, ge=1)
+
+    job_memory_mb: int | None = Field(default=None, ge=1)
+    job_threads: int | None = Field(default=None, ge=1)
+    job_nice: int = Field(default=19, ge=0, le=19)
+    job_attempts: int = Field(default=3, ge=1)
+    job_lease_s: float = Field(default=15, ge=2)
+
+    log_level: Literal["debug", "info", "warning", "error"] = "info"
+    metrics_dir: Path | None = None
+
+    @field_validator("data_dir")
+    @classmethod
+    def _absolute(cls, folder: Path) -> Path:
+        return folder.expanduser().resolve()
+
+    @property
+    def key_file(self) -> Path:
+        return self.data_dir / "api-key"

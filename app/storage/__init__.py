@@ -1,0 +1,1 @@
+"""Datasets and model artifacts, as write-once folders in an object store."""

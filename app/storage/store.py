@@ -1,0 +1,77 @@
+"""What every store does, and the one on a disk."""
+
+import os
+import shutil
+from abc import ABC, abstractmethod
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from pathlib import Path
+
+from app.errors import CoveyError, UnavailableError
+from app.storage.scratch import Scratch
+
+
+class Store(ABC):
+    """Named folders of files. A folder is written once, and later deleted whole."""
+
+    def __init__(self, scratch: Path) -> None:
+        self.scratch = Scratch(scratch)
+
+    @abstractmethod
+    def publish(self, draft: Path, folder: str) -> None:
+        """Move the files of `draft`, a scratch folder, durably into the store."""
+
+    @abstractmethod
+    def open(self, folder: str, name: str) -> AbstractContextManager[Path]:
+        """A stored file as a local path."""
+
+    @abstractmethod
+    def delete(self, folder: str) -> None:
+        """Remove a folder, if it is there."""
+
+    @abstractmethod
+    def check(self) -> None:
+        """Raise UnavailableError unless the store can be reached."""
+
+
+class DiskStore(Store):
+    """Scratch space lies on the same disk, so publishing copies nothing."""
+
+    def __init__(self, root: Path) -> None:
+        super().__init__(root / "tmp")
+        self._objects = root / "objects"
+        self._objects.mkdir(exist_ok=True)
+
+    def publish(self, draft: Path, folder: str) -> None:
+        for path in (*draft.iterdir(), draft):
+            flush_to_disk(path)
+        draft.rename(self._objects / folder)
+        flush_to_disk(self._objects)
+
+    @contextmanager
+    def open(self, folder: str, name: str) -> Iterator[Path]:
+        path = self._objects / folder / name
+        if not path.exists():
+            raise missing_file(folder, name)
+        yield path
+
+    def delete(self, folder: str) -> None:
+        shutil.rmtree(self._objects / folder, ignore_errors=True)
+
+    def check(self) -> None:
+        if not os.access(self._objects, os.W_OK):
+            detail = "The storage folder is missing or cannot be written to."
+            raise UnavailableError("storage_unavailable", detail)
+
+
+def flush_to_disk(path: Path) -> None:
+    descriptor = os.open(path, os.O_RDONLY)
+    try:
+        os.fsync(descriptor)
+    finally:
+        os.close(descriptor)
+
+
+def missing_file(folder: str, name: str) -> CoveyError:
+    detail = f"Storage no longer holds '{folder}/{name}'. Restore it from a backup."
+    return CoveyError("file_missing", detail)

@@ -1,0 +1,241 @@
+"""From a user's file to a typed, profiled Parquet file, in bounded memory."""
+
+import difflib
+from collections.abc import Generator, Iterable, Iterator
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import ExitStack, closing
+from pathlib import Path
+from typing import TypeVar
+
+import pyarrow as pa
+
+from app.errors import InvalidInputError, Notice
+from app.tabular.cells import BadCellError, Cells
+from app.tabular.columns import Profile, Spelling
+from app.tabular.fields import Field
+from app.tabular.formats import open_table
+from app.tabular.inference import Evidence, Habits, choose, spell
+from app.tabular.options import ReadOptions
+from app.tabular.profiling import profile_columns
+from app.tabular.source import Batch, Source, no_rows, renamed, unique_names
+from app.tabular.stored import parquet_writer, row_groups
+from app.tabular.text import quote, tidy
+
+__all__ = ["Profile", "ingest", "write_dataset"]
+
+T = TypeVar("T")
+# How to read each column of a file, by its place. Unnamed, empty columns are left out.
+Plan = dict[int, Field]
+
+_WAYS_OUT = {
+    "types": "Mend the cell, list its text in the `missing` option if it stands for no "
+    "value, or make the column a category in the `types` option.",
+    "missing": "Mend the cell, or list its text in the `missing` option.",
+    "decimal": 'Set the `decimal` option to "." or ",".',
+    "day_first": "Set the `day_first` option to true or false, or write all dates alike.",
+}
+
+
+def ingest(
+    source: Path,
+    filename: str,
+    options: ReadOptions,
+    destination: Path,
+    *,
+    max_bytes: int,
+    like: Profile | None = None,
+) -> Profile:
+    """Read `source`, write it to `destination` as typed Parquet, and describe it.
+
+    Each column is typed from all its rows. The file is written as it is first read, on
+    the bet that its first batch tells the truth; it is read again only if that fails.
+    """
+    table = open_table(source, filename, _inherit(options, like), max_bytes)
+    survey = _Survey(table, like)
+    try:
+        rows = _write(survey.first_reading(), destination)
+        plan = survey.plan()
+        if not survey.rows or not plan:
+            raise no_rows()
+        if not survey.holds(plan):
+            rows = _write(survey.second_reading(plan), destination)
+    except BaseException:
+        destination.unlink(missing_ok=True)
+        raise
+    columns, notices = profile_columns(destination, [f.spelling for f in plan.values()])
+    return Profile(
+        rows=rows,
+        columns=columns,
+        options=survey.options(),
+        warnings=[*table.notices, *survey.notices(plan), *notices],
+    )
+
+
+def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profile:
+    """Store and profile rows that already have their types. Text becomes a category."""
+
+    def typed(batch: pa.RecordBatch) -> pa.RecordBatch:
+        columns = [
+            cells.read(cells.native or "category", Spelling())
+            for cells in map(Cells, batch.columns)
+        ]
+        return pa.record_batch(columns, names=unique_names(batch.schema.names))
+
+    rows = _write(map(typed, batches), destination)
+    if not rows:
+        raise no_rows()
+    return Profile(rows=rows, columns=profile_columns(destination)[0])
+
+
+def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> int:
+    rows = 0
+    with ExitStack() as stack:
+        writer = None
+        for group in stack.enter_context(closing(_ahead(row_groups(batches)))):
+            if writer is None:
+                writer = stack.enter_context(parquet_writer(destination, group.schema))
+            writer.write_table(group)
+            rows += len(group)
+    return rows
+
+
+def _ahead(items: Iterator[T]) -> Generator[T, None, None]:
+    """The same items, each made on another thread while the one before is in use."""
+    with ThreadPoolExecutor(1) as pool:
+        coming = pool.submit(next, items, None)
+        while (item := coming.result()) is not None:
+            coming = pool.submit(next, items, None)
+            yield item
+
+
+def _inherit(options: ReadOptions, like: Profile | None) -> ReadOptions:
+    """Take from an earlier dataset what a file of the same kind cannot show by itself."""
+    missing = [*options.missing, *(like.options.missing if like else ())]
+    update: dict[str, object] = {"missing": list(dict.fromkeys(map(tidy, missing)))}
+    if like is not None:
+        for name in ("header", "skip_footer"):
+            if getattr(options, name) is None:
+                update[name] = getattr(like.options, name)
+        told = like.options.encoding not in ("utf-8", "utf-16", "cp1252")
+        update["encoding"] = options.encoding or (
+            like.options.encoding if told else None
+        )
+    return options.model_copy(update=update)
+
+
+class _Survey:
+    """The readings of one file, and what they show of its columns."""
+
+    def __init__(self, table: Source, like: Profile | None) -> None:
+        self.table = table
+        self.names = unique_names(table.header)
+        self.evidence = [Evidence() for _ in self.names]
+        self.earlier = {c.name: c for c in like.columns if c.distinct} if like else {}
+        self.types = {tidy(name): kind for name, kind in table.options.types.items()}
+        self.rows = 0
+        self._bet: Plan = {}  # What is being written. Empty once a cell did not fit.
+        for name in self.types.keys() - self.names:
+            near = difflib.get_close_matches(name, self.names, 1)
+            hint = f" Did you mean {quote(near[0])}?" if near else ""
+            raise InvalidInputError(
+                "unknown_column",
+                f"`types` names {quote(name)}, but the file has no such column.{hint}",
+                ("options", "types", name),
+            )
+
+    def first_reading(self) -> Iterator[pa.RecordBatch]:
+        """Gather evidence from every batch, and type those that the first one's plan fits."""
+        plan = None
+        with closing(_ahead(self.table.batches())) as batches:
+            for batch in batches:
+                columns = self._cells(batch)
+                for evidence, cells in zip(self.evidence, columns, strict=True):
+                    evidence.add(cells)
+                self.rows += len(batch)
+                if plan is None:
+                    plan = self._bet = self.plan()
+                if self._bet:
+                    try:
+                        yield self._typed(columns, plan)
+                    except BadCellError:
+                        self._bet = {}
+
+    def holds(self, plan: Plan) -> bool:
+        """Whether what the first reading wrote is what `plan` would give."""
+        return self._bet == plan
+
+    def second_reading(self, plan: Plan) -> Iterator[pa.RecordBatch]:
+        with closing(_ahead(self.table.batches())) as batches:
+            for batch in batches:
+                try:
+                    yield self._typed(self._cells(batch), plan)
+                except BadCellError as error:
+                    raise _refusal(error, batch) from None
+
+    def _cells(self, batch: Batch) -> list[Cells]:
+        columns = []
+        for name, column in zip(self.names, batch.columns, strict=True):
+            try:
+                columns.append(Cells(column, self.table.options.missing))
+            except BadCellError as error:
+                error.column = name
+                raise _refusal(error, batch) from None
+        return columns
+
+    def _typed(self, columns: list[Cells], plan: Plan) -> pa.RecordBatch:
+        arrays = []
+        for place, field in plan.items():
+            try:
+                arrays.append(columns[place].read(field.type, field.spelling))
+            except BadCellError as error:
+                error.column = field.name
+                raise
+        return pa.record_batch(arrays, names=[field.name for field in plan.values()])
+
+    def plan(self) -> Plan:
+        """How to read the columns, on the evidence so far."""
+        habits = Habits.of(self.evidence)
+        options = self.table.options
+        plan = {}
+        for place, (name, evidence) in enumerate(
+            zip(self.names, self.evidence, strict=True)
+        ):
+            if not evidence.filled and not tidy(self.table.header[place]):
+                continue
+            earlier = self.earlier.get(name)
+            spelling = spell(evidence, habits, options, earlier and earlier.spelling)
+            declared = self.table.types[place] if self.table.types else None
+            kind = choose(evidence, spelling, declared)
+            if earlier is not None and (earlier.type, kind) != ("integer", "number"):
+                kind = earlier.type
+            kind = self.types.get(name, kind)
+            if kind not in ("integer", "number"):
+                day_first = spelling.day_first if kind == "datetime" else None
+                spelling = Spelling(day_first=day_first, missing=spelling.missing)
+            plan[place] = Field(name=name, type=kind, spelling=spelling)
+        return plan
+
+    def options(self) -> ReadOptions:
+        """The options as given, with whatever the file itself settled."""
+        options, habits = self.table.options, Habits.of(self.evidence)
+        decimal = habits.decimal if habits.decimal != options.thousands else None
+        day_first = habits.day_first if options.day_first is None else options.day_first
+        return options.model_copy(
+            update={"decimal": options.decimal or decimal, "day_first": day_first}
+        )
+
+    def notices(self, plan: Plan) -> Iterator[Notice]:
+        for place, field in plan.items():
+            written = tidy(self.table.header[place])
+            if written and written != field.name:
+                yield renamed(written, field.name)
+            chosen = field.name in self.types or field.name in self.earlier
+            yield from self.evidence[place].notices(
+                field.name, field.type, chosen=chosen
+            )
+
+
+def _refusal(error: BadCellError, batch: Batch) -> InvalidInputError:
+    detail = error.describe(batch.locate(error.row))
+    way_out = _WAYS_OUT.get(error.option or "", "")
+    return InvalidInputError(error.code, f"{detail} {way_out}".strip())

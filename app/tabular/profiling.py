@@ -1,0 +1,222 @@
+"""Profiles of a stored table's columns, in memory that does not grow with its rows."""
+
+import math
+import zlib
+from collections import defaultdict
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+from numpy.typing import NDArray
+
+from app.errors import Notice
+from app.tabular.cells import COLUMN_TYPES, as_text
+from app.tabular.columns import Column, Spelling, TopValue
+from app.tabular.text import loosely, quote
+
+EXACT_DISTINCT = 1 << 17
+_TOP_VALUES = 10
+_THREADS = 2
+_MAX_COLUMNS_AT_ONCE = 16
+_MAX_COMPARED = 1000
+
+
+def profile_columns(
+    path: Path, spellings: Sequence[Spelling] = ()
+) -> tuple[list[Column], list[Notice]]:
+    """Read a typed Parquet file back, a few columns at a time, and describe each."""
+    with pq.ParquetFile(path) as file:
+        metadata, schema = file.metadata, file.schema_arrow
+    spellings = spellings or [Spelling()] * len(schema)
+
+    def profile(share: range) -> list[tuple[int, Column, list[Notice]]]:
+        done = []
+        with pq.ParquetFile(path, metadata=metadata) as file:
+            for start in range(0, len(share), _MAX_COLUMNS_AT_ONCE):
+                places = list(share[start : start + _MAX_COLUMNS_AT_ONCE])
+                tallies = [_Tally(schema.field(place)) for place in places]
+                for group in range(metadata.num_row_groups):
+                    table = file.reader.read_row_group(group, places, use_threads=False)
+                    for tally, column in zip(tallies, table.columns, strict=True):
+                        for chunk in column.chunks:
+                            tally.add(chunk)
+                for place, tally in zip(places, tallies, strict=True):
+                    done.append(
+                        (place, tally.column(spellings[place]), tally.notices())
+                    )
+        return done
+
+    shares = [range(first, len(schema), _THREADS) for first in range(_THREADS)]
+    with ThreadPoolExecutor(_THREADS) as pool:
+        found = sorted(item for part in pool.map(profile, shares) for item in part)
+    return [c for _, c, _ in found], [n for _, _, notices in found for n in notices]
+
+
+class _Distinct:
+    """Counts different 64-bit values by keeping their smallest hashes.
+
+    The hash is one to one, so the count is exact until hashes are let go. After that,
+    how closely the kept ones lie tells how many there were, to about 0.3%.
+    """
+
+    def __init__(self) -> None:
+        self._parts = [np.empty(0, np.uint64)]
+        self._held = 0
+        self._ceiling: int | None = None
+
+    def add(self, values: NDArray[np.uint64]) -> None:
+        hashes = (values ^ (values >> 32)) * 0xBF58476D1CE4E5B9
+        hashes ^= hashes >> 29
+        hashes *= 0x94D049BB133111EB
+        if self._ceiling is not None:
+            hashes = hashes[hashes < self._ceiling]
+        self._parts.append(hashes)
+        self._held += len(hashes)
+        if self._held > EXACT_DISTINCT:
+            self._merge()
+
+    def _merge(self) -> None:
+        hashes = np.concatenate(self._parts)
+        hashes.sort()
+        hashes = np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]])
+        if len(hashes) > EXACT_DISTINCT:
+            self._ceiling = int(hashes[EXACT_DISTINCT])
+        self._parts, self._held = [hashes[:EXACT_DISTINCT].copy()], 0
+
+    def count(self) -> int:
+        self._merge()
+        if self._ceiling is None:
+            return len(self._parts[0])
+        return max(EXACT_DISTINCT + 1, EXACT_DISTINCT * 2**64 // self._ceiling)
+
+
+class _Tally:
+    """One column's running figures."""
+
+    def __init__(self, field: pa.Field) -> None:
+        self.field = field
+        self.kind = COLUMN_TYPES[field.type]
+        self.missing = self.count = 0
+        self.distinct = _Distinct()
+        self.low: float = math.inf
+        self.high: float = -math.inf
+        self.mean = self.squares = 0.0
+        # Each value with its count, until there are too many values.
+        self.counts: list[pa.Table] | None = []
+
+    def add(self, array: pa.Array) -> None:
+        self.missing += array.null_count
+        if array.null_count:
+            array = array.drop_null()
+        if not len(array):
+            return
+        if self.kind == "boolean":
+            self._add_labels(array.dictionary_encode())
+        elif self.kind == "category":
+            self._add_labels(array)
+        elif self.kind == "number":
+            self._add_values(array.to_numpy() + 0.0)  # Makes -0.0 and 0.0 one value.
+        else:
+            self._add_values(array.view(pa.int64()).to_numpy())
+        self.count += len(array)
+
+    def _add_values(self, values: NDArray[np.float64] | NDArray[np.int64]) -> None:
+        low, high = values.min().item(), values.max().item()
+        self.low, self.high = min(self.low, low), max(self.high, high)
+        distinct = values
+        if self.kind == "integer" and high - low < len(values):
+            distinct = (
+                np.flatnonzero(np.bincount(np.asarray(values - low, np.int64))) + low
+            )
+        self.distinct.add(distinct.view(np.uint64))
+        with np.errstate(over="ignore", invalid="ignore"):
+            mean = float(values.mean())
+            centred = values - mean
+            squares = float(np.einsum("i,i", centred, centred))
+        # Chan's update, which stays accurate for large values that differ little.
+        share = len(values) / (self.count + len(values))
+        step = mean - self.mean
+        self.squares += squares + step * (step * self.count * share)
+        self.mean += step * share
+
+    def _add_labels(self, array: pa.Array) -> None:
+        counts = np.bincount(array.indices.to_numpy(), minlength=len(array.dictionary))
+        values = array.dictionary.filter(counts > 0)
+        if self.counts is not None:
+            self.counts.append(pa.table({"value": values, "count": counts[counts > 0]}))
+            if sum(map(len, self.counts[1:])) <= EXACT_DISTINCT:
+                return
+            merged = self._merged_counts()
+            if len(merged) <= EXACT_DISTINCT:
+                return
+            values, self.counts = merged["value"], None
+        checksums = map(zlib.crc32, values.cast(pa.binary()).to_pylist())
+        self.distinct.add(np.fromiter(checksums, np.uint64, len(values)))
+
+    def _merged_counts(self) -> pa.Table:
+        assert self.counts
+        if len(self.counts) > 1:
+            table = pa.concat_tables(self.counts)
+            encoded = table["value"].combine_chunks().dictionary_encode()
+            sums = np.bincount(encoded.indices.to_numpy(), table["count"].to_numpy())
+            self.counts = [
+                pa.table({"value": encoded.dictionary, "count": sums.astype(np.int64)})
+            ]
+        return self.counts[0]
+
+    def column(self, spelling: Spelling) -> Column:
+        column = Column(
+            name=self.field.name,
+            type=self.kind,
+            missing=self.missing,
+            spelling=spelling,
+        )
+        figures: dict[str, object] = {
+            "distinct": min(self.distinct.count(), self.count)
+        }
+        if self.counts:
+            counts = self._merged_counts()
+            order = [("count", "descending"), ("value", "ascending")]
+            top = counts.take(pc.select_k_unstable(counts, _TOP_VALUES, order))
+            figures["distinct"] = len(counts)
+            figures["top"] = tuple(TopValue(**row) for row in top.to_pylist())
+        elif self.count and self.kind == "datetime":
+            ends = as_text(pa.array([self.low, self.high], self.field.type))
+            figures["min"], figures["max"] = ends.to_pylist()
+        elif self.count and self.kind != "category":
+            std = (
+                math.sqrt(self.squares / (self.count - 1))
+                if self.count > 1
+                else math.nan
+            )
+            figures["min"], figures["max"] = self.low, self.high
+            figures["mean"] = self.mean if math.isfinite(self.mean) else None
+            figures["std"] = std if math.isfinite(std) else None
+        return column.model_copy(update=figures)
+
+    def notices(self) -> list[Notice]:
+        """A notice of categories that differ only as a slip of the keyboard would."""
+        if (
+            self.kind != "category"
+            or not self.counts
+            or len(self.counts[0]) > _MAX_COMPARED
+        ):
+            return []
+        groups = defaultdict(list)
+        for value in self.counts[0]["value"].to_pylist():
+            groups[loosely(value)].append(value)
+        alike = next(
+            (group for key, group in groups.items() if group[1:] and key[1:]), None
+        )
+        if alike is None:
+            return []
+        name = self.field.name
+        message = (
+            f"Column {quote(name)} has both {quote(alike[0])} and {quote(alike[1])}, "
+            "which are kept as different categories."
+        )
+        return [Notice(code="similar_categories", message=message, column=name)]

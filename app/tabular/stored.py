@@ -1,0 +1,89 @@
+"""A dataset's typed Parquet file: writing it, and reading it back."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from app.tabular.cells import ARROW_TYPES
+from app.tabular.columns import Column, Profile
+from app.tabular.source import batch_bytes
+
+
+@dataclass(frozen=True)
+class StoredTable:
+    """A typed table on disk. Category columns come back dictionary-encoded."""
+
+    path: Path
+    profile: Profile
+
+    @property
+    def rows(self) -> int:
+        return self.profile.rows
+
+    @property
+    def columns(self) -> list[Column]:
+        return self.profile.columns
+
+    def schema(self, names: Sequence[str] | None = None) -> pa.Schema:
+        """The types of the named columns, or of all."""
+        types = {column.name: ARROW_TYPES[column.type] for column in self.columns}
+        return pa.schema((n, types[n]) for n in (types if names is None else names))
+
+    def read(self, names: Sequence[str] | None = None) -> pa.Table:
+        """Whole columns. All chunks of a category share one dictionary."""
+        with pq.ParquetFile(self.path, memory_map=True) as file:
+            table = file.reader.read_all(self._places(names))
+        return table.unify_dictionaries()
+
+    def batches(self, names: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
+        """The named columns, or all, a few megabytes at a time."""
+        places = self._places(names)
+        with pq.ParquetFile(self.path) as file:
+            for group in range(file.num_row_groups):
+                yield from file.reader.read_row_group(group, places).to_batches()
+
+    def slice(self, offset: int, limit: int) -> pa.Table:
+        """Up to `limit` rows, reading only the row groups that hold them."""
+        parts = [self.schema().empty_table()]
+        with pq.ParquetFile(self.path) as file:
+            for group in range(file.num_row_groups):
+                size = file.metadata.row_group(group).num_rows
+                if offset < size and limit > 0:
+                    parts.append(file.read_row_group(group).slice(offset, limit))
+                    limit -= len(parts[-1])
+                offset = max(0, offset - size)
+        return pa.concat_tables(parts)
+
+    def _places(self, names: Sequence[str] | None) -> list[int]:
+        # By place, since Parquet takes a dot in a name for a path into a nested column.
+        places = {column.name: place for place, column in enumerate(self.columns)}
+        return [places[name] for name in (places if names is None else names)]
+
+
+def parquet_writer(sink: object, schema: pa.Schema) -> pq.ParquetWriter:
+    # Dictionaries of numbers, and statistics that nobody reads, would double the time.
+    categories = [c.name for c in schema if pa.types.is_dictionary(c.type)]
+    return pq.ParquetWriter(
+        sink, schema, use_dictionary=categories, write_statistics=False
+    )
+
+
+def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
+    """Batches of any size, gathered or cut to a size that is good to stream."""
+    held: list[pa.RecordBatch] = []
+    size = 0
+    for batch in batches:
+        target = batch_bytes(batch.num_columns)
+        nbytes = batch.nbytes
+        step = max(1, len(batch) * 3 * target // max(nbytes, 1))
+        for start in range(0, len(batch), step):
+            held.append(batch.slice(start, step))
+            size += nbytes * len(held[-1]) // len(batch)
+            if size >= target // 2:
+                yield pa.Table.from_batches(held).combine_chunks()
+                held, size = [], 0
+    if held:
+        yield pa.Table.from_batches(held).combine_chunks()

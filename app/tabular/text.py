@@ -1,0 +1,141 @@
+"""Cells as text: tidying them, and grouping them by shape for the parsers.
+
+A cell's shape is its text with every digit replaced by 9. A column of a million dates
+or prices has only a few shapes, so Python reads each shape once, and NumPy then takes
+the digits of all its cells from the same places.
+"""
+
+import unicodedata
+from collections.abc import Iterator
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Mask = NDArray[np.bool_]
+Places = NDArray[np.intp]
+Bytes = NDArray[np.uint8]
+
+# In lower case. They mean "no value" among numbers, dates and booleans, never in text.
+MISSING_WORDS = frozenset(
+    {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)"}
+    | {"none", "nil", "missing", "\\n", "?", "-", "--", "---", ".", "..", "..."}
+    | {"\N{EN DASH}", "\N{EM DASH}", "0000-00-00", "0000-00-00 00:00:00"}
+    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
+)
+TO_SHAPE = bytes.maketrans(b"012345678", b"999999999")
+
+_PADDING = " \t\r\n\v\f\0\ufeff\u200b"
+_SPACES = str.maketrans("\u00a0\u2009\u202f\u3000", "    ")
+_MAX_SHAPE_BYTES = 64
+
+
+def tidy(cell: str) -> str:
+    """Remove the differences that nobody can see: padding, and how accents are stored."""
+    if not cell.isascii():
+        cell = unicodedata.normalize("NFC", cell).translate(_SPACES)
+    return cell.strip(_PADDING)
+
+
+def tidy_all(text: pa.Array) -> pa.Array:
+    """`tidy` each cell of a string array, and make the empty ones null."""
+    data, offsets = buffers(text)
+    if data.size and data.max() > 127:
+        encoded = text.dictionary_encode()
+        values = encoded.dictionary
+        foreign = pc.invert(pc.string_is_ascii(values))
+        tidied = [tidy(cell) for cell in values.filter(foreign).to_pylist()]
+        values = pc.replace_with_mask(values, foreign, pa.array(tidied, pa.string()))
+        text = values.take(encoded.indices)
+        data, offsets = buffers(text)
+    if data.size and data.min() <= ord(" "):
+        text = pc.ascii_trim(text, _PADDING[:7])
+        data, offsets = buffers(text)
+    return only(text, offsets[1:] > offsets[:-1])
+
+
+def buffers(text: pa.Array) -> tuple[Bytes, NDArray[np.int32]]:
+    """A string array's bytes, and the `len(text) + 1` offsets of its cells in them."""
+    _, offset_buffer, data_buffer = text.buffers()
+    if not len(text) or data_buffer is None:
+        return np.empty(0, np.uint8), np.zeros(len(text) + 1, np.int32)
+    offsets = np.frombuffer(offset_buffer, np.int32, len(text) + 1, text.offset * 4)
+    data = np.frombuffer(data_buffer, np.uint8)[offsets[0] : offsets[-1]]
+    return data, offsets - offsets[0] if offsets[0] else offsets
+
+
+def present(array: pa.Array) -> Mask:
+    """Which cells are not null."""
+    if not array.null_count:
+        return np.ones(len(array), np.bool_)
+    return np.asarray(array.is_valid().to_numpy(zero_copy_only=False))
+
+
+def only(text: pa.Array, keep: Mask) -> pa.Array:
+    """A string array with nulls wherever `keep` is false. The text is not copied."""
+    if keep.all():
+        return text
+    valid = np.concatenate([np.zeros(text.offset, np.bool_), keep & present(text)])
+    bitmap = pa.py_buffer(np.packbits(valid, bitorder="little"))
+    parts = [bitmap, *text.buffers()[1:]]
+    return pa.Array.from_buffers(pa.string(), len(text), parts, offset=text.offset)
+
+
+def from_matrix(matrix: Bytes) -> pa.Array:
+    """A string array with one cell for each row of ASCII bytes."""
+    rows, width = matrix.shape
+    offsets = np.arange(0, (rows + 1) * width, width, dtype=np.int32)
+    parts = [None, pa.py_buffer(offsets), pa.py_buffer(np.ascontiguousarray(matrix))]
+    return pa.Array.from_buffers(pa.string(), rows, parts)
+
+
+def by_shape(text: pa.Array, wanted: Mask) -> Iterator[tuple[bytes, Places]]:
+    """Each shape among the wanted cells, with the rows that have it."""
+    data, offsets = buffers(text)
+    rows = np.flatnonzero(wanted & (np.diff(offsets) <= _MAX_SHAPE_BYTES))
+    if not rows.size:
+        return
+    nines = pa.py_buffer(data.tobytes().translate(TO_SHAPE))
+    parts = [None, pa.py_buffer(offsets), nines]
+    shapes = pa.Array.from_buffers(pa.binary(), len(text), parts)
+    if len(rows) < len(text):
+        shapes = shapes.take(rows)
+    encoded = shapes.dictionary_encode()
+    # The narrowest type, since NumPy sorts those by radix.
+    codes = encoded.indices.to_numpy().astype(
+        np.min_scalar_type(len(encoded.dictionary))
+    )
+    ordered = rows[np.argsort(codes, kind="stable")]
+    start = 0
+    for shape, end in zip(
+        encoded.dictionary.to_pylist(), np.bincount(codes).cumsum(), strict=True
+    ):
+        yield shape, ordered[start:end]
+        start = end
+
+
+def bytes_at(text: pa.Array, rows: Places, width: int) -> Bytes:
+    """The bytes of cells that are all `width` long, as a (rows, width) matrix."""
+    return buffers(text.take(rows))[0].reshape(len(rows), width)
+
+
+def among(text: pa.Array, words: frozenset[str], wanted: Mask) -> Mask:
+    """Which of the wanted cells are one of these lower-case words, in any case."""
+    found = np.zeros(len(text), np.bool_)
+    if wanted.any():
+        lowered = pc.ascii_lower(text.filter(wanted))
+        hits = pc.is_in(lowered, pa.array(list(words), pa.string()))
+        found[wanted] = hits.to_numpy(zero_copy_only=False)
+    return found
+
+
+def quote(cell: object) -> str:
+    """A user's value, short enough to stand in a message."""
+    text = str(cell)
+    return repr(text if len(text) <= 80 else f"{text[:77]}...")
+
+
+def loosely(cell: str) -> str:
+    """What is left of text when case, character width and a full stop are ignored."""
+    return unicodedata.normalize("NFKC", cell).casefold().rstrip(".")

@@ -1,0 +1,1 @@
+"""What a worker process runs: storage in, storage out, and no database."""

@@ -1,0 +1,78 @@
+"""The kinds of job: for each, the order that a worker gets and the result it gives.
+
+To add a kind: declare both here and join them to the unions below, write the task that
+the order names, and submit the order from a service.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BaseModel, Field
+from typing_extensions import TypeAliasType
+
+from app.errors import Notice
+from app.ml.recipe import Recipe
+from app.ml.summary import Summary
+from app.storage.artifacts import Artifact
+from app.storage.datasets import DatasetFiles
+
+
+class TrainOrder(BaseModel):
+    task: ClassVar[str] = "app.tasks.train:run"
+    kind: Literal["train"] = "train"
+    name: str
+    dataset: DatasetFiles
+    recipe: Recipe
+
+
+class TrainResult(BaseModel):
+    kind: Literal["train"]
+    model_id: str
+
+
+class BatchPredictionOrder(BaseModel):
+    task: ClassVar[str] = "app.tasks.batch_prediction:run"
+    kind: Literal["batch_prediction"] = "batch_prediction"
+    name: str
+    dataset: DatasetFiles
+    artifact: Artifact
+    keep: list[str]
+    max_bytes: int
+
+
+class BatchPredictionResult(BaseModel):
+    kind: Literal["batch_prediction"]
+    dataset_id: str = Field(description="The kept columns and the predictions.")
+    rows: int
+    warnings: list[Notice]
+
+
+JobKind = Literal["train", "batch_prediction"]
+Order = Annotated[TrainOrder | BatchPredictionOrder, Field(discriminator="kind")]
+JobResult = TypeAliasType(
+    "JobResult",
+    Annotated[TrainResult | BatchPredictionResult, Field(discriminator="kind")],
+)
+
+
+@dataclass(frozen=True)
+class NewModel:
+    id: str
+    name: str
+    artifact: Artifact
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    id: str
+    name: str
+    files: DatasetFiles
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A task's result, and what it stored, to be registered as the job ends."""
+
+    result: JobResult
+    product: NewModel | NewDataset | None = None

@@ -1,0 +1,1 @@
+"""Claims jobs and runs them in warm processes."""

@@ -1,0 +1,78 @@
+"""The slots of one server, and the housekeeping that goes on beside them."""
+
+import itertools
+import logging
+import threading
+from contextlib import suppress
+
+from app.db.signals import JOB_ENDED, JOB_QUEUED
+from app.errors import CoveyError
+from app.services.attempts import Attempts
+from app.services.backend import Backend
+from app.worker.resources import Allowance
+from app.worker.slot import Slot
+
+log = logging.getLogger(__name__)
+
+_POLL_S = 1
+_POLLS_PER_SWEEP = 30
+_STOP_S = 10
+
+
+class Pool:
+    """With no slots it only keeps house."""
+
+    def __init__(self, backend: Backend, slots: int) -> None:
+        self._backend = backend
+        self._attempts = Attempts(backend)
+        self._stopping = threading.Event()
+        # One ring for each job queued, so that just one idle slot goes to fetch it.
+        self._bell = threading.BoundedSemaphore(slots)
+        allowance = Allowance.of(backend.settings)
+        self._slots = [
+            Slot(self._attempts, allowance, self._stopping, self._wait_for_work)
+            for _ in range(slots)
+        ]
+        self._housekeeper = threading.Thread(
+            target=self._keep_house, name="housekeeper", daemon=True
+        )
+
+    def start(self) -> None:
+        signals = self._backend.database.signals
+        signals.subscribe(JOB_QUEUED, self._ring)
+        for slot in self._slots:
+            signals.subscribe(JOB_ENDED, slot.on_job_ended)
+            slot.start()
+        self._housekeeper.start()
+
+    @property
+    def warmed(self) -> bool:
+        return all(slot.warmed.is_set() for slot in self._slots)
+
+    def close(self) -> None:
+        """Hand the running jobs back, and end the worker processes."""
+        self._stopping.set()
+        for _ in self._slots:
+            self._ring()
+        for thread in (*self._slots, self._housekeeper):
+            thread.join(_STOP_S)
+
+    def _ring(self, _: str = "") -> None:
+        with suppress(ValueError):  # Every slot has a ring waiting already.
+            self._bell.release()
+
+    def _wait_for_work(self) -> None:
+        self._bell.acquire(timeout=_POLL_S)
+
+    def _keep_house(self) -> None:
+        for poll in itertools.count():
+            try:
+                self._attempts.reap()
+                if poll % _POLLS_PER_SWEEP == 0:
+                    self._backend.sweep()
+            except CoveyError as error:
+                log.warning("Could not keep house: %s", error)
+            except Exception:
+                log.exception("Could not keep house")
+            if self._stopping.wait(_POLL_S):
+                return
