@@ -24,6 +24,7 @@ class Settings(BaseSettings):
     database_url: SecretStr | None = None
     storage_url: str | None = Field(default=None, pattern="^(s3|file)://")
     api_key: SecretStr | None = None
+    dask_scheduler: str | None = Field(default=None, pattern="^(tcp|tls)://")
 
     max_upload_mb: int = Field(default=10_240, ge=1)
     max_request_mb: int = Field(default=64, ge=1)

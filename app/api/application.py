@@ -12,7 +12,17 @@ from starlette.types import Lifespan
 from app.api import openapi
 from app.api.gateway import Gateway
 from app.api.problems import problem_response
-from app.api.routes import datasets, jobs, keys, models, operations
+from app.api.routes import (
+    console,
+    datasets,
+    exports,
+    insights,
+    jobs,
+    keys,
+    models,
+    operations,
+    protocols,
+)
 from app.errors import CoveyError
 
 
@@ -33,7 +43,17 @@ def create_app(lifespan: Lifespan[FastAPI]) -> Gateway:
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,
     )
-    for module in (datasets, jobs, models, keys, operations):
+    for module in (
+        datasets,
+        jobs,
+        models,
+        insights,
+        exports,
+        protocols,
+        keys,
+        operations,
+        console,
+    ):
         api.include_router(module.router)
     expected = (CoveyError, RequestValidationError, HTTPException, ClientDisconnect)
     for kind in (*expected, Exception):

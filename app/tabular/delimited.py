@@ -219,7 +219,9 @@ class _Reader:
                 pyarrow.csv.ReadOptions(
                     column_names=names, use_threads=False, block_size=len(data) + 1
                 ),
-                pyarrow.csv.ParseOptions(delimiter=self.delimiter, newlines_in_values=True),
+                pyarrow.csv.ParseOptions(
+                    delimiter=self.delimiter, newlines_in_values=True
+                ),
                 pyarrow.csv.ConvertOptions(
                     column_types=dict.fromkeys(names, pa.string()),
                     null_values=[""],

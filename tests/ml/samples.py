@@ -38,7 +38,11 @@ def mixed(task, rows=400, seed=0):
     """Four numbers (one with gaps) and two categories (one with gaps) that matter."""
     rng = np.random.default_rng(seed)
     values = np.column_stack(
-        [rng.normal(size=(rows, 4)), rng.integers(6, size=rows), rng.integers(3, size=rows)]
+        [
+            rng.normal(size=(rows, 4)),
+            rng.integers(6, size=rows),
+            rng.integers(3, size=rows),
+        ]
     )
     signal = values[:, 0] + values[:, 1] * values[:, 2] + 1.5 * (values[:, 4] % 2)
     signal += 0.5 * values[:, 3] + rng.normal(scale=0.4, size=rows)

@@ -1,0 +1,48 @@
+PYTHON ?= python3
+BIN := .venv/bin
+PYTEST ?= -n 2 --dist loadgroup
+
+.PHONY: run test lint format bench constraints
+
+run: .venv/.runtime
+	$(BIN)/covey serve
+
+test: .venv/.dev
+	$(BIN)/python -c "import app.ml.training"
+	$(BIN)/pytest $(PYTEST)
+
+lint: .venv/.dev
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	$(BIN)/mypy
+	$(BIN)/lint-imports
+
+format: .venv/.dev
+	$(BIN)/ruff format .
+	$(BIN)/ruff check --fix .
+
+bench: .venv/.dev
+	$(BIN)/python -m benchmarks $(BENCH)
+
+# Pins the newest versions that pyproject.toml allows.
+constraints: $(BIN)/uv
+	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+		--upgrade --no-header --no-annotate pyproject.toml -o constraints.txt
+
+.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e .
+	@touch $@
+
+.venv/.dev: pyproject.toml constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[dev]'
+	@touch $@ .venv/.runtime
+
+$(BIN)/uv:
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and \
+		'Covey needs Python 3.11 or later. Name one: make PYTHON=python3.12')"
+	@$(PYTHON) -c "import sys; from ctypes.util import find_library as find; \
+		from glob import glob; \
+		sys.exit(0 if find('gomp') or find('omp') or glob('/opt/*/opt/libomp') else \
+		'Covey needs OpenMP: apt install libgomp1, or brew install libomp')"
+	$(PYTHON) -m venv .venv
+	$(BIN)/pip install --quiet --disable-pip-version-check uv

@@ -1,0 +1,5 @@
+"""The console."""
+
+from app.api.access import guarded_router
+
+router = guarded_router("console")

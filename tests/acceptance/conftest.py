@@ -1,0 +1,53 @@
+"""Real servers. Each takes seconds to start, so tests share them, in own workspaces."""
+
+import uuid
+from contextlib import closing
+
+import pytest
+
+from benchmarks.harness import Server
+from tests.machine import Postgres
+
+
+@pytest.fixture(scope="session")
+def postgres():
+    with closing(Postgres()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def server():
+    with Server() as server:
+        yield server
+
+
+@pytest.fixture(scope="session")
+def postgres_server(postgres):
+    with Server(database_url=postgres.new_database()) as server:
+        yield server
+
+
+@pytest.fixture(scope="session", params=["server", "postgres_server"])
+def each_server(request):
+    return request.getfixturevalue(request.param)
+
+
+def in_new_workspace(server):
+    """A client that is the admin of an empty workspace."""
+    key = {"name": "test", "role": "admin", "workspace": uuid.uuid4().hex}
+    with server.client() as admin:
+        return server.client(admin.call("POST", "/v1/keys", key)["key"])
+
+
+@pytest.fixture
+def covey(server):
+    """On SQLite: for behaviour that the database has no part in."""
+    with in_new_workspace(server) as client:
+        yield client
+
+
+@pytest.fixture
+def each_covey(each_server):
+    """On SQLite, then on Postgres."""
+    with in_new_workspace(each_server) as client:
+        yield client

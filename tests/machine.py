@@ -1,0 +1,80 @@
+"""What tests need from the machine. Outside CI, a test that lacks it is skipped."""
+
+import json
+import os
+import shutil
+import subprocess
+import tempfile
+import uuid
+from pathlib import Path
+
+import psycopg
+import pytest
+
+from benchmarks.harness import free_port
+
+
+def lacking(what):
+    (pytest.fail if os.environ.get("CI") else pytest.skip)(f"This needs {what}.")
+
+
+def program(name, *folders):
+    """The path of a program that is on PATH or in one of these folders."""
+    path = os.pathsep.join([os.environ["PATH"], *map(str, folders)])
+    return shutil.which(name, path=path) or lacking(f"the program {name}")
+
+
+def public_data(folder):
+    """A folder of public data sets, under COVEY_TEST_DATA."""
+    root = os.environ.get("COVEY_TEST_DATA") or lacking("COVEY_TEST_DATA")
+    return Path(root) / folder
+
+
+def public_set(name, folder="sets"):
+    """A set's entry in its manifest, with `path` added."""
+    root = public_data(folder)
+    entries = json.loads((root / "manifest.json").read_text())
+    entry = next(entry for entry in entries if entry["name"] == name)
+    return entry | {"path": root / entry["file"]}
+
+
+class Postgres:
+    """A server of its own, on loopback."""
+
+    def __init__(self):
+        versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
+        self._programs = Path(program("initdb", *versions)).resolve().parent
+        self._folder = Path(tempfile.mkdtemp(prefix="covey-postgres-"))
+        self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to be root.
+        if self._user:
+            shutil.chown(self._folder, self._user)
+        self.port = free_port()
+        self._run("initdb", "--no-sync", "--auth=trust", "--username=covey")
+        self.start()
+
+    def start(self):
+        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -c fsync=off"
+        self._run("pg_ctl", "start", "--log=log", f"--options={options}")
+
+    def stop(self):
+        self._run("pg_ctl", "stop", "--mode=fast")
+
+    def new_database(self):
+        """The URL of an empty database."""
+        server, name = f"postgresql://covey@127.0.0.1:{self.port}", uuid.uuid4().hex
+        with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
+            connection.execute(f'CREATE DATABASE "{name}"')
+        return f"{server}/{name}"
+
+    def close(self):
+        self.stop()
+        shutil.rmtree(self._folder)
+
+    def _run(self, name, *arguments):
+        subprocess.run(
+            [self._programs / name, "--pgdata=data", *arguments],
+            cwd=self._folder,
+            user=self._user,
+            check=True,
+            stdout=subprocess.DEVNULL,
+        )
