@@ -1,0 +1,1 @@
+"""Finding a spec: `auto` and `tune`."""
