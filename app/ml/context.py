@@ -2,8 +2,11 @@
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
+from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import contextmanager
-from typing import Generic, TypeVar
+from dataclasses import dataclass
+from functools import partial
+from typing import Any, Generic, Protocol, TypeVar
 
 import numpy as np
 
@@ -11,6 +14,9 @@ _Item = TypeVar("_Item")
 _Result = TypeVar("_Result")
 
 _WORD = (1 << 64) - 1
+# Enough pieces to even out unequal ones, and few enough that sending them costs little.
+_PIECES_PER_THREAD = 4
+_POLL_S = 0.1
 
 
 def _mix(seed: int, key: int) -> int:
@@ -21,11 +27,54 @@ def _mix(seed: int, key: int) -> int:
     return (word ^ word >> 31) >> 1
 
 
+@dataclass(frozen=True)
+class Piece:
+    """Some items of one `spread`, which another machine works through in turn."""
+
+    seed: int
+    items: dict[int, Any]  # by their places in the whole
+    costs: list[float]
+
+    def run(
+        self, function: Callable[[Any, "Context"], Any], report: Callable[[float], None]
+    ) -> dict[int, Any]:
+        whole = Context(_Job(1, lambda fraction, stage: report(fraction)), self.seed)
+        results, total = {}, sum(self.costs)
+        for (i, item), cost in zip(self.items.items(), self.costs, strict=True):
+            part = whole.part(i, cost / (total or 1))
+            results[i] = function(item, part)
+            part.finish()
+        return results
+
+
+class Cluster(Protocol):
+    """Other machines, which run a job's pieces."""
+
+    @property
+    def threads(self) -> int: ...
+
+    def share(self, value: object, make: Callable[[], object]) -> None:
+        """From now on `value` is not sent: each worker calls `make` once instead."""
+
+    def start(
+        self,
+        function: Callable[[Any, "Context"], Any],
+        pieces: Sequence[tuple[Piece, Callable[[float], None]]],
+    ) -> list[Future[dict[int, Any]]]:
+        """Each piece comes with a listener, for every further fraction that is done."""
+
+
 class _Job:
     """What every part of one job shares."""
 
-    def __init__(self, threads: int, on_progress: Callable[[float, str], None]) -> None:
+    def __init__(
+        self,
+        threads: int,
+        on_progress: Callable[[float, str], None],
+        cluster: Cluster | None = None,
+    ) -> None:
         self.threads = threads
+        self.cluster = cluster
         self.spare_threads = threading.Semaphore(threads - 1)
         self.on_progress = on_progress
         self.lock = threading.Lock()
@@ -36,8 +85,8 @@ class _Job:
 class Context:
     """One part of a job, with a seed that follows from its path, and a share of work.
 
-    Nothing that is fitted depends on the number of threads: seeds come from paths,
-    and `map` returns its results in order.
+    Nothing that is fitted depends on the number of threads or machines: seeds come
+    from paths, and `map` and `spread` return their results in order.
     """
 
     def __init__(
@@ -46,20 +95,28 @@ class Context:
         self.seed = seed
         self._job, self._parent, self._share = job, parent, share
         self._done = 0.0
+        # How much of the cluster this part should fill; its siblings fill the rest.
+        self._room: float = parent._room if parent else 1.0
 
     @classmethod
     def local(
         cls,
         threads: int = 1,
         on_progress: Callable[[float, str], None] = lambda fraction, stage: None,
+        cluster: Cluster | None = None,
     ) -> "Context":
         """`on_progress` is called often, from any thread, and may raise to cancel."""
-        return cls(_Job(threads, on_progress), seed=0)
+        return cls(_Job(threads, on_progress, cluster), seed=0)
 
     @property
     def threads(self) -> int:
         """The whole job's budget."""
         return self._job.threads
+
+    @property
+    def width(self) -> int:
+        """How many items of a `spread` can run at once."""
+        return (self._job.cluster or self._job).threads
 
     def seeded(self, seed: int) -> "Context":
         """All of this part's work, under another seed."""
@@ -79,17 +136,9 @@ class Context:
 
     def advance(self, fraction: float) -> None:
         """Count this much more of this part as done. Raises if the job is over."""
-        job, part = self._job, self
-        if job.failure is not None:
-            raise job.failure
-        with job.lock:
-            while True:
-                fraction = min(fraction, 1.0 - part._done)
-                part._done += fraction
-                if part._parent is None:
-                    break
-                fraction, part = fraction * part._share, part._parent
-        job.on_progress(part._done, job.stage)
+        if self._job.failure is not None:
+            raise self._job.failure
+        self._job.on_progress(self._count(fraction), self._job.stage)
 
     def finish(self) -> None:
         self.advance(1.0)
@@ -104,12 +153,49 @@ class Context:
 
         The items are all of this part's work, divided by their `costs`.
         """
-        costs = costs or [1.0] * len(items)
-        total = sum(costs)
-        parts = [self.part(i, cost / total) for i, cost in enumerate(costs)]
-        # The dearest go first, so that no long item is left to run alone at the end.
-        order = sorted(range(len(items)), key=lambda i: -costs[i])
-        return _Mapping(self._job, function, items, parts, order).run()
+        parts, order = self._divide(len(items), costs)
+        spare = self._job.spare_threads
+        results = _Mapping(self._job, function, items, parts, order, spare).run()
+        return [results[i] for i in range(len(items))]
+
+    def spread(
+        self,
+        function: Callable[[_Item, "Context"], _Result],
+        items: Sequence[_Item],
+        costs: Sequence[float] | None = None,
+        divides: Callable[[_Item], bool] = lambda item: False,
+    ) -> list[_Result]:
+        """`map`, for work that is worth sending to a cluster if the job has one.
+
+        The function, items and results must pickle, and the function must change
+        nothing that it is given. An item that `divides` calls `spread` itself. While
+        there are too few items to fill the cluster, it stays here to do so.
+        """
+        cluster = self._job.cluster
+        if cluster is None or len(items) < 2:
+            return self.map(function, items, costs)
+        parts, order = self._divide(len(items), costs)
+        wanted = max(round(_PIECES_PER_THREAD * cluster.threads * self._room), 1)
+        kept = [i for i in order if len(items) < wanted and divides(items[i])]
+        sent = [i for i in order if i not in kept]
+        groups = [sent[k::wanted] for k in range(min(wanted, len(sent)))]
+        futures = cluster.start(
+            function, [self._piece(items, parts, g) for g in groups]
+        )
+        for i in kept:
+            parts[i]._room *= parts[i]._share
+        # These mostly wait for pieces, so each has a thread outside the budget.
+        spare = threading.Semaphore(len(kept))
+        results = _Mapping(self._job, function, items, parts, kept, spare).run()
+        results |= self._gather(futures)
+        return [results[i] for i in range(len(items))]
+
+    def everywhere(self, make: Callable[["Context"], _Result]) -> _Result:
+        """`make(self)`, for a value too large to send: each worker makes its own."""
+        value = make(self)
+        if self._job.cluster is not None:
+            self._job.cluster.share(value, partial(_make_again, make, self.seed))
+        return value
 
     @contextmanager
     def idle_threads(self) -> Iterator[int]:
@@ -123,6 +209,48 @@ class Context:
             for _ in range(taken):
                 self._job.spare_threads.release()
 
+    def _count(self, fraction: float) -> float:
+        """Pass progress up to the whole job, and give how much of that is done."""
+        part = self
+        with self._job.lock:
+            while True:
+                fraction = min(fraction, 1.0 - part._done)
+                part._done += fraction
+                if part._parent is None:
+                    return part._done
+                fraction, part = fraction * part._share, part._parent
+
+    def _divide(
+        self, count: int, costs: Sequence[float] | None
+    ) -> tuple[list["Context"], list[int]]:
+        """A part for each item, and the order to take them in."""
+        costs = costs or [1.0] * count
+        total = sum(costs)
+        parts = [self.part(i, cost / total) for i, cost in enumerate(costs)]
+        # The dearest go first, so that no long item is left to run alone at the end.
+        return parts, sorted(range(count), key=lambda i: -costs[i])
+
+    def _piece(
+        self, items: Sequence[Any], parts: list["Context"], group: list[int]
+    ) -> tuple[Piece, Callable[[float], Any]]:
+        shares = [parts[i]._share for i in group]
+        piece = Piece(self.seed, {i: items[i] for i in group}, shares)
+        return piece, self.part(0, sum(shares))._count
+
+    def _gather(self, futures: list[Future[dict[int, Any]]]) -> dict[int, Any]:
+        results: dict[int, Any] = {}
+        waiting = set(futures)
+        while waiting:
+            done, waiting = wait(waiting, _POLL_S, FIRST_EXCEPTION)
+            for future in done:
+                results |= future.result()
+            self.advance(0.0)
+        return results
+
+
+def _make_again(make: Callable[[Context], _Result], seed: int) -> _Result:
+    return make(Context(_Job(1, lambda fraction, stage: None), seed))
+
 
 class _Mapping(Generic[_Item, _Result]):
     """One call of `map`. Maps nest, and each takes on threads as others let go."""
@@ -134,26 +262,24 @@ class _Mapping(Generic[_Item, _Result]):
         items: Sequence[_Item],
         parts: list[Context],
         order: list[int],
+        spare_threads: threading.Semaphore,
     ) -> None:
-        self._job, self._function, self._items, self._parts = (
-            job,
-            function,
-            items,
-            parts,
-        )
+        self._job, self._function = job, function
+        self._items, self._parts = items, parts
+        self._spare_threads = spare_threads
         self._waiting = order[::-1]
         self._results: dict[int, _Result] = {}
         self._helpers: list[threading.Thread] = []
         self._lock = threading.Lock()
         self._working = 1
 
-    def run(self) -> list[_Result]:
+    def run(self) -> dict[int, _Result]:
         self._work()
         for helper in self._helpers:
             helper.join()
         if self._job.failure is not None:
             raise self._job.failure
-        return [self._results[i] for i in range(len(self._items))]
+        return self._results
 
     def _work(self) -> None:
         try:
@@ -166,14 +292,14 @@ class _Mapping(Generic[_Item, _Result]):
             self._working -= 1
             # The last to finish leaves its place in the budget to the caller.
             if self._working:
-                self._job.spare_threads.release()
+                self._spare_threads.release()
 
     def _next(self) -> int | None:
         with self._lock:
             if not self._waiting or self._job.failure is not None:
                 return None
             i = self._waiting.pop()
-            if self._waiting and self._job.spare_threads.acquire(blocking=False):
+            if self._waiting and self._spare_threads.acquire(blocking=False):
                 self._working += 1
                 self._helpers.append(threading.Thread(target=self._work, daemon=True))
                 self._helpers[-1].start()

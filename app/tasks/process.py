@@ -19,8 +19,7 @@ from app import logs
 from app.errors import CoveyError, DiskFullError, UnavailableError
 from app.settings import Settings
 from app.storage.connect import open_store
-from app.storage.store import Store
-from app.tasks.workbench import Workbench
+from app.tasks.workbench import Workbench, cluster_for
 from app.work.kinds import Order, Outcome
 from app.work.messages import Failure, Progress, Ready, Run, Setback
 
@@ -70,21 +69,25 @@ def main(descriptor: int) -> None:
     store = open_store(settings)
     for order in get_args(get_args(Order)[0]):
         pkgutil.resolve_name(order.task)
+    cluster_for(settings)  # Imports Dask.
     gc.freeze()
     _give_way(settings.job_nice)
     pipe.send(Ready())
     while True:
         run, reporter = runs.get()
-        answer = _perform(run, store, threads, reporter)
+        bench = Workbench(store, run.folder, threads, reporter, cluster_for(settings))
+        answer = _perform(run, bench, reporter)
+        if bench.cluster is not None:
+            bench.cluster.close()
+        del bench  # A cluster holds on to the job's table.
         reporter.stop()
         pipe.send(answer)
 
 
 def _perform(
-    run: Run, store: Store, threads: int, reporter: _Reporter
+    run: Run, bench: Workbench, reporter: _Reporter
 ) -> Outcome | Failure | Setback:
     logs.job_id.set(run.job_id)
-    bench = Workbench(store, run.folder, threads, reporter)
     try:
         outcome: Outcome = pkgutil.resolve_name(run.order.task)(run.order, bench)
     except (UnavailableError, DiskFullError) as error:

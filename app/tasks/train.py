@@ -1,7 +1,6 @@
 """Trains a model and stores it."""
 
 from app.ids import new_id
-from app.ml.context import Context
 from app.ml.plan.codec import pack
 from app.ml.training import train
 from app.storage.artifacts import save_artifact
@@ -10,8 +9,8 @@ from app.work.kinds import NewModel, Outcome, TrainOrder, TrainResult
 
 
 def run(order: TrainOrder, bench: Workbench) -> Outcome:
-    with order.dataset.table(bench.store) as table:
-        trained = train(order.recipe, table, Context.local(bench.threads, bench.report))
+    with bench.open(order.dataset.table) as table:
+        trained = train(order.recipe, table, bench.context())
     bench.report(1, "saving")
     artifact = save_artifact(bench.store, bench.folder, pack(trained.model))
     model = NewModel(new_id("mdl"), order.name, artifact, trained.summary)

@@ -32,7 +32,9 @@ def fit_stacking(spec: StackingSpec, sample: Sample, context: Context) -> Plan:
             "less nesting.",
         )
     fit_member = partial(_fit_member, sample, splits, _may_use_bags(spec, sample))
-    members = context.part(0, 0.9).map(fit_member, spec.estimators)
+    members = context.part(0, 0.9).spread(
+        fit_member, spec.estimators, divides=lambda _: True
+    )
     positions = reduce(
         partial(np.intersect1d, assume_unique=True), (m.positions for m in members)
     )

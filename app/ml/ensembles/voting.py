@@ -6,6 +6,7 @@ import numpy as np
 
 from app.ml.context import Context
 from app.ml.ensembles.combining import combine
+from app.ml.ensembles.dividing import divides
 from app.ml.fitting import fit, fitter
 from app.ml.plan.batch import Plan
 from app.ml.sample import Sample
@@ -15,7 +16,9 @@ from app.spec.nodes import VotingSpec
 
 @fitter.register
 def fit_voting(spec: VotingSpec, sample: Sample, context: Context) -> Plan:
-    members = context.map(partial(_fit_member, sample), spec.estimators)
+    members = context.spread(
+        partial(_fit_member, sample), spec.estimators, divides=divides
+    )
     weights = np.array(spec.weights or [1.0] * len(members))
     return combine(members, weights, spec.voting == "hard", sample.table.classes)
 

@@ -1,0 +1,1 @@
+"""Runs the pieces of a job on a Dask cluster. It needs the `cluster` extra."""
