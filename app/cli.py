@@ -1,6 +1,7 @@
 """The `covey` command. Each subcommand imports what it needs, so help is instant."""
 
 import argparse
+import gc
 import os
 import shlex
 import signal
@@ -97,6 +98,9 @@ def _serve(settings: "Settings", _: argparse.Namespace) -> None:
     import uvicorn
 
     print("Starting. The first start compiles Covey's kernels.", flush=True)
+    # Importing makes millions of lasting objects; looking for garbage among them
+    # would take a third of the start. The app turns the collector back on.
+    gc.disable()
     from app.services.backend import Backend
     from app.services.keys import Keys
     from app.worker.pool import Pool
@@ -108,6 +112,7 @@ def _serve(settings: "Settings", _: argparse.Namespace) -> None:
             # The jobs run under this process, and the HTTP processes only serve.
             pool = stack.enter_context(closing(Pool(backend, settings.workers)))
             pool.start()
+            gc.enable()
             metrics = stack.enter_context(backend.store.scratch.folder())
             os.environ.update(COVEY_WORKERS="0", COVEY_METRICS_DIR=str(metrics))
             while not pool.warmed:

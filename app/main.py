@@ -105,6 +105,7 @@ def _tune_interpreter() -> None:
     # Parsing JSON rows makes thousands of containers, and none of them is in a cycle.
     gc.freeze()
     gc.set_threshold(50_000)
+    gc.enable()
 
 
 app = create_app(_lifespan)

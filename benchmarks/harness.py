@@ -21,6 +21,7 @@ from typing import Any, Self
 
 import httpx
 import orjson
+import psutil
 
 Json = dict[str, Any]
 
@@ -28,6 +29,8 @@ COVEY = (sys.executable, "-c", "from app.cli import main; main()")
 ROOT = Path(__file__).parents[1]
 # The first start on a machine compiles every kernel.
 _START_S = 280
+# Loading the certificates anew would cost each client more than its requests do.
+_TLS = httpx.create_ssl_context()
 
 
 def free_port() -> int:
@@ -41,7 +44,9 @@ class Client(httpx.Client):
 
     def __init__(self, url: str, key: str | None) -> None:
         headers = {} if key is None else {"Authorization": f"Bearer {key}"}
-        super().__init__(base_url=url, headers=headers, timeout=600, trust_env=False)
+        super().__init__(
+            base_url=url, headers=headers, timeout=600, trust_env=False, verify=_TLS
+        )
 
     def call(self, method: str, path: str, body: Any = None, **options: Any) -> Any:
         response = self.request(method, path, json=body, **options)
@@ -129,8 +134,11 @@ class Server:
             },
             **(environment or {}),
         }
+        # Without cached bytecode, every start takes more than twice as long.
+        self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
         self._command = [*prefix, *COVEY, *command]
         self._serves = command[0] == "serve"
+        self._log_start = 0
         self.process: subprocess.Popen[bytes] | None = None
 
     @property
@@ -145,8 +153,22 @@ class Server:
     def client(self, key: str | None = None) -> Client:
         return Client(self.url, key or self.key)
 
+    def descendants(self) -> list[psutil.Process]:
+        assert self.process is not None
+        return psutil.Process(self.process.pid).children(recursive=True)
+
+    def workers(self) -> list[psutil.Process]:
+        """The live processes that run jobs."""
+        found = []
+        for process in self.descendants():
+            with suppress(psutil.NoSuchProcess):
+                if "app.tasks.process" in process.cmdline():
+                    found.append(process)
+        return found
+
     def start(self, *, wait: bool = True) -> None:
         with self.log_file.open("ab") as log:
+            self._log_start = log.tell()
             self.process = subprocess.Popen(
                 self._command, cwd=ROOT, env=self.environment, stdout=log, stderr=log
             )
@@ -160,7 +182,8 @@ class Server:
                 with suppress(httpx.TransportError):
                     if client.get("/readyz").is_success:
                         return
-                if time.monotonic() > deadline or "will be replaced" in self.log:
+                news = self.log_file.read_bytes()[self._log_start :]
+                if time.monotonic() > deadline or b"will be replaced" in news:
                     break
                 time.sleep(0.1)
         self.stop(signal.SIGKILL)

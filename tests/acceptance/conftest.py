@@ -1,4 +1,7 @@
-"""Real servers. Each takes seconds to start, so tests share them, in own workspaces."""
+"""Real servers. Each takes seconds to start, so tests share them, in own workspaces.
+
+Their jobs run at normal priority, or the tests that run beside them would starve them.
+"""
 
 import uuid
 from contextlib import closing
@@ -17,13 +20,13 @@ def postgres():
 
 @pytest.fixture(scope="session")
 def server():
-    with Server() as server:
+    with Server(job_nice=0) as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def postgres_server(postgres):
-    with Server(database_url=postgres.new_database()) as server:
+    with Server(database_url=postgres.new_database(), job_nice=0) as server:
         yield server
 
 
