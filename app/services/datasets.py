@@ -102,8 +102,7 @@ class Datasets:
                 yield from iter(lambda: file.read(MEGABYTE), b"")
         else:
             with dataset.files.table(store) as table:
-                names = [column.name for column in table.columns]
-                yield from writing.csv_chunks(table.schema, table.batches(names))
+                yield from writing.csv_chunks(table.schema(), table.batches())
 
     def delete(self, workspace: str, dataset_id: str) -> None:
         with self.backend.database.writing(workspace) as connection:
