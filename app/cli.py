@@ -47,11 +47,12 @@ def main() -> None:
         arguments.run(settings, arguments)
     except ValidationError as error:
         for fault in error.errors():
-            field = str(fault["loc"][0])
-            name = (
-                f"COVEY_{field.upper()}" if error.title == "Settings" else f"--{field}"
-            )
-            print(f"covey: {name}: {fault['msg']}", file=sys.stderr)
+            names = [
+                f"COVEY_{field}".upper() if error.title == "Settings" else f"--{field}"
+                for field in fault["loc"][:1]
+            ]
+            message = fault["msg"].removeprefix("Value error, ")
+            print("covey", *names, message, sep=": ", file=sys.stderr)
         sys.exit(2)
     except (CoveyError, OSError) as error:
         cause = getattr(error.__cause__, "orig", None)

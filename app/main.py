@@ -67,6 +67,7 @@ def _wire(settings: Settings, stack: ExitStack) -> Runtime:
         meter=meter,
         scorers=stack.enter_context(ThreadPoolExecutor(joblib.cpu_count() + 1)),
         ingestions=CapacityLimiter(2),
+        explainers=CapacityLimiter(max(1, joblib.cpu_count() // 2)),
         workers_warmed=lambda: pool.warmed,
     )
 

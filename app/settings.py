@@ -1,9 +1,9 @@
 """Every setting, read from COVEY_* variables."""
 
 from pathlib import Path
-from typing import Literal
+from typing import Literal, Self
 
-from pydantic import Field, SecretStr, field_validator
+from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MEGABYTE = 2**20
@@ -25,6 +25,9 @@ class Settings(BaseSettings):
     storage_url: str | None = Field(default=None, pattern="^(s3|file)://")
     api_key: SecretStr | None = None
     dask_scheduler: str | None = Field(default=None, pattern="^(tcp|tls)://")
+    dask_tls_ca: FilePath | None = None
+    dask_tls_cert: FilePath | None = None
+    dask_tls_key: FilePath | None = None
 
     max_upload_mb: int = Field(default=10_240, ge=1)
     max_request_mb: int = Field(default=64, ge=1)
@@ -45,6 +48,17 @@ class Settings(BaseSettings):
     @classmethod
     def _absolute(cls, folder: Path) -> Path:
         return folder.expanduser().resolve()
+
+    @model_validator(mode="after")
+    def _check_tls(self) -> Self:
+        secure = (self.dask_scheduler or "").startswith("tls://")
+        files = (self.dask_tls_ca, self.dask_tls_cert, self.dask_tls_key)
+        if any((file is not None) != secure for file in files):
+            raise ValueError(
+                "COVEY_DASK_TLS_CA, COVEY_DASK_TLS_CERT and COVEY_DASK_TLS_KEY go with "
+                "a tls:// COVEY_DASK_SCHEDULER: set all four, or none of the three"
+            )
+        return self
 
     @property
     def key_file(self) -> Path:

@@ -31,6 +31,8 @@ class Runtime:
     scorers: Executor
     # Bounds the files being read at once, and so the memory that they take.
     ingestions: CapacityLimiter
+    # Threads for explanations, reports and bootstrap estimates, apart from scorers.
+    explainers: CapacityLimiter
     workers_warmed: Callable[[], bool]
 
 

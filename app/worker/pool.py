@@ -4,6 +4,7 @@ import itertools
 import logging
 import threading
 from contextlib import suppress
+from importlib.util import find_spec
 
 from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.errors import CoveyError
@@ -23,6 +24,12 @@ class Pool:
     """With no slots it only keeps house."""
 
     def __init__(self, backend: Backend, slots: int) -> None:
+        if slots and backend.settings.dask_scheduler and not find_spec("distributed"):
+            raise CoveyError(
+                "missing_extra",
+                "COVEY_DASK_SCHEDULER needs Covey's 'cluster' extra: "
+                "pip install '.[cluster]'",
+            )
         self._backend = backend
         self._attempts = Attempts(backend)
         self._stopping = threading.Event()
