@@ -2,11 +2,13 @@
 
 import time
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 from pydantic import TypeAdapter
 
 import app.ml.fitters  # noqa: F401
+from app.ml.analysis.gathering import gather
 from app.ml.context import Context
 from app.ml.ensembles.unseen import Unseen, predict
 from app.ml.evaluation.calibration import thresholds_from_other_rows, tune_threshold
@@ -34,6 +36,7 @@ class Trained:
 
 @dataclass(frozen=True)
 class _Measured:
+    held_out: Scored
     threshold: float | None
     metrics: Metrics | None = None
     train_metrics: Metrics | None = None
@@ -43,7 +46,7 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
     started = time.perf_counter()
     context = context.seeded(recipe.seed)
     context.begin("reading")
-    prepared = prepare(recipe, source, context.part(0, 0.05))
+    prepared = context.part(0, 0.05).everywhere(partial(prepare, recipe, source))
     giveaways = find_giveaways(prepared, context.rng())
     context.begin("fitting")
     unseen = fit_and_validate(
@@ -51,6 +54,15 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
     )
     context.begin("measuring")
     measured = _measure(recipe, prepared, unseen, context.part(2, 0.05))
+    evidence = gather(
+        prepared,
+        unseen,
+        measured.held_out,
+        context.part(3),
+        spec=recipe.spec,
+        target=next(c for c in source.columns if c.name == recipe.target),
+        threshold=measured.threshold,
+    )
     classes = None if recipe.classes is None else tuple(recipe.classes)
     model = Model(
         prepared.fields,
@@ -59,6 +71,7 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
         classes,
         recipe.positive_class,
         measured.threshold,
+        evidence,
     )
     summary = Summary(
         target=recipe.target,
@@ -92,12 +105,13 @@ def _measure(
         threshold = recipe.threshold
         held_out = replace(held_out, threshold=threshold)
     if recipe.validation.method == "none":
-        return _Measured(threshold)
+        return _Measured(held_out, threshold)
     sample = prepared.sample
     rows = at_most(_MOST_ROWS_FOR_TRAINING_SCORES, sample.rows, context.rng())
     outputs = predict(unseen.plan, sample.table.batch.take(rows), context.part(0, 0.5))
     fitted = replace(_scored(prepared, rows, outputs), threshold=threshold)
-    return _Measured(threshold, *context.part(1, 0.5).map(_metrics, [held_out, fitted]))
+    metrics = context.part(1, 0.5).map(_metrics, [held_out, fitted])
+    return _Measured(held_out, threshold, *metrics)
 
 
 def _scored(prepared: Prepared, rows: Ints, outputs: Floats2D) -> Scored:

@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 
 from app.ml.context import Context
 from app.ml.ensembles.combining import combine
+from app.ml.ensembles.dividing import divides
 from app.ml.ensembles.draws import draw
 from app.ml.fitting import fit, fitter
 from app.ml.kernels.compiling import Floats2D, Ints
@@ -91,7 +92,11 @@ class Bag:
 
 
 def fit_bag(spec: BaggingSpec, sample: Sample, context: Context) -> Bag:
-    fitted = context.map(partial(_fit_member, spec, sample), range(spec.n_estimators))
+    fitted = context.spread(
+        partial(_fit_member, spec, sample),
+        range(spec.n_estimators),
+        divides=lambda _: divides(spec.estimator),
+    )
     members, drawn = zip(*fitted, strict=True)
     return Bag(spec, sample, list(members), list(drawn))
 

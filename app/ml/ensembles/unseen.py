@@ -6,14 +6,19 @@ Validation and stacking both need just this pair.
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import partial
+from math import ceil
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.ml.context import Context
 from app.ml.ensembles.bagging import fit_bag
-from app.ml.evaluation.splits import Split
+from app.ml.ensembles.dividing import divides
+from app.ml.evaluation.splits import Split, at_most
 from app.ml.fitting import fit
 from app.ml.kernels.compiling import Floats2D, Ints
+from app.ml.plan.anatomy import Anatomy, Dissection
 from app.ml.plan.batch import Batch, Plan
 from app.ml.sample import Sample
 from app.spec.node import Node
@@ -21,6 +26,9 @@ from app.spec.nodes import BaggingSpec
 
 _MOST_ROWS_PER_TASK = 16_384
 _MICROSECONDS_PER_TASK = 20_000
+# What taking the folds' ensembles apart may cost, for all folds together.
+_DISSECTED_MICROSECONDS = 50_000
+_DISSECTED_CELLS = 20_000
 
 
 @dataclass(frozen=True)
@@ -28,6 +36,10 @@ class Unseen:
     plan: Plan  # fitted on the whole sample, just as `fit` would
     positions: Ints  # ascending
     outputs: Floats2D
+    # What shows how the error falls as members are added: the rows that each member of
+    # a bag drew, or each fold's dissection with the positions of its rows.
+    drawn: Sequence[NDArray[np.uint8]] = ()
+    dissections: Sequence[tuple[Ints, Dissection]] = ()
 
 
 def out_of_bag(
@@ -37,31 +49,52 @@ def out_of_bag(
     bag = fit_bag(spec, sample, context.part(0, 0.9))
     outputs = bag.out_of_bag(positions, context.part(1, 0.1))
     scored = ~np.isnan(outputs[:, 0])
-    return Unseen(bag.plan(), positions[scored], outputs[scored])
+    return Unseen(bag.plan(), positions[scored], outputs[scored], bag.drawn)
 
 
 def out_of_fold(
-    spec: Node, sample: Sample, splits: Sequence[Split], context: Context
+    spec: Node,
+    sample: Sample,
+    splits: Sequence[Split],
+    context: Context,
+    *,
+    dissect: bool = False,
 ) -> Unseen:
-    """Score the test rows of these splits."""
+    """Score the test rows of these splits and, if asked, some by each fold's parts."""
     whole = Split(np.arange(len(sample)), np.empty(0, np.int64))
     fits = [whole, *splits]
     costs = [len(split.train) for split in fits]
-    results = context.map(partial(_fit_split, spec, sample), fits, costs)
-    plan, positions = results[0][0], np.concatenate([split.test for split in fits])
+    share = 1 / len(splits) if dissect and splits else 0.0
+    fit_split = partial(_fit_split, spec, sample, share)
+    results = context.spread(fit_split, fits, costs, lambda _: divides(spec))
+    plan, positions = results[0].plan, np.concatenate([split.test for split in fits])
     assert plan is not None
     order = np.argsort(positions)
-    outputs = np.concatenate([outputs for _, outputs in results])
-    return Unseen(plan, positions[order], outputs[order])
+    outputs = np.concatenate([result.outputs for result in results])
+    dissections = [result.dissection for result in results if result.dissection]
+    return Unseen(plan, positions[order], outputs[order], dissections=dissections)
+
+
+class _Fit(NamedTuple):
+    plan: Plan | None  # a fold's is let go at once
+    outputs: Floats2D
+    dissection: tuple[Ints, Dissection] | None = None
 
 
 def _fit_split(
-    spec: Node, sample: Sample, split: Split, context: Context
-) -> tuple[Plan | None, Floats2D]:
+    spec: Node, sample: Sample, dissected_share: float, split: Split, context: Context
+) -> _Fit:
     if not len(split.test):
-        return fit(spec, sample, context), np.empty((0, sample.table.outputs))
+        return _Fit(fit(spec, sample, context), np.empty((0, sample.table.outputs)))
     plan = fit(spec, sample.at(split.train), context)
-    return None, predict(plan, sample.at(split.test).batch(), context.part(0))
+    outputs = predict(plan, sample.at(split.test).batch(), context.part(0))
+    if not dissected_share or not (anatomy := Anatomy.of(spec, plan)):
+        return _Fit(None, outputs)
+    by_time = _DISSECTED_MICROSECONDS / (plan.cost + 1)
+    rows = np.clip(min(by_time, _DISSECTED_CELLS / sample.table.outputs), 500, 4000)
+    positions = at_most(ceil(rows * dissected_share), split.test, context.rng())
+    dissection = anatomy.dissect(sample.at(positions).batch())
+    return _Fit(None, outputs, (positions, dissection))
 
 
 def predict(plan: Plan, batch: Batch, context: Context) -> Floats2D:

@@ -28,7 +28,7 @@ def fit_and_validate(
     else:
         splits = _splits(sample, validation, rng)
         capped = [Split(a, at_most(most // len(splits), b, rng)) for a, b in splits]
-        unseen = out_of_fold(spec, sample, capped, context)
+        unseen = out_of_fold(spec, sample, capped, context, dissect=True)
     if validation.method != "none" and not len(unseen.positions):
         raise InvalidInputError(
             "too_few_rows",

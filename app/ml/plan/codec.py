@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import CoveyError
+from app.ml.plan import evidence
 from app.ml.plan.batch import Space
 from app.ml.plan.combining import Blend, Constant, Median, Softmax, Stack
 from app.ml.plan.dense import Neighbours, Net, Scaling
@@ -25,17 +26,24 @@ FORMAT = 1
 _ALIGNMENT = 64
 _NODES: dict[str, type[Any]] = {
     "blend": Blend,
+    "conformal": evidence.Conformal,
     "constant": Constant,
+    "distributions": evidence.Distributions,
     "encoder": Encoder,
+    "evidence": evidence.Evidence,
     "forest": Forest,
+    "held_out": evidence.HeldOut,
     "median": Median,
     "model": Model,
     "neighbours": Neighbours,
     "net": Net,
+    "part_errors": evidence.PartErrors,
     "scaling": Scaling,
     "softmax": Softmax,
     "space": Space,
+    "spread": evidence.Spread,
     "stack": Stack,
+    "training_rows": evidence.TrainingRows,
 }
 _NAMES = {node: name for name, node in _NODES.items()}
 

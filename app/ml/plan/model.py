@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.plan.batch import Plan
 from app.ml.plan.encoder import Encoder
+from app.ml.plan.evidence import Evidence
 from app.spec.values import Label
 from app.tabular.fields import Field
 from app.tabular.rows import RowReader
@@ -36,6 +37,7 @@ class Model:
     classes: tuple[Label, ...] | None
     positive_class: Label | None
     threshold: float | None
+    evidence: Evidence | None = None
 
     @cached_property
     def reader(self) -> RowReader:
