@@ -1,4 +1,4 @@
-"""A worker process: warms up, then runs the tasks that its slot sends, one at a time."""
+"""A worker process: warms up, then runs the tasks that its slot sends, in turn."""
 
 import ctypes
 import gc

@@ -1,4 +1,4 @@
-"""One job's connection to the Dask scheduler, which outlasts the scheduler's absence."""
+"""One job's connection to the Dask scheduler, made again whenever it is lost."""
 
 import asyncio
 import logging
@@ -79,8 +79,8 @@ class Connection:
                 raise CoveyError(
                     "worker_died",
                     "One Dask worker after another died on the same piece of this job, "
-                    "most likely for lack of memory. Give the workers more, or use fewer "
-                    "rows or a smaller ensemble.",
+                    "most likely for lack of memory. Give the workers more, or use "
+                    "fewer rows or a smaller ensemble.",
                 ) from error
             except Exception as error:
                 log.exception("Dask could not run a piece")

@@ -54,7 +54,7 @@ class _Holdings:
                 raise CoveyError(
                     "cluster_storage",
                     "A Dask worker cannot read the job's files. Every worker needs the "
-                    "server's storage: the same bucket, or one folder at the same path.",
+                    "server's storage: the same bucket, or a folder at the same path.",
                 ) from error
             self.references.add(number, value)
             self._opened.add(number)
