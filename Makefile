@@ -1,6 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST ?= -n 2 --dist loadgroup
+# Without cached bytecode, every server and worker takes twice as long to start.
+unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: run test lint format bench constraints
 
