@@ -1,0 +1,92 @@
+// Calls the public API. Every failure becomes a Problem.
+
+import { curlCommand } from "./curl.js";
+import { currentKey, signOut } from "./session.js";
+
+export class Problem extends Error {
+  constructor({ status = 0, detail, errors = [] }) {
+    super(detail);
+    Object.assign(this, { status, errors });
+  }
+}
+
+/** A template tag that escapes what is put into a URL. */
+export const path = (parts, ...values) =>
+  String.raw(parts, ...values.map(encodeURIComponent));
+
+/** `action` names the request to the user, who is then offered it as a curl command. */
+export async function call(method, route, { body, ...options } = {}) {
+  const sent = body instanceof FormData ? body : JSON.stringify(body);
+  const text = await (await send(method, route, { ...options, body: sent })).text();
+  return text ? JSON.parse(text, keepLongIntegers) : null;
+}
+
+export const get = (route, options) => call("GET", route, options);
+
+/** Null if there is no such thing, as when a model has outlived its dataset. */
+export async function find(route, options) {
+  try {
+    return await get(route, options);
+  } catch (error) {
+    if (error.status === 404) return null;
+    throw error;
+  }
+}
+
+export async function download(route, saveAs, action) {
+  const href = URL.createObjectURL(await send("GET", route, { saveAs, action }));
+  Object.assign(document.createElement("a"), { href, download: saveAs }).click();
+  setTimeout(() => URL.revokeObjectURL(href), 60_000);
+}
+
+async function send(method, route, { body, action, saveAs, ...options }) {
+  // Relative to the page, so that Covey may stand behind a proxy at any path.
+  const url = new URL(route, location.href).href;
+  const { status, response } = await exchange(method, url, body, options);
+  if (status >= 400) {
+    const problem = await readProblem(status, response);
+    if (status === 401 && currentKey()) signOut(problem);
+    throw problem;
+  }
+  if (action) {
+    const command = curlCommand({ method, url, body, saveAs });
+    dispatchEvent(new CustomEvent("action", { detail: { action, command } }));
+  }
+  return response;
+}
+
+// Unlike fetch, XMLHttpRequest tells how far an upload has come.
+function exchange(method, url, body, { key = currentKey(), signal, onProgress }) {
+  return new Promise((resolve, reject) => {
+    signal?.throwIfAborted();
+    const request = new XMLHttpRequest();
+    const abort = () => request.abort();
+    request.open(method, url);
+    request.responseType = "blob";
+    request.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (typeof body === "string") {
+      request.setRequestHeader("Content-Type", "application/json");
+    }
+    request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
+    request.onload = () => resolve(request);
+    request.onabort = () => reject(signal?.reason);
+    request.onerror = () =>
+      reject(new Problem({ detail: "Covey cannot be reached. Is it running?" }));
+    request.onloadend = () => signal?.removeEventListener("abort", abort);
+    signal?.addEventListener("abort", abort);
+    request.send(body);
+  });
+}
+
+async function readProblem(status, response) {
+  if (response.type === "application/problem+json") {
+    return new Problem(JSON.parse(await response.text()));
+  }
+  return new Problem({ status, detail: `The server answered with status ${status}.` });
+}
+
+// JavaScript would round an id or a label beyond 2^53, so those stay as their digits.
+function keepLongIntegers(_, value, context) {
+  const rounded = Number.isInteger(value) && !Number.isSafeInteger(value);
+  return rounded && /^-?\d+$/.test(context?.source) ? context.source : value;
+}

@@ -1,0 +1,101 @@
+// The frame around every page, and the choice of page by the address after "#".
+
+import { currentKey, signOut } from "./api/session.js";
+import { datasetPage } from "./pages/dataset.js";
+import { datasetsPage } from "./pages/datasets.js";
+import { jobPage } from "./pages/job.js";
+import { jobsPage } from "./pages/jobs.js";
+import { modelPage } from "./pages/model.js";
+import { modelsPage } from "./pages/models.js";
+import { signInPage } from "./pages/sign-in.js";
+import { trainPage } from "./pages/train.js";
+import { failure, heading, loading } from "./ui/blocks.js";
+import { dock } from "./ui/dock.js";
+import { fill, h } from "./ui/dom.js";
+import { words } from "./ui/format.js";
+import { reload } from "./ui/links.js";
+
+// A page takes {id, view, signal} and gives its elements. `signal` tells it to stop.
+const ROUTES = [
+  [/^(datasets)?$/, datasetsPage],
+  [/^datasets\/(?<id>\w+)\/train$/, trainPage],
+  [/^datasets\/(?<id>\w+)(\/(?<view>rows))?$/, datasetPage],
+  [/^jobs$/, jobsPage],
+  [/^jobs\/(?<id>\w+)$/, jobPage],
+  [/^models$/, modelsPage],
+  [/^models\/(?<id>\w+)(\/(?<view>try|analyses|versions))?$/, modelPage],
+];
+const SECTIONS = ["datasets", "jobs", "models"];
+const PATIENCE_MS = 200;
+
+const links = SECTIONS.map((name) => h("a", { href: `#/${name}` }, words(name)));
+const bar = h(
+  "header.bar",
+  h(
+    "div.page",
+    h(
+      "a.brand",
+      { href: "#/" },
+      h("img", { src: "console/icon.svg", alt: "" }),
+      h("span", "Covey"),
+    ),
+    h("nav", { "aria-label": "Sections" }, links),
+    h("a.aside", { href: "docs" }, "API docs"),
+    h("button.quiet", { onclick: () => signOut() }, "Sign out"),
+  ),
+);
+const main = h("main.page.stack");
+let visit = new AbortController();
+
+async function show({ detail: refusal } = {}) {
+  visit.abort();
+  const { signal } = (visit = new AbortController());
+  const address = location.hash.replace(/^#\/?/, "");
+  bar.hidden = !currentKey();
+  const section = address.split("/")[0] || SECTIONS[0];
+  links.forEach(
+    (link, i) => (link.ariaCurrent = SECTIONS[i] === section ? "true" : null),
+  );
+
+  // The old page stays for a moment, so that a quick change does not flicker.
+  const slow = setTimeout(() => signal.aborted || fill(main, loading()), PATIENCE_MS);
+  main.inert = true;
+  const content = currentKey() ? await open(address, signal) : signInPage(refusal);
+  clearTimeout(slow);
+  if (signal.aborted) return;
+  fill(main, content).inert = false;
+  const title = main.querySelector("h1");
+  document.title = `${title.textContent} · Covey`;
+  scrollTo(0, 0);
+  (main.querySelector("[autofocus]") ?? title).focus({ preventScroll: true });
+}
+
+async function open(address, signal) {
+  const [pattern, page] = ROUTES.find(([pattern]) => pattern.test(address)) ?? [];
+  try {
+    if (page) return await page({ ...pattern.exec(address).groups, signal });
+    return errorPage({ status: 404, message: "The console has no such page." });
+  } catch (error) {
+    return errorPage(error);
+  }
+}
+
+function errorPage(error) {
+  const missing = error.status === 404;
+  const way = missing
+    ? h("a.button", { href: "#/" }, "Go to datasets")
+    : h("button", { onclick: reload }, "Try again");
+  const title = missing ? "Not found" : "This page did not load";
+  return [heading({ title }), failure(error), h("div.row", way)];
+}
+
+document.body.append(bar, main, dock());
+addEventListener("hashchange", show);
+addEventListener("session", show);
+// A file dropped beside its mark would replace the console.
+for (const kind of ["dragover", "drop"]) {
+  addEventListener(kind, (event) => {
+    if (event.dataTransfer.types.includes("Files")) event.preventDefault();
+  });
+}
+show();

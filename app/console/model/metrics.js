@@ -1,0 +1,70 @@
+// The metrics: their names, which way is better, and how an estimate is shown.
+
+import { h } from "../ui/dom.js";
+import { score, words } from "../ui/format.js";
+
+const TITLES = { f1: "F1", roc_auc: "ROC AUC", rmse: "RMSE", mae: "MAE", r2: "R²" };
+const LOSSES = ["log_loss", "rmse", "mae"];
+const METHODS = {
+  oob: () => "out-of-bag validation",
+  kfold: ({ folds }) => `${folds}-fold cross-validation`,
+  holdout: () => "a holdout",
+};
+
+export const metricTitle = (name) => TITLES[name] ?? words(name);
+
+export const higherIsBetter = (name) => !LOSSES.includes(name);
+
+export const validationTitle = (validation) => METHODS[validation.method]?.(validation);
+
+export const interval = ({ low, high }, write = score) =>
+  low == null ? "undefined" : `${write(low)} to ${write(high)}`;
+
+export function metricTiles(metrics) {
+  const tile = ([name, estimate]) =>
+    h(
+      "div.card",
+      h("dt", metricTitle(name)),
+      h("dd", h("strong", score(estimate.value)), h("small.muted", interval(estimate))),
+    );
+  return h("dl.tiles", Object.entries(metrics).map(tile));
+}
+
+/** A table's column for one metric. Its intervals are drawn on one scale, to compare. */
+export function metricColumn(name, models) {
+  const of = (model) => model.metrics?.[name] ?? {};
+  const known = models.map(of).filter(({ value }) => value != null);
+  const ends = known.flatMap(({ low, value, high }) => [
+    low ?? value,
+    value,
+    high ?? value,
+  ]);
+  const [least, most] = [Math.min(...ends), Math.max(...ends)];
+  const place = (value) => (value - least) / (most - least || 1);
+  const best = (higherIsBetter(name) ? Math.max : Math.min)(
+    ...known.map(({ value }) => value),
+  );
+
+  function cell(model) {
+    const { value, low, high } = of(model);
+    if (value == null) return score(null);
+    const marks = {
+      "--low": place(low ?? value),
+      "--at": place(value),
+      "--high": place(high ?? value),
+    };
+    const leads = value === best && known.length > 1;
+    return h(
+      leads ? "div.estimate.best" : "div.estimate",
+      h("strong", { title: leads && "The best here" }, score(value)),
+      h("div.range", marks),
+      h("small.muted", interval({ low, high })),
+    );
+  }
+  return {
+    title: metricTitle(name),
+    cell,
+    sortBy: (model) => of(model).value,
+    descending: higherIsBetter(name),
+  };
+}

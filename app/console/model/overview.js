@@ -1,0 +1,41 @@
+// A model's first view: how well it does, what it is made of, and its report.
+
+import { get, path } from "../api/client.js";
+import { card, later } from "../ui/blocks.js";
+import { h } from "../ui/dom.js";
+import { count } from "../ui/format.js";
+import { scrolling } from "../ui/table.js";
+import { metricTiles, validationTitle } from "./metrics.js";
+import { reportCards } from "./report.js";
+import { specTree } from "./tree.js";
+
+export function overview(model, signal) {
+  const report = get(path`v1/models/${model.id}/report`, { signal });
+  return [
+    scores(model),
+    h("div.charts", ensemble(model), later(report.then(reportCards))),
+  ];
+}
+
+export function scores({ metrics, validation }) {
+  if (!metrics)
+    return h("p.muted", "It was trained without validation, so it has no metrics.");
+  const source = `${count(validation.rows, "unseen row")}, by ${validationTitle(validation)}`;
+  return h(
+    "div.scores",
+    metricTiles(metrics),
+    h("small.muted", `With 95% intervals, from ${source}.`),
+  );
+}
+
+function ensemble({ spec }) {
+  const tree = specTree(spec);
+  const whole = h(
+    "details",
+    h("summary", "Full spec"),
+    h("pre", { tabindex: 0 }, JSON.stringify(spec, null, 2)),
+  );
+  const element = card("Ensemble", null, scrolling("Ensemble", tree), whole);
+  element.classList.add(tree.querySelector("ul ul ul") ? "broad" : "lone");
+  return element;
+}

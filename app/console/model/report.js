@@ -1,0 +1,142 @@
+// A model's report, as one card for each chart that it has.
+
+import { bars } from "../charts/bars.js";
+import { confusionMatrix } from "../charts/confusion.js";
+import { plot } from "../charts/plot.js";
+import { card } from "../ui/blocks.js";
+import { count, percent, score } from "../ui/format.js";
+import { table } from "../ui/table.js";
+import { metricTitle } from "./metrics.js";
+import { searchCard } from "./search.js";
+import { specTitle } from "./tree.js";
+
+const DIAGONAL = { guide: true, x: [0, 1], y: [0, 1] };
+const SHARE = { range: [-0.02, 1.02] };
+
+export const reportCards = (report) =>
+  [
+    ...report.error_curves.map(errorCurve),
+    report.importances.length > 0 && importances(report),
+    report.confusion_matrix && confusion(report),
+    report.roc.length > 0 && roc(report),
+    report.calibration && calibration(report.calibration),
+    report.residuals && residuals(report.residuals),
+    report.residuals && histogram(report.residuals),
+    report.members.length > 1 && members(report),
+    report.search && searchCard(report.search),
+  ].filter(Boolean);
+
+const chart = (title, about, figure) => card(title, about, plot(title, figure));
+
+function errorCurve({ metric, sizes, training, out_of_sample }) {
+  const series = [
+    ["Unseen rows", out_of_sample],
+    ["Training rows", training],
+  ];
+  const mode = sizes.length < 12 ? "lines+markers" : "lines";
+  return chart(
+    `${metricTitle(metric)} by size`,
+    "Where unseen rows stop gaining, more members do not help.",
+    {
+      traces: series
+        .filter(([, y]) => y)
+        .map(([name, y]) => ({ name, x: sizes, y, mode })),
+      x: { title: "Members", dtick: sizes.at(-1) < 8 ? 1 : undefined },
+      y: { title: metricTitle(metric), rangemode: "tozero" },
+    },
+  );
+}
+
+function importances(report) {
+  const items = report.importances.map(({ column, importance }) => ({
+    label: column,
+    value: importance,
+  }));
+  const about = "Each column's share in moving the predictions.";
+  return card("Importance", about, bars("Importance", items, percent));
+}
+
+function confusion({ confusion_matrix, out_of_sample_rows }) {
+  const about = `True class down, predicted across, on ${count(out_of_sample_rows, "unseen row")}.`;
+  return card("Confusion matrix", about, confusionMatrix(confusion_matrix));
+}
+
+function roc(report) {
+  const curve = ({ label, auc, false_positive_rate: x, true_positive_rate: y }) => ({
+    name: `AUC ${score(auc)}: ${label}`,
+    x,
+    y,
+  });
+  return chart("ROC", "What each threshold catches, and at what cost.", {
+    traces: [...report.roc.map(curve), DIAGONAL],
+    x: { title: "False positive rate", ...SHARE },
+    y: { title: "True positive rate", ...SHARE },
+  });
+}
+
+function calibration({ label, predicted, observed, counts }) {
+  const text = counts.map((n) => count(n, "row"));
+  const points = {
+    x: predicted,
+    y: observed,
+    text,
+    mode: "lines+markers",
+    hoverinfo: "x+y+text",
+  };
+  const about = `On the diagonal, the probabilities of ${label ?? "the likeliest class"} hold true.`;
+  return chart("Calibration", about, {
+    traces: [points, DIAGONAL],
+    x: { title: "Predicted probability", ...SHARE },
+    y: { title: "Observed share", ...SHARE },
+  });
+}
+
+function residuals({ predicted, residuals }) {
+  const points = {
+    x: predicted,
+    y: residuals,
+    mode: "markers",
+    marker: { size: 5, opacity: 0.55 },
+  };
+  const zero = {
+    guide: true,
+    x: [Math.min(...predicted), Math.max(...predicted)],
+    y: [0, 0],
+  };
+  return chart("Residuals", "The truth less the prediction, on unseen rows.", {
+    traces: [points, zero],
+    x: { title: "Prediction" },
+    y: { title: "Residual" },
+  });
+}
+
+function histogram({ bin_edges, bin_counts }) {
+  const middles = bin_counts.map((_, i) => (bin_edges[i] + bin_edges[i + 1]) / 2);
+  return chart("Spread of residuals", "Narrow and centred on zero is good.", {
+    traces: [{ type: "bar", x: middles, y: bin_counts }],
+    x: { title: "Residual" },
+    y: { title: "Rows" },
+    layout: { bargap: 0.08 },
+  });
+}
+
+function members({ members, task }) {
+  const figure = (title, name, write) => ({
+    title,
+    style: "numeric",
+    cell: (member) => write(member[name]),
+    sortBy: (member) => member[name],
+  });
+  const columns = [
+    {
+      title: "Member",
+      cell: (m) => `${m.position + 1}. ${specTitle(m)}`,
+      sortBy: (m) => m.position,
+    },
+    { ...figure("Weight", "weight", percent), descending: true },
+    figure("Training", "training_error", score),
+    figure("Unseen", "out_of_sample_error", score),
+  ];
+  const about = `Each one's weight, and its own ${task === "regression" ? "RMSE" : "error rate"}.`;
+  return card("Members", about, table("Members", columns, members));
+}

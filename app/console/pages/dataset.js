@@ -1,0 +1,96 @@
+// One dataset: its columns, and its first rows.
+
+import { call, download, get, path } from "../api/client.js";
+import { badge, facts, heading, tabs, warnings } from "../ui/blocks.js";
+import { button, confirmed } from "../ui/controls.js";
+import { h } from "../ui/dom.js";
+import { NOTHING, count, isNumeric, number, percent, when } from "../ui/format.js";
+import { datasetLink, go } from "../ui/links.js";
+import { table } from "../ui/table.js";
+
+const ROWS_SHOWN = 50;
+const COLUMNS_SHOWN = 200;
+const VALUES_SHOWN = 3;
+
+export async function datasetPage({ id, view, signal }) {
+  const dataset = await get(path`v1/datasets/${id}`, { signal });
+  return [
+    heading({
+      trail: [["Datasets", "#/datasets"]],
+      title: dataset.name,
+      about: facts(
+        count(dataset.rows, "row"),
+        count(dataset.columns.length, "column"),
+        `added ${when(dataset.created_at)}`,
+      ),
+      actions: actions(dataset),
+    }),
+    warnings(dataset.warnings),
+    tabs(["Columns", datasetLink(id)], ["Rows", datasetLink(id, "rows")]),
+    view === "rows" ? await firstRows(dataset, signal) : profile(dataset),
+  ];
+}
+
+function actions({ id }) {
+  const route = path`v1/datasets/${id}`;
+  const save = () => download(`${route}/download`, `${id}.csv`, "Downloaded a dataset");
+  async function remove() {
+    const consequence = "Its rows are gone for good. Its models go on serving.";
+    if (!(await confirmed("Delete this dataset?", consequence, "Delete"))) return;
+    await call("DELETE", route, { action: "Deleted a dataset" });
+    go("#/datasets");
+  }
+  return [
+    button("button.quiet", "Delete", remove),
+    button("button", "Download", save),
+    h("a.button.primary", { href: datasetLink(id, "train") }, "Train a model"),
+  ];
+}
+
+function profile({ columns, rows }) {
+  const missing = (n) =>
+    n ? `${number(n)} (${percent(n / rows)})` : h("span.muted", NOTHING);
+  const shown = [
+    { title: "Column", cell: (c) => h("span.name", c.name), sortBy: (c) => c.name },
+    { title: "Type", cell: (c) => badge(c.type, c.type), sortBy: (c) => c.type },
+    {
+      title: "Missing",
+      style: "numeric",
+      cell: (c) => missing(c.missing),
+      sortBy: (c) => c.missing,
+      descending: true,
+    },
+    {
+      title: "Distinct",
+      style: "numeric",
+      cell: (c) => number(c.distinct),
+      sortBy: (c) => c.distinct,
+    },
+    { title: "Values", style: "roomy", cell: (c) => values(c, rows) },
+  ];
+  return table("Columns", shown, columns);
+}
+
+function values({ top, min, max, mean }, rows) {
+  if (top.length > 0) {
+    const common = ({ value, count }) =>
+      h("span", String(value), " ", h("span.muted", percent(count / rows)));
+    return facts(...top.slice(0, VALUES_SHOWN).map(common));
+  }
+  if (min == null) return h("span.muted", NOTHING);
+  const average = mean != null && h("span.muted", `mean ${number(mean)}`);
+  return facts(`${number(min)} to ${number(max)}`, average);
+}
+
+async function firstRows(dataset, signal) {
+  const route = path`v1/datasets/${dataset.id}/rows?limit=${ROWS_SHOWN}`;
+  const { rows } = await get(route, { signal });
+  const columns = dataset.columns.slice(0, COLUMNS_SHOWN).map((column) => ({
+    title: column.name,
+    style: isNumeric(column) ? "numeric" : "clipped",
+    cell: ({ [column.name]: value }) =>
+      value == null ? h("span.muted", NOTHING) : String(value),
+  }));
+  const part = `${count(rows.length, "row")} and ${count(columns.length, "column")}`;
+  return [table("Rows", columns, rows), h("p.muted", `The first ${part}.`)];
+}

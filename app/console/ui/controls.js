@@ -1,0 +1,76 @@
+// Buttons, fields and forms that wait for the API and show its refusals.
+
+import { failure } from "./blocks.js";
+import { fill, h } from "./dom.js";
+
+let fields = 0;
+
+export function field(label, control, hint) {
+  control.id = `field-${++fields}`;
+  const note = hint && h("small.muted", { id: `${control.id}-hint` }, hint);
+  if (note) control.setAttribute("aria-describedby", note.id);
+  return h("div.field", h("label", { for: control.id }, label), control, note);
+}
+
+/** `choices` are [value, text] pairs. Read the value from `.chosen`: it keeps its type. */
+export function select(choices, initial) {
+  const element = h(
+    "select",
+    choices.map(([value, text]) => h("option", { selected: value === initial }, text)),
+  );
+  const get = () => choices[element.selectedIndex]?.[0];
+  return Object.defineProperty(element, "chosen", { get });
+}
+
+/** Runs `work` with `control` marked busy. It is not disabled, so it keeps the focus. */
+export async function whileBusy(control, work, onError) {
+  if (control.ariaBusy) return;
+  control.ariaBusy = "true";
+  try {
+    await work();
+  } catch (error) {
+    if (error?.name !== "AbortError") onError(error);
+  } finally {
+    control.ariaBusy = null;
+  }
+}
+
+/** A button whose failure is shown in a dialog. */
+export function button(selector, content, work, attributes = {}) {
+  const onclick = () => whileBusy(element, work, showFailure);
+  const element = h(selector, { type: "button", onclick, ...attributes }, content);
+  return element;
+}
+
+/** A form whose failure is shown above its button. */
+export function form(content, label, submit) {
+  const trouble = h("div.slot");
+  const send = h("button.primary", label);
+  const onsubmit = (event) => {
+    event.preventDefault();
+    fill(trouble);
+    whileBusy(send, submit, (error) => fill(trouble, failure(error)));
+  };
+  return h("form.stack", { onsubmit }, content, trouble, h("div.row.submit", send));
+}
+
+function ask(title, content, ...buttons) {
+  const answers = h("form.row", { method: "dialog" }, buttons);
+  const dialog = h("dialog", { "aria-label": title }, h("h2", title), content, answers);
+  document.body.appendChild(dialog).showModal();
+  return new Promise((resolve) => {
+    dialog.onclose = () => {
+      dialog.remove();
+      resolve(dialog.returnValue === "yes");
+    };
+  });
+}
+
+export const confirmed = (title, consequence, verb) =>
+  ask(title, h("p", consequence), [
+    h("button", "Cancel"),
+    h("button.primary", { value: "yes" }, verb),
+  ]);
+
+const showFailure = (error) =>
+  ask("That did not work", failure(error), h("button", "Close"));

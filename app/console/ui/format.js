@@ -1,0 +1,59 @@
+// Writes numbers, sizes and times for people.
+
+const writer = (options) => new Intl.NumberFormat("en", options).format;
+const whole = writer({ maximumFractionDigits: 0 });
+const rounded = writer({ maximumSignificantDigits: 4 });
+const threeDigits = writer({
+  minimumSignificantDigits: 3,
+  maximumSignificantDigits: 3,
+});
+const moment = new Intl.DateTimeFormat(undefined, {
+  dateStyle: "medium",
+  timeStyle: "short",
+});
+
+export const NOTHING = "–";
+
+export const isNumeric = ({ type }) => type === "integer" || type === "number";
+
+export function number(value) {
+  if (value == null) return NOTHING;
+  if (typeof value !== "number") return String(value);
+  const size = Math.abs(value);
+  if (size >= 1e15 || (size > 0 && size < 1e-4)) return value.toExponential(2);
+  return size >= 1000 ? whole(value) : rounded(value);
+}
+
+/** Keeps trailing zeros, so that a column of scores lines up. */
+export function score(value) {
+  const size = Math.abs(value);
+  if (value == null || size >= 1000 || (size > 0 && size < 1e-4)) return number(value);
+  return size >= 0.01 || size === 0
+    ? value.toFixed(size < 10 ? 3 : size < 100 ? 2 : 1)
+    : threeDigits(value);
+}
+
+export const signed = (value) => `${value > 0 ? "+" : ""}${score(value)}`;
+
+export const percent = writer({ style: "percent", maximumFractionDigits: 1 });
+
+export const count = (n, noun, nouns = `${noun}s`) =>
+  `${whole(n)} ${n === 1 ? noun : nouns}`;
+
+export function bytes(size) {
+  const step = Math.min(3, Math.floor(Math.log10(Math.max(size, 1)) / 3));
+  return `${Number((size / 1000 ** step).toPrecision(3))} ${["B", "kB", "MB", "GB"][step]}`;
+}
+
+export function duration(seconds) {
+  if (seconds < 60) return `${seconds.toFixed(seconds < 1 ? 2 : 1)} s`;
+  const minutes = Math.floor(seconds / 60);
+  if (minutes < 60) return `${minutes} min ${Math.floor(seconds % 60)} s`;
+  return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+export const when = (iso) => moment.format(new Date(iso));
+
+/** "Batch prediction" for `batch_prediction`. For the API's names, not users'. */
+export const words = (name) =>
+  name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
