@@ -1,17 +1,24 @@
 """Scores a stored dataset into a new one, a batch at a time."""
 
-from collections.abc import Iterator
-from concurrent.futures import ThreadPoolExecutor
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
 
 from app.errors import Notice
 from app.ids import new_id
+from app.ml.context import Context
+from app.ml.kernels.compiling import Floats2D
+from app.ml.plan.model import Model
 from app.serving.scoring import distinct_warnings, load_model, prediction_columns
+from app.storage.artifacts import Artifact
 from app.storage.datasets import TABLE, DatasetFiles
+from app.storage.store import Store
 from app.tabular.ingest import write_dataset
-from app.tabular.rows import aligned
+from app.tabular.rows import Rows, aligned
 from app.tasks.workbench import Workbench
 from app.work.kinds import (
     BatchPredictionOrder,
@@ -19,6 +26,13 @@ from app.work.kinds import (
     NewDataset,
     Outcome,
 )
+
+_Batch = tuple[Rows, pa.RecordBatch]  # what the model reads, and the kept columns
+
+# Enough rows at a time to be worth a trip to the cluster.
+_CHUNK_BYTES = 16 * 2**20
+_MICROSECONDS_PER_BLOCK = 20_000
+_MICROSECONDS_TO_SEND_A_CELL = 0.03
 
 
 def run(order: BatchPredictionOrder, bench: Workbench) -> Outcome:
@@ -39,13 +53,12 @@ def _scored_batches(
     order: BatchPredictionOrder, bench: Workbench, warnings: list[Notice]
 ) -> Iterator[pa.RecordBatch]:
     """Each batch's kept columns and predictions. Collects `warnings` on the way."""
-    model = load_model(bench.store, order.artifact)
-    dataset = order.dataset
-    done = 0
+    dataset, context = order.dataset, bench.context()
+    context.begin("predicting")
     with (
+        bench.open(partial(_open_model, order.artifact)) as model,
         dataset.original(bench.store) as original,
         dataset.table(bench.store) as table,
-        ThreadPoolExecutor(bench.threads) as pool,
     ):
         batches = model.reader.from_file(
             original,
@@ -53,13 +66,44 @@ def _scored_batches(
             dataset.profile.options,
             max_bytes=order.max_bytes,
         )
-        for rows, kept in aligned(batches, table.batches(order.keep)):
-            bench.report(done / table.rows, "predicting")
-            shares = np.array_split(rows.values, min(bench.threads, len(rows.values)))
-            outputs = np.concatenate(list(pool.map(model.predict, shares)))
-            warnings[:] = distinct_warnings([*warnings, *rows.warnings])
-            done += len(outputs)
-            yield _beside(kept, prediction_columns(model, outputs))
+        for chunk in _chunks(aligned(batches, table.batches(order.keep))):
+            values = np.concatenate([rows.values for rows, _ in chunk])
+            outputs = _predict(model, values, context.part(0, len(values) / table.rows))
+            for rows, kept in chunk:
+                warnings[:] = distinct_warnings([*warnings, *rows.warnings])
+                own, outputs = np.split(outputs, [len(rows.values)])
+                yield _beside(kept, prediction_columns(model, own))
+
+
+def _open_model(artifact: Artifact, store: Store) -> AbstractContextManager[Model]:
+    return nullcontext(load_model(store, artifact))
+
+
+def _chunks(batches: Iterable[_Batch]) -> Iterator[list[_Batch]]:
+    chunk, size = [], 0
+    for rows, kept in batches:
+        chunk.append((rows, kept))
+        size += rows.values.nbytes + kept.nbytes
+        if size >= _CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _predict(model: Model, values: Floats2D, context: Context) -> Floats2D:
+    """On the cluster, unless rows take longer to send than to score."""
+    worth_sending = model.cost > values.shape[1] * _MICROSECONDS_TO_SEND_A_CELL
+    run = context.spread if worth_sending else context.map
+    count = min(len(values) * model.cost / _MICROSECONDS_PER_BLOCK, len(values))
+    # A multiple of the width, so that no thread is left idle at the end.
+    count = math.ceil(count / context.width) * context.width if count > 1 else 1
+    blocks = np.array_split(values, min(count, len(values)))
+    return np.concatenate(run(partial(_predict_block, model), blocks))
+
+
+def _predict_block(model: Model, values: Floats2D, context: Context) -> Floats2D:
+    return model.predict(values)
 
 
 def _beside(kept: pa.RecordBatch, predicted: dict[str, pa.Array]) -> pa.RecordBatch:

@@ -58,6 +58,7 @@ class _Reporter:
 
 
 def main(descriptor: int) -> None:
+    gc.disable()  # Imports make many objects and no garbage.
     _follow_parent()
     pipe = Connection(descriptor)
     settings: Settings
@@ -69,17 +70,19 @@ def main(descriptor: int) -> None:
     store = open_store(settings)
     for order in get_args(get_args(Order)[0]):
         pkgutil.resolve_name(order.task)
-    cluster_for(settings)  # Imports Dask.
+    cluster_for(settings, "")  # Imports Dask.
     gc.freeze()
+    gc.enable()
     _give_way(settings.job_nice)
     pipe.send(Ready())
     while True:
         run, reporter = runs.get()
-        bench = Workbench(store, run.folder, threads, reporter, cluster_for(settings))
+        cluster = cluster_for(settings, run.job_id)
+        bench = Workbench(store, run.folder, threads, reporter, cluster)
         answer = _perform(run, bench, reporter)
-        if bench.cluster is not None:
-            bench.cluster.close()
-        del bench  # A cluster holds on to the job's table.
+        if cluster is not None:
+            cluster.close()
+        del bench, cluster  # A cluster holds on to the job's table.
         reporter.stop()
         pipe.send(answer)
 

@@ -42,10 +42,10 @@ class Workbench:
             yield value
 
 
-def cluster_for(settings: Settings) -> "DaskCluster | None":
+def cluster_for(settings: Settings, job_id: str) -> "DaskCluster | None":
     """A new job's view of the cluster, if the settings name one. It must be closed."""
     if settings.dask_scheduler is None:
         return None
     from app.tasks.cluster.client import DaskCluster
 
-    return DaskCluster(settings)
+    return DaskCluster(settings, job_id)

@@ -24,8 +24,8 @@ _POLL_S = 0.01
 class DaskCluster:
     """Implements `Cluster`. It connects when a context is first asked for."""
 
-    def __init__(self, settings: Settings) -> None:
-        self._job = uuid.uuid4().hex
+    def __init__(self, settings: Settings, job_id: str) -> None:
+        self._job = f"{job_id}.{uuid.uuid4().hex[:8]}"  # Attempts share nothing.
         self._storage_url = settings.storage_url or settings.data_dir.as_uri()
         self._references = References()
         self._openers: list[bytes] = []

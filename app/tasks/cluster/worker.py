@@ -1,5 +1,6 @@
 """What happens on a Dask worker. `--preload` this module to have it start warm."""
 
+import logging
 import threading
 import time
 import weakref
@@ -19,6 +20,8 @@ from app.storage.connect import open_store
 from app.tasks.cluster.entry import PROGRESS_TOPIC, Parcel
 from app.tasks.cluster.references import References
 
+log = logging.getLogger("distributed.covey")  # Dask prints only its own loggers.
+
 _REPORT_EVERY_S = 0.25
 # How long a job's data is kept after its last piece, if its server never says `forget`.
 _LINGER_S = 120
@@ -30,10 +33,10 @@ threadpool_limits(1, "blas")
 class _Holdings:
     """One job's shared values, each opened when a piece first names it."""
 
-    def __init__(self, storage_url: str) -> None:
+    def __init__(self, job: str, storage_url: str) -> None:
         self.openers: tuple[bytes, ...] = ()
         self.references = References()
-        self._storage_url = storage_url
+        self._job, self._storage_url = job, storage_url
         self._opened: set[int] = set()
         self._lock = threading.RLock()
         self._files = ExitStack()
@@ -58,6 +61,7 @@ class _Holdings:
                 ) from error
             self.references.add(number, value)
             self._opened.add(number)
+            log.info("Loaded %s for %s", type(value).__name__, self._job)
 
 
 _lock = threading.Lock()
@@ -68,7 +72,10 @@ _timers: dict[str, tuple[threading.Timer, _Holdings]] = {}
 
 def run(parcel: Parcel) -> bytes:
     with _lock:
-        holdings = _holdings.setdefault(parcel.job, _Holdings(parcel.storage_url))
+        holdings = _holdings.get(parcel.job) or _Holdings(
+            parcel.job, parcel.storage_url
+        )
+        _holdings[parcel.job] = holdings
         holdings.openers = max(holdings.openers, parcel.openers, key=len)
     references = holdings.references
     function = references.loads(zlib.decompress(parcel.function), holdings.open)
