@@ -25,7 +25,7 @@ _FIELDS = ("file", "name", "options")
 _BYTES_PER_HOP = 2**20
 
 
-class _Options(Strict, ReadOptions, frozen=True):  # type: ignore[misc]
+class _Options(Strict, ReadOptions, frozen=True):
     pass
 
 

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal
 
+import pyarrow as pa
+
 from app.db import datasets, folders, jobs
 from app.db.datasets import DatasetRecord
 from app.db.owned import Page, PageRequest
@@ -36,6 +38,10 @@ class Upload:
 @dataclass(frozen=True)
 class Datasets:
     backend: Backend
+
+    def __post_init__(self) -> None:
+        # Arrow's first array imports pandas, if it is installed: spare a request that.
+        pa.array([""])
 
     def add(
         self, workspace: str, upload: Upload, receipt: Receipt | None

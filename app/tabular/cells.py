@@ -1,12 +1,12 @@
 """One column of one batch, and the one way in which its cells become typed values."""
 
+import json
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeAlias
 
 import numpy as np
-import orjson
 import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
@@ -25,11 +25,21 @@ ARROW_TYPES: dict[ColumnType, pa.DataType] = {
     "datetime": pa.timestamp("us", "UTC"),
 }
 COLUMN_TYPES = {arrow: name for name, arrow in ARROW_TYPES.items()}
-TRUE_WORDS = frozenset({"true", "t", "yes", "y", "1", "1.0"})
-FALSE_WORDS = frozenset({"false", "f", "no", "n", "0", "0.0"})
+# In pairs of false and true. Only the first pair makes a column boolean by itself.
+_TRUTHS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
+_TRUTH_WORDS = [
+    case(word)
+    for pair in (*_TRUTHS, ("0.0", "1.0"))
+    for case in (str.lower, str.upper, str.title)
+    for word in pair
+]
+_SINGLE_VALUES = (
+    *("string", "large_string", "string_view", "binary", "large_binary", "null"),
+    *("boolean", "integer", "floating", "decimal", "temporal"),
+)
 
 # An Arrow array of any type, or values as a JSON or CSV parser gives them.
-RawColumn = pa.Array | Sequence[Any]
+RawColumn: TypeAlias = pa.Array | Sequence[Any]
 
 
 class BadCellError(Exception):
@@ -58,6 +68,7 @@ class Cells:
         array = column if isinstance(column, pa.Array) else _from_python(column)
         self.array = _plain_type(array)
         self.missing = missing
+        self._given = column
         # The type that the values came with. None for text.
         self.native = COLUMN_TYPES.get(self.array.type)
         if self.native == "category":
@@ -79,11 +90,25 @@ class Cells:
 
     @cached_property
     def numbers(self) -> Numbers:
-        return scan_numbers(self.text)
+        if not isinstance(self._given, list):
+            return scan_numbers(self.text)
+        typed = np.array([type(cell) is float for cell in self._given], np.bool_)
+        return scan_numbers(self.text, typed)
+
+    @cached_property
+    def _truths(self) -> NDArray[np.int32]:
+        """Each cell's place in `_TRUTH_WORDS`, or -1."""
+        places = pc.index_in(self.text, pa.array(_TRUTH_WORDS, pa.string()))
+        return np.asarray(places.fill_null(-1).to_numpy())
+
+    @property
+    def booleans(self) -> Mask:
+        """The cells that say true or false in those very words."""
+        return (self._truths >= 0) & (self._truths < 6)
 
     @cached_property
     def dates(self) -> Dates:
-        data, offsets = texts.buffers(self.text)
+        _, offsets = texts.buffers(self.text)
         # The shortest date is 1/2/24. Most words for a gap are shorter, and would
         # keep the column from Arrow's quick reading.
         return scan_dates(self.text, texts.present(self.text) & (np.diff(offsets) > 5))
@@ -127,6 +152,11 @@ class Cells:
                 problem = f"has another unit than its column, which has {unit}"
                 self._refuse(np.isin(np.arange(len(self)), rows), problem, "types")
         values = numbers.values
+        if spelling.unit == "%" and numbers.forms:
+            shares = numbers.plain & (np.abs(values) < 1) & (values != 0)
+            problem = "has no % sign, so it may be a share or a percentage"
+            if any(form.unit for form, _, _ in numbers.forms):
+                self._refuse(shares, problem, "types")
         if spelling.decimal == "." and not numbers.forms:
             return values
         for sign, mark in ((".", Mark.POINT_OR_GROUP), (",", Mark.COMMA_OR_GROUP)):
@@ -159,11 +189,9 @@ class Cells:
         return pa.array(integers, mask=gaps)
 
     def _booleans(self) -> pa.Array:
-        filled = texts.present(self.text)
-        true = texts.among(self.text, TRUE_WORDS, filled)
-        known = true | texts.among(self.text, FALSE_WORDS, filled & ~true)
+        known = self._truths >= 0
         self._refuse(self.words(known), "is neither true nor false", "types")
-        return pa.array(true, mask=~known)
+        return pa.array((self._truths & 1).astype(np.bool_), mask=~known)
 
     def _datetimes(self, spelling: Spelling) -> pa.Array:
         if self.native == "datetime":
@@ -218,18 +246,8 @@ def is_readable(kind: pa.DataType) -> bool:
     """Whether a column of this Arrow type holds single values."""
     if pa.types.is_dictionary(kind):
         return is_readable(kind.value_type)
-    names = ("string", "large_string", "string_view", "binary", "large_binary")
     return not pa.types.is_interval(kind) and any(
-        getattr(pa.types, f"is_{name}")(kind)
-        for name in (
-            *names,
-            "null",
-            "boolean",
-            "integer",
-            "floating",
-            "decimal",
-            "temporal",
-        )
+        getattr(pa.types, f"is_{name}")(kind) for name in _SINGLE_VALUES
     )
 
 
@@ -303,4 +321,4 @@ def python_text(cell: object) -> str | None:
         if cell.is_integer() and abs(cell) < 2**63:
             return str(int(cell))
         return repr(cell)
-    return str(cell) if type(cell) is int else orjson.dumps(cell).decode()
+    return json.dumps(cell, ensure_ascii=False, separators=(",", ":"))

@@ -65,8 +65,7 @@ def open_arrow(content: Content, options: ReadOptions) -> Source:
     def read() -> Iterator[pa.RecordBatch]:
         with _open(content) as file:
             file.seek(8 if content.head.startswith(b"ARROW1") else 0)
-            for batch in pa.ipc.open_stream(file):
-                yield batch
+            yield from pa.ipc.open_stream(file)
 
     _check_compressed_size(content)
     try:

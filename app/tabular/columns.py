@@ -24,7 +24,7 @@ class Spelling(BaseModel, frozen=True):
     )
     day_first: bool | None = Field(
         default=None,
-        description="Whether 01/02/2024 is in February. Null if no date was so written.",
+        description="Whether 01/02/2024 is in February, if dates were so written.",
     )
     missing: tuple[str, ...] = Field(
         default=(), description="Texts that were declared to mean a missing value."
@@ -45,7 +45,9 @@ class Column(BaseModel, frozen=True):
     type: ColumnType
     missing: int = Field(default=0, description="Rows without a value.")
     distinct: int = Field(
-        default=0, description="Different values: exact up to 100,000, then within 2%."
+        default=0,
+        description="Different values. An estimate above 100,000, or above 4,000,000 "
+        "divided by the number of columns; always exact up to 1,024.",
     )
     spelling: Spelling = Spelling()
     min: int | float | str | None = Field(

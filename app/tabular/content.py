@@ -3,6 +3,7 @@
 import codecs
 import gzip
 import io
+import math
 import zlib
 from collections.abc import Iterator
 from contextlib import ExitStack
@@ -24,6 +25,7 @@ class Content:
 
     origin: Path | bytes
     max_bytes: int
+    named_encoding: str | None = None
 
     def blocks(self, size: int) -> Iterator[bytes]:
         """The unpacked bytes."""
@@ -51,38 +53,46 @@ class Content:
     def head(self) -> bytes:
         return next(self.blocks(HEAD_BYTES), b"")
 
+    @cached_property
     def encoding(self) -> str:
-        """The text's encoding, judged from its first whole lines."""
-        sample = self.head
-        if len(sample) == HEAD_BYTES:
-            end = sample.rfind(b"\n") + 1 or sample.rfind(b" ") + 1 or len(sample)
-            sample = sample[: end + (sample[end : end + 1] == b"\0")]
-        match = charset_normalizer.from_bytes(
-            sample, cp_isolation=["utf_8", "utf_16", "cp1252"], threshold=1.0
-        ).best()
-        if match is None:
-            raise InvalidInputError(
-                "bad_encoding",
-                "The file is not a table, or its text is not UTF-8, UTF-16 or "
-                "Windows-1252. Name its encoding in the `encoding` option.",
-            )
-        return codecs.lookup(match.encoding).name
+        """The text's encoding: as it was named, or else as its first megabyte shows."""
+        if self.named_encoding:
+            return self.named_encoding
+        end = len(self.head)
+        if end == HEAD_BYTES:  # After two ASCII bytes, no character is cut in half.
+            ends = range(end, 0, -2)
+            end = next((e for e in ends if self.head[e - 2 : e].isascii()), end)
+        # Only what decodes is asked, not what reads well: by the library's measure of
+        # prose, the UTF-8 bytes of `€5` can pass for Windows-1252.
+        matches = charset_normalizer.from_bytes(
+            self.head[:end],
+            cp_isolation=["utf_8", "utf_16", "cp1252"],
+            threshold=math.inf,
+            preemptive_behaviour=False,
+            steps=1,
+            chunk_size=16,
+        )
+        if not matches:
+            raise bad_encoding("UTF-8, UTF-16 or Windows-1252", "The file")
+        best = max(matches, key=lambda match: match.multi_byte_usage)
+        return codecs.lookup(best.encoding).name
 
-    def utf8(self, encoding: str, size: int) -> Iterator[bytes]:
+    def utf8(self, size: int) -> Iterator[bytes]:
         """The text in UTF-8, without a byte order mark. Its reader validates it."""
         blocks = self.blocks(size)
-        if encoding != "utf-8":
-            blocks = (text.encode() for text in codecs.iterdecode(blocks, encoding))
+        if self.encoding != "utf-8":
+            texts = codecs.iterdecode(blocks, self.encoding)
+            blocks = (text.encode() for text in texts)
         try:
             yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
             yield from blocks
         except UnicodeError:
-            raise bad_encoding(encoding, "The file") from None
+            raise bad_encoding(self.encoding, "The file") from None
 
 
 def bad_encoding(encoding: str, where: str) -> InvalidInputError:
     return InvalidInputError(
         "bad_encoding",
         f"{where} is not valid {encoding} text. Name the file's encoding in the "
-        "`encoding` option, such as cp1252.",
+        "`encoding` option, such as cp1252, utf-16-le or shift_jis.",
     )

@@ -29,7 +29,8 @@ GIVING_UP = (KeyError, TypeError, ValueError, OverflowError, struct.error)
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 _ISO_DATE = re.compile(
-    r"[1-9]\d{3}-\d\d-\d\d([T ]([01]\d|2[0-3]):\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:[0-5]\d)?)?",
+    r"[1-9]\d{3}-\d\d-\d\d"
+    r"([T ]([01]\d|2[0-3]):\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:[0-5]\d)?)?",
     re.ASCII,
 )
 _EPOCH, _EPOCH_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
@@ -46,7 +47,7 @@ class Converter:
         self.quick: Callable[[Any], float]
         if field.type == "category":
             codes = {name: float(code) for code, name in enumerate(field.categories)}
-            self.quick = (_GAPS | codes).__getitem__  # type: ignore[operator]
+            self.quick = (_GAPS | codes).__getitem__
         elif field.spelling.missing:
             self.quick = _GAPS.__getitem__
         elif field.type == "boolean":
@@ -76,12 +77,7 @@ class Converter:
             row = next(n for n, cell in enumerate(cells) if type(cell) in (list, dict))
             raise BadCellError(row, "a list or an object is not a single value")
         spelling = self.field.spelling
-        if not (self.is_numeric and float in kinds and str in kinds):
-            return self.general(Cells(cells, spelling.missing), spelling)
-        # Kept apart from the text, the number 1.234 is never taken for 1234.
-        floats = [cell if type(cell) is float else None for cell in cells]
-        others = [None if type(cell) is float else cell for cell in cells]
-        return np.fmax(self.column(floats), self.column(others))
+        return self.general(Cells(cells, spelling.missing), spelling)
 
     def general(self, cells: Cells, spelling: Spelling) -> Floats:
         if self.is_numeric:
@@ -89,7 +85,8 @@ class Converter:
         array = cells.read(self.field.type, spelling)
         if self.field.type == "category":
             codes = np.append(self._codes(array.dictionary), math.nan)
-            return codes.take(array.indices.fill_null(len(codes) - 1).to_numpy())
+            places = array.indices.fill_null(len(codes) - 1).to_numpy()
+            return np.asarray(codes.take(places))
         if self.field.type == "datetime":
             array = array.view(pa.int64())
         return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(False))
@@ -99,7 +96,7 @@ class Converter:
             codes = np.array([self._code(value) for value in values.to_pylist()])
             return codes.astype(np.float64)
         places = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
-        codes = places.astype(np.float64)
+        codes: Floats = places.astype(np.float64)
         if (unseen := np.flatnonzero(places < 0)).size:
             codes[unseen] = [self._code(v) for v in values.take(unseen).to_pylist()]
         return codes

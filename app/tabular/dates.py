@@ -87,7 +87,9 @@ class Dates:
 
     @property
     def found(self) -> texts.Mask:
-        return (self.day_first != NOT_A_DATE) | (self.month_first != NOT_A_DATE)
+        found: texts.Mask = self.day_first != NOT_A_DATE
+        found |= self.month_first != NOT_A_DATE
+        return found
 
 
 def scan_dates(text: pa.Array, wanted: texts.Mask) -> Dates:

@@ -1,4 +1,4 @@
-"""Telling a file's format from its first bytes, since names and media types often lie."""
+"""Telling a file's format from its first bytes, since names and media types can lie."""
 
 import re
 from collections.abc import Collection
@@ -40,7 +40,7 @@ def open_table(
     expected: Collection[str] = (),
 ) -> Source:
     """Open a file of any format. `expected` names columns that it should have."""
-    content = Content(origin, max_bytes)
+    content = Content(origin, max_bytes, options.encoding)
     head = content.head
     if not head:
         raise no_rows()
@@ -58,8 +58,6 @@ def open_table(
             )
     if named := _NAMED_BINARY.search(name):
         raise unreadable(named[1].lower(), "it does not start as such a file does.")
-    # Without marks of byte order and zero bytes, UTF-16 starts as UTF-8 does.
-    start = head[:1024].translate(None, b"\0\xef\xbb\xbf\xfe\xff")
-    if _JSON.match(start) or _NAMED_JSON.search(name):
+    if _NAMED_JSON.search(name) or _JSON.match(next(content.utf8(1024))):
         return open_records(content, options)
     return open_delimited(content, options, expected)

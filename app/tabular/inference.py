@@ -1,20 +1,17 @@
-"""Deciding each column's type and spelling from all of its cells."""
+"""What a column's cells, all of them, show of its type and spelling."""
 
 from collections import Counter
-from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
-import pyarrow as pa
 
 from app.errors import Notice
 from app.tabular import dates, numbers
 from app.tabular import text as texts
 from app.tabular.cells import Cells
-from app.tabular.columns import ColumnType, Spelling
+from app.tabular.columns import ColumnType
 from app.tabular.numbers import CURRENCIES, EXACT_INTEGERS, Mark
-from app.tabular.options import ReadOptions
 
 Decimal = Literal[".", ","]
 
@@ -73,7 +70,8 @@ class Evidence:
             self.dates += filled
         else:
             values = cells.array.to_numpy(zero_copy_only=False)
-            values = values[~np.isnan(values)]
+            if (gaps := np.isnan(values)).any():
+                values = values[~gaps]
             self._add_values(values)
             self.units[None] += len(values)
             self.fractions |= (
@@ -94,11 +92,15 @@ class Evidence:
             self.some_words |= words if len(self.some_words) < _FEW else set()
             return
         self.filled += len(cells) - cells.text.null_count
-        read = self._add_numbers(cells)
-        rest = cells.words(read)
+        if sample and all(cell.lower() in _BOOLEANS for cell in sample):
+            count = int(np.count_nonzero(cells.booleans))
+            if count == len(cells) - cells.text.null_count:
+                self.booleans += count
+                return
+        rest = cells.words(self._add_numbers(cells))
         if rest.any():
             rest &= ~self._add_dates(cells, rest)
-            booleans = texts.among(cells.text, _BOOLEANS, rest)
+            booleans = cells.booleans
             self.booleans += int(booleans.sum())
             rest &= ~booleans
             self.words += int(rest.sum())
@@ -196,8 +198,14 @@ class Evidence:
         orders = +self.orders
         return orders.most_common(1)[0][0] if orders else None
 
+    @property
+    def is_plain_float(self) -> bool:
+        """Whether all cells so far are like 1.5, so that no more such can tell more."""
+        plain = self.units[None] == self.filled and not self.thousands
+        return plain and self.fractions and self.decimal == "."
+
     def kind(self) -> ColumnType:
-        """The column's type. A few stray words don't change it: reading refuses them."""
+        """The column's type. A few stray words leave it so: reading refuses them."""
         values = max(self.numbers, self.dates, self.booleans)
         if not values or (self.strays and not self._has_slips(values)):
             return "category"
@@ -237,84 +245,9 @@ class Evidence:
             found["mixed_decimal_marks"] = "has decimal points and decimal commas."
         if kind == "datetime" and self.short_years:
             found["two_digit_years"] = (
-                "has two-digit years, which are read as 1969 to 2068."
+                "has two-digit years. They are taken to stand last, as 1969 to 2068."
             )
         return [
             Notice(code=code, message=f"Column {texts.quote(name)} {text}", column=name)
             for code, text in found.items()
         ]
-
-
-@dataclass(frozen=True)
-class Habits:
-    """How a whole file writes numbers and dates, as far as its columns agree."""
-
-    decimal: Decimal | None
-    day_first: bool | None
-
-    @classmethod
-    def of(cls, columns: Sequence[Evidence]) -> "Habits":
-        telling = [column for column in columns if column.numbers > column.strays]
-        marks = {column.decimal for column in telling} - {None}
-        telling = [column for column in columns if column.dates > column.strays]
-        orders = {column.day_first for column in telling} - {None}
-        return cls(
-            marks.pop() if len(marks) == 1 else None,
-            orders.pop() if len(orders) == 1 else None,
-        )
-
-
-def spell(
-    column: Evidence, habits: Habits, options: ReadOptions, known: Spelling | None
-) -> Spelling:
-    """How to read a column's doubtful cells.
-
-    The user's options come first, then the column's own proof, then that of the other
-    columns, and last what is `known` of the column from an earlier file.
-    """
-    missing = tuple(
-        dict.fromkeys([*options.missing, *(known.missing if known else ())])
-    )
-    orders = [options.day_first, column.day_first, habits.day_first]
-    orders += [known.day_first if known else None, column.dotted or None]
-    day_first = next((order for order in orders if order is not None), None)
-
-    opposite: dict[str | None, Decimal] = {".": ",", ",": "."}
-    decimal = options.decimal or opposite.get(options.thousands) or column.decimal
-    doubts = column.marks & {Mark.POINT_OR_GROUP, Mark.COMMA_OR_GROUP}
-    if decimal is None and not {Mark.POINT, Mark.COMMA} <= column.marks:
-        # Nobody doubts 1.234 in a file with commas between its cells.
-        natural = options.delimiter == "," and Mark.COMMA_OR_GROUP not in doubts
-        decimal = habits.decimal or ("." if natural and not known else None)
-    thousands = options.thousands or column.thousands
-    if decimal is not None:
-        group = Mark.COMMA_OR_GROUP if decimal == "." else Mark.POINT_OR_GROUP
-        thousands = opposite[decimal] if group in doubts else thousands
-    elif known is not None:
-        decimal, thousands = known.decimal, known.thousands
-    elif not doubts or (doubts == {Mark.POINT_OR_GROUP} and options.delimiter != ";"):
-        decimal = "."
-    if decimal is None or thousands == decimal:
-        thousands = None
-    return Spelling(
-        decimal=decimal,
-        thousands=thousands,
-        unit=known.unit if known and known.unit else column.unit,
-        day_first=day_first if column.two_ways else known and known.day_first,
-        missing=missing,
-    )
-
-
-def choose(
-    column: Evidence, spelling: Spelling, native: pa.DataType | None
-) -> ColumnType:
-    """A column's type, given how its doubtful cells are read and the type it came with."""
-    if native is not None and pa.types.is_dictionary(native):
-        return "category"
-    kind = column.kind()
-    if kind != "integer":
-        return kind
-    if native is not None and pa.types.is_floating(native):
-        return "number"
-    grouped = spelling.thousands in (".", ",")
-    return "number" if column.doubtful_fractions and not grouped else "integer"

@@ -3,7 +3,7 @@
 import difflib
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, closing
+from contextlib import closing
 from pathlib import Path
 from typing import TypeVar
 
@@ -14,14 +14,13 @@ from app.tabular.cells import BadCellError, Cells
 from app.tabular.columns import Profile, Spelling
 from app.tabular.fields import Field
 from app.tabular.formats import open_table
-from app.tabular.inference import Evidence, Habits, choose, spell
+from app.tabular.habits import Habits, choose, spell
+from app.tabular.inference import Evidence
 from app.tabular.options import ReadOptions
-from app.tabular.profiling import profile_columns
+from app.tabular.profiling import Profiler
 from app.tabular.source import Batch, Source, no_rows, renamed, unique_names
 from app.tabular.stored import parquet_writer, row_groups
 from app.tabular.text import quote, tidy
-
-__all__ = ["Profile", "ingest", "write_dataset"]
 
 T = TypeVar("T")
 # How to read each column of a file, by its place. Unnamed, empty columns are left out.
@@ -32,7 +31,7 @@ _WAYS_OUT = {
     "value, or make the column a category in the `types` option.",
     "missing": "Mend the cell, or list its text in the `missing` option.",
     "decimal": 'Set the `decimal` option to "." or ",".',
-    "day_first": "Set the `day_first` option to true or false, or write all dates alike.",
+    "day_first": "Set the `day_first` option to true or false, or write dates alike.",
 }
 
 
@@ -52,22 +51,16 @@ def ingest(
     """
     table = open_table(source, filename, _inherit(options, like), max_bytes)
     survey = _Survey(table, like)
-    try:
-        rows = _write(survey.first_reading(), destination)
-        plan = survey.plan()
-        if not survey.rows or not plan:
-            raise no_rows()
-        if not survey.holds(plan):
-            rows = _write(survey.second_reading(plan), destination)
-    except BaseException:
-        destination.unlink(missing_ok=True)
-        raise
-    columns, notices = profile_columns(destination, [f.spelling for f in plan.values()])
-    return Profile(
-        rows=rows,
-        columns=columns,
-        options=survey.options(),
-        warnings=[*table.notices, *survey.notices(plan), *notices],
+    profiler = _write(survey.first_reading(), destination)
+    plan = survey.plan()
+    if not survey.holds(plan):
+        profiler = _write(survey.second_reading(plan), destination)
+    if profiler is None:
+        raise no_rows()
+    profile = profiler.profile([field.spelling for field in plan.values()])
+    warnings = [*table.notices, *survey.notices(plan), *profile.warnings]
+    return profile.model_copy(
+        update={"options": survey.options(), "warnings": warnings}
     )
 
 
@@ -81,22 +74,25 @@ def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profi
         ]
         return pa.record_batch(columns, names=unique_names(batch.schema.names))
 
-    rows = _write(map(typed, batches), destination)
-    if not rows:
+    profiler = _write(map(typed, batches), destination)
+    if profiler is None:
         raise no_rows()
-    return Profile(rows=rows, columns=profile_columns(destination)[0])
+    return profiler.profile()
 
 
-def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> int:
-    rows = 0
-    with ExitStack() as stack:
-        writer = None
-        for group in stack.enter_context(closing(_ahead(row_groups(batches)))):
-            if writer is None:
-                writer = stack.enter_context(parquet_writer(destination, group.schema))
-            writer.write_table(group)
-            rows += len(group)
-    return rows
+def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> Profiler | None:
+    """Store the rows, and give their profiler, unless there are none."""
+    with closing(_ahead(row_groups(batches))) as groups:
+        group = next(groups, None)
+        if group is None:
+            return None
+        profiler = Profiler(group.schema)
+        with parquet_writer(destination, group.schema) as writer:
+            while group is not None:
+                writer.write_table(group)
+                profiler.add(group)
+                group = next(groups, None)
+    return profiler
 
 
 def _ahead(items: Iterator[T]) -> Generator[T, None, None]:
@@ -109,17 +105,13 @@ def _ahead(items: Iterator[T]) -> Generator[T, None, None]:
 
 
 def _inherit(options: ReadOptions, like: Profile | None) -> ReadOptions:
-    """Take from an earlier dataset what a file of the same kind cannot show by itself."""
+    """Take from an earlier dataset what a file of its kind cannot show by itself."""
     missing = [*options.missing, *(like.options.missing if like else ())]
     update: dict[str, object] = {"missing": list(dict.fromkeys(map(tidy, missing)))}
-    if like is not None:
-        for name in ("header", "skip_footer"):
-            if getattr(options, name) is None:
-                update[name] = getattr(like.options, name)
-        told = like.options.encoding not in ("utf-8", "utf-16", "cp1252")
-        update["encoding"] = options.encoding or (
-            like.options.encoding if told else None
-        )
+    if like is not None and options.header is None:
+        update["header"] = like.options.header
+    if like is not None and like.options.encoding not in ("utf-8", "utf-16", "cp1252"):
+        update["encoding"] = options.encoding or like.options.encoding
     return options.model_copy(update=update)
 
 
@@ -132,7 +124,6 @@ class _Survey:
         self.evidence = [Evidence() for _ in self.names]
         self.earlier = {c.name: c for c in like.columns if c.distinct} if like else {}
         self.types = {tidy(name): kind for name, kind in table.options.types.items()}
-        self.rows = 0
         self._bet: Plan = {}  # What is being written. Empty once a cell did not fit.
         for name in self.types.keys() - self.names:
             near = difflib.get_close_matches(name, self.names, 1)
@@ -144,16 +135,21 @@ class _Survey:
             )
 
     def first_reading(self) -> Iterator[pa.RecordBatch]:
-        """Gather evidence from every batch, and type those that the first one's plan fits."""
+        """Gather evidence from every batch, and type them by the first one's plan."""
         plan = None
         with closing(_ahead(self.table.batches())) as batches:
             for batch in batches:
                 columns = self._cells(batch)
                 for evidence, cells in zip(self.evidence, columns, strict=True):
                     evidence.add(cells)
-                self.rows += len(batch)
                 if plan is None:
                     plan = self._bet = self.plan()
+                    self.table.floats.update(
+                        place
+                        for place, field in plan.items()
+                        if (field.type, field.spelling) == ("number", Spelling())
+                        and self.evidence[place].is_plain_float
+                    )
                 if self._bet:
                     try:
                         yield self._typed(columns, plan)
@@ -165,6 +161,7 @@ class _Survey:
         return self._bet == plan
 
     def second_reading(self, plan: Plan) -> Iterator[pa.RecordBatch]:
+        self.table.floats.clear()
         with closing(_ahead(self.table.batches())) as batches:
             for batch in batches:
                 try:
@@ -194,8 +191,8 @@ class _Survey:
 
     def plan(self) -> Plan:
         """How to read the columns, on the evidence so far."""
-        habits = Habits.of(self.evidence)
         options = self.table.options
+        habits = Habits.of(self.evidence, options)
         plan = {}
         for place, (name, evidence) in enumerate(
             zip(self.names, self.evidence, strict=True)
@@ -203,7 +200,8 @@ class _Survey:
             if not evidence.filled and not tidy(self.table.header[place]):
                 continue
             earlier = self.earlier.get(name)
-            spelling = spell(evidence, habits, options, earlier and earlier.spelling)
+            known = earlier.spelling if earlier else None
+            spelling = spell(evidence, habits, options, known)
             declared = self.table.types[place] if self.table.types else None
             kind = choose(evidence, spelling, declared)
             if earlier is not None and (earlier.type, kind) != ("integer", "number"):
@@ -217,7 +215,8 @@ class _Survey:
 
     def options(self) -> ReadOptions:
         """The options as given, with whatever the file itself settled."""
-        options, habits = self.table.options, Habits.of(self.evidence)
+        options = self.table.options
+        habits = Habits.of(self.evidence, options)
         decimal = habits.decimal if habits.decimal != options.thousands else None
         day_first = habits.day_first if options.day_first is None else options.day_first
         return options.model_copy(

@@ -109,6 +109,7 @@ class Numbers:
     values: NDArray[np.float64]
     plain: Mask  # Cells that Arrow read by itself.
     forms: list[tuple[Form, Places, pa.Array]] = field(default_factory=list)
+    typed: Mask | None = None  # Cells that came as numbers: their 1.234 is in no doubt.
 
     @cached_property
     def found(self) -> Mask:
@@ -126,6 +127,8 @@ class Numbers:
             marks[pointed & three_places] = Mark.POINT_OR_GROUP
         for form, rows, _ in self.forms:
             marks[rows] = form.mark
+        if self.typed is not None:
+            marks[self.typed] = Mark.NONE
         doubtful = np.flatnonzero(marks > Mark.COMMA)
         size = np.abs(self.values[doubtful])
         marks[doubtful[(size < 1) | (size >= 1000)]] -= 2  # 0.125 has no thousands.
@@ -155,11 +158,11 @@ class Numbers:
         ]
 
 
-def scan_numbers(text: pa.Array) -> Numbers:
+def scan_numbers(text: pa.Array, typed: Mask | None = None) -> Numbers:
     """Read every cell of a tidy string array that is a number."""
     filled = texts.present(text)
     plain, values = _plain_numbers(text, filled)
-    numbers = Numbers(text, values, plain)
+    numbers = Numbers(text, values, plain, typed=typed)
     rest = filled & ~plain
     if not rest.any():
         return numbers

@@ -1,69 +1,61 @@
-"""Profiles of a stored table's columns, in memory that does not grow with its rows."""
+"""Profiles of a table's columns, in memory that does not grow with its rows."""
 
 import math
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from pathlib import Path
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.parquet as pq
 from numpy.typing import NDArray
 
 from app.errors import Notice
 from app.tabular.cells import COLUMN_TYPES, as_text
-from app.tabular.columns import Column, Spelling, TopValue
+from app.tabular.columns import Column, Profile, Spelling, TopValue
 from app.tabular.text import loosely, quote
 
-EXACT_DISTINCT = 1 << 17
+# How many different values are kept to count them: in one column, and in all.
+_LEAST_KEPT, _MOST_KEPT, _KEPT_IN_ALL = 1024, 100_000, 4_000_000
 _TOP_VALUES = 10
-_THREADS = 2
-_MAX_COLUMNS_AT_ONCE = 16
 _MAX_COMPARED = 1000
 
 
-def profile_columns(
-    path: Path, spellings: Sequence[Spelling] = ()
-) -> tuple[list[Column], list[Notice]]:
-    """Read a typed Parquet file back, a few columns at a time, and describe each."""
-    with pq.ParquetFile(path) as file:
-        metadata, schema = file.metadata, file.schema_arrow
-    spellings = spellings or [Spelling()] * len(schema)
+class Profiler:
+    """Takes a typed table a part at a time, and describes its columns."""
 
-    def profile(share: range) -> list[tuple[int, Column, list[Notice]]]:
-        done = []
-        with pq.ParquetFile(path, metadata=metadata) as file:
-            for start in range(0, len(share), _MAX_COLUMNS_AT_ONCE):
-                places = list(share[start : start + _MAX_COLUMNS_AT_ONCE])
-                tallies = [_Tally(schema.field(place)) for place in places]
-                for group in range(metadata.num_row_groups):
-                    table = file.reader.read_row_group(group, places, use_threads=False)
-                    for tally, column in zip(tallies, table.columns, strict=True):
-                        for chunk in column.chunks:
-                            tally.add(chunk)
-                for place, tally in zip(places, tallies, strict=True):
-                    done.append(
-                        (place, tally.column(spellings[place]), tally.notices())
-                    )
-        return done
+    def __init__(self, schema: pa.Schema) -> None:
+        kept = min(max(_KEPT_IN_ALL // len(schema), _LEAST_KEPT), _MOST_KEPT)
+        self._tallies = [_Tally(field, kept) for field in schema]
+        self.rows = 0
 
-    shares = [range(first, len(schema), _THREADS) for first in range(_THREADS)]
-    with ThreadPoolExecutor(_THREADS) as pool:
-        found = sorted(item for part in pool.map(profile, shares) for item in part)
-    return [c for _, c, _ in found], [n for _, _, notices in found for n in notices]
+    def add(self, table: pa.Table) -> None:
+        self.rows += len(table)
+        for tally, column in zip(self._tallies, table.columns, strict=True):
+            for chunk in column.chunks:
+                tally.add(chunk)
+
+    def profile(self, spellings: Sequence[Spelling] = ()) -> Profile:
+        spellings = spellings or [Spelling()] * len(self._tallies)
+        return Profile(
+            rows=self.rows,
+            columns=[
+                t.column(s) for t, s in zip(self._tallies, spellings, strict=True)
+            ],
+            warnings=[notice for tally in self._tallies for notice in tally.notices()],
+        )
 
 
 class _Distinct:
     """Counts different 64-bit values by keeping their smallest hashes.
 
     The hash is one to one, so the count is exact until hashes are let go. After that,
-    how closely the kept ones lie tells how many there were, to about 0.3%.
+    how closely the kept ones lie tells how many there were, to within about one part in
+    the square root of `kept`.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, kept: int) -> None:
+        self._kept = kept
         self._parts = [np.empty(0, np.uint64)]
         self._held = 0
         self._ceiling: int | None = None
@@ -76,32 +68,32 @@ class _Distinct:
             hashes = hashes[hashes < self._ceiling]
         self._parts.append(hashes)
         self._held += len(hashes)
-        if self._held > EXACT_DISTINCT:
+        if self._held > self._kept:
             self._merge()
 
     def _merge(self) -> None:
         hashes = np.concatenate(self._parts)
         hashes.sort()
         hashes = np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]])
-        if len(hashes) > EXACT_DISTINCT:
-            self._ceiling = int(hashes[EXACT_DISTINCT])
-        self._parts, self._held = [hashes[:EXACT_DISTINCT].copy()], 0
+        if len(hashes) > self._kept:
+            self._ceiling = int(hashes[self._kept])
+        self._parts, self._held = [hashes[: self._kept].copy()], 0
 
     def count(self) -> int:
         self._merge()
         if self._ceiling is None:
             return len(self._parts[0])
-        return max(EXACT_DISTINCT + 1, EXACT_DISTINCT * 2**64 // self._ceiling)
+        return max(self._kept + 1, self._kept * 2**64 // self._ceiling)
 
 
 class _Tally:
     """One column's running figures."""
 
-    def __init__(self, field: pa.Field) -> None:
-        self.field = field
+    def __init__(self, field: pa.Field, kept: int) -> None:
+        self.field, self.kept = field, kept
         self.kind = COLUMN_TYPES[field.type]
         self.missing = self.count = 0
-        self.distinct = _Distinct()
+        self.distinct = _Distinct(kept)
         self.low: float = math.inf
         self.high: float = -math.inf
         self.mean = self.squares = 0.0
@@ -148,10 +140,10 @@ class _Tally:
         values = array.dictionary.filter(counts > 0)
         if self.counts is not None:
             self.counts.append(pa.table({"value": values, "count": counts[counts > 0]}))
-            if sum(map(len, self.counts[1:])) <= EXACT_DISTINCT:
+            if sum(map(len, self.counts[1:])) <= self.kept:
                 return
             merged = self._merged_counts()
-            if len(merged) <= EXACT_DISTINCT:
+            if len(merged) <= self.kept:
                 return
             values, self.counts = merged["value"], None
         checksums = map(zlib.crc32, values.cast(pa.binary()).to_pylist())

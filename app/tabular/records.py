@@ -9,9 +9,15 @@ from typing import Any
 
 from app.errors import InvalidInputError
 from app.tabular.content import Content, bad_encoding
-from app.tabular.delimited import MAX_ROW_BYTES
 from app.tabular.options import ReadOptions
-from app.tabular.source import Batch, Source, check_width, no_rows, too_large
+from app.tabular.source import (
+    MAX_ROW_BYTES,
+    Batch,
+    Source,
+    check_width,
+    no_rows,
+    too_large,
+)
 
 Record = dict[str, Any]
 
@@ -26,22 +32,17 @@ _FORM = (
 
 
 def open_records(content: Content, options: ReadOptions) -> Source:
-    encoding = options.encoding or content.encoding()
     keys: Record = {}
     count = 0
-    for record in _records(content, encoding):
+    for record in _records(content):
         count += 1
         if not record.keys() <= keys.keys():
             keys.update(record)
             check_width(len(keys))
     if not keys:
         raise no_rows()
-    if count == 1 and any(isinstance(v, list | dict) for v in keys.values()):
-        nested = [v for v in keys.values() if isinstance(v, list | dict)]
-        if len(nested) * 2 >= len(keys):
-            raise _invalid(
-                f"The file is one nested object, not a list of rows. {_FORM}"
-            )
+    if count == 1 and any(isinstance(value, list | dict) for value in keys.values()):
+        raise _invalid(f"The file is one nested object, not a list of rows. {_FORM}")
     if count * len(keys) > content.max_bytes:
         raise too_large(content.max_bytes)
     names = list(keys)
@@ -53,7 +54,7 @@ def open_records(content: Content, options: ReadOptions) -> Source:
     def batches() -> Iterator[Batch]:
         first, records = 1, []
         size = min(_BATCH_CELLS // len(names), count * (16 << 20) // total) + 1
-        for record in _records(content, encoding):
+        for record in _records(content):
             records.append(record)
             if len(records) == size:
                 yield batch(records, first)
@@ -62,11 +63,12 @@ def open_records(content: Content, options: ReadOptions) -> Source:
             yield batch(records, first)
 
     total = sum(map(len, content.blocks(_BLOCK_BYTES)))
-    return Source(names, batches, options.model_copy(update={"encoding": encoding}))
+    options = options.model_copy(update={"encoding": content.encoding})
+    return Source(names, batches, options)
 
 
-def _records(content: Content, encoding: str) -> Iterator[Record]:
-    blocks = codecs.iterdecode(content.utf8(encoding, _BLOCK_BYTES), "utf-8")
+def _records(content: Content) -> Iterator[Record]:
+    blocks = codecs.iterdecode(content.utf8(_BLOCK_BYTES), "utf-8")
     decode = json.JSONDecoder().raw_decode
     text, place, line = "", 0, 1
     closing: str | None = None
@@ -99,7 +101,7 @@ def _records(content: Content, encoding: str) -> Iterator[Record]:
             if len(text) - place > 2 * MAX_ROW_BYTES:
                 break
     except UnicodeError:
-        raise bad_encoding(encoding, "The file") from None
+        raise bad_encoding(content.encoding, "The file") from None
     except (RecursionError, ValueError):
         raise _invalid(
             "The JSON is nested too deeply, or has an endless number."

@@ -138,12 +138,15 @@ class RowReader:
         )
         places = self._places(table.header, any_case=True)
         speller = Speller(self.fields, table, places)
-        is_empty = True
+        last = None
         for batch in table.batches():
-            is_empty = False
-            yield self._from_batch(batch, places, speller)
-        if is_empty:
+            if last is not None:
+                yield last
+            last = self._from_batch(batch, places, speller)
+        if last is None:
             raise no_rows()
+        # Lines that were left out are known only now.
+        yield Rows(last.values, [*last.warnings, *table.notices])
 
     def _from_batch(self, batch: Batch, places: list[int], speller: Speller) -> Rows:
         columns = [batch.columns[place] for place in places]

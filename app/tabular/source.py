@@ -11,6 +11,8 @@ from app.tabular.cells import RawColumn
 from app.tabular.options import ReadOptions
 from app.tabular.text import quote, tidy
 
+MAX_ROW_BYTES = 16 << 20
+
 
 @dataclass(frozen=True)
 class Batch:
@@ -32,6 +34,9 @@ class Source:
     options: ReadOptions
     notices: list[Notice] = field(default_factory=list)  # Whole once all is read.
     types: list[pa.DataType] | None = None  # In formats that declare them.
+    # The caller may add the places of columns that it knows to hold plain floats. A
+    # reader of text may then skip the text, for as long as that holds.
+    floats: set[int] = field(default_factory=set)
 
     def __post_init__(self) -> None:
         check_width(len(self.header))
@@ -47,7 +52,7 @@ def check_width(columns: int) -> None:
 
 def batch_bytes(columns: int) -> int:
     """The size of a batch. A wide one is larger, as each column has a fixed cost."""
-    return min(max(6 << 20, columns << 15), 24 << 20)
+    return min(max(3 << 20, columns << 15), 16 << 20)
 
 
 def unique_names(header: Sequence[str]) -> list[str]:

@@ -6,13 +6,14 @@ from contextlib import suppress
 from app.tabular.cells import BadCellError, Cells, RawColumn
 from app.tabular.columns import Spelling
 from app.tabular.fields import Field
-from app.tabular.inference import Evidence, Habits, spell
+from app.tabular.habits import Habits, spell
+from app.tabular.inference import Evidence
 from app.tabular.numbers import Mark
 from app.tabular.source import Source
 
 
 class Speller:
-    """Settles a file's doubtful cells as an upload would: by the file's own proof first.
+    """Settles a file's doubtful cells as an upload would: by its own proof first.
 
     Only where the file has none does the training file's spelling decide. The proof is
     looked for, in the whole file, when the first cell in doubt is met.
@@ -53,7 +54,7 @@ class Speller:
             for evidence, column in zip(columns, batch.columns, strict=True):
                 with suppress(BadCellError):
                     evidence.add(Cells(column, options.missing))
-        habits = Habits.of(columns)
+        habits = Habits.of(columns, options)
         return [
             spell(columns[place], habits, options, field.spelling).model_copy(
                 update={"unit": field.spelling.unit}

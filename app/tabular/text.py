@@ -32,7 +32,7 @@ _MAX_SHAPE_BYTES = 64
 
 
 def tidy(cell: str) -> str:
-    """Remove the differences that nobody can see: padding, and how accents are stored."""
+    """Remove differences that nobody can see: padding, and how accents are stored."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).translate(_SPACES)
     return cell.strip(_PADDING)

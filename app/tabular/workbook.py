@@ -5,6 +5,7 @@ import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator
+from functools import cached_property
 from pathlib import Path
 
 import fastexcel
@@ -15,6 +16,7 @@ import pyarrow.compute as pc
 from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_SHEET_CELLS
 from app.tabular import text as texts
+from app.tabular.cells import RawColumn
 from app.tabular.content import Content
 from app.tabular.layout import HEAD_ROWS, TAIL_ROWS, Row, find_end, find_top
 from app.tabular.options import ReadOptions
@@ -29,6 +31,7 @@ from app.tabular.source import (
 
 _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*+(?<!/)>""")
 _PRINTED_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
+_THREE_PLACES = r"^-?[1-9]\d{0,2}\.\d{3}$"
 _BATCH_CELLS = 1 << 20
 
 
@@ -43,7 +46,7 @@ def open_workbook(
         )
         name, sheet, notices = _choose_sheet(book, options.sheet)
         check_width(sheet.num_columns)
-        floats = _load(book, name, "float")
+        cells = _Cells(book, name, sheet)
     except (
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
@@ -60,12 +63,12 @@ def open_workbook(
     places = np.flatnonzero(filled)
 
     def rows(chosen: texts.Places) -> list[Row]:
-        cells = zip(
-            *(c.fill_null("").to_pylist() for c in sheet.take(chosen)), strict=True
-        )
+        lists = (column.fill_null("").to_pylist() for column in sheet.take(chosen))
         return [
             Row(place + 1, list(row), place > 0 and not filled[place - 1])
-            for place, row in zip(chosen.tolist(), cells, strict=True)
+            for place, row in zip(
+                chosen.tolist(), zip(*lists, strict=True), strict=True
+            )
         ]
 
     head = rows(places[:HEAD_ROWS])
@@ -79,8 +82,7 @@ def open_workbook(
     places = places[: len(places) - len(tail) + end]
 
     def batch(chosen: texts.Places) -> Batch:
-        pairs = zip(sheet.take(chosen), floats.take(chosen), strict=True)
-        columns = [_exact(text, values) for text, values in pairs]
+        columns = [cells.column(place, chosen) for place in range(sheet.num_columns)]
         return Batch(columns, lambda row: f"row {chosen[row] + 1}")
 
     def batches() -> Iterator[Batch]:
@@ -122,8 +124,8 @@ def _check_size(content: Content) -> None:
             if height * width > MAX_SHEET_CELLS:
                 raise TooLargeError(
                     "too_large",
-                    f"A sheet spans {height:,} rows and {width:,} columns, and the limit "
-                    f"is {MAX_SHEET_CELLS:,} cells. Save it as CSV.",
+                    f"A sheet spans {height:,} rows and {width:,} columns, and the "
+                    f"limit is {MAX_SHEET_CELLS:,} cells. Save it as CSV.",
                 )
 
 
@@ -136,9 +138,9 @@ def _column_number(letters: bytes) -> int:
 
 def _load(
     book: fastexcel.ExcelReader, name: str, kind: "fastexcel.DType"
-) -> pa.RecordBatch:
-    # `skip_rows=0` keeps the empty rows at the top, so that row numbers are the sheet's.
-    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind, eager=True)
+) -> fastexcel.ExcelSheet:
+    # With `skip_rows=0`, empty rows at the top stay, and row numbers are the sheet's.
+    return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)
 
 
 def _choose_sheet(
@@ -159,17 +161,19 @@ def _choose_sheet(
                 f"The workbook has no sheet {texts.quote(wanted)}. It has {listed}.",
                 ("options", "sheet"),
             )
-        return name, _load(book, name, "string"), []
-    if not names:
-        raise no_rows()
+        return name, _load(book, name, "string").to_arrow(), []
     best: tuple[str, pa.RecordBatch] | None = None
     for name in names:
-        sheet = _load(book, name, "string")
+        loaded = _load(book, name, "string")
+        if loaded.visible != "visible":
+            continue
+        sheet = loaded.to_arrow()
         if best is None or _cell_count(sheet) > _cell_count(best[1]):
             best = name, sheet
         if sheet.num_columns > 2 and sheet.num_rows > 1 and best[0] == name:
             break
-    assert best is not None
+    if best is None:
+        raise no_rows()
     message = (
         f"Read the sheet {texts.quote(best[0])}, of {listed}. The `sheet` option "
         "chooses another."
@@ -181,13 +185,42 @@ def _cell_count(sheet: pa.RecordBatch) -> int:
     return sum(len(column) - column.null_count for column in sheet.columns)
 
 
-def _exact(text: pa.Array, values: pa.Array) -> pa.Array:
-    """A column with its numbers in full: as text, they come rounded to nine places."""
-    is_number = pc.and_(
-        values.is_valid(), pc.match_substring_regex(text, _PRINTED_NUMBER)
-    )
-    printed = pc.if_else(is_number, text, None).cast(pa.float64())
-    if printed.null_count == text.null_count and not pc.floor(values).equals(values):
-        return values
-    rounded = pc.not_equal(printed, values).fill_null(False)
-    return pc.if_else(rounded, values.cast(pa.string()), text)
+class _Cells:
+    """A sheet's cells, which the library gives only as columns of one type."""
+
+    def __init__(
+        self, book: fastexcel.ExcelReader, name: str, text: pa.RecordBatch
+    ) -> None:
+        self._book, self._name, self._text = book, name, text
+        # As text, numbers come rounded to nine places.
+        self._floats = _load(book, name, "float").to_arrow()
+
+    @cached_property
+    def _not_text(self) -> pa.RecordBatch:
+        """Null where a cell holds text: that is never read as a boolean."""
+        return _load(self._book, self._name, "boolean").to_arrow()
+
+    def column(self, place: int, rows: texts.Places) -> RawColumn:
+        text, values = self._text[place].take(rows), self._floats[place].take(rows)
+        is_number = pc.and_(
+            values.is_valid(), pc.match_substring_regex(text, _PRINTED_NUMBER)
+        )
+        printed = pc.if_else(is_number, text, None).cast(pa.float64())
+        in_doubt = pc.match_substring_regex(text, _THREE_PLACES)
+        fractions = pc.not_equal(pc.floor(values), values)
+        if (
+            printed.null_count == text.null_count
+            and pc.and_not(fractions, in_doubt).true_count
+        ):
+            return values
+        inexact = pc.or_(
+            pc.not_equal(printed, values), pc.greater(pc.abs(printed), float(2**63))
+        )
+        text = pc.if_else(inexact.fill_null(False), values.cast(pa.string()), text)
+        if not in_doubt.true_count:
+            # A time of day comes as one on the day before the calendar starts.
+            return pc.replace_substring_regex(text, "^1899-12-31 ", "")
+        # The text 1.234 may mean 1234, but the number does not.
+        typed = pc.and_(in_doubt, self._not_text[place].take(rows).is_valid())
+        pairs = zip(text.to_pylist(), typed.to_pylist(), strict=True)
+        return [float(cell) if is_typed else cell for cell, is_typed in pairs]
