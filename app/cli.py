@@ -5,13 +5,16 @@ import gc
 import os
 import shlex
 import signal
+import socket
 import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
+    from app.services.backups import Manifest
     from app.services.keys import Keys
     from app.settings import Settings
 
@@ -32,8 +35,9 @@ def main() -> None:
         if (value := getattr(arguments, name, None)) is not None:
             os.environ[f"COVEY_{name.upper()}"] = value
     # uvicorn raises the signal again once it has drained, and that is a clean end.
+    lasts = arguments.run in (_serve, _work)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda *_: sys.exit(0))
+        signal.signal(number, lambda number, _: sys.exit(0 if lasts else 128 + number))
 
     from pydantic import ValidationError
 
@@ -82,6 +86,8 @@ def _parser() -> argparse.ArgumentParser:
     command(commands, "serve", _serve, "host", "port", "workers", "processes")
     command(commands, "worker", _work, "workers")
     command(commands, "migrate", _migrate)
+    command(commands, "backup", _back_up).add_argument("file", type=Path)
+    command(commands, "restore", _restore).add_argument("file", type=Path)
 
     keys = commands.add_parser("keys", help="Manage API keys.")
     actions = keys.add_subparsers(required=True, metavar="ACTION")
@@ -98,6 +104,9 @@ def _serve(settings: "Settings", _: argparse.Namespace) -> None:
     """Migrate the database, then answer requests and run jobs."""
     import uvicorn
 
+    # A port that is taken is reported now, and not after the welcome.
+    family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
+    socket.create_server((settings.host, settings.port), family=family).close()
     print("Starting. The first start compiles Covey's kernels.", flush=True)
     # Importing makes millions of lasting objects; looking for garbage among them
     # would take a third of the start. The app turns the collector back on.
@@ -171,6 +180,26 @@ def _migrate(settings: "Settings", _: argparse.Namespace) -> None:
 
     Backend.open(settings).close()
     print("The database is up to date.")
+
+
+def _back_up(settings: "Settings", given: argparse.Namespace) -> None:
+    """Copy the database and the stored files into one file. The service may run."""
+    from app.services.backups import back_up
+
+    _report("Backed up", back_up(settings, given.file))
+
+
+def _restore(settings: "Settings", given: argparse.Namespace) -> None:
+    """Bring a backup back, into an empty database."""
+    from app.services.backups import restore
+
+    _report("Restored", restore(settings, given.file))
+
+
+def _report(done: str, manifest: "Manifest") -> None:
+    print(f"{done} the database, with {len(manifest.folders):,} datasets and models.")
+    if manifest.lost:
+        sys.exit(f"covey: the store had lost files of: {', '.join(manifest.lost)}")
 
 
 @contextmanager

@@ -67,6 +67,10 @@ class DiskFullError(CoveyError):
     """There is no room left to write."""
 
 
+class FileMissingError(CoveyError):
+    """A stored file has just been deleted with its owner, or else has been lost."""
+
+
 class Notice(BaseModel, frozen=True):
     """Something worth knowing about a result that is nonetheless right."""
 

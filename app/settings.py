@@ -61,5 +61,9 @@ class Settings(BaseSettings):
         return self
 
     @property
+    def database_file(self) -> Path:
+        return self.data_dir / "covey.db"
+
+    @property
     def key_file(self) -> Path:
         return self.data_dir / "api-key"

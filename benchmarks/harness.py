@@ -136,7 +136,7 @@ class Server:
         }
         # Without cached bytecode, every start takes more than twice as long.
         self.environment.pop("PYTHONDONTWRITEBYTECODE", None)
-        self._command = [*prefix, *COVEY, *command]
+        self.command = [*prefix, *COVEY, *command]
         self._serves = command[0] == "serve"
         self._log_start = 0
         self.process: subprocess.Popen[bytes] | None = None
@@ -170,7 +170,7 @@ class Server:
         with self.log_file.open("ab") as log:
             self._log_start = log.tell()
             self.process = subprocess.Popen(
-                self._command, cwd=ROOT, env=self.environment, stdout=log, stderr=log
+                self.command, cwd=ROOT, env=self.environment, stdout=log, stderr=log
             )
         if wait and self._serves:
             self.wait_until_ready()

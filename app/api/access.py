@@ -15,7 +15,7 @@ from app.api.bodies import limited
 from app.api.runtime import Runtime, runtime_of
 from app.db.keys import Role
 from app.db.receipts import Receipt
-from app.errors import InvalidInputError
+from app.errors import FileMissingError, InvalidInputError
 from app.limits import MAX_JSON_BYTES
 from app.spec.base import suggest
 
@@ -47,7 +47,15 @@ class GuardedRoute(APIRoute):
             scope["caller"] = await runtime_of(scope).directory.caller(authorization)
             scope["caller"].require(role)
             _refuse_unknown_parameters(request, parameters)
-            return await handle(await _as_json(request) if self.body_field else request)
+            if self.body_field:
+                request = await _as_json(request)
+            try:
+                return await handle(request)
+            except FileMissingError:
+                if request.method != "GET" and not self.body_field:
+                    raise  # Its body cannot be read again.
+                # If a delete overtook the request, then a second look gives the 404.
+                return await handle(request)
 
         return guard
 
@@ -108,7 +116,7 @@ def _refuse_unknown_parameters(request: Request, known: set[str]) -> None:
 async def _as_json(request: Request) -> Request:
     """Read the body, and take it for JSON however it is labelled.
 
-    `curl -d` calls its body a form. No cookie grants access, so this invites no forgery.
+    `curl -d` calls its body a form. No cookie grants access, so it invites no forgery.
     """
     MutableHeaders(scope=request.scope)["content-type"] = "application/json"
     advice = "Tables go to /v1/datasets."

@@ -1,13 +1,16 @@
 """The outermost ASGI app: it counts and logs requests, and short-cuts predictions."""
 
+import json
 import logging
 import re
 from time import perf_counter
 
+from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app import logs
 from app.api import predict
+from app.api.formats import JSON
 from app.api.problems import problem_response
 from app.api.runtime import runtime_of
 from app.ids import new_id
@@ -16,7 +19,11 @@ log = logging.getLogger(__name__)
 
 _PREDICT = re.compile("/v1/models/([^/]+)/predict").fullmatch
 _FIT_FOR_LOGS = re.compile(rb"[\w.:-]{1,128}").fullmatch
-_UNLOGGED_IF_WELL = {"check_health", "check_readiness", "get_metrics", "predict"}
+_OPEN_INFERENCE = re.compile("/v2(/|$)").match
+_UNLOGGED_IF_WELL = {
+    *("check_health", "check_readiness", "check_server_live", "check_server_ready"),
+    *("get_metrics", "predict", "infer", "infer_with_version", "invoke"),
+}
 
 
 class Gateway:
@@ -35,6 +42,8 @@ class Gateway:
         started = perf_counter()
         match = _PREDICT(scope["path"])
         if match is None or scope["method"] != "POST" or scope["query_string"]:
+            if _OPEN_INFERENCE(scope["path"]):
+                send = _with_protocol_errors(send)
             return await _observed(self.api, started, scope, receive, send)
 
         runtime = runtime_of(scope)
@@ -51,6 +60,26 @@ class Gateway:
 
 def _failing(error: Exception) -> ASGIApp:
     return lambda scope, receive, send: problem_response(error)(scope, receive, send)
+
+
+def _with_protocol_errors(send: Send) -> Send:
+    """A `send` that turns a problem into the Open Inference Protocol's `{error}`."""
+    failure: Message | None = None
+
+    async def send_reworded(message: Message) -> None:
+        nonlocal failure
+        if message.get("status", 200) >= 400:
+            failure = message
+            return
+        if failure is not None:
+            body = json.dumps({"error": json.loads(message["body"])["detail"]}).encode()
+            headers = MutableHeaders(scope=failure)
+            headers.update({"content-type": JSON, "content-length": str(len(body))})
+            await send(failure)
+            message["body"] = body
+        await send(message)
+
+    return send_reworded
 
 
 async def _observed(

@@ -142,7 +142,7 @@ class PredictRequest(BaseModel, extra="forbid"):
 
 
 class Prediction(BaseModel):
-    """A regression has no `classes`, `probabilities`, `positive_class` or `threshold`."""
+    """A regression has none of the fields about classes."""
 
     model_id: str
     version: int
@@ -153,4 +153,11 @@ class Prediction(BaseModel):
     )
     positive_class: Label | None = None
     threshold: float | None = None
+    lower: list[float] = Field(
+        default_factory=list, description="With `interval`, for a regression."
+    )
+    upper: list[float] = Field(default_factory=list)
+    sets: list[list[Label]] = Field(
+        default_factory=list, description="With `interval`: each row's likely labels."
+    )
     warnings: list[Notice]

@@ -67,7 +67,7 @@ async function show({ detail: refusal } = {}) {
   const title = main.querySelector("h1");
   document.title = `${title.textContent} · Covey`;
   scrollTo(0, 0);
-  (main.querySelector("[autofocus]") ?? title).focus({ preventScroll: true });
+  (main.querySelector(".sign-in input") ?? title).focus({ preventScroll: true });
 }
 
 async function open(address, signal) {

@@ -23,6 +23,7 @@ _POSTGRES_DISK_FULL = "53100"
 class Database:
     def __init__(self, settings: Settings) -> None:
         url = _url(settings)
+        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._sqlite = url.get_backend_name() == "sqlite"
         line: Line
         if self._sqlite:
@@ -40,6 +41,16 @@ class Database:
     @contextmanager
     def reading(self) -> Iterator[Connection]:
         with _translating_errors(), self._engine.connect() as connection:
+            yield connection
+
+    @contextmanager
+    def snapshot(self) -> Iterator[Connection]:
+        """Every query sees the database as the first one did. Writers carry on."""
+        with self.reading() as connection:
+            if self._sqlite:
+                connection.exec_driver_sql("BEGIN")
+            else:
+                connection.execution_options(isolation_level="REPEATABLE READ")
             yield connection
 
     @contextmanager
@@ -75,7 +86,7 @@ def announce(connection: Connection, topic: str) -> None:
 
 def _url(settings: Settings) -> sa.URL:
     if settings.database_url is None:
-        return sa.URL.create("sqlite", database=str(settings.data_dir / "covey.db"))
+        return sa.URL.create("sqlite", database=str(settings.database_file))
     try:
         url = sa.make_url(settings.database_url.get_secret_value())
         if url.get_backend_name() in ("postgres", "postgresql"):

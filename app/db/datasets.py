@@ -20,12 +20,13 @@ class DatasetRecord(Record):
 _records = Records(datasets, DatasetRecord, "dataset")
 get = _records.get
 require = _records.require
+exists = _records.exists
 
 
 def add(connection: Connection, workspace: str, new: NewDataset) -> DatasetRecord:
     dataset = DatasetRecord(workspace=workspace, created_at=now(), **vars(new))
     _records.add(connection, dataset)
-    folders.strike_off(connection, new.files.folder)
+    folders.adopt(connection, new.files.folder)
     return dataset
 
 

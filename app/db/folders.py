@@ -5,35 +5,45 @@ an owner. Only listed folders are ever swept, so pointing a new or restored data
 an old store deletes nothing.
 """
 
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, select
 
 from app.db.owned import now
 from app.db.tables import jobs, loose_folders
+from app.errors import UnavailableError
 
-_TIME_TO_WRITE = timedelta(hours=6)
+# The `sweep_after` of a folder that a sweep may already be deleting.
+_CONDEMNED = datetime.fromtimestamp(0, UTC)
 _STRIKE_OFF = loose_folders.delete().where(loose_folders.c.folder == bindparam("name"))
+_ADOPT = _STRIKE_OFF.where(loose_folders.c.sweep_after > _CONDEMNED)
 
 
-def reserve(connection: Connection, folder: str) -> None:
-    """List a folder that an upload is about to write."""
-    values = {"folder": folder, "sweep_after": now() + _TIME_TO_WRITE}
+def reserve(connection: Connection, folder: str, seconds: float = 3600) -> None:
+    """List a folder that is about to be written, and spare it for so long."""
+    values = {"folder": folder, "sweep_after": now() + timedelta(seconds=seconds)}
     connection.execute(loose_folders.insert(), values)
 
 
 def abandon(connection: Connection, folder: str) -> None:
     """List a folder to be swept as soon as no running attempt has it for its token."""
-    connection.execute(loose_folders.insert(), {"folder": folder, "sweep_after": now()})
+    reserve(connection, folder, 0)
+
+
+def adopt(connection: Connection, folder: str) -> None:
+    """Take a folder off the list for its new owner, unless a sweep has come first."""
+    if connection.execute(_ADOPT, {"name": folder}).rowcount != 1:
+        detail = "Storing the files took too long, and they were not kept. Try again."
+        raise UnavailableError("storage_unavailable", detail)
+
+
+def condemn_due(connection: Connection) -> list[str]:
+    """The folders to delete. None of them can be adopted once this commits."""
+    in_use = select(jobs.c.token).where(jobs.c.status == "running")
+    due = (loose_folders.c.sweep_after <= now(), loose_folders.c.folder.not_in(in_use))
+    update = loose_folders.update().where(*due).values(sweep_after=_CONDEMNED)
+    return list(connection.scalars(update.returning(loose_folders.c.folder)))
 
 
 def strike_off(connection: Connection, folder: str) -> None:
     connection.execute(_STRIKE_OFF, {"name": folder})
-
-
-def due(connection: Connection) -> list[str]:
-    in_use = select(jobs.c.token).where(jobs.c.status == "running")
-    query = select(loose_folders.c.folder).where(
-        loose_folders.c.sweep_after <= now(), loose_folders.c.folder.not_in(in_use)
-    )
-    return list(connection.scalars(query))

@@ -7,29 +7,48 @@ from alembic.config import Config
 from alembic.runtime.migration import MigrationContext
 from alembic.script import ScriptDirectory
 
-from app.db.database import Database
+from app.db.database import Connection, Database
 from app.errors import CoveyError
+
+SCHEMA_TURN = ":migration"
 
 
 def migrate(database: Database) -> None:
     """Safe to call from many processes at once: one migrates while the rest wait."""
-    config = Config()
-    config.set_main_option("script_location", str(_scripts()).replace("%", "%%"))
-    known = {s.revision for s in ScriptDirectory.from_config(config).walk_revisions()}
-    with database.writing(turn=":migration") as connection:
-        current = MigrationContext.configure(connection).get_current_revision()
-        if current is not None and current not in known:
-            raise CoveyError(
-                "database_too_new",
-                f"The database (schema {current}) was written by a newer version of "
-                "Covey. Upgrade Covey to open it.",
-            )
-        config.attributes["connection"] = connection
-        command.upgrade(config, "head")
+    with database.writing(SCHEMA_TURN) as connection:
+        revision_of(connection)
+        upgrade(connection)
 
 
-def _scripts() -> Path:
-    """Beside this module in a wheel; at the top of a checkout."""
+def revision_of(connection: Connection) -> str | None:
+    """None for a database that Covey has never used."""
+    revision = MigrationContext.configure(connection).get_current_revision()
+    if revision is not None:
+        refuse_if_newer(revision, "database")
+    return revision
+
+
+def refuse_if_newer(revision: str, noun: str) -> None:
+    scripts = ScriptDirectory.from_config(_config()).walk_revisions()
+    if revision not in {script.revision for script in scripts}:
+        raise CoveyError(
+            f"{noun}_too_new",
+            f"The {noun} (schema {revision}) was written by a newer version of Covey. "
+            "Upgrade Covey to open it.",
+        )
+
+
+def upgrade(connection: Connection, revision: str = "head") -> None:
+    config = _config()
+    config.attributes["connection"] = connection
+    command.upgrade(config, revision)
+
+
+def _config() -> Config:
+    """The scripts lie beside this module in a wheel, and at the top of a checkout."""
     here = Path(__file__).parent
     packaged = here / "migrations"
-    return packaged if packaged.is_dir() else here.parents[1] / "migrations"
+    scripts = packaged if packaged.is_dir() else here.parents[1] / "migrations"
+    config = Config()
+    config.set_main_option("script_location", str(scripts).replace("%", "%%"))
+    return config

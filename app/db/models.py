@@ -32,6 +32,7 @@ class ModelRecord(Record):
 
 _records = Records(models, ModelRecord, "model")
 require = _records.require
+exists = _records.exists
 _NEXT_VERSION = (
     model_names.update()
     .where(model_names.c.workspace == bindparam("of"))
@@ -61,7 +62,7 @@ def add(connection: Connection, workspace: str, dataset_id: str, new: NewModel) 
         **vars(new),
     )
     _records.add(connection, model)
-    folders.strike_off(connection, new.artifact.folder)
+    folders.adopt(connection, new.artifact.folder)
     catalog.advance(connection)
 
 

@@ -60,6 +60,10 @@ class Records(Generic[R]):
         """Like `get`, without the cost of reading the record."""
         self._one(connection, self._id_only, workspace, id)
 
+    def exists(self, connection: Connection, workspace: str, id: str) -> bool:
+        found = connection.execute(self._id_only, {"id": id, "workspace": workspace})
+        return found.first() is not None
+
     def first(self, connection: Connection, *where: ColumnElement[bool]) -> R | None:
         row = connection.execute(self._select.where(*where).limit(1)).first()
         return None if row is None else self._record(**row._asdict())

@@ -50,7 +50,7 @@ def _postgres_clock(*_: Any, **__: Any) -> str:
 
 
 def _next_in_line() -> sa.ScalarSelect[str]:
-    """The oldest job of the workspace with the fewest running, then served longest ago."""
+    """The oldest job of the workspace with fewest running, then served longest ago."""
     waiting, other = jobs.alias("waiting"), jobs.alias("other")
     same_workspace = other.c.workspace == waiting.c.workspace
     running = select(func.count()).where(same_workspace, other.c.status == "running")
@@ -113,13 +113,6 @@ def succeed(
     if model_id is not None:
         values["model_id"] = model_id
     return _end(connection, attempt, "succeeded", values)
-
-
-def won(connection: Connection, attempt: Attempt) -> bool:
-    """Whether this attempt has already succeeded, or may have: its job was deleted."""
-    query = select(jobs.c.status, jobs.c.token).where(jobs.c.id == attempt.job_id)
-    row = connection.execute(query).first()
-    return row is None or tuple(row) == ("succeeded", attempt.token)
 
 
 def fail(connection: Connection, attempt: Attempt, failure: Failure) -> bool:

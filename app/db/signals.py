@@ -1,6 +1,6 @@
 """Tells every process on a database, at once, that something has changed.
 
-A signal is only a hint to look now. It can be lost, so whoever waits for one also polls.
+A signal is only a hint to look now. It can be lost, so whoever waits also polls.
 """
 
 import errno

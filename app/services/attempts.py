@@ -8,6 +8,7 @@ from pydantic import TypeAdapter, ValidationError
 from app.db import datasets, models, queue
 from app.db.database import Connection
 from app.db.queue import Attempt
+from app.errors import CoveyError
 from app.services.backend import Backend
 from app.work.kinds import NewModel, Order, Outcome
 from app.work.messages import Failure, Progress, Setback
@@ -45,23 +46,35 @@ class Attempts:
 
     def conclude(
         self, attempt: Attempt, ending: Outcome | Failure | Setback | None
-    ) -> None:
-        """Record how an attempt ended. None hands the job back, uncounted.
+    ) -> bool:
+        """Record how an attempt ended, and say whether it still held its job.
 
-        It is safe to repeat this when unsure whether it was committed.
+        None hands the job back, uncounted. It is safe to repeat this when unsure
+        whether it was committed.
         """
         kept = False
         with self.backend.database.writing(attempt.workspace) as connection:
             if isinstance(ending, Outcome):
-                kept = _register(connection, attempt, ending)
+                held = _register(connection, attempt, ending)
+                kept = _is_registered(connection, attempt, ending)
             elif isinstance(ending, Failure):
-                queue.fail(connection, attempt, ending)
+                held = queue.fail(connection, attempt, ending)
             elif isinstance(ending, Setback):
-                self._retry(connection, attempt, ending.failure)
+                held = self._retry(connection, attempt, ending.failure)
             else:
-                queue.requeue(connection, attempt, refund=True)
+                held = queue.requeue(connection, attempt, refund=True)
         if not kept:
             self.backend.discard(attempt.token)
+        return held or kept
+
+    def can_store(self) -> bool:
+        """False during an outage that would make any job fail."""
+        try:
+            self.backend.store.check_writable()
+        except (CoveyError, OSError) as error:
+            log.warning("Jobs are waiting for the store: %s", error)
+            return False
+        return True
 
     def reap(self) -> None:
         """Take back the jobs whose leases have run out."""
@@ -72,22 +85,29 @@ class Attempts:
 
     def _retry(
         self, connection: Connection, attempt: Attempt, failure: Failure
-    ) -> None:
+    ) -> bool:
         if attempt.number < self.backend.settings.job_attempts:
-            queue.requeue(connection, attempt, refund=False)
-        else:
-            message = f"{failure.message} That was its attempt number {attempt.number}."
-            queue.fail(connection, attempt, Failure(code=failure.code, message=message))
+            return queue.requeue(connection, attempt, refund=False)
+        message = f"{failure.message} That was its attempt number {attempt.number}."
+        last = Failure(code=failure.code, message=message)
+        return queue.fail(connection, attempt, last)
 
 
 def _register(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:
-    """Whether the attempt's folder now has an owner."""
     product = outcome.product
     model_id = product.id if isinstance(product, NewModel) else None
     if not queue.succeed(connection, attempt, outcome.result, model_id):
-        return product is not None and queue.won(connection, attempt)
+        return False
     if isinstance(product, NewModel):
         models.add(connection, attempt.workspace, attempt.dataset_id, product)
     elif product is not None:
         datasets.add(connection, attempt.workspace, product)
-    return product is not None
+    return True
+
+
+def _is_registered(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:
+    """Whether the attempt's folder has an owner, by this commit or an earlier one."""
+    if (product := outcome.product) is None:
+        return False
+    exists = models.exists if isinstance(product, NewModel) else datasets.exists
+    return exists(connection, attempt.workspace, product.id)

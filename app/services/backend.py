@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from app.db import folders, receipts
@@ -17,6 +18,10 @@ from app.storage.store import Store
 
 log = logging.getLogger(__name__)
 
+# An upload's folder is spared for a few leases, and the time to write it at this rate.
+_LEASES_TO_WRITE = 4
+_SLOWEST_BYTES_PER_S = 100_000
+
 Getter = Callable[[Connection, str, str], R]
 
 
@@ -28,7 +33,6 @@ class Backend:
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
-        settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         database = Database(settings)
         migrate(database)
         return cls(settings, database, open_store(settings))
@@ -61,8 +65,16 @@ class Backend:
             receipts.add(connection, workspace, receipt, created.id)
             return created
 
+    def publish(self, draft: Path, folder: str) -> None:
+        """Store a folder, which is swept away unless something soon adopts it."""
+        size = sum(path.stat().st_size for path in draft.iterdir())
+        seconds = _LEASES_TO_WRITE * self.settings.job_lease_s
+        with self.database.writing() as connection:
+            folders.reserve(connection, folder, seconds + size / _SLOWEST_BYTES_PER_S)
+        self.store.publish(draft, folder)
+
     def discard(self, folder: str) -> None:
-        """Delete a folder that nothing owns. If that fails, a later sweep will do it."""
+        """Delete a folder that nothing owns. If that fails, a later sweep will."""
         try:
             self.store.delete(folder)
             with self.database.writing() as connection:
@@ -75,6 +87,6 @@ class Backend:
         self.store.scratch.sweep()
         with self.database.writing() as connection:
             receipts.expire(connection)
-            due = folders.due(connection)
+            due = folders.condemn_due(connection)
         for folder in due:
             self.discard(folder)

@@ -1,7 +1,7 @@
 """Checks each kind of job against its dataset, and queues it."""
 
 from dataclasses import dataclass
-from typing import Annotated, Any
+from typing import Any
 
 from pydantic import Field
 
@@ -12,21 +12,18 @@ from app.db.jobs import JobRecord
 from app.db.models import ModelRecord
 from app.db.owned import now
 from app.db.receipts import Receipt
-from app.errors import InvalidInputError, QueueFullError
+from app.errors import NotFoundError, QueueFullError
 from app.ids import new_id
 from app.limits import MAX_NAME_LENGTH
+from app.ml.analysis.requests import AnyAnalysis, TimeLimit
 from app.ml.recipe import resolve
+from app.services.analyses import order_analysis, require_columns
 from app.services.backend import Backend
 from app.services.names import ModelName, Name, model_name
 from app.settings import MEGABYTE
-from app.spec.base import Strict, suggest
+from app.spec.base import Strict
 from app.spec.training import TrainingOptions
 from app.work.kinds import BatchPredictionOrder, Order, TrainOrder
-
-TimeLimit = Annotated[
-    float | None,
-    Field(gt=0, le=1e9, description="The job fails once it has run for this long."),
-]
 
 
 class JobRequest(TrainingOptions):
@@ -99,8 +96,8 @@ class Submissions:
             dataset = datasets.get(connection, workspace, request.dataset_id)
         names = [column.name for column in dataset.files.profile.columns]
         keep = names if request.keep is None else list(dict.fromkeys(request.keep))
-        _require_columns(model.summary.features, names, "dataset_id", "the model needs")
-        _require_columns(keep, names, "keep", "'keep' lists")
+        require_columns(model.summary.features, names, "dataset_id", "the model needs")
+        require_columns(keep, names, "keep", "'keep' lists")
         order = BatchPredictionOrder(
             name=request.name or f"{dataset.name}-predictions"[-MAX_NAME_LENGTH:],
             dataset=dataset.files,
@@ -110,6 +107,31 @@ class Submissions:
         )
         limit = request.time_limit_s
         return self._enqueue(order, dataset, [model], receipt, time_limit_s=limit)
+
+    def analyse(
+        self, workspace: str, ref: str, request: AnyAnalysis, receipt: Receipt | None
+    ) -> JobRecord:
+        if earlier := self.backend.replay(workspace, receipt, jobs.get):
+            return earlier
+        with self.backend.database.reading() as connection:
+            model, against = models.get(connection, workspace, ref), None
+            if request.type == "evaluation" and request.against is not None:
+                against = models.get(connection, workspace, request.against)
+            dataset = _dataset_to_analyse(connection, model, request.dataset_id)
+        max_bytes = self.backend.settings.max_upload_mb * MEGABYTE
+        order, warnings = order_analysis(
+            request, model, against, dataset, self.backend.store, max_bytes
+        )
+        return self._enqueue(
+            order,
+            dataset,
+            [model, against] if against and against.id != model.id else [model],
+            receipt,
+            time_limit_s=request.time_limit_s,
+            target=model.summary.target,
+            task=model.summary.task,
+            warnings=warnings,
+        )
 
     def _enqueue(
         self,
@@ -149,12 +171,13 @@ class Submissions:
         return self.backend.create_once(workspace, receipt, jobs.get, add)
 
 
-def _require_columns(wanted: list[str], names: list[str], field: str, why: str) -> None:
-    present = set(names)
-    for name in wanted:
-        if name not in present:
-            raise InvalidInputError(
-                "unknown_column",
-                f"The dataset has no column '{name}', which {why}. {suggest(name, names)}",
-                (field,),
-            )
+def _dataset_to_analyse(
+    connection: Connection, model: ModelRecord, dataset_id: str | None
+) -> DatasetRecord:
+    if dataset_id is not None:
+        return datasets.get(connection, model.workspace, dataset_id)
+    try:
+        return datasets.get(connection, model.workspace, model.dataset_id)
+    except NotFoundError as error:
+        detail = "The model's training dataset is deleted. Name one in 'dataset_id'."
+        raise NotFoundError(error.code, detail, ("dataset_id",)) from None

@@ -23,7 +23,7 @@ class Loaded:
 
 
 class ModelCache:
-    """Evicts the least recently used. A hit takes no lock; a load stalls no one else."""
+    """Evicts the least recently used. A hit takes no lock; a load stalls no other."""
 
     def __init__(self, store: Store, budget_bytes: int) -> None:
         self._store = store

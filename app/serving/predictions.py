@@ -9,6 +9,8 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_PREDICT_CELLS, MAX_PREDICT_ROWS
+from app.ml.analysis.intervals import intervals
+from app.ml.plan.model import Model
 from app.serving.cache import Loaded
 from app.serving.scoring import distinct_warnings
 from app.tabular.options import ReadOptions
@@ -19,6 +21,7 @@ from app.tabular.rows import Rows
 class Scored:
     outputs: NDArray[np.float64]
     warnings: list[Notice]
+    intervals: dict[str, Any] | None
 
 
 def read_json(loaded: Loaded, body: Any) -> Rows:
@@ -39,24 +42,36 @@ def read_table(
     return reader.from_file(body, media_type, ReadOptions(), max_bytes=max_bytes)
 
 
-def score(loaded: Loaded, batches: Iterable[Rows]) -> Scored:
-    model = loaded.model
-    classes = len(model.classes or (None,))
-    outputs = [np.empty((0, classes))]
-    warnings: list[Notice] = []
-    count = 0
-    for rows in batches:
+def check_size(model: Model, rows: int) -> None:
+    width = max(len(model.classes or ()), len(model.fields), 1)
+    if rows > (limit := min(MAX_PREDICT_ROWS, MAX_PREDICT_CELLS // width)):
+        raise TooLargeError(
+            "too_many_rows",
+            f"One request to this model may hold {limit:,} rows. Send fewer, or "
+            "upload them as a dataset and start a batch prediction.",
+        )
+
+
+def gather(model: Model, batches: Rows | Iterable[Rows]) -> Rows:
+    """All of a request's rows. Reading stops as soon as they are too many."""
+    parts, count = [], 0
+    for rows in [batches] if isinstance(batches, Rows) else batches:
         count += len(rows.values)
-        width = max(classes, rows.values.shape[1])
-        if count > (limit := min(MAX_PREDICT_ROWS, MAX_PREDICT_CELLS // width)):
-            raise TooLargeError(
-                "too_many_rows",
-                f"One request to this model may hold {limit:,} rows. Send fewer, or "
-                "upload them as a dataset and start a batch prediction.",
-            )
-        outputs.append(model.predict(rows.values))
-        warnings += rows.warnings
-    return Scored(np.concatenate(outputs), distinct_warnings(warnings))
+        check_size(model, count)
+        parts.append(rows)
+    if len(parts) == 1:
+        return parts[0]
+    return Rows(
+        np.concatenate([rows.values for rows in parts]),
+        distinct_warnings(warning for rows in parts for warning in rows.warnings),
+    )
+
+
+def score(model: Model, rows: Rows, level: float | None = None) -> Scored:
+    outputs = model.predict(rows.values)
+    if level is None:
+        return Scored(outputs, rows.warnings, None)
+    return Scored(outputs, rows.warnings, intervals(model, level, rows.values, outputs))
 
 
 def _describe_wrong_shape(body: Any) -> str:

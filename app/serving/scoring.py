@@ -1,6 +1,7 @@
 """Loads a stored model, and lays its predictions out as table columns."""
 
 from collections.abc import Iterable
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -9,6 +10,7 @@ from numpy.typing import NDArray
 from app.errors import Notice
 from app.ml.plan.codec import unpack
 from app.ml.plan.model import Model
+from app.spec.values import Label
 from app.storage.artifacts import Artifact, load_artifact
 from app.storage.store import Store
 
@@ -25,10 +27,20 @@ def prediction_columns(
         return {"prediction": pa.array(outputs[:, 0], pa.float64())}
     label_type = pa.array(model.classes).type
     columns = {"prediction": pa.array(model.decide(outputs), label_type)}
-    for place, label in enumerate(model.classes):
-        spelt = str(label).lower() if isinstance(label, bool) else label
-        columns[f"probability_{spelt}"] = pa.array(outputs[:, place], pa.float64())
+    for label, shares in zip(model.classes, outputs.T, strict=True):
+        columns[f"probability_{_spelt(label)}"] = pa.array(shares, pa.float64())
     return columns
+
+
+def interval_columns(model: Model, intervals: dict[str, Any]) -> dict[str, pa.Array]:
+    """`lower` and `upper`, or for classes `in_set_LABEL`."""
+    if model.classes is None:
+        return {name: pa.array(bounds) for name, bounds in intervals.items()}
+    sets = list(map(frozenset, intervals["sets"]))
+    return {
+        f"in_set_{_spelt(label)}": pa.array([label in labels for labels in sets])
+        for label in model.classes
+    }
 
 
 def distinct_warnings(warnings: Iterable[Notice]) -> list[Notice]:
@@ -37,3 +49,7 @@ def distinct_warnings(warnings: Iterable[Notice]) -> list[Notice]:
     for warning in warnings:
         first.setdefault((warning.code, warning.column), warning)
     return list(first.values())
+
+
+def _spelt(label: Label) -> str:
+    return str(label).lower() if isinstance(label, bool) else str(label)

@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
 
-from app.errors import CoveyError, UnavailableError
+from app.errors import FileMissingError, UnavailableError
 from app.storage.scratch import Scratch
 
 
@@ -33,6 +33,12 @@ class Store(ABC):
     def check(self) -> None:
         """Raise UnavailableError unless the store can be reached."""
 
+    def check_writable(self) -> None:
+        """Like `check`, but also raise DiskFullError if there is next to no room."""
+        self.check()
+        with self.scratch.folder() as folder:
+            (folder / "probe").write_bytes(bytes(2**20))
+
 
 class DiskStore(Store):
     """Scratch space lies on the same disk, so publishing copies nothing."""
@@ -53,7 +59,12 @@ class DiskStore(Store):
         path = self._objects / folder / name
         if not path.exists():
             raise missing_file(folder, name)
-        yield path
+        try:
+            yield path
+        except FileNotFoundError:
+            if path.exists():
+                raise
+            raise missing_file(folder, name) from None
 
     def delete(self, folder: str) -> None:
         shutil.rmtree(self._objects / folder, ignore_errors=True)
@@ -72,6 +83,6 @@ def flush_to_disk(path: Path) -> None:
         os.close(descriptor)
 
 
-def missing_file(folder: str, name: str) -> CoveyError:
+def missing_file(folder: str, name: str) -> FileMissingError:
     detail = f"Storage no longer holds '{folder}/{name}'. Restore it from a backup."
-    return CoveyError("file_missing", detail)
+    return FileMissingError("file_missing", detail)

@@ -11,8 +11,11 @@ from pydantic import BaseModel, Field
 from typing_extensions import TypeAliasType
 
 from app.errors import Notice
+from app.ml.analysis.requests import AnalysisRequest
+from app.ml.analysis.results import AnalysisResult
 from app.ml.recipe import Recipe
 from app.ml.summary import Summary
+from app.spec.training import Metric
 from app.storage.artifacts import Artifact
 from app.storage.datasets import DatasetFiles
 
@@ -47,11 +50,37 @@ class BatchPredictionResult(BaseModel):
     warnings: list[Notice]
 
 
-JobKind = Literal["train", "batch_prediction"]
-Order = Annotated[TrainOrder | BatchPredictionOrder, Field(discriminator="kind")]
+AnalysisKind = Literal[
+    "evaluation", "bias_variance", "permutation_importance", "partial_dependence"
+]
+
+
+class AnalysisOrder(BaseModel):
+    task: ClassVar[str] = "app.tasks.analysis:run"
+    kind: AnalysisKind
+    request: AnalysisRequest
+    dataset: DatasetFiles
+    artifact: Artifact
+    against: dict[str, Artifact]  # the model to compare with, if any, by its id
+    recipe: Recipe | None  # if the analysis refits the spec
+    metric: Metric
+    reads_target: bool
+    # The model's weight and group columns, if this dataset has them.
+    weight: str | None
+    group: str | None
+    max_bytes: int
+
+
+JobKind = Literal["train", "batch_prediction", AnalysisKind]
+Order = Annotated[
+    TrainOrder | BatchPredictionOrder | AnalysisOrder, Field(discriminator="kind")
+]
 JobResult = TypeAliasType(
     "JobResult",
-    Annotated[TrainResult | BatchPredictionResult, Field(discriminator="kind")],
+    Annotated[
+        TrainResult | BatchPredictionResult | AnalysisResult,
+        Field(discriminator="kind"),
+    ],
 )
 
 

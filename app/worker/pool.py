@@ -1,10 +1,10 @@
 """The slots of one server, and the housekeeping that goes on beside them."""
 
-import itertools
 import logging
 import threading
 from contextlib import suppress
 from importlib.util import find_spec
+from time import monotonic
 
 from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.errors import CoveyError
@@ -16,7 +16,6 @@ from app.worker.slot import Slot
 log = logging.getLogger(__name__)
 
 _POLL_S = 1
-_POLLS_PER_SWEEP = 30
 _STOP_S = 10
 
 
@@ -72,13 +71,21 @@ class Pool:
         self._bell.acquire(timeout=_POLL_S)
 
     def _keep_house(self) -> None:
-        for poll in itertools.count():
+        lease_s = self._backend.settings.job_lease_s
+        reap_at = sweep_at = monotonic()
+        while True:
             try:
-                self._attempts.reap()
-                if poll % _POLLS_PER_SWEEP == 0:
+                if monotonic() >= sweep_at:
+                    sweep_at = monotonic() + lease_s
                     self._backend.sweep()
+                if monotonic() >= reap_at:
+                    self._attempts.reap()
+                else:
+                    self._backend.database.check()
             except CoveyError as error:
                 log.warning("Could not keep house: %s", error)
+                # No one could renew a lease meanwhile, so give them the time to.
+                reap_at = monotonic() + lease_s
             except Exception:
                 log.exception("Could not keep house")
             if self._stopping.wait(_POLL_S):

@@ -83,19 +83,23 @@ class Slot(threading.Thread):
         self._current = Supervision(self._attempts, attempt, child, memory)
         try:
             ending = self._current.run(order, self._stopping)
-            self._conclude(attempt, ending)
+            # An outage is not the job's fault, so it costs the job no attempt.
+            outage = isinstance(ending, Setback) and not self._attempts.can_store()
+            held = self._conclude(attempt, None if outage else ending)
             facts = {
                 "kind": order.kind,
                 "attempt": attempt.number,
-                "ending": _describe(ending),
+                "ending": _describe(ending) if held else "superseded",
                 "seconds": round(monotonic() - started, 3),
             }
             log.info("attempt", extra=facts)
         finally:
             self._current = None
             logs.job_id.reset(context)
+        while outage and not self._stopping.wait(_RETRY_S):
+            outage = not self._attempts.can_store()
 
-    def _conclude(self, attempt: Attempt, ending: Ending) -> None:
+    def _conclude(self, attempt: Attempt, ending: Ending) -> bool:
         """Outwaits a database that is away, so that finished work is not lost."""
         while True:
             try:
@@ -103,13 +107,13 @@ class Slot(threading.Thread):
             except CoveyError as error:
                 log.warning("Could not record the job's end yet: %s", error)
                 if self._stopping.wait(_RETRY_S):
-                    return None
+                    return False
 
 
 def _describe(ending: Ending) -> str:
     match ending:
         case None:
-            return "interrupted"
+            return "handed_back"
         case Failure(code=code) | Setback(failure=Failure(code=code)):
             return code
         case _:

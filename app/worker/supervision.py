@@ -109,8 +109,9 @@ class Supervision:
     def _past_memory_limit(self) -> Failure | None:
         if self._child.memory_bytes() <= self._memory_bytes:
             return None
+        limit = self._memory_bytes // MEGABYTE
         return Failure(
             code="out_of_memory",
-            message=f"The job passed its memory limit of {self._memory_bytes // MEGABYTE:,}"
-            " MB (COVEY_JOB_MEMORY_MB). Use fewer rows or a smaller ensemble.",
+            message=f"The job passed its memory limit of {limit:,} MB "
+            "(COVEY_JOB_MEMORY_MB). Use fewer rows or a smaller ensemble.",
         )

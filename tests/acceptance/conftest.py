@@ -54,3 +54,11 @@ def each_covey(each_server):
     """On SQLite, then on Postgres."""
     with in_new_workspace(each_server) as client:
         yield client
+
+
+@pytest.fixture(params=["sqlite", "postgres"])
+def database_url(request):
+    """The setting for a server of the test's own, on an empty database of each kind."""
+    if request.param == "postgres":
+        return request.getfixturevalue("postgres").new_database()
+    return None

@@ -2,10 +2,11 @@
 
 from typing import Annotated
 
-from fastapi import Path, Response
+from fastapi import Path, Query, Response
 
 from app.api import predict as prediction
-from app.api.access import CurrentCall, IdempotencyKey, guarded_router, needs
+from app.api.access import Call, CurrentCall, IdempotencyKey, guarded_router, needs
+from app.api.formats import JSON, TABLE_WRITERS
 from app.api.openapi import BINARY, request_body, schema_ref
 from app.api.schemas import Job, Model, ModelList, Paging, Prediction
 from app.services.names import Alias
@@ -16,11 +17,33 @@ router = guarded_router("models")
 Ref = Annotated[
     str,
     Path(
-        description="A model's id, `name@3`, `name@latest` or `name@ALIAS`. A bare name "
-        "means `name@production`."
+        description="A model's id, `name@3`, `name@latest` or `name@ALIAS`. A bare "
+        "name means `name@production`."
     ),
 ]
-_TABLES = dict.fromkeys(prediction.TABLE_WRITERS, BINARY)
+Level = Annotated[
+    float | None,
+    Query(
+        gt=0,
+        lt=1,
+        description="Adds `lower` and `upper`, or `sets` of labels, that hold the "
+        "truth for this share of rows.",
+        examples=[0.9],
+    ),
+]
+_TABLES = dict.fromkeys(TABLE_WRITERS, BINARY)
+
+
+async def respond(
+    call: Call, ref: str, reader: prediction.Reader, level: float | None = None
+) -> Response:
+    request = call.request
+    headers, body = await prediction.answer(
+        call.runtime, ref, request.scope, request.receive, reader, level
+    )
+    response = Response(body)
+    response.raw_headers += headers
+    return response
 
 
 @router.get("/v1/models")
@@ -67,21 +90,15 @@ def delete_alias(call: CurrentCall, ref: Ref, alias: str) -> None:
     response_model=Prediction,
     responses={200: {"content": {t: {"schema": s} for t, s in _TABLES.items()}}},
     openapi_extra=needs("predict")
-    | request_body({prediction.JSON: schema_ref("PredictRequest"), **_TABLES}),
+    | request_body({JSON: schema_ref("PredictRequest"), **_TABLES}),
 )
-async def predict(call: CurrentCall, ref: Ref) -> Response:
+async def predict(call: CurrentCall, ref: Ref, interval: Level = None) -> Response:
     """Score rows sent as JSON or as a table. `Accept` may ask for a table back.
 
     Columns are matched by name. Every row needs every feature of the model, and any
     other column is ignored.
     """
-    request = call.request
-    headers, body = await prediction.answer(
-        call.runtime, ref, request.scope, request.receive
-    )
-    response = Response(body)
-    response.raw_headers += headers
-    return response
+    return await respond(call, ref, prediction.read, interval)
 
 
 @router.post("/v1/models/{ref}/batch-predictions", status_code=202)

@@ -1,5 +1,125 @@
-"""Routes: protocols."""
+"""/v2, which is the Open Inference Protocol; and MLflow's invocations."""
 
-from app.api.access import guarded_router
+import asyncio
+from importlib.metadata import version as installed_version
+from typing import Annotated
+
+from fastapi import Path, Request, Response
+
+from app.api import invocations, open_inference
+from app.api.access import CurrentCall, guarded_router, needs
+from app.api.formats import JSON
+from app.api.openapi import BINARY, request_body, schema_ref
+from app.api.protocol_schemas import (
+    InferResponse,
+    Invocation,
+    ModelMetadata,
+    ModelReady,
+    ServerLive,
+    ServerMetadata,
+    ServerReady,
+)
+from app.api.routes.models import Ref, respond
+from app.api.routes.operations import check_readiness
+from app.db.owned import PageRequest
+from app.limits import MAX_PAGE_ITEMS
 
 router = guarded_router("protocols")
+
+Name = Annotated[str, Path(description="A model's name.")]
+Version = Annotated[str, Path(description="A version's number, `latest` or an alias.")]
+
+_MODEL = "/v2/models/{ref}"
+_VERSION = "/v2/models/{name}/versions/{version}"
+_INFER = needs("predict") | request_body({JSON: schema_ref("InferRequest")})
+
+
+@router.get("/v2", openapi_extra=needs("predict"))
+async def get_server_metadata() -> ServerMetadata:
+    """The server's name, its version and the extensions that it supports."""
+    return ServerMetadata(
+        name="covey",
+        version=installed_version("covey"),
+        extensions=["binary_tensor_data"],
+    )
+
+
+@router.get("/v2/health/live", openapi_extra=needs("public"))
+async def check_server_live() -> ServerLive:
+    """Whether the process is alive."""
+    return ServerLive(live=True)
+
+
+@router.get("/v2/health/ready", openapi_extra=needs("public"))
+def check_server_ready(request: Request) -> ServerReady:
+    """Succeeds when /readyz does."""
+    check_readiness(request)
+    return ServerReady(live=True, ready=True)
+
+
+@router.get(_MODEL, openapi_extra=needs("predict"))
+async def get_model_metadata(call: CurrentCall, ref: Ref) -> ModelMetadata:
+    """A model's input and output tensors, and the newest versions of its name."""
+    loaded = await call.runtime.directory.model(call.workspace, ref)
+    versions = await asyncio.to_thread(
+        call.runtime.models.page,
+        call.workspace,
+        PageRequest(MAX_PAGE_ITEMS),
+        name=loaded.record.name,
+        dataset_id=None,
+    )
+    return ModelMetadata(
+        name=loaded.record.name,
+        versions=[str(record.version) for record in versions.items],
+        platform="covey_plan",
+        inputs=open_inference.describe_inputs(loaded),
+        outputs=open_inference.describe_outputs(loaded),
+    )
+
+
+@router.get(_VERSION, openapi_extra=needs("predict"))
+async def get_version_metadata(
+    call: CurrentCall, name: Name, version: Version
+) -> ModelMetadata:
+    """One version's input and output tensors."""
+    return await get_model_metadata(call, f"{name}@{version}")
+
+
+@router.get(f"{_MODEL}/ready", openapi_extra=needs("predict"))
+async def check_model_ready(call: CurrentCall, ref: Ref) -> ModelReady:
+    """Load a model, and answer once it can predict."""
+    loaded = await call.runtime.directory.model(call.workspace, ref)
+    return ModelReady(name=loaded.record.name, ready=True)
+
+
+@router.get(f"{_VERSION}/ready", openapi_extra=needs("predict"))
+async def check_version_ready(
+    call: CurrentCall, name: Name, version: Version
+) -> ModelReady:
+    """Load one version, and answer once it can predict."""
+    return await check_model_ready(call, f"{name}@{version}")
+
+
+@router.post(f"{_MODEL}/infer", response_model=InferResponse, openapi_extra=_INFER)
+async def infer(call: CurrentCall, ref: Ref) -> Response:
+    """Score tensors. The outputs are `predict`, and for classes `predict_proba`."""
+    return await respond(call, ref, open_inference.read)
+
+
+@router.post(f"{_VERSION}/infer", response_model=InferResponse, openapi_extra=_INFER)
+async def infer_with_version(
+    call: CurrentCall, name: Name, version: Version
+) -> Response:
+    """Score tensors with one version."""
+    return await infer(call, f"{name}@{version}")
+
+
+@router.post(
+    "/v1/models/{ref}/invocations",
+    response_model=Invocation,
+    openapi_extra=needs("predict")
+    | request_body({JSON: schema_ref("InvocationRequest"), "text/csv": BINARY}),
+)
+async def invoke(call: CurrentCall, ref: Ref) -> Response:
+    """Score a body that was written for MLflow's scoring server."""
+    return await respond(call, ref, invocations.read)

@@ -3,7 +3,10 @@
 import { curlCommand } from "./curl.js";
 import { currentKey, signOut } from "./session.js";
 
-export class Problem extends Error {
+const UNREACHABLE = "Covey cannot be reached. Is it running?";
+const BROKE_OFF = "The file could not be sent. Check that Covey is running, and choose it again.";
+
+class Problem extends Error {
   constructor({ status = 0, detail, errors = [] }) {
     super(detail);
     Object.assign(this, { status, errors });
@@ -70,8 +73,7 @@ function exchange(method, url, body, { key = currentKey(), signal, onProgress })
     request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
     request.onload = () => resolve(request);
     request.onabort = () => reject(signal?.reason);
-    request.onerror = () =>
-      reject(new Problem({ detail: "Covey cannot be reached. Is it running?" }));
+    request.onerror = () => reject(new Problem({ detail: body instanceof FormData ? BROKE_OFF : UNREACHABLE }));
     request.onloadend = () => signal?.removeEventListener("abort", abort);
     signal?.addEventListener("abort", abort);
     request.send(body);

@@ -15,6 +15,9 @@ export const metricTitle = (name) => TITLES[name] ?? words(name);
 
 export const higherIsBetter = (name) => !LOSSES.includes(name);
 
+/** Scores rank only the models for which this is the same. */
+export const contest = (model) => JSON.stringify([model.dataset_id, model.target, model.task]);
+
 export const validationTitle = (validation) => METHODS[validation.method]?.(validation);
 
 export const interval = ({ low, high }, write = score) =>
@@ -45,7 +48,9 @@ export function metricColumn(name, models) {
     ...known.map(({ value }) => value),
   );
 
-  function cell(model) {
+  const alike = new Set(models.map(contest)).size === 1;
+
+function cell(model) {
     const { value, low, high } = of(model);
     if (value == null) return score(null);
     const marks = {
@@ -53,11 +58,11 @@ export function metricColumn(name, models) {
       "--at": place(value),
       "--high": place(high ?? value),
     };
-    const leads = value === best && known.length > 1;
+    const leads = value === best && known.length > 1 && alike;
     return h(
       leads ? "div.estimate.best" : "div.estimate",
       h("strong", { title: leads && "The best here" }, score(value)),
-      h("div.range", marks),
+      known.length > 1 ? h("div.range", marks) : h("br"),
       h("small.muted", interval({ low, high })),
     );
   }

@@ -23,12 +23,14 @@ const PARAMETERS = [
   "learning_rate",
   "max_samples",
   "voting",
-  "cv",
+  "cv", "folds", "temperature",
   "alpha",
   "hidden_layer_sizes",
   "n_neighbors",
   ...TREE_PARAMETERS,
 ];
+// Values that change nothing, and would crowd out those that do.
+const NEUTRAL = { voting: "soft", temperature: 1, max_samples: 1, max_features: 1, min_samples_leaf: 1 };
 const PARAMETERS_SHOWN = 2;
 
 export const specTitle = ({ type }) => TITLES[type] ?? words(type);
@@ -73,7 +75,8 @@ function membersOf(spec) {
 function parameters(spec) {
   const onMember = (name) =>
     OF_TREES.includes(spec.type) && TREE_PARAMETERS.includes(name);
-  return PARAMETERS.filter((name) => spec[name] != null && !onMember(name))
+  const telling = (name) => spec[name] != null && spec[name] !== NEUTRAL[name];
+ return PARAMETERS.filter((name) => telling(name) && !onMember(name))
     .slice(0, PARAMETERS_SHOWN)
-    .map((name) => h("small", `${name} ${number(spec[name])}`));
+    .map((name) => h("small", `${name}: ${number(spec[name])}`));
 }

@@ -7,11 +7,13 @@ import { h } from "../ui/dom.js";
 import { reload } from "../ui/links.js";
 import { listing } from "../ui/table.js";
 import { comparison, modelTitle } from "./comparison.js";
+import { contest } from "./metrics.js";
 
 export async function versionsView(model, signal) {
   const about =
-    "Clients ask for a model by alias, and by its bare name for production.";
-  const draw = (models) => comparison("Versions", models);
+    "A client that asks for name@alias gets the version that it points at. A bare name means production.";
+  const draw = (models) => [comparison("Versions", models),
+ new Set(models.map(contest)).size > 1 && h("p.muted", "These were scored on different data. An evaluation, under Analyses, compares two on the same rows.")];
   return [
     card(
       "Aliases",
@@ -27,7 +29,7 @@ const aliasRoute = ({ id }, alias) => path`v1/models/${id}/aliases/${alias}`;
 
 function aliasForm(model) {
   const value = model.aliases.includes("production") ? "" : "production";
-  const input = h("input", { value, required: true, autocapitalize: "off" });
+  const input = h("input", { value, placeholder: "staging", required: true, autocapitalize: "off" });
   async function submit() {
     const alias = input.value.trim();
     const ref = `${model.name}@${alias}`;
@@ -64,6 +66,6 @@ function held(model, alias) {
   return h(
     "div.row",
     text,
-    button("button.quiet", "Remove", remove, { "aria-label": `Remove ${alias}` }),
+    button("button.link.muted", "Remove", remove, { "aria-label": `Remove ${alias}` }),
   );
 }

@@ -41,7 +41,7 @@ function actions({ id }) {
     go("#/datasets");
   }
   return [
-    button("button.quiet", "Delete", remove),
+    button("button.danger", "Delete", remove),
     button("button", "Download", save),
     h("a.button.primary", { href: datasetLink(id, "train") }, "Train a model"),
   ];
@@ -71,6 +71,8 @@ function profile({ columns, rows }) {
   return table("Columns", shown, columns);
 }
 
+const bound = (value) => number(value).replace("T00:00:00Z", "");
+
 function values({ top, min, max, mean }, rows) {
   if (top.length > 0) {
     const common = ({ value, count }) =>
@@ -78,8 +80,9 @@ function values({ top, min, max, mean }, rows) {
     return facts(...top.slice(0, VALUES_SHOWN).map(common));
   }
   if (min == null) return h("span.muted", NOTHING);
-  const average = mean != null && h("span.muted", `mean ${number(mean)}`);
-  return facts(`${number(min)} to ${number(max)}`, average);
+  if (min === max) return `always ${bound(min)}`;
+ const average = mean != null && h("span.muted", `mean ${number(mean)}`);
+  return facts(`${bound(min)} to ${bound(max)}`, average);
 }
 
 async function firstRows(dataset, signal) {

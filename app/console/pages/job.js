@@ -14,18 +14,20 @@ import { jobTitle, secondsRun, statusBadge } from "./job-facts.js";
 
 export async function jobPage({ id, signal }) {
   const job = await get(path`v1/jobs/${id}`, { signal });
-  const status = h("span", statusBadge(job));
+  const dataset = await find(path`v1/datasets/${job.dataset_id}`, { signal });
+const status = h("span", statusBadge(job));
   return [
     heading({
       trail: [["Jobs", "#/jobs"]],
       title: jobTitle(job),
       badges: status,
       about: facts(
-        job.task && words(job.task),
+        dataset && h("a", { href: datasetLink(dataset.id) }, dataset.name),
+job.task,
         `submitted ${when(job.created_at)}`,
         job.started_at && job.finished_at && `ran for ${duration(secondsRun(job))}`,
       ),
-      actions: !unfinished(job) && waysOn(job),
+      actions: !unfinished(job) && waysOn(job, dataset),
     }),
     warnings(job.warnings),
     unfinished(job) ? progress(job, status, signal) : await ending(job, signal),
@@ -76,13 +78,12 @@ async function trained({ model_id }, signal) {
   return [h("h2", `${modelTitle(model)} is ready to predict`), scores(model)];
 }
 
-function waysOn({ kind, status, model_id, dataset_id, result }) {
+function waysOn({ kind, status, model_id, result }, dataset) {
   const link = (text, href, style = "") => h(`a.button.${style}`, { href }, text);
   return [
-    kind === "train" &&
-      link(
+    kind === "train" && dataset && link(
         status === "succeeded" ? "Train another" : "Try again",
-        datasetLink(dataset_id, "train"),
+        datasetLink(dataset.id, "train"),
       ),
     result?.dataset_id &&
       link("Open the predictions", datasetLink(result.dataset_id, "rows")),

@@ -12,7 +12,9 @@ import { jobTitle, secondsRun, statusBadge } from "./job-facts.js";
 const REFRESH_MS = 1000;
 
 export async function jobsPage({ signal }) {
-  const live = new Map(); // The cells that change, by the id of their job.
+  const datasets = await get("v1/datasets", { signal });
+const names = new Map(datasets.items.map(({ id, name }) => [id, name]));
+const live = new Map(); // The cells that change, by the id of their job.
   const cellsOf = (job) =>
     live.get(job.id) ?? live.set(job.id, liveCells(job)).get(job.id);
   const columns = [
@@ -21,7 +23,8 @@ export async function jobsPage({ signal }) {
       cell: (job) => h("a.name", { href: jobLink(job.id) }, jobTitle(job)),
     },
     { title: "Status", cell: (job) => cellsOf(job).status },
-    { title: "Run time", style: "numeric", cell: (job) => cellsOf(job).time },
+    { title: "Dataset", style: "clipped", cell: (job) => names.get(job.dataset_id) ?? NOTHING },
+{ title: "Run time", style: "numeric", cell: (job) => cellsOf(job).time },
     { title: "Submitted", style: "numeric.muted", cell: (job) => when(job.created_at) },
   ];
   const start = h("a.button", { href: "#/datasets" }, "Choose a dataset");

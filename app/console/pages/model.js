@@ -64,7 +64,7 @@ function actions({ id }) {
     go("#/models");
   }
   return [
-    button("button.quiet", "Delete", remove),
+    button("button.danger", "Delete", remove),
     exporter("Export joblib", "joblib"),
     exporter("Export ONNX", "onnx"),
   ];

@@ -2,6 +2,7 @@
 
 import { find, path } from "../api/client.js";
 import { comparison } from "../model/comparison.js";
+import { contest } from "../model/metrics.js";
 import { emptyState, heading } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { datasetLink } from "../ui/links.js";
@@ -15,9 +16,7 @@ export async function modelsPage({ signal }) {
     if (models.length === 0) {
       return emptyState("tree", "No models yet", "Train one on any dataset.", start);
     }
-    const groups = Map.groupBy(models, (m) =>
-      JSON.stringify([m.dataset_id, m.target, m.task]),
-    );
+    const groups = Map.groupBy(models, contest);
     return Promise.all([...groups.values()].map((rivals) => group(rivals, signal)));
   };
   return [

@@ -8,7 +8,7 @@ import { fill, h } from "../ui/dom.js";
 
 /** `refusal` is why the last key stopped working, if it did. */
 export function signInPage(refusal) {
-  const input = h("input", { type: "password", required: true, autofocus: true });
+  const input = h("input", { type: "password", autocomplete: "current-password", required: true });
   const reason = h("div.slot", refusal && failure(refusal));
   async function submit() {
     fill(reason);

@@ -1,7 +1,7 @@
 // The form that starts a training job.
 
 import { call, get, path } from "../api/client.js";
-import { specEditor } from "../spec/editor.js";
+import { SpecEditor } from "../spec/editor.js";
 import { PRESETS } from "../spec/presets.js";
 import { card, heading } from "../ui/blocks.js";
 import { field, form, select } from "../ui/controls.js";
@@ -14,21 +14,21 @@ const TASKS = [
   ["regression", "Regression"],
 ];
 
+// The last form is kept, so that an edited spec is still there after its job fails.
+let draft = {};
+
 export async function trainPage({ id, signal }) {
   const dataset = await get(path`v1/datasets/${id}`, { signal });
-  const goal = goalFields(dataset);
-  const { presets, editor } = specFields();
+  if (draft.id !== id) draft = { id, goal: goalFields(dataset), ...specFields() };
+ const { goal, presets, editor } = draft;
 
   async function submit() {
     const spec = editor.read();
     if (spec === undefined) return;
     const body = { dataset_id: id, ...goal.read(), spec };
     try {
-      go(
-        jobLink(
-          (await call("POST", "v1/jobs", { body, action: "Started training" })).id,
-        ),
-      );
+      const job = await call("POST", "v1/jobs", { body, action: "Started training" });
+if (!signal.aborted) go(jobLink(job.id));
     } catch (error) {
       const inSpec = error.errors?.filter(({ loc }) => loc[0] === "spec") ?? [];
       if (inSpec.length === 0) throw error;
@@ -91,7 +91,8 @@ function goalFields({ columns }) {
 }
 
 function specFields() {
-  const editor = specEditor(() => radios.forEach((radio) => (radio.checked = false)));
+  const editor = new SpecEditor();
+editor.element.oninput = () => radios.forEach((radio) => (radio.checked = false));
   const radios = PRESETS.map(({ spec }, i) => {
     const onchange = () => editor.write(spec);
     return h("input.unseen", {

@@ -2,50 +2,11 @@
 
 import { call } from "../api/client.js";
 import { failure } from "../ui/blocks.js";
-import { field, select, whileBusy } from "../ui/controls.js";
+import { whileBusy } from "../ui/controls.js";
 import { fill, h, icon } from "../ui/dom.js";
 import { bytes } from "../ui/format.js";
 import { datasetLink, go } from "../ui/links.js";
-
-// A dropdown for options with choices, and a text field for the rest.
-const OPTIONS = [
-  [
-    "delimiter",
-    "Delimiter",
-    [
-      [",", "Comma"],
-      [";", "Semicolon"],
-      ["\t", "Tab"],
-      ["|", "Bar"],
-    ],
-  ],
-  [
-    "decimal",
-    "Decimal mark",
-    [
-      [".", "Point: 1.5"],
-      [",", "Comma: 1,5"],
-    ],
-  ],
-  [
-    "day_first",
-    "Dates",
-    [
-      [true, "Day first"],
-      [false, "Month first"],
-    ],
-  ],
-  [
-    "header",
-    "First row",
-    [
-      [true, "Column names"],
-      [false, "Data"],
-    ],
-  ],
-  ["encoding", "Encoding"],
-  ["sheet", "Sheet"],
-];
+import { readingOptions } from "./reading-options.js";
 
 export function uploader(signal) {
   const options = readingOptions();
@@ -113,20 +74,4 @@ async function upload([file, ...others], options, status, signal) {
     action: "Uploaded a file",
   });
   if (!signal.aborted) go(datasetLink(dataset.id));
-}
-
-function readingOptions() {
-  const controls = OPTIONS.map(([, , choices]) =>
-    choices
-      ? select([[undefined, "Automatic"], ...choices])
-      : h("input", { placeholder: "Automatic" }),
-  );
-  const value = (control) =>
-    "chosen" in control ? control.chosen : control.value || undefined;
-  const entries = () => OPTIONS.map(([name], i) => [name, value(controls[i])]);
-  const fields = OPTIONS.map(([, label], i) => field(label, controls[i]));
-  return {
-    element: h("details", h("summary", "Reading options"), h("div.fields", fields)),
-    read: () => Object.fromEntries(entries().filter(([, v]) => v !== undefined)),
-  };
 }

@@ -3,59 +3,59 @@
 import { fill, h } from "../ui/dom.js";
 import { Fault, locate, scan } from "./scan.js";
 
-export function specEditor(onEdit) {
-  const input = h("textarea", {
+export class SpecEditor {
+  #input = h("textarea", {
     "aria-label": "Spec",
     "aria-describedby": "spec-faults",
     spellcheck: "false",
     autocapitalize: "off",
-    oninput: () => {
-      check();
-      onEdit();
-    },
+    oninput: () => this.#check(),
   });
   // The text area is transparent, and lies on a copy of its text that holds the marks.
-  const backdrop = h("div.backdrop", { "aria-hidden": "true" });
-  const messages = h("ul.faults.slot", { id: "spec-faults", "aria-live": "polite" });
+  #backdrop = h("div.backdrop", { "aria-hidden": "true" });
+  #messages = h("ul.faults.slot", { id: "spec-faults", "aria-live": "polite" });
+  element = h("div", h("div.editor", this.#backdrop, this.#input), this.#messages);
 
-  function show(faults) {
-    input.ariaInvalid = String(faults.length > 0);
-    fill(backdrop, markedLines(input.value, faults));
-    fill(
-      messages,
-      faults.map((fault) => message(input, fault)),
-    );
-    return faults.length === 0;
+  write(spec) {
+    this.#input.value = JSON.stringify(spec, null, 2);
+    this.#check();
   }
 
-  function check() {
+  /** The spec, or undefined if the text is not JSON. */
+  read() {
+    if (this.#check()) return JSON.parse(this.#input.value);
+    this.#goToFirstFault();
+  }
+
+  /** Marks the API's errors, whose `loc` starts within the spec. */
+  refuse(errors) {
+    const root = scan(this.#input.value);
+    this.#show(errors.map(({ loc, msg }) => new Fault(msg, locate(root, loc))));
+    this.#goToFirstFault();
+  }
+
+  #check() {
     try {
-      scan(input.value);
-      return show([]);
+      scan(this.#input.value);
     } catch (error) {
-      if (error instanceof Fault) return show([error]);
-      throw error;
+      if (!(error instanceof Fault)) throw error;
+      this.#show([error]);
+      return false;
     }
+    this.#show([]);
+    return true;
   }
 
-  return {
-    element: h("div", h("div.editor", backdrop, input), messages),
-    write(spec) {
-      input.value = JSON.stringify(spec, null, 2);
-      check();
-    },
-    /** The spec, or undefined if the text is not JSON. */
-    read() {
-      if (check()) return JSON.parse(input.value);
-      messages.querySelector("button").click();
-    },
-    /** Marks the API's errors, whose `loc` starts within the spec. */
-    refuse(errors) {
-      const root = scan(input.value);
-      show(errors.map(({ loc, msg }) => new Fault(msg, locate(root, loc))));
-      messages.querySelector("button").click();
-    },
-  };
+  #show(faults) {
+    this.#input.ariaInvalid = String(faults.length > 0);
+    fill(this.#backdrop, markedLines(this.#input.value, faults));
+    fill(this.#messages, faults.map((fault) => message(this.#input, fault)));
+  }
+
+  #goToFirstFault() {
+    this.#messages.querySelector("button").click();
+    this.#messages.scrollIntoView({ block: "nearest" });
+  }
 }
 
 function markedLines(text, faults) {

@@ -3,7 +3,7 @@
 export const PRESETS = [
   {
     title: "Automatic",
-    about: "Tries many learners and combines the best",
+    about: "Tries many learners, blends the best",
     spec: { type: "auto", time_budget_s: 60 },
   },
   {

@@ -10,7 +10,7 @@ from app.spec.base import Strict
 from app.spec.training import Metric
 from app.spec.values import Amount, Count, ProperShare, Several
 
-MOST_DEPENDENCE_COLUMNS = 50
+DEFAULT_DEPENDENCE_COLUMNS = 10
 
 Seed = Annotated[int, Field(ge=0, le=2**53)]
 TimeLimit = Annotated[
@@ -78,7 +78,7 @@ class PartialDependenceRequest(_Analysis):
     columns: list[str] | None = Field(
         default=None,
         min_length=1,
-        max_length=MOST_DEPENDENCE_COLUMNS,
+        max_length=50,
         description="By default the ten that matter most.",
     )
     grid_resolution: Several = Field(default=20, le=100)

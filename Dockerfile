@@ -1,0 +1,38 @@
+ARG BASE=debian:bookworm-slim
+
+FROM ${BASE} AS system
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends ca-certificates libgomp1 python3 tzdata \
+    && rm -rf /var/lib/apt/lists/*
+
+FROM system AS build
+RUN apt-get update \
+    && apt-get install --yes --no-install-recommends python3-venv \
+    && python3 -m venv /opt/uv \
+    && /opt/uv/bin/pip install --no-cache-dir uv \
+    && /opt/uv/bin/uv venv --python python3 /opt/covey
+ENV PATH=/opt/covey/bin:/opt/uv/bin:$PATH UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/covey
+WORKDIR /source
+COPY pyproject.toml constraints.txt README.md ./
+RUN uv pip install -c constraints.txt -r pyproject.toml --extra cluster --extra onnx
+COPY migrations migrations
+COPY app app
+# Compile the kernels for app/kernel_cache.py to find.
+RUN uv pip install --no-deps . \
+    && cd /opt/covey/lib/python3*/site-packages/app/ml/kernels \
+    && NUMBA_CACHE_DIR=$PWD/compiled python -P -c "import app.main, app.ml.training" \
+    && chmod -R a+rX compiled
+
+FROM system
+RUN useradd --uid 10001 --user-group --home-dir /data --no-create-home covey \
+    && install -d -o covey -g covey -m 700 /data /storage
+COPY --from=build /opt/covey /opt/covey
+ENV PATH=/opt/covey/bin:$PATH COVEY_HOST=0.0.0.0 COVEY_DATA_DIR=/data
+USER 10001:10001
+WORKDIR /data
+VOLUME /data
+EXPOSE 8000
+# On another kind of CPU than the one that built the image, the first start compiles.
+HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["python", "-c", \
+    "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.getenv('COVEY_PORT', 8000))); c.request('GET', '/readyz'); assert c.getresponse().status == 200"]
+CMD ["covey", "serve"]

@@ -1,0 +1,92 @@
+"""Answers requests for explanations and reports, on threads that predictions never use.
+
+An explanation goes a few rows at a time, and waits its turn again after each few. So a
+long one lets others pass, and ends when its caller leaves.
+"""
+
+from collections.abc import Callable
+from functools import partial
+from typing import TypeVar
+from weakref import WeakKeyDictionary
+
+import numpy as np
+import orjson
+from anyio import to_thread
+from starlette.requests import ClientDisconnect, Request
+
+from app.api import predict
+from app.api.bodies import limited
+from app.api.runtime import Runtime
+from app.errors import TooLargeError
+from app.limits import MAX_JSON_BYTES
+from app.ml.analysis.report import build_report
+from app.ml.analysis.shapley import Explainer
+from app.ml.plan.model import Model
+from app.serving.cache import Loaded
+from app.serving.predictions import gather
+from app.tabular.rows import Rows
+
+_Result = TypeVar("_Result")
+
+_MOST_ROWS = 1000
+_MOST_MICROSECONDS = 60e6
+_MICROSECONDS_A_TURN = 50_000
+
+# A report stays for as long as its model is loaded.
+_reports: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
+
+
+async def in_turn(runtime: Runtime, work: Callable[[], _Result]) -> _Result:
+    return await to_thread.run_sync(work, limiter=runtime.explainers)
+
+
+async def explanation(runtime: Runtime, ref: str, request: Request) -> bytes:
+    scope, advice = request.scope, "Explain fewer rows at a time."
+    receive = limited(scope, request.receive, MAX_JSON_BYTES, advice)
+    loaded, posted = await predict.receive_request(runtime, ref, scope, receive)
+    explainer, rows = await in_turn(runtime, partial(_read, loaded, posted))
+    size, parts = max(int(_MICROSECONDS_A_TURN / explainer.cost), 1), []
+    for first in range(0, len(rows.values), size):
+        if first and await request.is_disconnected():
+            raise ClientDisconnect
+        explain = partial(explainer.explain, rows.values[first : first + size])
+        parts.append(await in_turn(runtime, explain))
+    model = loaded.model
+    document = {
+        "model_id": loaded.record.id,
+        "version": loaded.record.version,
+        "features": [field.name for field in model.fields],
+        "predictions": model.decide(np.concatenate([part.outputs for part in parts])),
+        "base_values": np.concatenate([part.base_values for part in parts]),
+        "contributions": np.concatenate([part.contributions for part in parts]),
+        "warnings": [warning.model_dump() for warning in rows.warnings],
+    }
+    return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+async def report(runtime: Runtime, loaded: Loaded) -> bytes:
+    return _reports.get(loaded.model) or await in_turn(
+        runtime, partial(_draw_up, loaded)
+    )
+
+
+def _read(loaded: Loaded, posted: predict.Posted) -> tuple[Explainer, Rows]:
+    rows = gather(loaded.model, predict.read(loaded, posted)[0])
+    explainer = Explainer(loaded.model)
+    limit = min(max(int(_MOST_MICROSECONDS / explainer.cost), 1), _MOST_ROWS)
+    if len(rows.values) > limit:
+        raise TooLargeError(
+            "too_many_rows",
+            f"This model explains up to {limit:,} rows in one request, and this one has "
+            f"{len(rows.values):,}. Send fewer at a time.",
+        )
+    return explainer, rows
+
+
+def _draw_up(loaded: Loaded) -> bytes:
+    model, record = loaded.model, loaded.record
+    # Another request may have drawn it up while this one waited.
+    if model not in _reports:
+        drawn_up = build_report(record.id, model, record.summary.spec)
+        _reports[model] = drawn_up.model_dump_json().encode()
+    return _reports[model]

@@ -1,0 +1,122 @@
+"""The media types of a prediction: choosing them, parsing JSON and writing answers."""
+
+import json
+import re
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import orjson
+import pyarrow as pa
+
+from app.errors import MalformedError, Notice, UnsupportedTypeError
+from app.serving.cache import Loaded
+from app.serving.predictions import Scored
+from app.serving.scoring import interval_columns, prediction_columns
+from app.tabular import writing
+
+JSON = "application/json"
+JSON_HEADER = (b"content-type", JSON.encode())
+TABLE_WRITERS: dict[
+    str, Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[bytes]]
+] = {
+    "text/csv": writing.csv_chunks,
+    "application/vnd.apache.parquet": writing.parquet_chunks,
+    "application/vnd.apache.arrow.stream": writing.arrow_chunks,
+}
+
+_WARNINGS_HEADER_BYTES = 4_000
+_STRING_OR_CONSTANT = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity', re.DOTALL)
+
+Headers = list[tuple[bytes, bytes]]
+Reply = tuple[Headers, bytes]
+
+
+@lru_cache(maxsize=256)
+def media_types(content_type: bytes | None, accept: bytes | None) -> tuple[str, str]:
+    """The media types of the request and of its answer."""
+    sent = (content_type or b"").decode("latin-1").partition(";")[0].strip().lower()
+    if sent in ("", "application/x-www-form-urlencoded"):  # What `curl -d` sends.
+        sent = JSON
+    if sent != JSON and sent not in TABLE_WRITERS:
+        known = ", ".join([JSON, *TABLE_WRITERS])
+        detail = f"Cannot read '{sent}'. Set Content-Type to one of: {known}."
+        raise UnsupportedTypeError("unsupported_media_type", detail)
+
+    wanted, best = JSON, 0.0
+    for choice in (accept or b"").decode("latin-1").lower().replace(" ", "").split(","):
+        media_type = choice.partition(";")[0]
+        weight = re.search(r";q=([01](\.[0-9]*)?)", choice)
+        quality = float(weight[1]) if weight else 1.0
+        if quality > best and (media_type == JSON or media_type in TABLE_WRITERS):
+            wanted, best = media_type, quality
+    return sent, wanted
+
+
+def parse_json(body: bytes) -> Any:
+    """JSON, and the bare NaN and Infinity that Python's clients write into it."""
+    try:
+        return orjson.loads(body)
+    except orjson.JSONDecodeError as error:
+        if b"NaN" in body or b"Infinity" in body:
+            with suppress(orjson.JSONDecodeError):
+                return orjson.loads(_STRING_OR_CONSTANT.sub(_as_json, body))
+        raise MalformedError(
+            "malformed_json",
+            f"The body is not JSON: {error}. A missing value is written null, and a "
+            "table needs its Content-Type, such as text/csv.",
+        ) from None
+
+
+def _as_json(found: re.Match[bytes]) -> bytes:
+    # As text, infinity is refused with its row and column.
+    return found[1] or (b"null" if found[0] == b"NaN" else b'"%s"' % found[0])
+
+
+def write_json(loaded: Loaded, scored: Scored) -> Reply:
+    model, outputs = loaded.model, scored.outputs
+    document: dict[str, Any] = {
+        "model_id": loaded.record.id,
+        "version": loaded.record.version,
+    }
+    if model.classes is None:
+        document["predictions"] = outputs.ravel()
+    else:
+        document["predictions"] = model.decide(outputs)
+        document["classes"] = model.classes
+        document["probabilities"] = np.ascontiguousarray(outputs)
+        document["positive_class"] = model.positive_class
+        document["threshold"] = model.threshold
+    if scored.intervals:
+        document |= scored.intervals
+    document["warnings"] = scored.warnings and [w.model_dump() for w in scored.warnings]
+    return [JSON_HEADER], orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+
+
+def write_table(media_type: str, loaded: Loaded, scored: Scored) -> Reply:
+    columns = prediction_columns(loaded.model, scored.outputs)
+    if scored.intervals:
+        columns |= interval_columns(loaded.model, scored.intervals)
+    batch = pa.RecordBatch.from_pydict(columns)
+    charset = "; charset=utf-8" if media_type.startswith("text/") else ""
+    headers = describing_headers(loaded, scored.warnings)
+    headers.append((b"content-type", (media_type + charset).encode()))
+    return headers, b"".join(TABLE_WRITERS[media_type](batch.schema, [batch]))
+
+
+def describing_headers(loaded: Loaded, warnings: list[Notice]) -> Headers:
+    """The model and the warnings, for an answer whose body has no room for them."""
+    headers = {
+        "covey-model-id": loaded.record.id,
+        "covey-model-version": str(loaded.record.version),
+    }
+    listed: list[dict[str, Any]] = []
+    for warning in warnings:
+        listed.append(warning.model_dump())
+        # `json` escapes all but printable ASCII, so no name can break out of a header.
+        if len(text := json.dumps(listed)) > _WARNINGS_HEADER_BYTES:
+            break
+        headers["covey-warnings"] = text.replace("\x7f", r"\u007f")
+    return [(name.encode(), value.encode()) for name, value in headers.items()]

@@ -1,0 +1,63 @@
+"""MLflow's scoring bodies as rows, and its answer."""
+
+from typing import Any
+
+import orjson
+
+from app.api.formats import (
+    JSON,
+    JSON_HEADER,
+    Reply,
+    describing_headers,
+    media_types,
+    parse_json,
+)
+from app.api.predict import Asked, Posted
+from app.errors import InvalidInputError
+from app.serving.cache import Loaded
+from app.serving.predictions import Scored, read_table
+from app.tabular.rows import Rows
+
+_FORMS = ("dataframe_split", "dataframe_records", "inputs", "instances")
+
+
+def read(loaded: Loaded, posted: Posted) -> Asked:
+    sent, _ = media_types(posted.headers.get(b"content-type"), None)
+    if sent != JSON:
+        return read_table(loaded, posted.body, sent, posted.unpacked_limit), _write
+    document = parse_json(posted.body)
+    given = [form for form in _FORMS if type(document) is dict and form in document]
+    if len(given) != 1:
+        detail = f"The body must be an object with exactly one of: {', '.join(_FORMS)}."
+        raise InvalidInputError("invalid_request", detail)
+    try:
+        return _rows(loaded, given[0], document[given[0]]), _write
+    except InvalidInputError as error:
+        # The reader's paths are those of Covey's own bodies.
+        raise InvalidInputError(error.code, error.detail, (given[0],)) from None
+
+
+def _rows(loaded: Loaded, form: str, content: Any) -> Rows:
+    reader = loaded.model.reader
+    if form == "dataframe_split":
+        split = content if type(content) is dict else {}
+        return reader.from_lists(split.get("columns"), split.get("data"))
+    if form != "dataframe_records" and type(content) is dict:
+        # A value that is not a list is a column of one row.
+        columns = [c if type(c) is list else [c] for c in content.values()]
+        if len(set(map(len, columns))) != 1:
+            detail = f"`{form}` must hold equally many values for each column."
+            raise InvalidInputError("invalid_rows", detail)
+        data = list(map(list, zip(*columns, strict=True)))
+        return reader.from_lists(list(content), data)
+    if type(content) is not list or not content:
+        detail = f"`{form}` must be a list of one or more rows."
+        raise InvalidInputError("invalid_rows", detail)
+    if form != "dataframe_records" and type(content[0]) is list:
+        return reader.from_lists(loaded.record.summary.features, content)
+    return reader.from_records(content)
+
+
+def _write(loaded: Loaded, scored: Scored) -> Reply:
+    body = orjson.dumps({"predictions": loaded.model.decide(scored.outputs)})
+    return [JSON_HEADER, *describing_headers(loaded, scored.warnings)], body

@@ -1,0 +1,163 @@
+"""The Open Inference Protocol: an inference request as rows, and outputs as tensors."""
+
+import io
+import json
+import math
+from functools import partial
+from typing import Any
+
+import orjson
+from pydantic import ValidationError
+
+from app.api.formats import JSON_HEADER, Reply, parse_json
+from app.api.predict import Asked, Posted
+from app.api.protocol_schemas import (
+    Datatype,
+    InferRequest,
+    InputTensor,
+    RequestedOutput,
+    TensorMetadata,
+)
+from app.api.tensors import as_bytes, cells_of, refusal
+from app.errors import InvalidInputError, MalformedError, TooLargeError
+from app.limits import MAX_PREDICT_CELLS
+from app.serving.cache import Loaded
+from app.serving.predictions import Scored, check_size
+from app.tabular.rows import Rows
+
+_JSON_LENGTH = b"inference-header-content-length"
+# Integers go in as floats, since only those can be missing.
+_INPUT_TYPES: dict[str, Datatype] = {
+    "integer": "FP64",
+    "number": "FP64",
+    "boolean": "BOOL",
+    "category": "BYTES",
+    "datetime": "BYTES",
+}
+_LABEL_TYPES: dict[type, Datatype] = {
+    str: "BYTES",
+    bool: "BOOL",
+    int: "INT64",
+    float: "FP64",
+}
+
+
+def describe_inputs(loaded: Loaded) -> list[TensorMetadata]:
+    return [
+        TensorMetadata(name=field.name, datatype=_INPUT_TYPES[field.type], shape=[-1])
+        for field in loaded.model.fields
+    ]
+
+
+def describe_outputs(loaded: Loaded) -> list[TensorMetadata]:
+    return [
+        TensorMetadata(name=name, datatype=datatype, shape=[-1, *width])
+        for name, (datatype, width) in _outputs(loaded).items()
+    ]
+
+
+def read(loaded: Loaded, posted: Posted) -> Asked:
+    length = posted.headers.get(_JSON_LENGTH, b"%d" % len(posted.body))
+    if not (length.isdigit() and len(length) < 19):
+        detail = "Inference-Header-Content-Length must be a number of bytes."
+        raise MalformedError("malformed_header", detail)
+    request = _validated(parse_json(posted.body[: int(length)]))
+    binary = io.BytesIO(posted.body[int(length) :])
+    rows = _rows(loaded, request.inputs, binary)
+    if binary.read(1):
+        detail = "The binary data is longer than the inputs' 'binary_data_size' says."
+        raise InvalidInputError("invalid_tensor", detail)
+    return rows, partial(_write, request)
+
+
+def _validated(document: Any) -> InferRequest:
+    try:
+        return InferRequest.model_validate(document)
+    except ValidationError as error:
+        fault = error.errors()[0]
+        path = ".".join(map(str, fault["loc"])) or "body"
+        raise InvalidInputError("invalid_request", f"{path}: {fault['msg']}.") from None
+
+
+def _rows(loaded: Loaded, inputs: list[InputTensor], binary: io.BytesIO) -> Rows:
+    first, reader = inputs[0], loaded.model.reader
+    count, features = first.shape[0], loaded.record.summary.features
+    if not count:
+        raise refusal(first, "has no rows")
+    check_size(loaded.model, count)
+    if sum(math.prod(tensor.shape) for tensor in inputs) > MAX_PREDICT_CELLS:
+        detail = f"One request may hold {MAX_PREDICT_CELLS:,} values. Send fewer."
+        raise TooLargeError("too_many_rows", detail)
+
+    if len(inputs) == 1 and len(first.shape) == 2 and first.name not in features:
+        if first.shape[1] != (width := len(features)):
+            raise refusal(first, f"needs a column for each of the {width} features")
+        cells = cells_of(first, binary)
+        data = [cells[start : start + width] for start in range(0, len(cells), width)]
+        return reader.from_lists(features, data)
+
+    columns: dict[str, list[Any]] = {}
+    for tensor in inputs:
+        if tensor.shape not in ([count], [count, 1]):
+            raise refusal(tensor, f"is a column, so its shape must be [{count}]")
+        if tensor.name in columns:
+            raise refusal(tensor, "is given twice")
+        columns[tensor.name] = cells_of(tensor, binary)
+    data = list(map(list, zip(*columns.values(), strict=True)))
+    return reader.from_lists(list(columns), data)
+
+
+def _outputs(loaded: Loaded) -> dict[Any, tuple[Datatype, list[int]]]:
+    """Each output's datatype, and the shape of one of its rows."""
+    if (classes := loaded.model.classes) is None:
+        return {"predict": ("FP64", [])}
+    return {
+        "predict": (_LABEL_TYPES[type(classes[0])], []),
+        "predict_proba": ("FP64", [len(classes)]),
+    }
+
+
+def _write(request: InferRequest, loaded: Loaded, scored: Scored) -> Reply:
+    tensors, blocks = [], []
+    all_binary = bool(request.parameters and request.parameters.binary_data_output)
+    for wanted in request.outputs or [
+        RequestedOutput(name=n) for n in _outputs(loaded)
+    ]:
+        tensor = _tensor(wanted.name, loaded, scored)
+        is_binary = wanted.parameters.binary_data if wanted.parameters else None
+        if all_binary if is_binary is None else is_binary:
+            blocks.append(as_bytes(tensor["datatype"], tensor.pop("data")))
+            tensor["parameters"]["binary_data_size"] = len(blocks[-1])
+        tensors.append(tensor)
+
+    # The protocol's parameters hold only single values, so lists go in as text.
+    parameters = {"model_id": loaded.record.id}
+    if scored.warnings:
+        parameters["warnings"] = json.dumps([w.model_dump() for w in scored.warnings])
+    document = {
+        "model_name": loaded.record.name,
+        "model_version": str(loaded.record.version),
+        **({} if request.id is None else {"id": request.id}),
+        "parameters": parameters,
+        "outputs": tensors,
+    }
+    text = orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
+    if not blocks:
+        return [JSON_HEADER], text
+    binary_type = (b"content-type", b"application/octet-stream")
+    return [binary_type, (_JSON_LENGTH, b"%d" % len(text))], b"".join([text, *blocks])
+
+
+def _tensor(name: str, loaded: Loaded, scored: Scored) -> dict[str, Any]:
+    model, outputs = loaded.model, _outputs(loaded)
+    if name not in outputs:
+        detail = "This model is a regression, so its only output is 'predict'."
+        raise InvalidInputError("invalid_request", detail)
+    datatype, width = outputs[name]
+    return {
+        "name": name,
+        "datatype": datatype,
+        "shape": [len(scored.outputs), *width],
+        "parameters": {"classes": json.dumps(model.classes)} if width else {},
+        "data": scored.outputs.ravel() if width else model.decide(scored.outputs),
+    }

@@ -1,0 +1,85 @@
+"""The Open Inference Protocol's tensors, in JSON and in its binary extension."""
+
+import io
+import math
+from itertools import chain
+from typing import Any
+
+import numpy as np
+
+from app.api.protocol_schemas import Datatype, InputTensor
+from app.errors import InvalidInputError
+from app.tabular.text import quote
+
+_KINDS = {"UINT": "u", "INT": "i", "FP": "f"}
+_DTYPES = {"BOOL": np.dtype(bool)} | {
+    f"{name}{bits}": np.dtype(f"<{kind}{bits // 8}")
+    for name, kind in _KINDS.items()
+    for bits in (8, 16, 32, 64)
+    if (name, bits) != ("FP", 8)
+}
+# Each element of a binary BYTES tensor follows its length.
+_LENGTH_BYTES = 4
+
+
+def cells_of(tensor: InputTensor, binary: io.BytesIO) -> list[Any]:
+    """The elements, a row after another. Binary ones are the next in `binary`."""
+    count = math.prod(tensor.shape)
+    size = tensor.parameters.binary_data_size if tensor.parameters else None
+    if size is None:
+        cells = _flattened(tensor)
+    elif size > len(binary.getvalue()) - binary.tell():
+        raise refusal(tensor, f"has fewer than its {size:,} bytes of binary data")
+    elif tensor.datatype == "BYTES":
+        cells = _texts(tensor, binary.read(size), count)
+    elif size == count * _DTYPES[tensor.datatype].itemsize:
+        cells = _numbers(np.frombuffer(binary.read(size), _DTYPES[tensor.datatype]))
+    else:
+        raise refusal(tensor, f"has {size:,} bytes, which does not fit its shape")
+    if len(cells) != count:
+        raise refusal(tensor, f"has {len(cells):,} values for the shape {tensor.shape}")
+    return cells
+
+
+def as_bytes(datatype: Datatype, cells: Any) -> bytes:
+    if datatype != "BYTES":
+        return np.asarray(cells, _DTYPES[datatype]).tobytes()
+    texts = (cell.encode() for cell in cells)
+    return b"".join(len(t).to_bytes(_LENGTH_BYTES, "little") + t for t in texts)
+
+
+def refusal(tensor: InputTensor, problem: str) -> InvalidInputError:
+    detail = f"The input {quote(tensor.name)} {problem}."
+    return InvalidInputError("invalid_tensor", detail)
+
+
+def _flattened(tensor: InputTensor) -> list[Any]:
+    data = tensor.data or []
+    if len(tensor.shape) == 1 or not data or type(data[0]) is not list:
+        return data
+    if any(type(row) is not list or len(row) != tensor.shape[1] for row in data):
+        raise refusal(tensor, f"needs {tensor.shape[1]:,} values in each of its rows")
+    return list(chain.from_iterable(data))
+
+
+def _numbers(values: Any) -> list[Any]:
+    cells: list[Any] = values.tolist()
+    # JSON has no such numbers. As text, infinity is refused with its row and column.
+    for place in np.flatnonzero(~np.isfinite(values)).tolist():
+        cells[place] = None if math.isnan(cells[place]) else str(cells[place])
+    return cells
+
+
+def _texts(tensor: InputTensor, content: bytes, count: int) -> list[str]:
+    texts: list[str] = []
+    end = 0
+    while end < len(content) and len(texts) < count:
+        start = end + _LENGTH_BYTES
+        end = start + int.from_bytes(content[end:start], "little")
+        try:
+            texts.append(content[start:end].decode())
+        except UnicodeDecodeError:
+            raise refusal(tensor, f"is not UTF-8 in element {len(texts)}") from None
+    if end != len(content):
+        raise refusal(tensor, "has lengths that do not add up to 'binary_data_size'")
+    return texts

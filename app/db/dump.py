@@ -1,0 +1,69 @@
+"""The database's rows as lines of JSON, in one form for SQLite and Postgres.
+
+Tables are taken as the database has them and not as they are declared, so that a dump
+can be made, and loaded, at any revision of the schema.
+"""
+
+from collections.abc import Iterable, Iterator
+from datetime import UTC, datetime
+from itertools import islice
+from typing import Any
+
+import orjson
+import sqlalchemy as sa
+from sqlalchemy import Connection
+
+from app.db import tables
+
+Row = dict[str, Any]
+
+_ROWS_AT_ONCE = 200
+_CONTENT = (tables.keys, tables.datasets, tables.models, tables.jobs)
+
+
+def present(connection: Connection) -> list[sa.Table]:
+    """Covey's tables, each after those that it refers to."""
+    found = sa.MetaData()
+    found.reflect(connection, only=lambda name, _: name in tables.metadata.tables)
+    return found.sorted_tables
+
+
+def holds_anything(connection: Connection) -> bool:
+    names = {table.name for table in _CONTENT}
+    return any(
+        connection.execute(table.select().limit(1)).first()
+        for table in present(connection)
+        if table.name in names
+    )
+
+
+def drop(connection: Connection) -> None:
+    for table in reversed(present(connection)):
+        table.drop(connection)
+    connection.exec_driver_sql("DROP TABLE IF EXISTS alembic_version")
+
+
+def rows(connection: Connection, table: sa.Table) -> Iterator[Row]:
+    query = table.select().execution_options(yield_per=_ROWS_AT_ONCE)
+    for row in connection.execute(query):
+        yield {str(name): value for name, value in row._mapping.items()}
+
+
+def line(row: Row) -> bytes:
+    return orjson.dumps(row, option=orjson.OPT_NAIVE_UTC | orjson.OPT_APPEND_NEWLINE)
+
+
+def load(connection: Connection, table: sa.Table, lines: Iterable[bytes]) -> None:
+    """Replace the table's rows."""
+    moments = [c.name for c in table.columns if isinstance(c.type, sa.DateTime)]
+
+    def parse(text: bytes) -> Row:
+        row: Row = orjson.loads(text)
+        for name in moments:
+            row[name] = row[name] and datetime.fromisoformat(row[name]).astimezone(UTC)
+        return row
+
+    connection.execute(table.delete())
+    parsed = map(parse, lines)
+    while batch := list(islice(parsed, _ROWS_AT_ONCE)):
+        connection.execute(table.insert(), batch)

@@ -1,0 +1,1 @@
+"""Models as ONNX files. Only this package needs the `onnx` extra."""

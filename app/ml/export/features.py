@@ -1,0 +1,157 @@
+"""The part of the graph that turns raw columns into a model's features."""
+
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+import pyarrow as pa
+from onnx import TensorProto
+
+from app.ml.export.graph import DOUBLE, INT64, Graph, Name
+from app.ml.kernels.compiling import Floats, Ints
+from app.ml.kernels.encoding import HOUR, WHOLE, derive
+from app.ml.kernels.layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
+from app.ml.plan.batch import NUMERIC, Space
+from app.ml.plan.model import Model
+from app.tabular.fields import Field
+from app.tabular.numbers import scan_numbers
+from app.tabular.rows import RowReader
+
+# ONNX Runtime rewrites a set whose members are all below this as a chain of tests, and
+# merges neighbouring chains without regard to where they send missing values.
+CODE_OFFSET = 32
+
+_HOUR = 3_600_000_000
+_DAY = 24 * _HOUR
+# The calendar, weekdays included, repeats after 400 years.
+_DAYS_IN_ERA = 146_097
+# ONNX Runtime turns whatever is not a string into one, gaps too.
+_PRINTED_GAPS = ("None", "nan", "<NA>")
+_FORMS = {
+    "category": "Text. An empty text is missing.",
+    "boolean": "1 for true and 0 for false. NaN is missing.",
+    "datetime": "Microseconds since 1970-01-01T00:00:00Z. NaN is missing.",
+}
+
+
+@dataclass(frozen=True)
+class Features:
+    """What a `Batch` is to the predictor."""
+
+    graph: Graph
+    values: Name
+    space: Space
+
+    @cached_property
+    def tested(self) -> Name:
+        """What trees test: a number itself, or a category's code plus `CODE_OFFSET`."""
+        op, values, levels = self.graph.op, self.values, self.space.levels
+        if (levels == NUMERIC).all():
+            return values
+        codes = self.by_level(
+            values,
+            levels,
+            first=FIRST_LEVEL_CODE + CODE_OFFSET,
+            missing=MISSING_CODE + CODE_OFFSET,
+            other=OTHER_CODE + CODE_OFFSET,
+        )
+        return op("Where", levels == NUMERIC, values, codes)
+
+    def repeated(self, row: Floats) -> Name:
+        """The same values for every row."""
+        op = self.graph.op
+        shape = op("Concat", op("Shape", self.values, end=1), [len(row)], axis=0)
+        return op("Expand", row, shape)
+
+    def by_level(
+        self,
+        values: Name,
+        levels: Ints,
+        *,
+        first: int | Ints,
+        missing: int | Ints,
+        other: int,
+    ) -> Name:
+        """`first` plus each category's index, if it is among its column's `levels`."""
+        op = self.graph.op
+        known = op(
+            "And", op("GreaterOrEqual", values, 0.0), op("Less", values, levels * 1.0)
+        )
+        places = op("Where", known, op("Add", values, first * 1.0), float(other))
+        return op("Where", op("IsNaN", values), missing * 1.0, places)
+
+
+def read_features(graph: Graph, model: Model) -> Features:
+    """Declare an input for each column."""
+    columns = [_column(graph, field) for field in model.fields]
+    encoder = model.encoder
+    features = [
+        graph.op("Unsqueeze", _part(graph, columns[source], part), [1])
+        for source, part in zip(encoder.sources, encoder.parts, strict=True)
+    ]
+    return Features(graph, graph.beside(*features), encoder.space)
+
+
+def _column(graph: Graph, field: Field) -> Name:
+    is_text = field.type == "category"
+    column = graph.input(
+        field.name,
+        TensorProto.STRING if is_text else DOUBLE,
+        ["rows"],
+        _FORMS.get(field.type, "A number. NaN is missing."),
+    )
+    if is_text:
+        texts, codes = _spellings(field)
+        return graph.op(
+            "LabelEncoder",
+            _trimmed(graph, column),
+            keys_tensor=np.array(texts, object),
+            values_tensor=codes,
+            default_tensor=np.array([-1.0]),
+        )
+    if field.spelling.missing and field.type in ("integer", "number"):
+        declared = scan_numbers(pa.array(field.spelling.missing, pa.string())).values
+        for gap in declared[~np.isnan(declared)]:
+            column = graph.op("Where", graph.op("Equal", column, gap), np.nan, column)
+    return column
+
+
+def _trimmed(graph: Graph, texts: Name) -> Name:
+    """Without spaces at either end. One more text keeps the result a column wide."""
+    padded = graph.op("Concat", texts, np.array(["x"], object), axis=0)
+    trimmed, _ = graph.ops(2, "StringSplit", padded, maxsplit=0)
+    return graph.op("Slice", graph.op("Reshape", trimmed, [-1]), [0], [-1])
+
+
+def _spellings(field: Field) -> tuple[list[str], Floats]:
+    """The texts that a category may arrive as, and what the model's reader makes them.
+
+    A data frame writes whole numbers as 3.0 once their column has a gap.
+    """
+    texts = ["", *field.categories, *field.spelling.missing]
+    for text in field.categories:
+        if text.lstrip("-").isdecimal():
+            texts.append(f"{text}.0")
+        elif text.lower() in ("true", "false"):
+            texts += [text.lower(), text.title(), text.upper()]
+    texts = list(dict.fromkeys(texts))
+    codes = RowReader([field]).from_arrow(pa.table({field.name: texts})).values[:, 0]
+    gaps = [text for text in _PRINTED_GAPS if text not in texts]
+    return texts + gaps, np.append(codes, [np.nan] * len(gaps))
+
+
+def _part(graph: Graph, column: Name, part: int) -> Name:
+    """A calendar part. All but the hour are looked up by the day's place in its era."""
+    if part == WHOLE:
+        return column
+    op = graph.op
+    missing = op("IsNaN", column)
+    moment = op("Cast", op("Where", missing, 0.0, column), to=INT64)
+    if part == HOUR:
+        value = op("Div", op("Cast", op("Mod", moment, _DAY), to=DOUBLE), float(_HOUR))
+    else:
+        days = np.arange(_DAYS_IN_ERA, dtype=np.float64)[:, None] * _DAY
+        table = derive(days, np.zeros(1, np.int64), np.array([part]))[:, 0]
+        day = op("Div", op("Mod", moment, _DAYS_IN_ERA * _DAY), _DAY)
+        value = op("Cast", op("Gather", table.astype(np.uint8), day), to=DOUBLE)
+    return op("Where", missing, np.nan, value)

@@ -1,0 +1,179 @@
+"""Forests as TreeEnsemble operators, which work in double precision."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ml.export import graph as onnx_graph
+from app.ml.export.features import CODE_OFFSET, Features
+from app.ml.export.graph import INT64, Name
+from app.ml.kernels import layout
+from app.ml.kernels.compiling import Floats, Ints
+from app.ml.kernels.trees import FIRST_VALUE, OUTPUT, ROOT, list_splits
+from app.ml.plan.batch import Space
+from app.ml.plan.forest import Forest
+
+Mask = NDArray[np.bool_]
+
+_AT_MOST, _MEMBER = 0, 6  # TreeEnsemble's modes BRANCH_LEQ and BRANCH_MEMBER
+# One operator's share of a forest: it bounds the exporter's memory and its pauses.
+_WORDS_AT_ONCE = 200_000
+# Bounds the memory that a row takes while its trees' leaves are added up in order.
+_TERMS_AT_ONCE = 256
+
+
+def forest_outputs(forest: Forest, features: Features, exact: bool) -> Name:
+    """With `exact`, a single output is rounded just as the predictor rounds it."""
+    if forest.values.shape[1] > 1 or (exact and len(forest.bias) == 1):
+        return _in_order(forest, features)
+    op, sums = features.graph.op, []
+    for trees in _runs(forest, len(forest.index)):
+        run = _Run.of(forest, trees, features.space)
+        values = forest.values[forest.index[run.trees, FIRST_VALUE] + run.leaves, 0]
+        targets = forest.index[run.trees, OUTPUT]
+        weighted = forest.weights[run.trees] * values
+        sums.append(run.apply(features, weighted, targets, len(forest.bias)))
+    total = op("Add", sums[0], forest.bias)
+    for part in sums[1:]:
+        total = op("Add", total, part)
+    return total
+
+
+def _in_order(forest: Forest, features: Features) -> Name:
+    """Each tree names a row of a table, and the rows are added a tree after another.
+
+    An ONNX leaf holds one number, and runtimes add trees in any order. Class shares
+    often tie, or fall on a threshold, and then the last bit decides the label.
+    """
+    graph, width = features.graph, forest.values.shape[1]
+    pure = width if width > 1 else 0
+    total = features.repeated(forest.bias)
+    for trees in _runs(forest, max(_TERMS_AT_ONCE // width, 1)):
+        run = _Run.of(forest, trees, features.space)
+        rows = forest.index[run.trees, FIRST_VALUE] + run.leaves - pure
+        mixed = run.leaves >= pure
+        table = np.vstack([np.eye(pure, width), forest.values[rows[mixed]]])
+        rows = np.where(mixed, pure + mixed.cumsum() - 1, run.leaves)
+        found = run.apply(features, rows * 1.0, run.trees - trees.start, len(trees))
+        leaves = graph.op("Gather", table, graph.op("Cast", found, to=INT64))
+        terms = graph.op("Mul", leaves, forest.weights[trees, None])
+        terms = graph.beside(graph.op("Unsqueeze", total, [1]), terms)
+        total = graph.sum_in_order(terms, axis=1)
+    return total
+
+
+def _runs(forest: Forest, most_trees: int) -> Iterator[range]:
+    roots, first = forest.index[:, ROOT], 0
+    while first < len(roots):
+        end = int(np.searchsorted(roots, roots[first] + _WORDS_AT_ONCE))
+        end = min(end, first + most_trees)
+        yield range(first, end)
+        first = end
+
+
+@dataclass(frozen=True)
+class _Run:
+    """Some neighbouring trees."""
+
+    splits: dict[str, Any]  # TreeEnsemble's attributes, less those of leaves
+    trees: Ints  # each leaf's tree
+    leaves: Ints  # each leaf's place in its tree's values
+
+    @classmethod
+    def of(cls, forest: Forest, trees: range, space: Space) -> "_Run":
+        index = forest.index[trees]
+        ends = np.append(forest.index[:, ROOT], len(forest.words))
+        words = forest.words[ends[trees.start] : ends[trees.stop]]
+        index[:, ROOT] -= ends[trees.start]
+        places, _, starts = list_splits(words, index)
+        # ONNX has no tree without a split. A lone leaf serves as one, with itself on
+        # both sides: its word reads as a test of feature 0 that jumps nowhere.
+        lone = np.diff(starts) == 0
+        places = np.insert(places, starts[:-1][lone], index[lone, ROOT])
+        sizes = np.diff(starts) + lone
+        left = places + _jumps(words[places])
+        tests, right_if_true = _tests(words, places, left, space)
+        right = left + (left != places)
+        children = np.where(right_if_true, [right, left], [left, right])
+        is_leaf = _jumps(words[children]) == 0
+        ids = np.empty(len(words), np.int64)
+        ids[places] = np.arange(len(places))
+        ids = np.where(is_leaf, is_leaf.cumsum().reshape(2, -1) - 1, ids[children])
+        splits = tests | {
+            "tree_roots": onnx_graph.Ints(sizes.cumsum() - sizes),
+            "nodes_truenodeids": onnx_graph.Ints(ids[0]),
+            "nodes_trueleafs": onnx_graph.Ints(is_leaf[0]),
+            "nodes_falsenodeids": onnx_graph.Ints(ids[1]),
+            "nodes_falseleafs": onnx_graph.Ints(is_leaf[1]),
+        }
+        owners = np.broadcast_to(np.repeat(trees, sizes), is_leaf.shape)
+        leaves = (words[children[is_leaf]] >> layout.TEST_SHIFT) - layout.CODES
+        return cls(splits, owners[is_leaf], leaves)
+
+    def apply(
+        self, features: Features, values: Floats, targets: Ints, width: int
+    ) -> Name:
+        """The sums of the leaves that each row reaches, by their targets."""
+        return features.graph.op(
+            "TreeEnsemble",
+            features.tested,
+            n_targets=width,
+            leaf_weights=values,
+            leaf_targetids=onnx_graph.Ints(targets),
+            **self.splits,
+        )
+
+
+def _jumps(words: Ints) -> Ints:
+    return words >> layout.JUMP_SHIFT & layout.FIELD_MASK
+
+
+def _tests(
+    words: Ints, places: Ints, left: Ints, space: Space
+) -> tuple[dict[str, Any], Mask]:
+    """The attributes that describe the splits, and where passing one means right."""
+    splits = words[places]
+    features = splits & layout.FEATURE_MASK
+    is_set = splits >> layout.SET_SHIFT & 1 == 1
+    missing_right = splits >> layout.MISSING_SHIFT & 1
+    # Codes up to c stand for the numbers up to the c-th cut point.
+    last_code = (splits >> layout.TEST_SHIFT) + missing_right
+    cut = space.cut_starts[features] + last_code - 1
+    cut = np.where(cut < space.cut_starts[features + 1], cut, -1)
+    limits = np.append(space.cuts, np.inf)[cut]
+    tests = {
+        "nodes_featureids": onnx_graph.Ints(features),
+        "nodes_modes": np.where(is_set, _MEMBER, _AT_MOST).astype(np.uint8),
+        "nodes_splits": np.where(last_code > 0, limits, -np.inf),
+        "nodes_missing_value_tracks_true": onnx_graph.Ints(1 - missing_right),
+    }
+    right_if_true = is_set.copy()
+    if is_set.any():
+        bins = space.bins[features[is_set]]
+        tests["membership_values"], flipped = _members(words, left[is_set] + 2, bins)
+        right_if_true[is_set] = ~flipped
+    return tests, right_if_true
+
+
+def _members(words: Ints, firsts: Ints, bins: Ints) -> tuple[Floats, Mask]:
+    """Each bit set's codes and a NaN. If it is flipped, the codes that it lacks."""
+    sizes = bins + 63 >> 6
+    starts = sizes.cumsum() - sizes
+    owners = np.repeat(np.arange(len(bins)), sizes)
+    within = np.arange(len(owners)) - starts[owners]
+    spare = np.maximum(64 * (within + 1) - bins[owners], 0).astype(np.uint64)
+    valid = np.uint64(2**64 - 1) >> spare
+    bits = words[firsts[owners] + within].view(np.uint64) & valid
+    counts = np.add.reduceat(np.bitwise_count(bits).astype(np.int64), starts)
+    # The shorter list, unless it is empty.
+    flipped = (counts == 0) | ((2 * counts > bins) & (counts < bins))
+    bits[flipped[owners]] ^= valid[flipped[owners]]
+    used = np.flatnonzero(bits)
+    flags = np.unpackbits(bits[used].astype("<u8").view(np.uint8), bitorder="little")
+    word, bit = np.divmod(np.flatnonzero(flags), 64)
+    codes = (64 * within[used[word]] + bit + CODE_OFFSET).astype(np.float64)
+    ends = np.where(flipped, bins - counts, counts).cumsum()
+    return np.insert(codes, ends, np.nan), flipped

@@ -1,0 +1,149 @@
+"""An ONNX graph, built an operator at a time."""
+
+from collections.abc import Collection, Iterator
+from contextlib import contextmanager
+from importlib.metadata import version
+from itertools import count
+from typing import Any, BinaryIO
+
+import numpy as np
+import onnx
+from numpy.typing import ArrayLike
+from onnx import helper, numpy_helper
+
+from app.errors import InvalidInputError
+
+DOUBLE, INT64 = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
+# Protocol buffers, and so ONNX files, end at 2 GiB.
+MOST_BYTES = 2**31 - 2**20
+
+_ML = "ai.onnx.ml"
+_ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
+_OPSETS = (helper.make_opsetid("", 21), helper.make_opsetid(_ML, 5))
+# The tag of ModelProto's `graph`, then its length as a varint of five bytes.
+_GRAPH_TAG, _LENGTH_SHIFTS = b"\x3a", (0, 7, 14, 21, 28)
+_INTS_AT_ONCE = 8192
+
+
+class Name(str):
+    """The name of a tensor in the graph. Any other operand is a constant."""
+
+
+class Ints:
+    """An attribute that is a long list of integers, rather than a tensor."""
+
+    def __init__(self, values: ArrayLike) -> None:
+        self.values = np.asarray(values, np.int64)
+
+
+class Graph:
+    """Writes each piece as it is made: messages laid end to end are read as one.
+
+    Serialising a whole forest in one call would hold the GIL for seconds, and the
+    forest in memory twice over.
+    """
+
+    def __init__(self, file: BinaryIO, taken: Collection[str]) -> None:
+        """`taken` holds the names of the inputs, which are the user's to choose."""
+        self._file = file
+        self._taken = set(taken)
+        self._numbers = count()
+        self._body: onnx.GraphProto | None = None
+        header = onnx.ModelProto(
+            ir_version=helper.find_min_ir_version_for(_OPSETS),
+            opset_import=_OPSETS,
+            producer_name="covey",
+            producer_version=version("covey"),
+        )
+        file.write(header.SerializeToString() + _GRAPH_TAG + bytes(len(_LENGTH_SHIFTS)))
+        self._start = file.tell()
+        self._add(name="covey")
+
+    def name(self, wanted: str = "") -> Name:
+        name = wanted or f"t{next(self._numbers)}"
+        while name in self._taken:
+            name += "_"
+        self._taken.add(name)
+        return Name(name)
+
+    def input(self, name: str, kind: int, shape: list[Any], about: str = "") -> Name:
+        self._add(input=[helper.make_tensor_value_info(name, kind, shape, about)])
+        return Name(name)
+
+    def output(self, name: str, source: Name, kind: int, shape: list[Any]) -> None:
+        name = self.name(name)
+        self._add(
+            node=[helper.make_node("Identity", [source], [name])],
+            output=[helper.make_tensor_value_info(name, kind, shape)],
+        )
+
+    def constant(self, value: ArrayLike) -> Name:
+        name = self.name()
+        self._add(initializer=[numpy_helper.from_array(np.asarray(value), name)])
+        return name
+
+    def op(self, kind: str, *operands: Name | ArrayLike, **attributes: Any) -> Name:
+        return self.ops(1, kind, *operands, **attributes)[0]
+
+    def ops(
+        self, results: int, kind: str, *operands: Name | ArrayLike, **attributes: Any
+    ) -> list[Name]:
+        """An operator that has several results."""
+        inputs = [o if isinstance(o, Name) else self.constant(o) for o in operands]
+        outputs = [self.name() for _ in range(results)]
+        domain = _ML if kind in _ML_OPERATORS else None
+        node = helper.make_node(kind, inputs, outputs, domain=domain)
+        for name, value in attributes.items():
+            _set_attribute(node, name, value)
+        self._add(node=[node])
+        return outputs
+
+    @contextmanager
+    def body(self) -> Iterator[onnx.GraphProto]:
+        """Whatever is added meanwhile goes into a subgraph."""
+        self._body = onnx.GraphProto(name=self.name())
+        yield self._body
+        self._body = None
+
+    def finish(self, metadata: dict[str, str]) -> None:
+        size = self._file.tell() - self._start
+        trailer = onnx.ModelProto()
+        helper.set_model_props(trailer, metadata)
+        self._file.write(trailer.SerializeToString())
+        *low, high = (size >> shift & 0x7F for shift in _LENGTH_SHIFTS)
+        self._file.seek(self._start - len(_LENGTH_SHIFTS))
+        self._file.write(bytes([*(byte | 0x80 for byte in low), high]))
+
+    def columns(self, matrix: Name, places: ArrayLike) -> Name:
+        return self.op("Gather", matrix, np.asarray(places, np.int64), axis=1)
+
+    def beside(self, *matrices: Name) -> Name:
+        return self.op("Concat", *matrices, axis=1)
+
+    def sum_in_order(self, terms: Name, axis: int) -> Name:
+        """A sum that rounds as the predictor's loops do, so that ties stay ties."""
+        return self.op("Gather", self.op("CumSum", terms, axis), -1, axis=axis)
+
+    def _add(self, **parts: Any) -> None:
+        piece = onnx.GraphProto(**parts)
+        if self._body is not None:
+            self._body.MergeFrom(piece)
+            return
+        self._file.write(piece.SerializeToString())
+        if self._file.tell() > MOST_BYTES:
+            raise InvalidInputError(
+                "model_too_large",
+                "This model is past the 2 GiB that an ONNX file can hold. Export it "
+                "with format=joblib, or train fewer or smaller trees.",
+            )
+
+
+def _set_attribute(node: onnx.NodeProto, name: str, value: Any) -> None:
+    if isinstance(value, Ints):
+        ints = node.attribute.add(name=name, type=onnx.AttributeProto.INTS).ints
+        for start in range(0, len(value.values), _INTS_AT_ONCE):
+            ints.extend(value.values[start : start + _INTS_AT_ONCE].tolist())
+        return
+    if isinstance(value, np.ndarray):
+        value = numpy_helper.from_array(value)
+    node.attribute.append(helper.make_attribute(name, value))

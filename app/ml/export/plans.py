@@ -1,0 +1,89 @@
+"""Any plan as ONNX operators: each node here mirrors its own `predict`."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.ml.export.dense import neighbours_outputs, net_outputs
+from app.ml.export.features import Features
+from app.ml.export.forests import forest_outputs
+from app.ml.export.graph import DOUBLE, INT64, Graph, Name
+from app.ml.kernels.dense import SMALLEST_PROBABILITY
+from app.ml.plan.batch import Plan
+from app.ml.plan.combining import Blend, Constant, Median, Softmax, Stack
+from app.ml.plan.dense import Neighbours, Net
+from app.ml.plan.forest import Forest
+
+
+class Outputs(NamedTuple):
+    name: Name
+    width: int
+
+
+def outputs_of(plan: Plan, features: Features, exact: bool = False) -> Outputs:
+    """`exact` says that a tree may split on these outputs, so their last bit counts."""
+    match plan:
+        case Constant():
+            return Outputs(features.repeated(plan.outputs), len(plan.outputs))
+        case Forest():
+            return Outputs(forest_outputs(plan, features, exact), len(plan.bias))
+        case Net():
+            return Outputs(net_outputs(plan, features), len(plan.biases[-1]))
+        case Neighbours():
+            return Outputs(neighbours_outputs(plan, features), max(plan.classes, 1))
+        case Softmax():
+            return _softmax(plan, features.graph, outputs_of(plan.member, features))
+        case Blend():
+            members = [outputs_of(member, features, exact) for member in plan.members]
+            return _blend(plan, features.graph, members)
+        case Median():
+            members = [outputs_of(member, features, exact) for member in plan.members]
+            return _median(plan, features.graph, members)
+        case Stack():
+            return outputs_of(plan.final, _stacked(plan, features), exact)
+    raise TypeError(f"{type(plan).__name__} has no ONNX form.")
+
+
+def _softmax(plan: Softmax, graph: Graph, member: Outputs) -> Outputs:
+    scores = member.name
+    if plan.from_shares:
+        scores = graph.op("Log", graph.op("Max", scores, SMALLEST_PROBABILITY))
+    scores = graph.op("Mul", scores, float(plan.sharpness))
+    return Outputs(graph.op("Softmax", scores, axis=1), member.width)
+
+
+def _blend(plan: Blend, graph: Graph, members: list[Outputs]) -> Outputs:
+    total = None
+    for (outputs, width), weight in zip(members, plan.weights, strict=True):
+        if plan.hard:
+            won = graph.op(
+                "Equal", graph.op("ArgMax", outputs, axis=1), np.arange(width)
+            )
+            outputs = graph.op("Cast", won, to=DOUBLE)
+        share = graph.op("Mul", outputs, weight)
+        total = share if total is None else graph.op("Add", total, share)
+    assert total is not None
+    return Outputs(total, members[0].width)
+
+
+def _median(plan: Median, graph: Graph, members: list[Outputs]) -> Outputs:
+    op, total = graph.op, plan.weights.sum()
+    outputs = graph.beside(*(member.name for member in members))
+    ordered, order = graph.ops(2, "TopK", outputs, [len(plan.weights)], largest=0)
+    reached = op("CumSum", op("Gather", plan.weights, order), 1)
+    halves = []
+    for test, share in (("Less", 0.5 - 1e-12), ("LessOrEqual", 0.5 + 1e-12)):
+        short = op("Cast", op(test, reached, total * share), to=INT64)
+        middle = op("GatherElements", ordered, op("ReduceSum", short, [1]), axis=1)
+        halves.append(op("Div", middle, 2.0))
+    return Outputs(op("Add", *halves), 1)
+
+
+def _stacked(plan: Stack, features: Features) -> Features:
+    graph, columns = features.graph, []
+    for member in plan.members:
+        outputs, width = outputs_of(member, features, exact=True)
+        columns.append(graph.columns(outputs, [1]) if width == 2 else outputs)
+    if len(plan.passthrough):
+        columns.append(graph.columns(features.values, plan.passthrough))
+    return Features(graph, graph.beside(*columns), plan.space)

@@ -1,0 +1,134 @@
+"""Checks an analysis against its model and dataset, and writes the worker's order."""
+
+from typing import get_args
+
+from app.db.datasets import DatasetRecord
+from app.db.models import ModelRecord
+from app.errors import InvalidInputError, Notice
+from app.ml.analysis import requests
+from app.ml.recipe import Recipe, resolve
+from app.ml.recipe.columns import check_roles
+from app.ml.summary import Summary
+from app.spec.base import suggest
+from app.spec.training import ClassMetric, Metric, NumberMetric, TrainingOptions
+from app.storage.store import Store
+from app.work.kinds import AnalysisOrder
+
+_MOST_DEPENDENCE_POINTS = 200_000
+
+
+def order_analysis(
+    request: requests.AnyAnalysis,
+    model: ModelRecord,
+    against: ModelRecord | None,
+    dataset: DatasetRecord,
+    store: Store,
+    max_bytes: int,
+) -> tuple[AnalysisOrder, list[Notice]]:
+    """The order, and what is worth knowing before it runs."""
+    summary = model.summary
+    columns = {column.name: column for column in dataset.files.profile.columns}
+    require_columns(summary.features, list(columns), "dataset_id", "the model needs")
+    reads_target = summary.target in columns and request.type != "partial_dependence"
+    if request.type in ("bias_variance", "permutation_importance") or against:
+        require_columns([summary.target], list(columns), "dataset_id", "is the target")
+    if isinstance(request, requests.EvaluationRequest):
+        _check_evaluation(model, against, dataset)
+    elif isinstance(request, requests.PartialDependenceRequest):
+        _check_dependence(request, summary)
+    refits = request.type == "bias_variance" or (
+        request.type == "permutation_importance" and dataset.id == model.dataset_id
+    )
+    weight, group = summary.options.weight, summary.validation.group
+    warnings = []
+    if weight in columns:
+        check_roles(columns, TrainingOptions(weight=weight))
+    elif weight is not None:
+        message = f"The dataset has no '{weight}', so every row has the same weight."
+        warnings.append(Notice(code="no_weights", message=message, column=weight))
+    order = AnalysisOrder(
+        kind=request.type,
+        request=request,
+        dataset=dataset.files,
+        artifact=model.artifact,
+        against={against.id: against.artifact} if against else {},
+        recipe=_recipe(summary, dataset, store) if refits else None,
+        metric=_metric(request, summary),
+        reads_target=reads_target,
+        weight=weight if weight in columns else None,
+        group=group if group in columns else None,
+        max_bytes=max_bytes,
+    )
+    return order, warnings
+
+
+def require_columns(wanted: list[str], names: list[str], field: str, why: str) -> None:
+    present = set(names)
+    for name in wanted:
+        if name not in present:
+            detail = f"The dataset has no column '{name}', which {why}."
+            hint = suggest(name, names)
+            raise InvalidInputError("unknown_column", f"{detail} {hint}", (field,))
+
+
+def _check_evaluation(
+    model: ModelRecord, against: ModelRecord | None, dataset: DatasetRecord
+) -> None:
+    for field, each in (("dataset_id", model), ("against", against)):
+        if each is not None and each.dataset_id == dataset.id:
+            raise InvalidInputError(
+                "training_dataset",
+                f"'{each.name}@{each.version}' was trained on this dataset, so its "
+                "scores there would flatter it. Use other rows, or see its 'metrics'.",
+                (field,),
+            )
+    if against is None:
+        return
+    for name in ("target", "task", "positive_class"):
+        own, other = getattr(model.summary, name), getattr(against.summary, name)
+        if own != other:
+            raise InvalidInputError(
+                "incomparable_models",
+                f"Only like models can be compared: '{name}' is {own!r} for this one "
+                f"and {other!r} for the other.",
+                ("against",),
+            )
+    names = [column.name for column in dataset.files.profile.columns]
+    require_columns(against.summary.features, names, "against", "that model needs")
+
+
+def _check_dependence(
+    request: requests.PartialDependenceRequest, summary: Summary
+) -> None:
+    for position, name in enumerate(request.columns or ()):
+        if name not in summary.features:
+            hint = suggest(name, summary.features)
+            detail = f"The model has no feature '{name}'. {hint}"
+            raise InvalidInputError("unknown_column", detail, ("columns", position))
+    columns = request.columns or summary.features[: requests.DEFAULT_DEPENDENCE_COLUMNS]
+    points = len(columns) * request.grid_resolution * len(summary.classes or ())
+    if points > _MOST_DEPENDENCE_POINTS:
+        raise InvalidInputError(
+            "invalid_request",
+            f"That makes {points:,} probabilities, and the limit is "
+            f"{_MOST_DEPENDENCE_POINTS:,}. Lower 'grid_resolution' or list fewer columns.",
+            ("grid_resolution",),
+        )
+
+
+def _recipe(summary: Summary, dataset: DatasetRecord, store: Store) -> Recipe:
+    """The model's own job, with whatever a search chose, on this dataset."""
+    options = summary.options.model_copy(update={"spec": summary.spec})
+    with dataset.files.table(store) as table:
+        return resolve(options, table)
+
+
+def _metric(request: requests.AnyAnalysis, summary: Summary) -> Metric:
+    asked: Metric | None = dict(request).get("metric")
+    choices = get_args(ClassMetric if summary.classes else NumberMetric)
+    if asked is not None and asked not in choices:
+        detail = f"'{asked}' is no metric for {summary.task}. {suggest('', choices)}"
+        raise InvalidInputError("invalid_metric", detail, ("metric",))
+    return (
+        asked or summary.options.metric or ("log_loss" if summary.classes else "rmse")
+    )

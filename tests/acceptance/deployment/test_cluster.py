@@ -1,0 +1,169 @@
+"""Jobs on a real Dask cluster, with their data in S3."""
+
+import asyncio
+import ssl
+import time
+from functools import cache
+
+import psutil
+import pytest
+from distributed import Security
+from distributed.core import rpc
+
+from benchmarks.cluster import generated
+from benchmarks.dask_cluster import until
+from benchmarks.harness import ROOT
+from tests.acceptance.deployment.parts import certificates
+
+pytestmark = pytest.mark.xdist_group("site")
+
+CUSTOMERS = ROOT / "examples" / "customers.csv"
+FOREST = {"type": "random_forest", "n_estimators": 40}
+BOOSTER = {"type": "gradient_boosting", "n_estimators": 10, "subsample": 0.8}
+XGBOOST = {"type": "xgboost", "n_estimators": 10}
+NET = {"type": "mlp", "hidden_layer_sizes": [8], "max_iter": 5}
+REQUESTS = {
+    "forest": {"spec": FOREST},
+    "forest without validation": {"spec": FOREST, "validation": {"method": "none"}},
+    "forest by time": {"spec": FOREST, "validation": {"time": "months"}},
+    "folds of a booster": {"spec": BOOSTER, "class_weight": "balanced", "seed": 5},
+    "bagged nets": {"spec": {"type": "bagging", "estimator": NET}, "target": "fee"},
+    "boosted bags": {
+        "spec": {"type": "adaboost", "n_estimators": 2, "estimator": FOREST},
+        "validation": {"method": "holdout"},
+    },
+    "vote": {"spec": {"type": "voting", "estimators": [FOREST, {"type": "knn"}]}},
+    "stack": {
+        "spec": {
+            "type": "stacking",
+            "estimators": [FOREST, XGBOOST, {"type": "linear"}],
+            "final_estimator": FOREST,
+            "passthrough": True,
+            "cv": 2,
+        },
+        "validation": {"method": "holdout"},
+    },
+}
+SLOW = {"type": "bagging", "estimator": {"type": "tree", "max_depth": 10}}
+ENDLESS = SLOW | {"n_estimators": 10_000}
+
+
+@cache
+def large():
+    return generated(20_000)
+
+
+def state(covey, job):
+    return covey.call("GET", f"/v1/jobs/{job['id']}")
+
+
+def loads(site, job, what="Prepared"):
+    return site.dask.log.count(f"Loaded {what} for {job['id']}")
+
+
+def outcome(covey, dataset, job):
+    model = covey.call("GET", f"/v1/models/{covey.finish(job)['model_id']}")
+    answer = covey.predict(model, covey.rows(dataset))
+    scores = answer.get("probabilities", answer["predictions"])
+    return model["spec"], model["metrics"], scores
+
+
+def is_idle(site):
+    workers = [psutil.Process(worker.pid) for worker in site.dask.workers]
+    before = sum(worker.cpu_times().user for worker in workers)
+    time.sleep(1)
+    return sum(worker.cpu_times().user for worker in workers) - before < 0.1
+
+
+@pytest.mark.parametrize("name", REQUESTS)
+def test_a_cluster_trains_the_very_model_that_threads_do(site, pair, covey, name):
+    outcomes = []
+    for client in (covey, pair[0]):
+        dataset = client.upload(CUSTOMERS)
+        job = client.submit(dataset, **{"target": "churned"} | REQUESTS[name])
+        outcomes.append(outcome(client, dataset, job))
+    assert outcomes[0] == outcomes[1]
+    assert loads(site, job) in (1, 2)
+
+
+def test_batch_predictions_spread_and_keep_their_order(site, pair, covey):
+    files = []
+    for client in (covey, pair[0]):
+        dataset = client.upload(generated(1500, 4), "small.parquet")
+        model = client.train(dataset, "y", FOREST | {"n_estimators": 200})
+        request = {"dataset_id": client.upload(generated(60_000, 4), "t.parquet")["id"]}
+        path = f"/v1/models/{model['id']}/batch-predictions"
+        job = client.finish(client.call("POST", path, request))
+        files.append(client.get(f"/v1/datasets/{job['result']['dataset_id']}/download"))
+    assert files[0].text.count("\n") == 60_001
+    assert files[0].content == files[1].content
+    assert loads(site, job, "Model") in (1, 2)
+
+
+def test_progress_comes_from_within_pieces_and_cancel_stops_them(site, pair):
+    one, other = pair
+    job = one.submit(one.upload(large(), "t.parquet"), "y", ENDLESS)
+    seen = set()
+    until(lambda: seen.add(state(other, job)["progress"]) or len(seen) > 5)
+    assert max(seen) < 0.15  # So no piece, which is an eighth, can have ended yet.
+    assert loads(site, job) == 2
+    assert other.call("POST", f"/v1/jobs/{job['id']}/cancel")["status"] == "cancelled"
+    until(lambda: is_idle(site), 5)
+
+
+def test_a_time_limit_stops_the_pieces(site, pair):
+    covey = pair[0]
+    job = covey.submit(covey.upload(large(), "t.parquet"), "y", ENDLESS, time_limit_s=2)
+    assert covey.wait(job)["error"]["code"] == "time_limit"
+    assert loads(site, job)
+    until(lambda: is_idle(site), 5)
+
+
+def test_an_error_in_a_piece_reaches_the_caller(pair):
+    table = "x,group,y\n" + "".join(f"{i},{i % 2},{i / 7}\n" for i in range(40))
+    stack = {"type": "stacking", "estimators": [{"type": "linear"}], "cv": 2}
+    spec = {"type": "bagging", "estimator": stack, "max_samples": 2, "n_estimators": 16}
+    validation = {"method": "none", "group": "group"}
+    job = pair[0].submit(pair[0].upload(table), "y", spec, validation=validation)
+    assert pair[0].wait(job)["error"]["code"] == "too_few_rows"
+
+
+@pytest.mark.parametrize("victim", ["worker", "scheduler"])
+def test_a_job_outlives_the_loss_of_a_dask_process(site, pair, covey, victim):
+    dask, remote, spec = site.dask, pair[0], SLOW | {"n_estimators": 120}
+    dataset = remote.upload(large(), "t.parquet")
+    job = remote.submit(dataset, "y", spec)
+    until(lambda: loads(site, job) == 2)
+    (dask.scheduler if victim == "scheduler" else dask.workers[0]).kill()
+    assert state(remote, job)["status"] == "running"
+
+    if victim == "scheduler":
+        new = remote.submit(remote.upload(CUSTOMERS), "churned", FOREST)
+        for waiting in (job, new):
+            until(lambda j=waiting: "Dask scheduler" in state(remote, j)["stage"], 30)
+        for worker in dask.workers:
+            worker.kill()
+            worker.wait()
+        dask.start_scheduler()
+        until(lambda: "Dask worker" in state(remote, job)["stage"], 60)
+        dask.start_workers(1)
+        remote.finish(new)
+
+    twin = covey.upload(large(), "t.parquet")
+    expected = outcome(covey, twin, covey.submit(twin, "y", spec))
+    assert outcome(remote, dataset, job) == expected
+    assert state(remote, job)["attempts"] == 1
+
+
+def test_the_scheduler_admits_only_certificates_from_its_authority(site, tmp_path):
+    async def ask(cert, key):
+        files = {"tls_client_cert": str(cert), "tls_client_key": str(key)}
+        security = Security(tls_ca_file=str(site.tls[0]), **files)
+        arguments = security.get_connection_args("client")
+        async with rpc(site.dask.address, connection_args=arguments, timeout=3) as it:
+            return (await it.identity())["type"]
+
+    until(lambda: "Scheduler at" in site.dask.log)
+    assert asyncio.run(ask(*site.tls[1:])) == "Scheduler"
+    with pytest.raises((OSError, ssl.SSLError)):
+        asyncio.run(ask(*certificates(tmp_path)[1:]))
