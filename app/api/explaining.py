@@ -77,7 +77,7 @@ def _read(loaded: Loaded, posted: predict.Posted) -> tuple[Explainer, Rows]:
     if len(rows.values) > limit:
         raise TooLargeError(
             "too_many_rows",
-            f"This model explains up to {limit:,} rows in one request, and this one has "
+            f"This model explains up to {limit:,} rows at once, and this request has "
             f"{len(rows.values):,}. Send fewer at a time.",
         )
     return explainer, rows

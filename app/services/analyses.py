@@ -111,7 +111,8 @@ def _check_dependence(
         raise InvalidInputError(
             "invalid_request",
             f"That makes {points:,} probabilities, and the limit is "
-            f"{_MOST_DEPENDENCE_POINTS:,}. Lower 'grid_resolution' or list fewer columns.",
+            f"{_MOST_DEPENDENCE_POINTS:,}. Lower 'grid_resolution' or list fewer "
+            "columns.",
             ("grid_resolution",),
         )
 

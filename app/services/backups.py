@@ -91,14 +91,14 @@ def restore(settings: Settings, source: Path) -> Manifest:
 
 def _dump(connection: Connection, folder: Path) -> dict[str, str]:
     """Write each table, and give the id that owns each stored file, by its path."""
-    owners = {}
+    owners: dict[str, str] = {}
     for table in dump.present(connection):
         with (folder / f"{table.name}.jsonl").open("wb") as file:
             # What is loose now may have an owner later, in a store that is used again.
             if table.name != loose_folders.name:
                 for row in dump.rows(connection, table):
                     file.write(dump.line(row))
-                    owners |= {path: row["id"] for path in _files(table.name, row)}
+                    owners |= dict.fromkeys(_files(table.name, row), row["id"])
     return owners
 
 

@@ -93,8 +93,7 @@ class Converter:
 
     def _codes(self, values: pa.Array) -> Floats:
         if len(values) * 8 < len(self.field.categories):  # Don't index them all again.
-            codes = np.array([self._code(value) for value in values.to_pylist()])
-            return codes.astype(np.float64)
+            return np.array([self._code(value) for value in values.to_pylist()], float)
         places = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
         codes: Floats = places.astype(np.float64)
         if (unseen := np.flatnonzero(places < 0)).size:

@@ -14,7 +14,7 @@ FOREST = {"type": "random_forest", "n_estimators": 20}
 
 @dataclass
 class Served:
-    """`churn` has text labels, `grade` integers, `loyal` booleans; `value` regresses."""
+    """`churn` has text labels, `grade` integers, `loyal` booleans, `value` sums."""
 
     key: str
     table: pd.DataFrame

@@ -32,7 +32,9 @@ async def export_model(
     ref: Ref,
     format: Annotated[
         ExportFormat,
-        Query(description="`joblib` opens wherever Covey is installed; `onnx` needs none."),
+        Query(
+            description="`joblib` opens wherever Covey is installed; `onnx` needs none."
+        ),
     ] = "joblib",
 ) -> StreamingResponse:
     """The whole model as a file that takes raw columns and works without a server."""

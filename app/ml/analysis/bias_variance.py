@@ -89,7 +89,7 @@ def _refit(
         plan = fit(spec, drawn, context.part(place, fits[place] / sum(fits)))
         outputs = predict(plan, test.batch(), context.part(place))
         chosen = choose_classes(outputs, table.positive, threshold)
-        answers.append(chosen * 1.0 if table.classes else outputs[:, 0])
+        answers.append(chosen.astype(float) if table.classes else outputs[:, 0])
     return answers
 
 

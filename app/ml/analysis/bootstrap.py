@@ -2,6 +2,7 @@
 
 from collections.abc import Callable
 from functools import partial
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -17,7 +18,7 @@ from app.spec.values import count_of
 MOST_DRAWS = 100_000_000
 
 _DRAWS_AT_ONCE = 100_000
-_STATISTICS: dict[str, Callable[..., Floats]] = {
+_STATISTICS: dict[str, Callable[..., Any]] = {
     "mean": np.mean,
     "median": np.median,
     "std": partial(np.std, ddof=1),

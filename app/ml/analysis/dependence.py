@@ -57,7 +57,7 @@ def _curve(
 
 
 def _grid(field: Field, cells: Floats, size: int) -> Floats:
-    """The commonest categories; or values that occur, closest where rows are densest."""
+    """The commonest categories; or values that occur, closest where rows are dense."""
     if field.type == "category":
         return np.arange(min(len(field.categories), size), dtype=float)
     known = cells[~np.isnan(cells)]

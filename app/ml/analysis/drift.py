@@ -27,8 +27,8 @@ def measure_drift(model: Model, values: Floats2D) -> list[ColumnDrift]:
     """Every column's drift, the largest first."""
     assert model.evidence is not None
     known, batch = model.evidence.distributions, model.encoder.batch(values)
-    columns = len(model.fields)
-    trained = np.split(known.counts, batch.space.bins[: columns - 1].cumsum())
+    columns, counts = len(model.fields), known.counts.astype(np.int64)
+    trained = np.split(counts, batch.space.bins[: columns - 1].cumsum())
     drifts = []
     for j, field in enumerate(model.fields):
         column, is_category = values[:, j], field.type == "category"
@@ -39,9 +39,11 @@ def measure_drift(model: Model, values: Floats2D) -> list[ColumnDrift]:
         bin_of = _category_bins(trained[j]) if is_category else _number_bins(trained[j])
         # Values that training never saw have the last bin to themselves.
         last = int(bin_of.max()) + 1
-        before = np.bincount(bin_of, trained[j], last + 1)
+        before = np.bincount(bin_of, trained[j], last + 1).astype(float)
         placed = np.where(unseen, last, bin_of[batch.codes[:, j]])
-        psi, p_value = _compare(before, np.bincount(placed, minlength=last + 1) * 1.0)
+        psi, p_value = _compare(
+            before, np.bincount(placed, minlength=last + 1).astype(float)
+        )
         drifts.append(
             ColumnDrift(
                 column=field.name,

@@ -69,7 +69,7 @@ def _typical(count: int, targets: Floats, weights: Floats) -> Ints:
     count, order = min(count, len(targets)), np.argsort(targets, kind="stable")
     reached = weights[order].cumsum()
     steps = (np.arange(count) + 0.5) / count * reached[-1]
-    return order[np.searchsorted(reached, steps)]
+    return np.asarray(order[np.searchsorted(reached, steps)])
 
 
 def _training_rows(prepared: Prepared, rows: Ints, unseen: Unseen) -> TrainingRows:

@@ -104,7 +104,7 @@ def _measure(
             rng.shuffle(values[:, column])
             losses.append(loss(metric, scored(values)))
             context.advance(1 / repeats)
-        return np.array(losses) - baseline
+        return np.subtract(losses, baseline, dtype=np.float64)
 
     context.begin("shuffling")
     intact = scored(np.ascontiguousarray(rows.values))

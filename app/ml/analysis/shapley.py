@@ -83,7 +83,8 @@ class Explainer:
         is_first = np.diff(walk, prepend=-1) > 0
         before = np.roll(after, 1)
         before[is_first] = self._at_background[starts[walk[is_first]], output]
-        return np.bincount(orders[walk, turn], after - before, len(row))
+        shares = np.bincount(orders[walk, turn], after - before, len(row))
+        return shares.astype(float)
 
 
 def _orders(starts: int, columns: int, each: int) -> Ints2D:

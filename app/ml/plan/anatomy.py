@@ -48,7 +48,8 @@ class Anatomy:
         """None for a lone learner, or a fit that had nothing to learn."""
         wrappers: tuple[Softmax, ...] = ()
         while isinstance(plan, Softmax):
-            plan, wrappers = plan.member, (plan, *wrappers)
+            wrappers = (plan, *wrappers)
+            plan = plan.member
         boosts = isinstance(spec, Boosts | AdaBoostSpec)
         is_ensemble = boosts or as_bagging(spec) or listed_members(spec)
         if is_ensemble and isinstance(plan, Forest | Blend | Median | Stack):

@@ -19,7 +19,9 @@ def customers(names=("age", "plan", "churned"), labels=("no", "yes"), rows=120):
     records = []
     for _ in range(rows):
         age = rng.randint(18, 80)
-        label = labels[min(len(labels) - 1, max(0, age + rng.randint(-9, 9) - 25) // 20)]
+        label = labels[
+            min(len(labels) - 1, max(0, age + rng.randint(-9, 9) - 25) // 20)
+        ]
         records.append(dict(zip(names, (age, rng.choice(labels), label), strict=True)))
     return json.dumps(records)
 

@@ -96,7 +96,9 @@ def test_awkward_names_stay_text_in_pages_charts_and_commands(console, covey, tm
     assert console.run_curl("Uploaded a file", tmp_path)["name"] == stem
     check_page()
     console.follow("Rows")
-    expect(console.column(2).first).to_have_text(re.compile("|".join(map(re.escape, labels))))
+    expect(console.column(2).first).to_have_text(
+        re.compile("|".join(map(re.escape, labels)))
+    )
     check_page()
 
     console.follow("Train a model")

@@ -73,8 +73,9 @@ def test_the_editor_takes_for_json_just_what_the_browser_does(visitor):
     ]
     compare = """async (texts) => {
       const { Fault, scan } = await import("./console/spec/scan.js");
-      const thrown = (read, text) => { try { read(text) } catch (error) { return error } };
-      return texts.filter((t) => thrown(scan, t) instanceof Fault !== !!thrown(JSON.parse, t));
+      const thrown = (read, text) => { try { read(text) } catch (e) { return e } };
+      return texts.filter(
+        (t) => thrown(scan, t) instanceof Fault !== !!thrown(JSON.parse, t));
     }"""
     assert visitor.page.evaluate(compare, texts) == []
 

@@ -1,4 +1,4 @@
-"""A whole site on loopback: Postgres, S3, Dask over TLS, and servers that share no disk."""
+"""A site on loopback: Postgres, S3, Dask over TLS, and servers that share no disk."""
 
 import subprocess
 import sys

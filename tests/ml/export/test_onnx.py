@@ -155,7 +155,7 @@ def test_neighbouring_large_integers_get_their_own_labels(spec, labels):
 
 
 def test_calendar_parts_agree_from_year_1_to_9999():
-    model, values = fitted(columns_for("regression"), LINEAR, features=["seen"])
+    model, _ = fitted(columns_for("regression"), LINEAR, features=["seen"])
     assert len(model.encoder.parts) == 5
     # Without the date's own weight, which would dwarf its parts' in far years.
     model.plan.weights[0][0] = 0
