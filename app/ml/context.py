@@ -198,13 +198,16 @@ class Context:
         return value
 
     @contextmanager
-    def idle_threads(self) -> Iterator[int]:
-        """Take every idle thread, for a library that runs its own; yields the count."""
+    def all_threads_or_one(self) -> Iterator[int]:
+        """For a library that runs its own threads: the whole budget, if it is idle.
+
+        LightGBM has one thread count for a whole process, so fits cannot share it out.
+        """
         taken = 0
         while self._job.spare_threads.acquire(blocking=False):
             taken += 1
         try:
-            yield 1 + taken
+            yield self.threads if taken + 1 == self.threads else 1
         finally:
             for _ in range(taken):
                 self._job.spare_threads.release()

@@ -52,6 +52,7 @@ def prepare(recipe: Recipe, source: Source, context: Context) -> Prepared:
         None if positive is None else classes.index(positive),
         None if validation.group is None else _groups(rows[validation.group]),
         None if validation.time is None else _times(rows[validation.time]),
+        recipe.seed,
     )
     row_weights = np.ones(len(rows))
     if recipe.weight is not None:

@@ -25,6 +25,7 @@ class Table:
     positive: int | None = None
     groups: Ints | None = None
     times: Floats | None = None
+    seed: int = 0  # the job's, for the folds that members must agree on
 
     @property
     def outputs(self) -> int:

@@ -38,6 +38,8 @@ def members_out_of_bag(spec: Node, rows: int) -> float:
     """How many members a row can expect to be left out of."""
     if (bagging := as_bagging(spec)) is None:
         return 0.0
+    if bagging.folds:
+        return bagging.n_estimators / bagging.folds
     size = count_of(bagging.max_samples, rows)
     chance: float = (1 - 1 / rows) ** size if bagging.bootstrap else 1 - size / rows
     return bagging.n_estimators * chance

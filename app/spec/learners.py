@@ -119,6 +119,9 @@ class MlpSpec(Node):
     max_iter: Count = Field(default=200, description="The most passes over the rows.")
     learning_rate_init: Share = 1e-3
     batch_size: Count = 200
+    average: bool = Field(
+        default=False, description="Keep a running mean of the later steps' weights."
+    )
 
 
 class KnnSpec(Node):
@@ -158,6 +161,14 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
     max_leaf_nodes: Annotated[Several, Field(le=131_072)] | None = None
     min_samples_leaf: Count = 1
     l2_regularization: Penalty = 0.0
+    splitter: Literal["best", "random"] = Field(
+        default="best", description="'random' tries one threshold for each feature."
+    )
+    max_set_levels: Whole | None = Field(
+        default=None,
+        description="A category with more levels is split by how common they are, "
+        "which overfits less than a free choice of levels.",
+    )
     loss: Literal["log_loss", "squared_error", "absolute_error"] | None = Field(
         default=None, description="By default 'log_loss' or 'squared_error'."
     )

@@ -39,6 +39,11 @@ class BaggingSpec(Node):
     bootstrap: bool = Field(default=True, description="Draw rows with replacement.")
     bootstrap_features: bool = False
     voting: Voting = "soft"
+    folds: Folds | None = Field(
+        default=None,
+        description="Deal the rows into this many folds, and let each member in turn "
+        "draw from all folds but one.",
+    )
 
     def fits(self) -> int:
         return self.n_estimators * self.estimator.fits()
@@ -81,6 +86,11 @@ class VotingSpec(Node):
     estimators: list["Spec"] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
     weights: list[Penalty] | None = None
     voting: Voting = "soft"
+    temperature: Annotated[float, Field(ge=1e-4, le=100)] = Field(
+        default=1.0,
+        description="For classes. Above 1 it softens the probabilities, and below 1 "
+        "it sharpens them.",
+    )
 
     @model_validator(mode="after")
     def _check_weights(self) -> Self:
@@ -96,6 +106,11 @@ class VotingSpec(Node):
 
     def fits(self) -> int:
         return sum(member.fits() for member in self.estimators)
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        if self.temperature != 1 and shape.task != "classification":
+            self._refuse("temperature", loc, "only probabilities have a temperature")
+        return {}
 
 
 class StackingSpec(Node):

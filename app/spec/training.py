@@ -44,7 +44,7 @@ class TrainingOptions(Strict):
 
     target: str | None = Field(default=None, description="The column to predict.")
     spec: RootSpec | None = Field(
-        default=None, description="What to train; by default a random forest."
+        default=None, description="What to train; by default 'auto'."
     )
     task: Task | None = Field(
         default=None,

@@ -25,7 +25,8 @@ class BucketStore(Store):
         self._bucket = S3Store.from_url(
             url,
             # The default is 30 s for a whole transfer, which a large file exceeds.
-            client_options={"timeout": timedelta(hours=1)},
+            # Plain HTTP is used only if AWS_ENDPOINT_URL asks for it.
+            client_options={"timeout": timedelta(hours=1), "allow_http": True},
             retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
         )
         self._cache = local / "cache"

@@ -13,8 +13,10 @@ from app.settings import Settings
 from app.work.messages import Run, Stop
 
 _ENVIRONMENT = {
-    # Spinning threads would take the cores from other jobs, and from serving.
-    "OMP_WAIT_POLICY": "passive",
+    # Idle OpenMP threads that spin for long take the cores from other jobs. Those that
+    # sleep at once make a booster, whose steps are tiny, several times slower.
+    "GOMP_SPINCOUNT": "10000",
+    "KMP_BLOCKTIME": "1",
     # Jobs run whole fits side by side, which beats threading each matrix product.
     "OPENBLAS_NUM_THREADS": "1",
     "MKL_NUM_THREADS": "1",

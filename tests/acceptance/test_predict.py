@@ -16,7 +16,7 @@ pytestmark = pytest.mark.xdist_group("served")
 ARROW = "application/vnd.apache.arrow.stream"
 PARQUET = "application/vnd.apache.parquet"
 READERS = {
-    "text/csv": lambda file: pd.read_csv(file, float_precision="round_trip"),
+    "text/csv": pd.read_csv,
     PARQUET: pd.read_parquet,
     ARROW: lambda file: pa.ipc.open_stream(file).read_pandas(),
 }

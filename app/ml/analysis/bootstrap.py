@@ -10,7 +10,6 @@ import pyarrow as pa
 from app.errors import InvalidInputError
 from app.ml.analysis.requests import BootstrapRequest
 from app.ml.analysis.results import BootstrapEstimate
-from app.ml.kernels.compiling import Floats
 from app.ml.recipe.columns import named
 from app.ml.source import Source
 from app.spec.values import count_of

@@ -10,6 +10,7 @@ from app.ml.context import Context
 from app.ml.ensembles.combining import combine
 from app.ml.ensembles.dividing import divides
 from app.ml.ensembles.draws import draw
+from app.ml.evaluation.splits import shared_fold
 from app.ml.fitting import fit, fitter
 from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.kernels.dense import weighted_median
@@ -93,7 +94,7 @@ class Bag:
 
 def fit_bag(spec: BaggingSpec, sample: Sample, context: Context) -> Bag:
     fitted = context.spread(
-        partial(_fit_member, spec, sample),
+        partial(fit_member, spec, sample),
         range(spec.n_estimators),
         divides=lambda _: divides(spec.estimator),
     )
@@ -101,9 +102,26 @@ def fit_bag(spec: BaggingSpec, sample: Sample, context: Context) -> Bag:
     return Bag(spec, sample, list(members), list(drawn))
 
 
-def _fit_member(
+def fit_member(
     spec: BaggingSpec, sample: Sample, number: int, context: Context
 ) -> tuple[Plan, NDArray[np.uint8]]:
+    own, seen, context = draw_member(spec, sample, number, context)
+    drawn = np.zeros(len(sample), bool)
+    drawn[seen] = True
+    return fit(spec.estimator, own, context), np.packbits(drawn)
+
+
+def draw_member(
+    spec: BaggingSpec, sample: Sample, number: int, context: Context
+) -> tuple[Sample, Ints, Context]:
+    """A member's sample, the positions that it may not score, and its context."""
+    fold = None
+    if spec.folds:
+        # By the job's seed and not by its path, so that a bag that `auto` has fitted
+        # is the same wherever it stands in the resolved spec.
+        context = context.seeded(sample.table.seed).part(number, 1.0)
+        fold = shared_fold(sample, spec.folds, number).train
+        sample = sample.at(fold)
     rng, rows, features = context.rng(), len(sample), len(sample.features)
     positions, counts = draw(
         rows, count_of(spec.max_samples, rows), spec.bootstrap, rng
@@ -111,6 +129,4 @@ def _fit_member(
     wanted = count_of(spec.max_features, features)
     chosen, _ = draw(features, wanted, spec.bootstrap_features, rng)
     own = replace(sample.drawn(positions, counts), features=sample.features[chosen])
-    drawn = np.zeros(rows, bool)
-    drawn[positions] = True
-    return fit(spec.estimator, own, context.part(0, 1.0)), np.packbits(drawn)
+    return own, positions if fold is None else fold, context.part(0, 1.0)

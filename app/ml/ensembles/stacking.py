@@ -1,5 +1,6 @@
 """Stacking: a meta-model that learns from its members' out-of-fold predictions."""
 
+from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial, reduce
 
@@ -35,6 +36,13 @@ def fit_stacking(spec: StackingSpec, sample: Sample, context: Context) -> Plan:
     members = context.part(0, 0.9).spread(
         fit_member, spec.estimators, divides=lambda _: True
     )
+    return stack(spec, members, sample, context)
+
+
+def stack(
+    spec: StackingSpec, members: Sequence[Unseen], sample: Sample, context: Context
+) -> Stack:
+    """Fit the meta-model on the rows that every member has scored."""
     positions = reduce(
         partial(np.intersect1d, assume_unique=True), (m.positions for m in members)
     )
@@ -66,7 +74,7 @@ def _fit_member(
 ) -> Unseen:
     bagging = as_bagging(spec)
     enough = members_out_of_bag(spec, len(sample)) >= ENOUGH_OUT_OF_BAG
-    if bagging and enough and may_use_bags:
+    if bagging and (enough or bagging.folds) and may_use_bags:
         return out_of_bag(bagging, sample, np.arange(len(sample)), context)
     return out_of_fold(spec, sample, splits, context)
 

@@ -36,6 +36,19 @@ def folds(sample: Sample, count: int, rng: np.random.Generator) -> list[Split]:
     return [split for split in splits if split]
 
 
+def shared_fold(sample: Sample, count: int, number: int) -> Split:
+    """One of `count` random folds, which are the same wherever a job asks for them.
+
+    Numbers from `count` on belong to further shuffles. Time plays no part. If there are
+    too few rows or groups, nothing is left out.
+    """
+    shuffle, turn = divmod(number, count)
+    rng = np.random.default_rng([sample.table.seed, shuffle])
+    left_out = _dealing_order(sample, rng) % count == turn
+    everyone = np.arange(len(sample))
+    return _split(~left_out, left_out) or Split(everyone, everyone[:0])
+
+
 def holdout(sample: Sample, share: float, rng: np.random.Generator) -> Split | None:
     """One split that scores about `share` of the rows; with a time, the latest."""
     if sample.table.times is not None:

@@ -10,7 +10,7 @@ from onnx import TensorProto
 from app.ml.export.graph import DOUBLE, INT64, Graph, Name
 from app.ml.kernels.compiling import Floats, Ints
 from app.ml.kernels.encoding import HOUR, WHOLE, derive
-from app.ml.kernels.layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
+from app.ml.kernels.layout import FIRST_LEVEL_CODE, OTHER_CODE
 from app.ml.plan.batch import NUMERIC, Space
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
@@ -52,7 +52,7 @@ class Features:
             values,
             levels,
             first=FIRST_LEVEL_CODE + CODE_OFFSET,
-            missing=MISSING_CODE + CODE_OFFSET,
+            missing=np.nan,
             other=OTHER_CODE + CODE_OFFSET,
         )
         return op("Where", levels == NUMERIC, values, codes)
@@ -69,7 +69,7 @@ class Features:
         levels: Ints,
         *,
         first: int | Ints,
-        missing: int | Ints,
+        missing: float | Ints,
         other: int,
     ) -> Name:
         """`first` plus each category's index, if it is among its column's `levels`."""

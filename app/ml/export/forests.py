@@ -13,7 +13,7 @@ from app.ml.export.graph import INT64, Name
 from app.ml.kernels import layout
 from app.ml.kernels.compiling import Floats, Ints
 from app.ml.kernels.trees import FIRST_VALUE, OUTPUT, ROOT, list_splits
-from app.ml.plan.batch import Space
+from app.ml.plan.batch import NUMERIC, Space
 from app.ml.plan.forest import Forest
 
 Mask = NDArray[np.bool_]
@@ -143,18 +143,24 @@ def _tests(
     last_code = (splits >> layout.TEST_SHIFT) + missing_right
     cut = space.cut_starts[features] + last_code - 1
     cut = np.where(cut < space.cut_starts[features + 1], cut, -1)
-    limits = np.append(space.cuts, np.inf)[cut]
-    tests = {
+    limits = np.where(
+        space.levels[features] == NUMERIC,
+        np.append(space.cuts, np.inf)[cut],
+        last_code + CODE_OFFSET,
+    )
+    tests: dict[str, Any] = {
         "nodes_featureids": onnx_graph.Ints(features),
         "nodes_modes": np.where(is_set, _MEMBER, _AT_MOST).astype(np.uint8),
         "nodes_splits": np.where(last_code > 0, limits, -np.inf),
-        "nodes_missing_value_tracks_true": onnx_graph.Ints(1 - missing_right),
     }
     right_if_true = is_set.copy()
     if is_set.any():
-        bins = space.bins[features[is_set]]
-        tests["membership_values"], flipped = _members(words, left[is_set] + 2, bins)
+        bins, firsts = space.bins[features[is_set]], left[is_set] + 2
+        tests["membership_values"], flipped = _members(words, firsts, bins)
         right_if_true[is_set] = ~flipped
+        missing_right[is_set] = words[firsts] >> layout.MISSING_CODE & 1
+    missing_passes = missing_right == right_if_true
+    tests["nodes_missing_value_tracks_true"] = onnx_graph.Ints(missing_passes)
     return tests, right_if_true
 
 

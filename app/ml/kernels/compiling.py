@@ -27,6 +27,9 @@ Ints2D = Annotated[NDArray[np.int64], _reads(types.int64, 2)]
 Codes = Annotated[NDArray[np.uint16], _reads(types.uint16)]
 Codes2D = Annotated[NDArray[np.uint16], _reads(types.uint16, 2)]
 Bytes2D = Annotated[NDArray[np.uint8], _reads(types.uint8, 2)]
+Singles = Annotated[NDArray[np.float32], _reads(types.float32)]
+Singles2D = Annotated[NDArray[np.float32], _reads(types.float32, 2)]
+OutSingles2D = Annotated[NDArray[np.float32], types.float32[:, ::1]]
 OutFloats2D = Annotated[NDArray[np.float64], types.float64[:, ::1]]
 OutCodes2D = Annotated[NDArray[np.uint16], types.uint16[:, ::1]]
 
@@ -60,6 +63,12 @@ def summing_step(function: _F) -> _F:
     """A `step` whose sums may be reordered, so that they run in vector registers."""
     options = {"fastmath": {"reassoc", "nsz"}, **_OPTIONS}
     return cast(_F, njit(forceinline=True, _nrt=False, **options)(function))
+
+
+def stage(function: _F) -> _F:
+    """Compile a part of a kernel that is long enough to be called, and may allocate."""
+    options = {"fastmath": {"reassoc", "nsz", "arcp", "contract"}, **_OPTIONS}
+    return cast(_F, njit(**options)(function))
 
 
 def _lowest_bit(context: Any, word: Any) -> Any:

@@ -57,9 +57,9 @@ def _nodes(trees: _Trees, starts: Ints, sample: Sample) -> tuple[Ints2D, Ints]:
     limits = np.where(trees["cmp"] == _LESS_THAN, np.ceil(limits) - 1, np.floor(limits))
     nodes[:, repacking.THRESHOLD] = limits.clip(0, CODES - 1)
     nodes[:, repacking.SIDE] = _missing_side(trees, nodes, starts, sample)
-    if not sample.is_categorical.any():
-        return nodes, np.empty(0, np.int64)
     is_set = trees["node_type"] == _CATEGORICAL_TEST
+    if not is_set.any():
+        return nodes, np.empty(0, np.int64)
     nodes[:, repacking.IS_SET] = is_set
     nodes[is_set, repacking.SIDE] = trees["category_list_right_child"][is_set]
     lists = trees.by_tree("category_list")

@@ -1,69 +1,75 @@
 """The `gradient_boosting` spec, by LightGBM."""
 
-from functools import partial
 from typing import Any
 
 import lightgbm
 import numpy as np
 import treelite
 
-from app.ml.context import Context
-from app.ml.fitting import fitter
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.boosting import Problem, boost, library_matrix
-from app.ml.plan.batch import Plan
-from app.ml.sample import Sample
+from app.ml.learners.boosting import Problem, library_matrix, start_booster
 from app.spec.learners import GradientBoostingSpec
 from app.spec.values import count_of
 
 _MOST_LEAVES = 131_072
+_ANY_THREADS = 1024  # `_limit_threads` decides
 # A rare class has almost no curvature, so an unbounded Newton step would diverge.
 _LARGEST_CLASS_STEP = 5.0
-
-
-@fitter.register
-def fit_gradient_boosting(
-    spec: GradientBoostingSpec, sample: Sample, context: Context
-) -> Plan:
-    return boost(spec, partial(LightGbm, spec), sample, context)
 
 
 class LightGbm:
     def __init__(
         self, spec: GradientBoostingSpec, problem: Problem, threads: int
     ) -> None:
-        parameters = _parameters(spec, problem) | {"num_threads": threads}
+        parameters = _parameters(spec, problem) | {"num_threads": _ANY_THREADS}
+        sample = problem.sample
+        is_set = sample.is_categorical
+        if spec.max_set_levels is not None:
+            levels = sample.table.batch.space.levels[sample.features]
+            is_set &= levels <= spec.max_set_levels
+        _limit_threads(threads)
         rows = lightgbm.Dataset(
-            library_matrix(problem.sample),
+            library_matrix(sample),
             problem.targets.values,
             weight=problem.weights,
-            categorical_feature=np.flatnonzero(problem.sample.is_categorical).tolist(),
+            categorical_feature=np.flatnonzero(is_set).tolist(),
             params=parameters,
         )
         self.booster = lightgbm.Booster(parameters, rows)
-        self._threads = threads
         self._watched = library_matrix(problem.watched) if problem.watched else None
         self._scores: Any = 0.0
         self._scored_rounds = 0
 
     def add_round(self, threads: int) -> None:
-        if threads != self._threads:
-            self.booster.reset_parameter({"num_threads": threads})
-            self._threads = threads
+        _limit_threads(threads)
         self.booster.update()
 
     def watched_scores(self) -> Floats2D:
         # A round that finds no split adds no tree.
         if (rounds := self.booster.current_iteration()) > self._scored_rounds:
+            _limit_threads(1)
             self._scores += self.booster.predict(
-                self._watched, self._scored_rounds, raw_score=True, num_threads=1
+                self._watched,
+                self._scored_rounds,
+                raw_score=True,
+                num_threads=_ANY_THREADS,
             )
             self._scored_rounds = rounds
         scores: Floats2D = self._scores.reshape(len(self._scores), -1)
         return scores
 
-    def to_treelite(self) -> Any:
+    def to_treelite(self, rounds: int) -> Any:
+        _limit_threads(1)
+        self.booster.best_iteration = rounds
         return treelite.frontend.from_lightgbm(self.booster)
+
+
+start_booster.register(GradientBoostingSpec, LightGbm)
+
+
+def _limit_threads(threads: int) -> None:
+    """Holds for the whole process. It is the one way that leaves a model untouched."""
+    lightgbm.basic._LIB.LGBM_SetMaxThreads(threads)  # type: ignore[attr-defined]
 
 
 def _parameters(spec: GradientBoostingSpec, problem: Problem) -> dict[str, Any]:
@@ -89,6 +95,7 @@ def _parameters(spec: GradientBoostingSpec, problem: Problem) -> dict[str, Any]:
         "bagging_fraction": max(spec.subsample, min(30 / rows, 1.0)),
         "bagging_freq": 1,
         "feature_fraction_bynode": count_of(spec.max_features, features) / features,
+        "extra_trees": spec.splitter == "random",
         "min_data_per_group": max(int(100 * category_scale), 1),
         "cat_smooth": 10 * category_scale,
         "max_bin": problem.most_bins + 1,

@@ -7,7 +7,10 @@ import numpy as np
 from scipy import sparse
 
 from app.ml.kernels.compiling import Floats, Floats2D, Ints, Ints2D
-from app.ml.plan.dense import Scaling
+from app.ml.kernels.moments import moments
+from app.ml.plan.batch import Plan
+from app.ml.plan.combining import Softmax
+from app.ml.plan.dense import Net, Scaling
 from app.ml.sample import Sample
 
 # A score that no softmax turns into a probability worth the name.
@@ -34,7 +37,7 @@ class Targets:
         if sample.table.classes:
             seen = np.bincount(sample.labels) > 0
             return cls((seen.cumsum() - 1.0)[sample.labels], np.flatnonzero(seen))
-        means, scales = _moments(sample.targets[:, None], sample.weights)
+        means, scales, _ = moments(sample.targets[:, None], sample.weights)
         # A power of two rescales without rounding.
         centre, scale = float(means[0]), float(2 ** np.round(np.log2(scales[0])))
         return cls(
@@ -63,8 +66,8 @@ def fit_scaling(
     """Scaling for the sample's features, whose rows are `values`."""
     numeric = sample.features[~sample.is_categorical]
     categorical = sample.features[sample.is_categorical]
-    numbers = values if len(numeric) == values.shape[1] else values[:, numeric]
-    means, scales = _moments(numbers, sample.weights)
+    numbers = values if len(numeric) == values.shape[1] else values.take(numeric, 1)
+    means, scales, gaps = moments(numbers, sample.weights)
     slots, taken = [], 0
     for feature in categorical:
         # Missing comes first, then the levels, which are in order of frequency.
@@ -77,44 +80,50 @@ def fit_scaling(
         means,
         scales,
         _products(len(numeric), degree),
-        numeric[np.isnan(numbers).any(axis=0)],
+        numeric[gaps > 0],
         categorical,
         np.cumsum([0, *map(len, slots)]),
         np.concatenate([np.empty(0, np.int64), *slots]),
     )
 
 
-def design_matrix(scaling: Scaling, values: Floats2D, dtype: type = np.float64) -> Any:
+def design_matrix(scaling: Scaling, values: Floats2D) -> Any:
     """The inputs as one matrix for scikit-learn: sparse if it is mostly zeros."""
     numbers, slots = scaling.inputs(values)
     width = numbers.shape[1] + scaling.slot_count
     if not slots.size:
-        return numbers.astype(dtype, copy=False)
+        return numbers
     rows, columns = np.nonzero(slots >= 0)
     hot = (rows, slots[rows, columns])
     if width > _SPARSE_FROM * (numbers.shape[1] + slots.shape[1]):
         shape = (len(values), scaling.slot_count)
         one_hot = sparse.csr_matrix((np.ones(len(rows)), hot), shape=shape)
-        return sparse.hstack([sparse.csr_matrix(numbers), one_hot], "csr", dtype)
-    matrix: Floats2D = np.zeros((len(values), width), dtype)
+        return sparse.hstack([sparse.csr_matrix(numbers), one_hot], "csr")
+    matrix: Floats2D = np.zeros((len(values), width))
     matrix[:, : numbers.shape[1]] = numbers
     matrix[:, numbers.shape[1] :][hot] = 1
     return matrix
 
 
-def _moments(numbers: Floats2D, weights: Floats) -> tuple[Floats, Floats]:
-    """Each column's weighted mean and standard deviation (1 if it has none)."""
-    missing = np.isnan(numbers)
-    filled = np.where(missing, 0.0, numbers)
-    # Working in units of the largest value keeps squares from overflowing.
-    units = np.maximum(np.abs(filled).max(axis=0), np.finfo(float).tiny)
-    filled /= units
-    totals = np.maximum(weights @ ~missing, np.finfo(float).tiny)
-    means = weights @ filled / totals
-    filled -= means
-    filled[missing] = 0.0
-    deviations = np.sqrt(weights @ np.square(filled, out=filled) / totals)
-    return means * units, np.where(deviations > 1e-14, deviations * units, 1.0)
+def net_plan(
+    scaling: Scaling,
+    weights: list[Floats2D],
+    biases: list[Floats],
+    targets: Targets,
+    classes: int,
+) -> Plan:
+    """Fitted layers as a plan, with the last one giving the table's outputs."""
+    last = np.zeros((len(weights[-1]), max(classes, 1)))
+    last[:, targets.outputs] = weights[-1].astype(float) * targets.scale
+    net = Net(
+        scaling,
+        (*(np.ascontiguousarray(w, float) for w in weights[:-1]), last),
+        (
+            *(bias.astype(float) for bias in biases[:-1]),
+            targets.bias(biases[-1].astype(float), classes),
+        ),
+    )
+    return Softmax(net) if classes else net
 
 
 def _products(count: int, degree: int) -> Ints2D:

@@ -1,27 +1,17 @@
 """The `xgboost` spec, by XGBoost itself."""
 
-from functools import partial
 from typing import Any
 
 import numpy as np
 import treelite
 import xgboost
 
-from app.ml.context import Context
-from app.ml.fitting import fitter
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.boosting import Problem, boost, library_matrix
-from app.ml.plan.batch import Plan
-from app.ml.sample import Sample
+from app.ml.learners.boosting import Problem, library_matrix, start_booster
 from app.spec.learners import XGBoostSpec
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _SMALLEST_FLOAT32 = float(np.finfo(np.float32).tiny)
-
-
-@fitter.register
-def fit_xgboost(spec: XGBoostSpec, sample: Sample, context: Context) -> Plan:
-    return boost(spec, partial(XGBoost, spec), sample, context)
 
 
 class XGBoost:
@@ -60,8 +50,14 @@ class XGBoost:
         watched = self._cached[1]
         return self.booster.predict(watched, output_margin=True, strict_shape=True)
 
-    def to_treelite(self) -> Any:
-        return treelite.frontend.from_xgboost(self.booster)
+    def to_treelite(self, rounds: int) -> Any:
+        whole = rounds == self._rounds
+        return treelite.frontend.from_xgboost(
+            self.booster if whole else self.booster[:rounds]
+        )
+
+
+start_booster.register(XGBoostSpec, XGBoost)
 
 
 def _parameters(spec: XGBoostSpec, problem: Problem) -> dict[str, Any]:

@@ -135,7 +135,7 @@ def test_constant_and_recalibrated_plans_agree():
 @pytest.mark.parametrize("threshold", [0.3, 0.5, 0.9])
 def test_labels_follow_the_threshold_even_when_a_row_is_on_it(threshold, positive):
     options = {"threshold": threshold, "positive_class": positive}
-    spec = {"type": "random_forest"}
+    spec = {"type": "random_forest", "voting": "hard"}
     model, values = fitted(columns_for("binary"), spec, **options)
     values = disturbed(model, values)
     assert np.isclose(model.predict(values)[:, model.positive], threshold).any()
@@ -163,9 +163,9 @@ def test_calendar_parts_agree_from_year_1_to_9999():
     assert_agrees(model, np.vstack([moments, [[-1], [0], [951_782_400e6]]]))
 
 
-@pytest.mark.parametrize("rows", [0, 1])
-def test_takes_one_row_or_none(rows):
-    model, values = fitted(columns_for("binary"), SPECS["stack under trees"])
+@pytest.mark.parametrize(("rows", "name"), [(0, "forest"), (1, "stack under trees")])
+def test_takes_one_row_or_none(rows, name):
+    model, values = fitted(columns_for("binary"), SPECS[name])
     labels, shares = exported(model).run(None, feeds_of(model, values[:rows]))
     assert (labels.shape, shares.shape) == ((rows,), (rows, 2))
 

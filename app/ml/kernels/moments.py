@@ -1,0 +1,40 @@
+"""Weighted means and standard deviations of columns that have gaps."""
+
+import numpy as np
+
+from app.ml.kernels.compiling import Floats, Floats2D, Ints, kernel
+
+
+@kernel
+def moments(values: Floats2D, weights: Floats) -> tuple[Floats, Floats, Ints]:
+    """Each column's mean, standard deviation (1 if it has none) and count of gaps."""
+    rows, columns = values.shape
+    # Working in units of the largest value keeps squares from overflowing.
+    units, gaps = np.full(columns, 1e-300), np.zeros(columns, np.int64)
+    for row in range(rows):
+        for j in range(columns):
+            size = abs(values[row, j])
+            units[j] = size if size > units[j] else units[j]
+            gaps[j] += size != size
+    shrink = 1 / units
+    totals, means, squares = (
+        np.full(columns, 1e-300),
+        np.zeros(columns),
+        np.zeros(columns),
+    )
+    for row in range(rows):
+        weight = weights[row]
+        for j in range(columns):
+            value = values[row, j] * shrink[j]
+            totals[j] += weight if value == value else 0.0
+            means[j] += weight * value if value == value else 0.0
+    means /= totals
+    for row in range(rows):
+        weight = weights[row]
+        for j in range(columns):
+            apart = values[row, j] * shrink[j] - means[j]
+            squares[j] += weight * apart * apart if apart == apart else 0.0
+    deviations = np.sqrt(squares / totals)
+    # Summing leaves a constant column this much spread.
+    rounding = 1e-14 + 2e-16 * rows
+    return means * units, np.where(deviations > rounding, deviations * units, 1.0), gaps
