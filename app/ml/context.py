@@ -118,6 +118,11 @@ class Context:
         """How many items of a `spread` can run at once."""
         return (self._job.cluster or self._job).threads
 
+    @property
+    def is_remote(self) -> bool:
+        """Whether a `spread` sends its items away, where each has one thread."""
+        return self._job.cluster is not None
+
     def seeded(self, seed: int) -> "Context":
         """All of this part's work, under another seed."""
         return Context(self._job, _mix(seed, 0), self)

@@ -20,8 +20,14 @@ from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.plan.model import Model
 from app.ml.preparing import Prepared, prepare
 from app.ml.recipe import Recipe
+from app.ml.sample import Sample
+from app.ml.search.auto import find_best
+from app.ml.search.found import Found
+from app.ml.search.tune import find_parameters
 from app.ml.source import Source
 from app.ml.summary import Metrics, Summary
+from app.spec.nodes import AnyNode
+from app.spec.search import AutoSpec, TuneSpec
 from app.spec.training import TrainingOptions
 
 _MOST_ROWS_FOR_TRAINING_SCORES = 10_000
@@ -49,9 +55,9 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
     prepared = context.part(0, 0.05).everywhere(partial(prepare, recipe, source))
     giveaways = find_giveaways(prepared, context.rng())
     context.begin("fitting")
-    unseen = fit_and_validate(
-        recipe.spec, prepared.sample, recipe.validation, context.part(1, 0.9)
-    )
+    spent = time.perf_counter() - started
+    found = _fit(recipe, prepared.sample, spent, context.part(1, 0.9))
+    unseen = found.unseen
     context.begin("measuring")
     measured = _measure(recipe, prepared, unseen, context.part(2, 0.05))
     evidence = gather(
@@ -59,7 +65,8 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
         unseen,
         measured.held_out,
         context.part(3),
-        spec=recipe.spec,
+        spec=found.spec,
+        search=found.record,
         target=next(c for c in source.columns if c.name == recipe.target),
         threshold=measured.threshold,
     )
@@ -80,17 +87,31 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
         positive_class=recipe.positive_class,
         threshold=measured.threshold,
         features=recipe.features,
-        spec=recipe.spec,
+        spec=found.spec,
         seed=recipe.seed,
-        validation=recipe.validation.model_copy(update={"rows": len(unseen.positions)}),
+        validation=found.validation.model_copy(update={"rows": len(unseen.positions)}),
         metrics=measured.metrics,
         train_metrics=measured.train_metrics,
         warnings=recipe.warnings + giveaways,
         fit_seconds=time.perf_counter() - started,
-        options=_options_to_retrain(recipe),
+        options=_options_to_retrain(recipe, found.spec),
     )
     context.finish()
     return Trained(model, summary)
+
+
+def _fit(recipe: Recipe, sample: Sample, spent: float, context: Context) -> Found:
+    spec, validation = recipe.spec, recipe.validation
+    if isinstance(spec, AutoSpec):
+        context.begin("searching")
+        asked, seconds = recipe.options.validation, spec.time_budget_s - spent
+        fixed = asked is not None and asked.method == "kfold"
+        return find_best(sample, validation, seconds, context, fixed_folds=fixed)
+    if isinstance(spec, TuneSpec):
+        context.begin("searching")
+        seconds = (spec.time_budget_s or np.inf) - spent
+        return find_parameters(spec, recipe.shape, sample, validation, seconds, context)
+    return Found(spec, fit_and_validate(spec, sample, validation, context), validation)
 
 
 def _measure(
@@ -129,8 +150,8 @@ def _metrics(scored: Scored, context: Context) -> Metrics:
     return _METRICS.validate_python(estimates(scored, context.seed))
 
 
-def _options_to_retrain(recipe: Recipe) -> TrainingOptions:
+def _options_to_retrain(recipe: Recipe, spec: AnyNode) -> TrainingOptions:
     """What was inferred is pinned, so that next month's data cannot change it."""
-    pinned = ("task", "spec", "features", "positive_class", "seed")
+    pinned = ("task", "features", "positive_class", "seed")
     update = {name: getattr(recipe, name) for name in pinned}
-    return recipe.options.model_copy(update=update)
+    return recipe.options.model_copy(update={**update, "spec": spec})

@@ -1,5 +1,52 @@
-"""The specs that may stand at the root of a job."""
+"""The specs that stand only at a job's root, and resolve to a tree of ordinary ones."""
 
-from app.spec.nodes import Spec
+from typing import Annotated, Any, Literal
 
-RootSpec = Spec
+from pydantic import Field
+from typing_extensions import TypeAliasType
+
+from app.errors import Location
+from app.spec.node import Node, Shape
+from app.spec.nodes import AnyNode, Spec
+from app.spec.spaces import Space, check_space, default_space
+from app.spec.values import Members
+
+Seconds = Annotated[float, Field(ge=0.1, le=7 * 86_400, strict=True)]
+
+
+class AutoSpec(Node):
+    """The best ensemble of unlike members that can be found in the time."""
+
+    type: Literal["auto"]
+    time_budget_s: Seconds = 60
+
+
+class TuneSpec(Node):
+    """A search for the best parameters of another spec, at any depth."""
+
+    type: Literal["tune"]
+    estimator: Spec
+    space: Space | None = Field(
+        default=None,
+        description="What to try, by each parameter's path from 'estimator', such as "
+        "'estimators.0.max_depth'. By default, the main parameters that are not given.",
+    )
+    n_trials: Members = 40
+    time_budget_s: Seconds | None = None
+
+    def fits(self) -> int:
+        return self.estimator.fits()
+
+    def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
+        self.estimator.resolved(shape, (*loc, "estimator"))
+        space = self.space or default_space(self.estimator, shape)
+        if not space:
+            self._refuse("space", loc, "'estimator' leaves no parameter open to tune")
+        check_space(space, self.estimator, shape, (*loc, "space"))
+        return {"space": space}
+
+
+Search = AutoSpec | TuneSpec
+RootSpec = TypeAliasType(
+    "RootSpec", Annotated[AnyNode | Search, Field(discriminator="type")]
+)

@@ -49,9 +49,12 @@ class Bag:
     @property
     def doubt(self) -> float:
         spec = self.spec
-        of_trees = isinstance(spec.estimator, TreeSpec) and spec.n_estimators > 1
+        of_trees = isinstance(spec.estimator, TreeSpec) and len(self.members) > 1
         applies = of_trees and spec.voting == "soft" and self.sample.table.classes
         return _DOUBT if applies else 0.0
+
+    def doubted(self, means: Floats2D) -> Floats2D:
+        return means * (1 - self.doubt) + self.doubt / means.shape[1]
 
     def plan(self) -> Plan:
         classes, hard = self.sample.table.classes, self.spec.voting == "hard"
@@ -88,8 +91,7 @@ class Bag:
             context.advance(1 / len(self.members))
         if by_median:
             return weighted_median(total, np.ones(width))
-        means: Floats2D = total / np.where(voters > 0, voters, np.nan)
-        return means * (1 - self.doubt) + self.doubt / width
+        return self.doubted(total / np.where(voters > 0, voters, np.nan))
 
 
 def fit_bag(spec: BaggingSpec, sample: Sample, context: Context) -> Bag:

@@ -20,13 +20,12 @@ def fit_and_validate(
     spec: Node, sample: Sample, validation: ValidationUsed, context: Context
 ) -> Unseen:
     """The fitted plan is the same whatever the method, `none` included."""
-    rng = context.rng()
-    most = min(_MOST_SCORED_ROWS, _MOST_SCORED_CELLS // sample.table.outputs)
+    rng, most = context.rng(), most_scored_rows(sample)
     if validation.method == "oob" and (bagging := as_bagging(spec)):
         positions = at_most(most, np.arange(len(sample)), rng)
         unseen = out_of_bag(bagging, sample, positions, context)
     else:
-        splits = _splits(sample, validation, rng)
+        splits = splits_for(sample, validation, rng)
         capped = [Split(a, at_most(most // len(splits), b, rng)) for a, b in splits]
         unseen = out_of_fold(spec, sample, capped, context, dissect=True)
     if validation.method != "none" and not len(unseen.positions):
@@ -39,7 +38,11 @@ def fit_and_validate(
     return unseen
 
 
-def _splits(
+def most_scored_rows(sample: Sample) -> int:
+    return min(_MOST_SCORED_ROWS, _MOST_SCORED_CELLS // sample.table.outputs)
+
+
+def splits_for(
     sample: Sample, validation: ValidationUsed, rng: np.random.Generator
 ) -> list[Split]:
     if validation.method == "kfold":

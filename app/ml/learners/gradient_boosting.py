@@ -1,5 +1,7 @@
 """The `gradient_boosting` spec, by LightGBM."""
 
+import ctypes
+import threading
 from typing import Any
 
 import lightgbm
@@ -11,8 +13,9 @@ from app.ml.learners.boosting import Problem, library_matrix, start_booster
 from app.spec.learners import GradientBoostingSpec
 from app.spec.values import count_of
 
+_THREAD = threading.local()
 _MOST_LEAVES = 131_072
-_ANY_THREADS = 1024  # `_limit_threads` decides
+_ANY_THREADS = 1024  # `_enter` decides
 # A rare class has almost no curvature, so an unbounded Newton step would diverge.
 _LARGEST_CLASS_STEP = 5.0
 
@@ -27,7 +30,7 @@ class LightGbm:
         if spec.max_set_levels is not None:
             levels = sample.table.batch.space.levels[sample.features]
             is_set &= levels <= spec.max_set_levels
-        _limit_threads(threads)
+        _enter(threads)
         rows = lightgbm.Dataset(
             library_matrix(sample),
             problem.targets.values,
@@ -41,13 +44,13 @@ class LightGbm:
         self._scored_rounds = 0
 
     def add_round(self, threads: int) -> None:
-        _limit_threads(threads)
+        _enter(threads)
         self.booster.update()
 
     def watched_scores(self) -> Floats2D:
         # A round that finds no split adds no tree.
         if (rounds := self.booster.current_iteration()) > self._scored_rounds:
-            _limit_threads(1)
+            _enter(1)
             self._scores += self.booster.predict(
                 self._watched,
                 self._scored_rounds,
@@ -59,7 +62,7 @@ class LightGbm:
         return scores
 
     def to_treelite(self, rounds: int) -> Any:
-        _limit_threads(1)
+        _enter(1)
         self.booster.best_iteration = rounds
         return treelite.frontend.from_lightgbm(self.booster)
 
@@ -67,9 +70,17 @@ class LightGbm:
 start_booster.register(GradientBoostingSpec, LightGbm)
 
 
-def _limit_threads(threads: int) -> None:
-    """Holds for the whole process. It is the one way that leaves a model untouched."""
-    lightgbm.basic._LIB.LGBM_SetMaxThreads(threads)  # type: ignore[attr-defined]
+def _enter(threads: int) -> None:
+    """Ready LightGBM for a call from this thread, in ways that leave a model untouched.
+
+    Its thread count holds for the whole process. Its log level holds for one thread,
+    and is set by whichever call reads parameters.
+    """
+    library = lightgbm.basic._LIB  # type: ignore[attr-defined]
+    library.LGBM_SetMaxThreads(threads)
+    if not getattr(_THREAD, "is_quiet", False):
+        library.LGBM_GetSampleCount(1, b"verbosity=-1", ctypes.byref(ctypes.c_int()))
+        _THREAD.is_quiet = True
 
 
 def _parameters(spec: GradientBoostingSpec, problem: Problem) -> dict[str, Any]:

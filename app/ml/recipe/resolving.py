@@ -11,9 +11,8 @@ from app.ml.recipe.target import default_positive, find_class, find_task, rare_c
 from app.ml.source import Source
 from app.ml.summary import ValidationUsed
 from app.spec.bags import ENOUGH_OUT_OF_BAG, members_out_of_bag
-from app.spec.learners import RandomForestSpec
 from app.spec.node import Node, Shape
-from app.spec.search import RootSpec
+from app.spec.search import AutoSpec, RootSpec, TuneSpec
 from app.spec.training import (
     ClassMetric,
     Metric,
@@ -41,6 +40,7 @@ class Recipe(BaseModel):
     features: list[str]
     weight: str | None
     spec: RootSpec
+    shape: Shape
     validation: ValidationUsed
     metric: Metric
     seed: int
@@ -59,7 +59,7 @@ def resolve(options: TrainingOptions, source: Source) -> Recipe:
     check_roles(columns, options)
     features, unused = choose_features(columns, source.rows, options)
     shape = _shape(counts, source.rows - target.missing, features)
-    spec = (options.spec or RandomForestSpec(type="random_forest")).resolved(shape)
+    spec = (options.spec or AutoSpec(type="auto")).resolved(shape)
     validation = _validation(options.validation or Validation(), spec, shape.rows)
     if counts:
         warnings += rare_classes(target, counts, validation.folds)
@@ -81,6 +81,7 @@ def resolve(options: TrainingOptions, source: Source) -> Recipe:
         features=[column.name for column in features],
         weight=options.weight,
         spec=spec,
+        shape=shape,
         validation=validation,
         metric=_metric(options.metric, shape.task),
         seed=options.seed or 0,
@@ -102,7 +103,11 @@ def _validation(asked: Validation, spec: Node, rows: int) -> ValidationUsed:
     independent = asked.group is None and asked.time is None
     out_of_bag = members_out_of_bag(spec, rows) if independent else 0.0
     method: str = asked.method
-    if method == "auto":
+    if method == "auto" and isinstance(spec, AutoSpec):
+        method = "kfold" if asked.time is None else "holdout"
+    elif method == "auto" and isinstance(spec, TuneSpec):
+        method = "holdout"  # Each fold would need a search of its own.
+    elif method == "auto":
         by_size = "kfold" if rows <= _MOST_ROWS_FOR_FOLDS else "holdout"
         method = "oob" if out_of_bag >= ENOUGH_OUT_OF_BAG else by_size
     elif method == "oob" and not out_of_bag:

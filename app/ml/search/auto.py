@@ -1,0 +1,107 @@
+"""The `auto` spec: spends a time budget on a portfolio, then combines what helps."""
+
+import time
+from dataclasses import replace
+from functools import partial
+
+import numpy as np
+
+from app.ml.context import Context
+from app.ml.evaluation.metrics import score
+from app.ml.sample import Sample
+from app.ml.search.arena import Arena
+from app.ml.search.assembling import Choice, assemble, choose
+from app.ml.search.found import Found
+from app.ml.search.portfolio import Portfolio
+from app.ml.search.racing import Finish, race
+from app.ml.search.record import Entrant, SearchRecord
+from app.ml.search.schedule import Schedule
+from app.ml.summary import ValidationUsed
+
+_MOST_FITS = 8
+_FOLDS = 8
+# Enough held-out rows to choose by; a larger table has more folds, so fits see more.
+_SCORED_ROWS = 40_000
+# How many rounds of the main booster a fold must be able to afford before another fold
+# is a better use of the time, and before it is better off with fewer rows.
+_ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 2_000, 50
+# Assembling, measuring and saving take about this long, plus this share of the budget.
+_RESERVE_S, _RESERVE = 0.3, 0.03
+
+
+def find_best(
+    sample: Sample,
+    validation: ValidationUsed,
+    seconds: float,
+    context: Context,
+    *,
+    fixed_folds: bool,
+) -> Found:
+    """`fixed_folds` says that the user asked for `validation.folds`."""
+    deadline = time.monotonic() + seconds * (1 - _RESERVE) - _RESERVE_S
+    arena = _arena(sample, validation, seconds, context, fixed_folds)
+    schedule = Schedule(arena, deadline, context)
+    finishes: list[Finish] = []
+    while entries := schedule.next_entries():
+        wave = context.part(len(finishes) + 1, schedule.progress_of(entries))
+        new = wave.spread(partial(race, arena), entries)
+        finishes += new
+        schedule.learn(new, choose(arena, finishes, range(len(arena.tests))).loss)
+    scores = validation.method != "none"
+    choice, unseen = assemble(arena, finishes, context, scores=scores)
+    record = SearchRecord(
+        metric=sample.table.metric,
+        leaderboard=_leaderboard(arena, finishes, choice),
+        ended_by=schedule.ended_by,
+    )
+    used = validation.model_copy(update={"folds": arena.folds or validation.folds})
+    return Found(choice.spec, unseen, used, record)
+
+
+def _arena(
+    sample: Sample,
+    validation: ValidationUsed,
+    seconds: float,
+    context: Context,
+    fixed_folds: bool,
+) -> Arena:
+    rng, rows = context.rng(), len(sample)
+    per_round = Portfolio(sample, rows).main_booster().seconds_per_round
+    rounds = max(seconds, 0.1) * context.threads / per_round
+    if sample.table.times is not None or validation.method == "holdout":
+        method = "kfold" if validation.method == "kfold" else "holdout"
+        asked = validation.model_copy(update={"method": method})
+        arena = Arena.of_refits(sample, asked, rng)
+    elif fixed_folds:
+        arena = Arena.of_bags(sample, validation.folds, validation.folds, rng)
+    else:
+        lanes = min(context.threads, _MOST_FITS)
+        fits = int(
+            np.clip(
+                rounds / _ROUNDS_PER_FOLD // lanes * lanes, max(lanes, 2), _MOST_FITS
+            )
+        )
+        folds = int(np.clip(rows * fits // _SCORED_ROWS, _FOLDS, 100))
+        arena = Arena.of_bags(sample, folds, fits, rng)
+    fits = len(arena.tests) + (not arena.folds)
+    share = max(rounds / fits / _FEWEST_ROUNDS, 5_000 / rows)
+    return replace(arena, row_share=min(float(f"{share:.2g}"), 1.0))
+
+
+def _leaderboard(arena: Arena, finishes: list[Finish], choice: Choice) -> list[Entrant]:
+    metric, positions = arena.sample.table.metric, np.concatenate(arena.tests)
+    entrants = []
+    for finish, weight in sorted(
+        zip(finishes, choice.weights, strict=True), key=lambda pair: pair[0].loss
+    ):
+        value = score(metric, arena.scored(positions, np.concatenate(finish.outputs)))
+        entrants.append(
+            Entrant(
+                name=finish.name,
+                spec=arena.member(finish.spec),
+                score=value if np.isfinite(value) else None,
+                weight=weight,
+                fit_seconds=finish.seconds,
+            )
+        )
+    return entrants

@@ -1,0 +1,18 @@
+"""What every search ends with."""
+
+from dataclasses import dataclass
+
+from app.ml.ensembles.unseen import Unseen
+from app.ml.search.record import SearchRecord
+from app.ml.summary import ValidationUsed
+from app.spec.nodes import AnyNode
+
+
+@dataclass(frozen=True)
+class Found:
+    """A resolved spec, fitted on all rows and scored on rows that it never saw."""
+
+    spec: AnyNode
+    unseen: Unseen
+    validation: ValidationUsed
+    record: SearchRecord | None = None
