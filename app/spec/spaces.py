@@ -1,4 +1,4 @@
-"""What `tune` may vary: parameters by their paths, and sensible ranges for each type."""
+"""What `tune` may vary: parameters by their paths, and the usual ranges by type."""
 
 from collections.abc import Iterator, Mapping
 from typing import Annotated, Any, Self
@@ -36,6 +36,11 @@ class Dimension(Strict):
         elif self.log and self.low <= 0:
             raise ValueError("with 'log', 'low' must be above 0")
         return self
+
+    def holds(self, value: Value) -> bool:
+        if self.low is None or self.high is None:
+            return value in (self.choices or ())
+        return isinstance(value, int | float) and self.low <= value <= self.high
 
 
 Space = Annotated[dict[str, Dimension], Field(max_length=200)]
@@ -97,7 +102,7 @@ def check_space(space: Space, spec: Node, shape: Shape, loc: Location) -> None:
 
 
 def default_space(spec: Node, shape: Shape) -> dict[str, Dimension]:
-    """The usual ranges of the parameters that matter most, less those that were given."""
+    """The usual ranges of the main parameters, less those that were given."""
     given = {
         path for path, node, name in parameters(spec) if name in node.model_fields_set
     }

@@ -78,7 +78,7 @@ def choose(arena: Arena, finishes: Sequence[Finish], folds: Sequence[int]) -> Ch
 def assemble(
     arena: Arena, finishes: Sequence[Finish], context: Context, *, scores: bool
 ) -> tuple[Choice, Unseen]:
-    """The ensemble and, if it `scores`, its outputs for the folds that have teachers."""
+    """The ensemble and, if it `scores`, its outputs for folds that have teachers."""
     everyone = range(len(arena.tests))
     folds = [fold for fold in everyone if arena.teachers(fold)]
     guides = [list(everyone), *map(arena.teachers, folds)]

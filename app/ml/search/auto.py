@@ -24,7 +24,7 @@ _FOLDS = 8
 _SCORED_ROWS = 40_000
 # How many rounds of the main booster a fold must be able to afford before another fold
 # is a better use of the time, and before it is better off with fewer rows.
-_ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 2_000, 50
+_ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 3_000, 40
 # Assembling, measuring and saving take about this long, plus this share of the budget.
 _RESERVE_S, _RESERVE = 0.3, 0.03
 

@@ -18,6 +18,8 @@ from app.spec.learners import (
 )
 from app.spec.nodes import AnyNode
 
+_MOST_SET_LEVELS = 64
+
 
 @dataclass(frozen=True)
 class Candidate:
@@ -28,6 +30,9 @@ class Candidate:
     # One fit on one core. These are guesses, which each finished candidate corrects.
     seconds_per_round: float
     fewest_rounds: int  # below which it is not worth starting
+    seconds_to_keep_round: float = 0.0  # turning a library's trees into a plan
+    # A booster's rate times its rounds must be this many times the main booster's.
+    travel: float = 1.0
 
     @property
     def least_seconds(self) -> float:
@@ -39,6 +44,8 @@ class Portfolio:
         """`rows` is how many each fit will get."""
         table, space = sample.table, sample.table.batch.space
         self._rows, self._table = rows, table
+        self._leaves = int(np.clip(np.sqrt(rows) / 3, 6, 255))
+        self._leaf = int(np.clip(np.sqrt(rows) / 10, 3, 50))
         self._features = len(sample.features)
         self._bins = int(np.minimum(space.bins, rows).sum())
         self._numbers = int((space.levels < 0).sum())
@@ -46,9 +53,7 @@ class Portfolio:
         self._outputs = table.classes if table.classes > 2 else 1
 
     def candidates(self) -> list[Candidate]:
-        rows = self._rows
-        leaves = int(np.clip(np.sqrt(rows) / 3, 6, 255))
-        leaf = int(np.clip(np.sqrt(rows) / 10, 3, 50))
+        rows, leaves, leaf = self._rows, self._leaves, self._leaf
         # A net's penalty is set against a batch, so it must fall as rows are added.
         penalty = float(f"{300 / rows:.1g}")
         return [
@@ -69,9 +74,7 @@ class Portfolio:
         ]
 
     def main_booster(self) -> Candidate:
-        leaves = int(np.clip(np.sqrt(self._rows) / 3, 6, 255))
-        leaf = int(np.clip(np.sqrt(self._rows) / 10, 3, 50))
-        return self._booster("boosting", 1.0, leaves, leaf, 0.5)
+        return self._booster("boosting", 1.0, self._leaves, self._leaf, 0.5)
 
     def _booster(
         self,
@@ -96,7 +99,7 @@ class Portfolio:
             loss="log_loss" if table.classes else by_task,
             **more,
         )
-        return Candidate(name, spec, promise, self._round_seconds(leaves), 80)
+        return self._boosted(name, spec, promise, leaves)
 
     def _xgboost(self, name: str, promise: float) -> Candidate:
         depth = int(np.clip(np.log2(self._rows) - 8, 3, 10))
@@ -108,16 +111,24 @@ class Portfolio:
             colsample_bytree=0.7,
             reg_lambda=5.0,
         )
-        return Candidate(name, spec, promise, self._round_seconds(2**depth), 80)
+        return self._boosted(name, spec, promise, 2**depth)
 
     @property
     def _most_rounds(self) -> int:
         return min(max(MAX_MEMBERS // self._outputs, 300), 5_000)
 
-    def _round_seconds(self, leaves: int) -> float:
-        per_row = 15 + np.log2(leaves) * (2 + 0.25 * self._features)
+    def _boosted(
+        self, name: str, spec: AnyNode, promise: float, leaves: int
+    ) -> Candidate:
+        per_row = 35 + np.log2(leaves) * (4 + 0.55 * self._features)
         per_leaf = 3_000 + 300 * self._features + 4 * self._bins
-        return float(self._outputs * (self._rows * per_row + leaves * per_leaf) * 1e-9)
+        growing = float(self._rows * per_row + leaves * per_leaf) * 1e-9 + 5e-5
+        keeping, trees = 1.3e-4 + 4e-6 * leaves, self._outputs
+        by_chance = dict(spec).get("splitter") == "random"
+        travel = (1 + by_chance) * (self._leaves / leaves) ** 0.5
+        return Candidate(
+            name, spec, promise, growing * trees, 80, keeping * trees, travel
+        )
 
     def _net(
         self, name: str, promise: float, layers: list[int], penalty: float
@@ -135,7 +146,7 @@ class Portfolio:
         sizes = [self._numbers + 3 * len(self._levels), *layers, self._outputs]
         products = sum(a * b for a, b in pairwise(sizes))
         weights = products + int(np.minimum(self._levels, 128).sum()) * layers[0]
-        nanoseconds = self._rows * (300 + 0.1 * products + 1.5 * weights / batch)
+        nanoseconds = self._rows * (250 + 0.08 * products + weights / batch)
         return Candidate(name, spec, promise, nanoseconds * 1e-9, 20)
 
     def _forest(self, name: str, promise: float) -> Candidate:
@@ -154,7 +165,7 @@ class Portfolio:
             else RandomForestSpec(type="random_forest", **options)
         )
         visits = self._rows * np.log2(self._rows) * (3 + features * self._features)
-        return Candidate(name, spec, promise, float(visits) * 1.5e-9 + 1e-4, 16)
+        return Candidate(name, spec, promise, float(visits) * 2.7e-9 + 1e-4, 16)
 
     def _linear(self, name: str, promise: float, penalty: float) -> Candidate:
         inputs = self._numbers + min(int(self._levels.sum()), 6 * self._features)
@@ -163,6 +174,3 @@ class Portfolio:
         return Candidate(
             name, LinearSpec(type="linear", alpha=penalty), promise, seconds, 1
         )
-
-
-_MOST_SET_LEVELS = 64

@@ -13,15 +13,14 @@ from app.ml.plan.batch import Plan
 from app.ml.search.arena import Arena
 from app.ml.search.guide import guide
 from app.ml.search.runs import Run, most_rounds, start, with_rounds
-from app.spec.learners import Boosts
 from app.spec.nodes import AnyNode
 
 # The folds are scored each time that the rounds have grown by this factor.
 _GROWTH = 1.3
-# Relative gains over one such step: too small to count, and worth overtime.
-_NO_GAIN, _BRISK_GAIN = 2e-4, 2e-3
-# Turning a library's trees into a plan takes up to this share of the time to grow them.
-_CONVERSION = 0.15
+# A relative gain over one such step that is too small to count.
+_NO_GAIN = 2e-4
+# What other candidates would gain, in the time that a leader could take as overtime.
+_GAIN_OF_OTHERS = 0.03
 
 
 @dataclass(frozen=True)
@@ -32,6 +31,7 @@ class Entry:
     # It may run this long instead, while it gains briskly and is below `to_beat`.
     most_seconds: float
     to_beat: float
+    seconds_to_keep_round: float
 
 
 @dataclass(frozen=True)
@@ -52,22 +52,22 @@ def race(arena: Arena, entry: Entry, context: Context) -> Finish:
     started, folds = time.monotonic(), range(len(arena.tests))
     runs = context.part(0).map(partial(_start, arena, entry.spec), folds)
     curve, rounds, wanted = _Curve(arena), 0, 1
-    slack = 1 + _CONVERSION * (isinstance(entry.spec, Boosts) and bool(arena.folds))
-    growing = time.monotonic()
+    growing, keeping = time.monotonic(), entry.seconds_to_keep_round
     while wanted > rounds:
         before = time.monotonic()
         outputs = context.part(0).map(partial(_grow, wanted - rounds), runs)
         curve.add(wanted, outputs)
         now = time.monotonic()
-        context.advance((now - before) / entry.most_seconds)
-        pace, rounds = (now - before) / (wanted - rounds), wanted
-        leads = curve.loss < entry.to_beat and curve.gain > _BRISK_GAIN
-        allowed = entry.most_seconds if leads else entry.seconds
-        affordable = int((allowed / slack - (now - started)) / max(pace, 1e-9))
-        step = min(max(int(rounds * (_GROWTH - 1)), min(rounds, 4)), affordable)
-        wanted = (
-            rounds if curve.is_flat else min(rounds + step, most_rounds(entry.spec))
-        )
+        context.advance((now - before) / entry.seconds)
+        pace, rounds = max(now - before, 1e-6) / (wanted - rounds), wanted
+        gain_per_second = curve.gain / (pace * rounds * (_GROWTH - 1))
+        brisk = gain_per_second * entry.most_seconds > _GAIN_OF_OTHERS
+        overtime = brisk and curve.loss < entry.to_beat
+        allowed = entry.most_seconds if overtime else entry.seconds
+        affordable = (allowed - (now - started) - rounds * keeping) / (pace + keeping)
+        step = min(max(rounds * (_GROWTH - 1), min(rounds, 4)), affordable)
+        if not curve.is_flat and step >= 0.03 * rounds:
+            wanted = min(rounds + int(step), most_rounds(entry.spec))
     spec, plan = with_rounds(entry.spec, curve.best_rounds), None
     if arena.folds:
         fits = context.part(0).map(partial(_plan, curve.best_rounds), runs)

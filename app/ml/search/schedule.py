@@ -14,9 +14,11 @@ from app.spec.learners import Boosts
 
 # A booster needs its rate times its rounds to reach a total that depends on the data.
 _USUAL_TRAVEL = 25.0
-_SLOWEST_RATE, _FASTEST_RATE = 0.02, 0.25
+_SLOWEST_RATE, _FASTEST_RATE = 0.02, 0.2
 # A lower rate than this many rounds allow gains little, and is slower to serve.
 _AMPLE_ROUNDS = 1_200
+# Of the time that is left.
+_MOST_OVERTIME = 0.6
 # The search ends once this many candidates in a row have together gained so little.
 _PATIENCE, _NO_GAIN = 6, 3e-4
 
@@ -64,14 +66,9 @@ class Schedule:
         claims = sum(c.promise for c in sharing) / self._at_once
         self._waiting = [c for c in self._waiting if c not in chosen]
         self._started |= {c.name: c for c in chosen}
-        return [
-            self._entry(
-                c,
-                left * min(2 * c.promise / claims, 0.5 if len(sharing) > 1 else 1),
-                left,
-            )
-            for c in chosen
-        ]
+        alone = len(sharing) <= self._at_once
+        shares = [1.0 if alone else min(1.3 * c.promise / claims, 0.6) for c in chosen]
+        return [self._entry(c, s, left) for c, s in zip(chosen, shares, strict=True)]
 
     def progress_of(self, entries: list[Entry]) -> float:
         """The share of the whole search that these stand for."""
@@ -114,12 +111,16 @@ class Schedule:
         slowness = self._slowness[candidate.spec.type]
         return candidate.least_seconds * self._turns * slowness
 
-    def _entry(self, candidate: Candidate, seconds: float, left: float) -> Entry:
+    def _entry(self, candidate: Candidate, share: float, left: float) -> Entry:
         spec, least = candidate.spec, self._least_seconds(candidate)
         left = max(left, 1e-3)
-        seconds = min(max(seconds, least), left)
+        seconds = min(max(share * left, least), left)
         if isinstance(spec, Boosts):
             rounds = min(seconds / least * candidate.fewest_rounds, _AMPLE_ROUNDS)
-            rate = np.clip(1.5 * self._travel / rounds, _SLOWEST_RATE, _FASTEST_RATE)
+            travel = 1.2 * self._travel * candidate.travel
+            rate = np.clip(travel / rounds, _SLOWEST_RATE, _FASTEST_RATE)
             spec = spec.model_copy(update={"learning_rate": float(f"{rate:.2g}")})
-        return Entry(candidate.name, spec, seconds, left, self._best)
+        most = max(seconds, _MOST_OVERTIME * left)
+        kept = len(self._arena.tests) if self._arena.folds else 0
+        keeping = candidate.seconds_to_keep_round * kept
+        return Entry(candidate.name, spec, seconds, most, self._best, keeping)

@@ -126,14 +126,9 @@ class _Study:
         given: dict[str, float] = {}
         for path, node, name in parameters(self._spec.estimator):
             value, dimension = getattr(node, name), self._space.get(path)
-            if dimension and dimension.choices and value in dimension.choices:
-                given[path] = dimension.choices.index(value)
-            elif dimension and dimension.low is not None and dimension.high is not None:
-                if (
-                    isinstance(value, int | float)
-                    and dimension.low <= value <= dimension.high
-                ):
-                    given[path] = value
+            if dimension and dimension.holds(value):
+                choices = dimension.choices
+                given[path] = choices.index(value) if choices else value
         study.enqueue_trial(given)
 
     def _propose(self, trial: optuna.Trial) -> _Attempt:
