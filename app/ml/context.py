@@ -125,7 +125,11 @@ class Context:
 
     def seeded(self, seed: int) -> "Context":
         """All of this part's work, under another seed."""
-        return Context(self._job, _mix(seed, 0), self)
+        return self.at(_mix(seed, 0))
+
+    def at(self, seed: int) -> "Context":
+        """All of this part's work, with the very seed that another part has."""
+        return Context(self._job, seed, self)
 
     def part(self, key: int, share: float = 0.0) -> "Context":
         """The child named `key`, which stands for `share` of this part's work."""

@@ -1,6 +1,8 @@
 """From a stored table to the encoded sample that a job trains on."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -9,9 +11,10 @@ import pyarrow.compute as pc
 from app.errors import InvalidInputError
 from app.ml.binning import binned
 from app.ml.context import Context
+from app.ml.ensembles.draws import draw
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.kernels.encoding import DAY, HOUR, MONTH, WEEKDAY, WHOLE, derive
-from app.ml.plan.batch import NUMERIC
+from app.ml.plan.batch import NUMERIC, Batch
 from app.ml.plan.encoder import Encoder
 from app.ml.recipe import Recipe
 from app.ml.sample import Sample, Table
@@ -23,6 +26,9 @@ from app.tabular.rows import RowReader
 _LEVELS_OF_PART = {MONTH: 12, DAY: NUMERIC, WEEKDAY: 7, HOUR: NUMERIC}
 # Relative to their mean. Learners need weights that are positive.
 _SMALLEST_WEIGHT = 1e-12
+_MOST_PILOT_ROWS = 100_000
+
+_Rows = TypeVar("_Rows", pa.Table, pa.RecordBatch)
 
 
 @dataclass(frozen=True)
@@ -31,20 +37,37 @@ class Prepared:
     encoder: Encoder
     sample: Sample  # its weights include the class weights
     row_weights: Floats  # these do not: metrics use them
+    # Only if the sample is a pilot: its rows' places among those that have a target,
+    # and their target, weight, group and time as stored.
+    positions: Ints
+    roles: pa.Table
 
 
 def prepare(recipe: Recipe, source: Source, context: Context) -> Prepared:
-    rows = _read_usable_rows(recipe, source)
+    """All usable rows or, from a table that is too large, a uniform pilot sample."""
+    rows, positions = _read(recipe, source, context.rng())
     columns = {column.name: column for column in source.columns}
     fields = tuple(_field(columns[name], rows[name]) for name in recipe.features)
     values = RowReader(fields).from_arrow(rows).values
     sources, parts, levels = _features(fields, values)
     if parts.any():
         values = derive(values, sources, parts)
-    batch = binned(values, levels, context)
+    table = table_of(binned(values, levels, context), rows, recipe)
+    row_weights, weights = with_classes(weights_of(rows, recipe), table.targets, recipe)
+    return Prepared(
+        fields,
+        Encoder(sources, parts, table.batch.space),
+        Sample.whole(table, weights),
+        row_weights,
+        positions,
+        rows.select(recipe.roles if len(positions) else []),
+    )
+
+
+def table_of(batch: Batch, rows: pa.Table, recipe: Recipe) -> Table:
     classes, validation = recipe.classes or [], recipe.validation
     positive = recipe.positive_class
-    table = Table(
+    return Table(
         batch,
         _targets(rows[recipe.target], recipe),
         len(classes),
@@ -54,29 +77,64 @@ def prepare(recipe: Recipe, source: Source, context: Context) -> Prepared:
         None if validation.time is None else _times(rows[validation.time]),
         recipe.seed,
     )
-    row_weights = np.ones(len(rows))
-    if recipe.weight is not None:
-        row_weights = _normalised(_numbers(rows[recipe.weight]))
-    sample = Sample.whole(table, _with_class_weights(row_weights, table, recipe))
-    return Prepared(fields, Encoder(sources, parts, batch.space), sample, row_weights)
 
 
-def _read_usable_rows(recipe: Recipe, source: Source) -> pa.Table:
-    roles = (
-        recipe.target,
-        recipe.weight,
-        recipe.validation.group,
-        recipe.validation.time,
-    )
-    names = [*recipe.features, *(name for name in roles if name is not None)]
-    rows = source.read(list(dict.fromkeys(names))).unify_dictionaries()
-    if rows[recipe.target].null_count:
-        rows = rows.filter(pc.is_valid(rows[recipe.target]))
+def weights_of(rows: pa.Table, recipe: Recipe) -> Floats:
+    if recipe.weight is None:
+        return np.ones(len(rows))
+    return np.nan_to_num(_numbers(rows[recipe.weight]))
+
+
+def with_classes(
+    weights: Floats, targets: Floats, recipe: Recipe
+) -> tuple[Floats, Floats]:
+    """The rows' weights, normalised: as they are, and with the class weights."""
+    weights = weights if recipe.weight is None else _normalised(weights)
+    if recipe.class_weights is None:
+        return weights, weights
+    labels = targets.astype(np.int64)
+    if recipe.class_weights == "balanced":
+        return weights, _normalised(weights / np.bincount(labels, weights)[labels])
+    return weights, _normalised(weights * np.array(recipe.class_weights)[labels])
+
+
+def read_rows_at(
+    recipe: Recipe, source: Source, positions: Ints
+) -> Iterator[pa.RecordBatch]:
+    """Stream the rows at these ascending places among those that have a target."""
+    start = 0
+    for rows in source.batches(recipe.columns):
+        rows = _with_target(rows, recipe)
+        first, end = np.searchsorted(positions, [start, start + len(rows)])
+        if end > first:
+            yield rows.take(positions[first:end] - start)
+        start += len(rows)
+
+
+def _read(
+    recipe: Recipe, source: Source, rng: np.random.Generator
+) -> tuple[pa.Table, Ints]:
+    if recipe.rows_in_memory is None:
+        rows = _with_target(source.read(recipe.columns), recipe)
+        positions = np.empty(0, np.int64)
+    else:
+        size = min(
+            _MOST_PILOT_ROWS, max(recipe.rows_in_memory // 10, 2), recipe.shape.rows
+        )
+        positions, _ = draw(recipe.shape.rows, size, False, rng)
+        rows = pa.Table.from_batches(read_rows_at(recipe, source, positions))
     if recipe.weight is not None:
-        rows = rows.filter(pa.array(_numbers(rows[recipe.weight]) > 0))
+        counted = weights_of(rows, recipe) > 0
+        rows, positions = rows.filter(counted), positions[counted[: len(positions)]]
     if len(rows) < 2:
         detail = "Fewer than two rows have both a target and a positive weight."
         raise InvalidInputError("too_few_rows", detail, ("weight",))
+    return rows.unify_dictionaries(), positions
+
+
+def _with_target(rows: _Rows, recipe: Recipe) -> _Rows:
+    if rows[recipe.target].null_count:
+        rows = rows.filter(pc.is_valid(rows[recipe.target]))
     return rows
 
 
@@ -131,15 +189,6 @@ def _groups(cells: pa.ChunkedArray) -> Ints:
 def _times(cells: pa.ChunkedArray) -> Floats:
     """Only the order of times matters, and ranks are exact where floats may not be."""
     return np.asarray(pc.rank(cells, tiebreaker="dense"), float)
-
-
-def _with_class_weights(weights: Floats, table: Table, recipe: Recipe) -> Floats:
-    if recipe.class_weights is None:
-        return weights
-    labels = table.targets.astype(np.int64)
-    if recipe.class_weights == "balanced":
-        return _normalised(weights / np.bincount(labels, weights)[labels])
-    return _normalised(weights * np.array(recipe.class_weights)[labels])
 
 
 def _normalised(weights: Floats) -> Floats:

@@ -11,6 +11,7 @@ import app.ml.fitters  # noqa: F401
 from app.ml.analysis.gathering import gather
 from app.ml.context import Context
 from app.ml.ensembles.unseen import Unseen, predict
+from app.ml.ensembles.waves import fit_in_waves
 from app.ml.evaluation.calibration import thresholds_from_other_rows, tune_threshold
 from app.ml.evaluation.giveaways import find_giveaways
 from app.ml.evaluation.metrics import Scored, estimates
@@ -20,7 +21,6 @@ from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.plan.model import Model
 from app.ml.preparing import Prepared, prepare
 from app.ml.recipe import Recipe
-from app.ml.sample import Sample
 from app.ml.search.auto import find_best
 from app.ml.search.found import Found
 from app.ml.search.tune import find_parameters
@@ -56,7 +56,7 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
     giveaways = find_giveaways(prepared, context.rng())
     context.begin("fitting")
     spent = time.perf_counter() - started
-    found = _fit(recipe, prepared.sample, spent, context.part(1, 0.9))
+    found = _fit(recipe, source, prepared, spent, context.part(1, 0.9))
     unseen = found.unseen
     context.begin("measuring")
     measured = _measure(recipe, prepared, unseen, context.part(2, 0.05))
@@ -100,8 +100,10 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
     return Trained(model, summary)
 
 
-def _fit(recipe: Recipe, sample: Sample, spent: float, context: Context) -> Found:
-    spec, validation = recipe.spec, recipe.validation
+def _fit(
+    recipe: Recipe, source: Source, prepared: Prepared, spent: float, context: Context
+) -> Found:
+    spec, validation, sample = recipe.spec, recipe.validation, prepared.sample
     if isinstance(spec, AutoSpec):
         context.begin("searching")
         asked, seconds = recipe.options.validation, spec.time_budget_s - spent
@@ -111,6 +113,8 @@ def _fit(recipe: Recipe, sample: Sample, spent: float, context: Context) -> Foun
         context.begin("searching")
         seconds = (spec.time_budget_s or np.inf) - spent
         return find_parameters(spec, recipe.shape, sample, validation, seconds, context)
+    if recipe.rows_in_memory is not None:
+        return Found(spec, fit_in_waves(recipe, source, prepared, context), validation)
     return Found(spec, fit_and_validate(spec, sample, validation, context), validation)
 
 

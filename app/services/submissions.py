@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import Field
 
+from app.allowance import Allowance
 from app.db import datasets, jobs, models
 from app.db.database import Connection
 from app.db.datasets import DatasetRecord
@@ -65,7 +66,8 @@ class Submissions:
                 source = models.get(connection, workspace, request.from_model)
                 options, name = source.summary.options, name or source.name
         with dataset.files.table(self.backend.store) as table:
-            recipe = resolve(options.overlaid(request), table)
+            memory = Allowance.of(self.backend.settings).memory_bytes
+            recipe = resolve(options.overlaid(request), table, memory)
         order = TrainOrder(
             name=name or model_name(dataset.name, recipe.target),
             dataset=dataset.files,

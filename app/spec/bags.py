@@ -7,8 +7,9 @@ from app.spec.node import Node
 from app.spec.nodes import BaggingSpec
 from app.spec.values import count_of
 
-# With fewer members than this to a row, out-of-bag scores understate the ensemble.
-ENOUGH_OUT_OF_BAG = 25
+# With fewer members than this to a row, out-of-bag scores understate the ensemble,
+# unless the draws are so small that a row is scored by nearly all of it.
+_ENOUGH_OUT_OF_BAG, _NEARLY_ALL = 25, 0.95
 
 
 @overload
@@ -32,6 +33,13 @@ def as_bagging(spec: Node) -> BaggingSpec | None:
         bootstrap=spec.bootstrap,
         voting=spec.voting,
     )
+
+
+def enough_out_of_bag(spec: Node, rows: int) -> bool:
+    if (bagging := as_bagging(spec)) is None:
+        return False
+    enough = min(_ENOUGH_OUT_OF_BAG, _NEARLY_ALL * bagging.n_estimators)
+    return members_out_of_bag(spec, rows) >= enough
 
 
 def members_out_of_bag(spec: Node, rows: int) -> float:

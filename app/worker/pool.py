@@ -6,11 +6,11 @@ from contextlib import suppress
 from importlib.util import find_spec
 from time import monotonic
 
+from app.allowance import Allowance
 from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.errors import CoveyError
 from app.services.attempts import Attempts
 from app.services.backend import Backend
-from app.worker.resources import Allowance
 from app.worker.slot import Slot
 
 log = logging.getLogger(__name__)

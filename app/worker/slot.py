@@ -6,13 +6,13 @@ from collections.abc import Callable
 from time import monotonic
 
 from app import logs
+from app.allowance import Allowance
 from app.db.queue import Attempt
 from app.errors import CoveyError
 from app.services.attempts import Attempts
 from app.work.kinds import Order
 from app.work.messages import Failure, Setback
 from app.worker.child import Child
-from app.worker.resources import Allowance
 from app.worker.supervision import Ending, Supervision
 
 log = logging.getLogger(__name__)

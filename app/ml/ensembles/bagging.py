@@ -54,7 +54,8 @@ class Bag:
         return _DOUBT if applies else 0.0
 
     def doubted(self, means: Floats2D) -> Floats2D:
-        return means * (1 - self.doubt) + self.doubt / means.shape[1]
+        classes: int = means.shape[1]
+        return means * (1 - self.doubt) + self.doubt / classes
 
     def plan(self) -> Plan:
         classes, hard = self.sample.table.classes, self.spec.voting == "hard"
@@ -124,11 +125,16 @@ def draw_member(
         context = context.seeded(sample.table.seed).part(number, 1.0)
         fold = shared_fold(sample, spec.folds, number).train
         sample = sample.at(fold)
-    rng, rows, features = context.rng(), len(sample), len(sample.features)
-    positions, counts = draw(
-        rows, count_of(spec.max_samples, rows), spec.bootstrap, rng
-    )
-    wanted = count_of(spec.max_features, features)
-    chosen, _ = draw(features, wanted, spec.bootstrap_features, rng)
+    rows, features = len(sample), len(sample.features)
+    positions, counts, chosen = draws_of(spec, rows, features, context.rng())
     own = replace(sample.drawn(positions, counts), features=sample.features[chosen])
     return own, positions if fold is None else fold, context.part(0, 1.0)
+
+
+def draws_of(
+    spec: BaggingSpec, rows: int, features: int, rng: np.random.Generator
+) -> tuple[Ints, Ints, Ints]:
+    """One member's rows, how often it drew each, and its features."""
+    drawn = draw(rows, count_of(spec.max_samples, rows), spec.bootstrap, rng)
+    wanted = count_of(spec.max_features, features)
+    return *drawn, draw(features, wanted, spec.bootstrap_features, rng)[0]

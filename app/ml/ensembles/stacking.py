@@ -16,7 +16,7 @@ from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.plan.batch import NUMERIC, Plan
 from app.ml.plan.combining import Stack, stacked_features
 from app.ml.sample import Sample
-from app.spec.bags import ENOUGH_OUT_OF_BAG, as_bagging, members_out_of_bag
+from app.spec.bags import as_bagging, enough_out_of_bag
 from app.spec.learners import LinearSpec
 from app.spec.node import Node
 from app.spec.nodes import StackingSpec
@@ -73,7 +73,7 @@ def _fit_member(
     context: Context,
 ) -> Unseen:
     bagging = as_bagging(spec)
-    enough = members_out_of_bag(spec, len(sample)) >= ENOUGH_OUT_OF_BAG
+    enough = enough_out_of_bag(spec, len(sample))
     if bagging and (enough or bagging.folds) and may_use_bags:
         return out_of_bag(bagging, sample, np.arange(len(sample)), context)
     return out_of_fold(spec, sample, splits, context)

@@ -28,6 +28,10 @@ def fit_and_validate(
         splits = splits_for(sample, validation, rng)
         capped = [Split(a, at_most(most // len(splits), b, rng)) for a, b in splits]
         unseen = out_of_fold(spec, sample, capped, context, dissect=True)
+    return require_scores(unseen, validation)
+
+
+def require_scores(unseen: Unseen, validation: ValidationUsed) -> Unseen:
     if validation.method != "none" and not len(unseen.positions):
         raise InvalidInputError(
             "too_few_rows",

@@ -43,7 +43,7 @@ def _layer(flat: Singles, sizes: Ints, layer: int) -> tuple[Singles2D, Singles]:
 def _forward(
     inputs: Singles2D, slots: Ints2D, weights: Singles2D, bias: Singles, relu: bool
 ) -> Singles2D:
-    out = np.dot(inputs, weights[: inputs.shape[1]])
+    out: Singles2D = np.dot(inputs, weights[: inputs.shape[1]])
     floor = np.float32(0 if relu else -np.inf)
     for row in range(len(out)):
         for j in range(slots.shape[1]):

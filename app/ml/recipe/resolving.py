@@ -7,10 +7,11 @@ from pydantic import BaseModel
 
 from app.errors import InvalidInputError, Notice
 from app.ml.recipe.columns import check_roles, choose_features, named
+from app.ml.recipe.memory import rows_in_memory
 from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
 from app.ml.source import Source
 from app.ml.summary import ValidationUsed
-from app.spec.bags import ENOUGH_OUT_OF_BAG, members_out_of_bag
+from app.spec.bags import enough_out_of_bag, members_out_of_bag
 from app.spec.node import Node, Shape
 from app.spec.search import AutoSpec, RootSpec, TuneSpec
 from app.spec.training import (
@@ -46,9 +47,22 @@ class Recipe(BaseModel):
     seed: int
     warnings: list[Notice]
     options: TrainingOptions  # as they were posted
+    rows_in_memory: int | None = None  # set if the table does not fit whole
+
+    @property
+    def roles(self) -> list[str]:
+        """The target, and any weight, group and time."""
+        names = (self.target, self.weight, self.validation.group, self.validation.time)
+        return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def columns(self) -> list[str]:
+        return list(dict.fromkeys([*self.features, *self.roles]))
 
 
-def resolve(options: TrainingOptions, source: Source) -> Recipe:
+def resolve(
+    options: TrainingOptions, source: Source, memory_bytes: int | None = None
+) -> Recipe:
     """Raises InvalidInputError for whatever can be known to fail without training."""
     if options.target is None:
         detail = "Name the column to predict in 'target', or give 'from_model'."
@@ -87,6 +101,7 @@ def resolve(options: TrainingOptions, source: Source) -> Recipe:
         seed=options.seed or 0,
         warnings=warnings + unused,
         options=TrainingOptions(**given),
+        rows_in_memory=rows_in_memory(spec, shape, memory_bytes),
     )
 
 
@@ -109,7 +124,7 @@ def _validation(asked: Validation, spec: Node, rows: int) -> ValidationUsed:
         method = "holdout"  # Each fold would need a search of its own.
     elif method == "auto":
         by_size = "kfold" if rows <= _MOST_ROWS_FOR_FOLDS else "holdout"
-        method = "oob" if out_of_bag >= ENOUGH_OUT_OF_BAG else by_size
+        method = "oob" if out_of_bag and enough_out_of_bag(spec, rows) else by_size
     elif method == "oob" and not out_of_bag:
         reason = (
             "it needs bagging or a forest whose members leave rows out"

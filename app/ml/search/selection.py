@@ -54,8 +54,7 @@ def choose_temperature(scored: Scored) -> float:
 
 
 def blended(weights: Floats, outputs: Sequence[Floats2D]) -> Floats2D:
-    total: Floats2D = sum(weights[i] * outputs[i] for i in np.flatnonzero(weights))
-    return total
+    return np.asarray(sum(w * o for w, o in zip(weights, outputs, strict=True) if w))
 
 
 def _smooth_loss(

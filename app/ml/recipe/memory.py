@@ -1,0 +1,68 @@
+"""Whether a job fits its memory whole, a few members at a time, or not at all.
+
+The figures are the least that a job needs, so no job that could run is refused.
+"""
+
+from bisect import bisect_right
+
+from app.errors import InvalidInputError
+from app.spec.bags import as_bagging
+from app.spec.learners import KnnSpec, LinearSpec, MlpSpec, TreeSpec
+from app.spec.node import Node, Shape
+from app.spec.nodes import BaggingSpec, StackingSpec
+from app.spec.values import count_of
+
+_IDLE_BYTES = 350 * 2**20
+# The members' draws, and their rows as these are gathered, take this share of the room.
+_WAVES_SHARE = 0.4
+_FITS_AT_ONCE = 2
+
+
+def rows_in_memory(spec: Node, shape: Shape, memory_bytes: int | None) -> int | None:
+    """None if the whole table fits; otherwise how many drawn rows may be held."""
+    if memory_bytes is None:
+        return None
+    room = max(memory_bytes - _IDLE_BYTES, memory_bytes // 8)
+    needed = shape.rows * bytes_per_row(shape.features)
+    if needed <= room:
+        return None
+    given = as_bagging(spec)
+    bag = given if given and not given.folds else BaggingSpec(type="bagging")
+    most = bisect_right(
+        range(1, shape.rows), room, key=lambda rows: _bag_bytes(bag, rows, shape)
+    )
+    if bag is given and count_of(bag.max_samples, shape.rows) <= most:
+        per_cell = 10 if reads_values(bag) else 2
+        return int(room * _WAVES_SHARE / (per_cell * shape.features + 70))
+    way_out = f"Set 'max_samples' to {most:,} or less"
+    if bag is not given:
+        way_out = f"Use bagging or a forest with a 'max_samples' of {most:,} or less"
+    raise InvalidInputError(
+        "table_too_large",
+        f"Training on all {shape.rows:,} rows takes at least "
+        f"{(needed + _IDLE_BYTES) >> 20:,} MB, and a job has {memory_bytes >> 20:,} MB "
+        f"(COVEY_JOB_MEMORY_MB). {way_out}, so that only the members' rows are read.",
+        ("spec", "max_samples") if bag is given else ("spec",),
+    )
+
+
+def bytes_per_row(features: int) -> int:
+    """As read, as numbers and as codes; then targets, weights and a fit's arrays."""
+    return 18 * features + 150
+
+
+def reads_values(spec: Node) -> bool:
+    """Whether fitting needs the features' values, where trees need only their codes."""
+    if isinstance(spec, LinearSpec | MlpSpec | KnnSpec | StackingSpec):
+        return True
+    return any(reads_values(member) for _, member in spec.members())
+
+
+def _bag_bytes(bag: BaggingSpec, rows: int, shape: Shape) -> float:
+    fitting = _FITS_AT_ONCE * 2 * rows * bytes_per_row(shape.features)
+    if not isinstance(tree := bag.estimator, TreeSpec):
+        return fitting
+    # A regression tree parts nearly all of its rows, and a classifier far fewer.
+    leaves = rows * (0.1 if shape.classes else 1) / tree.min_samples_leaf
+    model = bag.n_estimators * 24 * min(leaves, 2 ** min(tree.max_depth or 40, 40))
+    return max(fitting, 3 * model)  # Joining the trees and storing them each copy them.
