@@ -24,6 +24,7 @@ def order_analysis(
     dataset: DatasetRecord,
     store: Store,
     max_bytes: int,
+    memory_bytes: int,
 ) -> tuple[AnalysisOrder, list[Notice]]:
     """The order, and what is worth knowing before it runs."""
     summary = model.summary
@@ -52,7 +53,7 @@ def order_analysis(
         dataset=dataset.files,
         artifact=model.artifact,
         against={against.id: against.artifact} if against else {},
-        recipe=_recipe(summary, dataset, store) if refits else None,
+        recipe=_recipe(summary, dataset, store, memory_bytes) if refits else None,
         metric=_metric(request, summary),
         reads_target=reads_target,
         weight=weight if weight in columns else None,
@@ -117,11 +118,21 @@ def _check_dependence(
         )
 
 
-def _recipe(summary: Summary, dataset: DatasetRecord, store: Store) -> Recipe:
+def _recipe(
+    summary: Summary, dataset: DatasetRecord, store: Store, memory_bytes: int
+) -> Recipe:
     """The model's own job, with whatever a search chose, on this dataset."""
     options = summary.options.model_copy(update={"spec": summary.spec})
     with dataset.files.table(store) as table:
-        return resolve(options, table)
+        recipe = resolve(options, table, memory_bytes)
+    if recipe.rows_in_memory is not None:
+        raise InvalidInputError(
+            "table_too_large",
+            "This analysis refits the model many times, so its dataset must fit in a "
+            "job's memory (COVEY_JOB_MEMORY_MB). Name a smaller one in 'dataset_id'.",
+            ("dataset_id",),
+        )
+    return recipe
 
 
 def _metric(request: requests.AnyAnalysis, summary: Summary) -> Metric:

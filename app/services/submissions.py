@@ -1,6 +1,7 @@
 """Checks each kind of job against its dataset, and queues it."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from pydantic import Field
@@ -66,8 +67,7 @@ class Submissions:
                 source = models.get(connection, workspace, request.from_model)
                 options, name = source.summary.options, name or source.name
         with dataset.files.table(self.backend.store) as table:
-            memory = Allowance.of(self.backend.settings).memory_bytes
-            recipe = resolve(options.overlaid(request), table, memory)
+            recipe = resolve(options.overlaid(request), table, self._memory)
         order = TrainOrder(
             name=name or model_name(dataset.name, recipe.target),
             dataset=dataset.files,
@@ -122,7 +122,13 @@ class Submissions:
             dataset = _dataset_to_analyse(connection, model, request.dataset_id)
         max_bytes = self.backend.settings.max_upload_mb * MEGABYTE
         order, warnings = order_analysis(
-            request, model, against, dataset, self.backend.store, max_bytes
+            request,
+            model,
+            against,
+            dataset,
+            self.backend.store,
+            max_bytes,
+            self._memory,
         )
         return self._enqueue(
             order,
@@ -134,6 +140,10 @@ class Submissions:
             task=model.summary.task,
             warnings=warnings,
         )
+
+    @cached_property
+    def _memory(self) -> int:
+        return Allowance.of(self.backend.settings).memory_bytes
 
     def _enqueue(
         self,

@@ -109,7 +109,7 @@ def test_one_matrix_holds_the_features_in_order(server, api, client, key, frame)
     expected = native(api, model, frame)["predictions"]
     for binary in (True, False):
         matrix = tensor("input-0", frame.to_numpy(float), binary)
-        result = client.infer("plain", [matrix], "1", headers=key)
+        result = client.infer("plain", [matrix], "1", headers=dict(key))
         assert result.as_numpy("predict").tolist() == expected
 
     nested = json.loads(frame.to_json(orient="values"))
@@ -135,7 +135,7 @@ def test_the_client_shows_why_it_was_refused(client, key, frame):
         ("churn", [tensor("x", np.ones((2, 3)))], key, "422", "the 5 features"),
     ]:
         with pytest.raises(InferenceServerException, match=cause) as raised:
-            client.infer(name, inputs, headers=headers)
+            client.infer(name, inputs, headers=headers and dict(headers))
         assert raised.value.status() == status
         assert "while decoding" not in raised.value.message()
 

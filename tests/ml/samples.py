@@ -76,16 +76,39 @@ def with_stored(columns, use):
         return use(StoredTable(path, profile))
 
 
-def recipe_for(columns, **options):
+def recipe_for(columns, memory=None, **options):
     options = TrainingOptions.model_validate({"target": "y", **options})
-    return with_stored(columns, lambda table: resolve(options, table))
+    return with_stored(columns, lambda table: resolve(options, table, memory))
 
 
-def trained(columns, threads=1, **options):
+def trained(columns, threads=1, memory=None, **options):
     options = TrainingOptions.model_validate({"target": "y", **options})
     context = Context.local(threads)
-    return with_stored(columns, lambda t: train(resolve(options, t), t, context))
+    return with_stored(
+        columns, lambda t: train(resolve(options, t, memory), t, context)
+    )
 
 
 def predicted(model, rows):
     return model.predict(model.reader.from_records(rows).values)
+
+
+def table_for(task, rows=600, seed=0, noise=False):
+    """Named columns. With `noise`, the target owes nothing to them."""
+    rng = np.random.default_rng(seed)
+    a, b, c = rng.normal(size=(3, rows))
+    kind = rng.integers(5, size=rows)
+    signal = rng.normal(size=rows) * (2 if noise else 0.5)
+    signal += 0 if noise else a + b * c + kind % 2
+    cuts = {"binary": [0.5], "multiclass": [-0.5, 0.5, 1.5]}.get(task)
+    return {
+        "a": a,
+        "b": b,
+        "c": c,
+        "kind": [f"k{k}" for k in kind],
+        "y": np.digitize(signal, cuts) if cuts else signal,
+    }
+
+
+def scores(model, columns):
+    return model.predict(model.reader.from_arrow(pa.table(columns)).values)

@@ -6,7 +6,7 @@ draws are those that the same spec makes in memory.
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -144,7 +144,7 @@ class _Stream:
             context.advance(len(rows) / len(positions))
         columns = pa.Table.from_batches(roles).unify_dictionaries()
         table = table_of(Batch(values, encoder.space, codes), columns, self.recipe)
-        allowed = reduce(np.logical_and, self._allowed(columns, positions), True)
+        allowed = np.all(list(self._allowed(columns, positions)), axis=0)
         return table, weights_of(columns, self.recipe) * allowed
 
     def _allowed(

@@ -58,11 +58,11 @@ def reads_values(spec: Node) -> bool:
     return any(reads_values(member) for _, member in spec.members())
 
 
-def _bag_bytes(bag: BaggingSpec, rows: int, shape: Shape) -> float:
+def _bag_bytes(bag: BaggingSpec, rows: int, shape: Shape) -> int:
     fitting = _FITS_AT_ONCE * 2 * rows * bytes_per_row(shape.features)
     if not isinstance(tree := bag.estimator, TreeSpec):
         return fitting
     # A regression tree parts nearly all of its rows, and a classifier far fewer.
     leaves = rows * (0.1 if shape.classes else 1) / tree.min_samples_leaf
     model = bag.n_estimators * 24 * min(leaves, 2 ** min(tree.max_depth or 40, 40))
-    return max(fitting, 3 * model)  # Joining the trees and storing them each copy them.
+    return max(fitting, int(3 * model))  # Joining and storing the trees copy them.

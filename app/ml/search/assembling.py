@@ -11,10 +11,9 @@ import numpy as np
 
 from app.ml.context import Context
 from app.ml.ensembles.stacking import stack
-from app.ml.ensembles.unseen import Unseen
+from app.ml.ensembles.unseen import Unseen, out_of_fold
 from app.ml.ensembles.voting import vote
 from app.ml.evaluation.splits import at_most
-from app.ml.fitting import fit
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.plan.anatomy import Anatomy, Dissection
 from app.ml.plan.batch import Batch, Plan
@@ -98,7 +97,7 @@ def assemble(
         plans = [plan for i in choice.members if (plan := finishes[i].plan)]
         plan = choice.plan(plans, arena)
     else:
-        plan = fit(choice.spec, arena.sample, context)
+        plan = out_of_fold(choice.spec, arena.sample, [], context).plan
     if not scores:
         return choice, Unseen(plan, positions[:0], outputs[:0])
     order = np.argsort(positions)

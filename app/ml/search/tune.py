@@ -168,7 +168,8 @@ class _Study:
                     continue
                 attempt.losses.append(loss)
                 attempt.scores.append(value)
-                attempt.trial.report(float(np.mean(attempt.losses)), step)
+                # The pruner judges a trial by its lowest report, so reports must fall.
+                attempt.trial.report(float(np.mean(attempt.losses)) / 2**step, step)
                 if step + 1 < len(splits) and attempt.trial.should_prune():
                     attempt.state = "pruned"
 

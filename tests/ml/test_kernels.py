@@ -1,0 +1,174 @@
+"""Each fast kernel beside a slow, obvious twin, on seeded random input."""
+
+import numpy as np
+import pytest
+
+from app.ml.kernels import descent, layout
+from app.ml.kernels.dense import weighted_median
+from app.ml.kernels.moments import moments
+from app.ml.kernels.trees import FIRST_VALUE, OUTPUT, ROOT
+from app.ml.plan.batch import NUMERIC
+from tests.ml.samples import fitted, sample_of
+
+seeds = pytest.mark.parametrize("seed", range(25))
+
+
+def random_sample(seed, categories):
+    rng = np.random.default_rng(seed)
+    rows, width = rng.integers(20, 400), rng.integers(1, 24)
+    spans = rng.choice([2, 5, 90, 2000], width)
+    values = rng.integers(spans, size=(rows, width)).astype(float)
+    values[rng.random(values.shape) < rng.choice([0, 0.2], width)] = np.nan
+    levels = np.where(categories & (rng.random(width) < 0.5), spans, NUMERIC)
+    classes = rng.choice([0, 2, 5])
+    targets = rng.integers(classes, size=rows) if classes else rng.normal(size=rows)
+    return sample_of(values, targets, int(classes), levels, rng.uniform(0.1, 2, rows))
+
+
+def impurity(sample, outputs):
+    classes = sample.table.classes
+    truth = np.eye(classes)[sample.labels] if classes else sample.targets[:, None]
+    return sample.weights @ ((truth - outputs) ** 2).sum(axis=1)
+
+
+def impurity_of_split(sample, left):
+    classes = sample.table.classes
+    truth = np.eye(classes)[sample.labels] if classes else sample.targets[:, None]
+    means = np.empty_like(truth)
+    for side in (left, ~left):
+        if side.any():
+            means[side] = np.average(truth[side], 0, sample.weights[side])
+    return impurity(sample, means)
+
+
+@seeds
+def test_a_stump_makes_the_best_of_all_splits(seed):
+    sample = random_sample(seed, categories=False)
+    best = min(
+        impurity_of_split(sample, (column <= cut) | (np.isnan(column) & gaps_left))
+        for column in sample.batch().values.T
+        for cut in np.unique(column)
+        for gaps_left in (False, True)
+    )
+    stump = fitted({"type": "tree", "max_depth": 1}, sample)
+    assert impurity(sample, stump.predict(sample.batch())) == pytest.approx(best)
+
+
+@seeds
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_a_full_tree_parts_all_rows_that_differ(seed, splitter):
+    sample = random_sample(seed, categories=True)
+    _, firsts = np.unique(sample.batch().codes, axis=0, return_index=True)
+    sample = sample.at(np.sort(firsts))
+    tree = fitted({"type": "tree", "splitter": splitter, "max_features": 0.5}, sample)
+    assert impurity(sample, tree.predict(sample.batch())) == pytest.approx(0, abs=1e-20)
+
+
+def leaf_of(words, at, codes):
+    while jump := words[at] >> layout.JUMP_SHIFT & layout.FIELD_MASK:
+        word = words[at]
+        code, missing = (
+            codes[word & layout.FEATURE_MASK],
+            word >> layout.MISSING_SHIFT & 1,
+        )
+        if word >> layout.SET_SHIFT & 1:
+            right = words[at + jump + 2 + code // 64] >> code % 64 & 1
+        else:
+            right = (code - missing) % 2**64 > word >> layout.TEST_SHIFT
+        at += jump + right
+    return (words[at] >> layout.TEST_SHIFT) - layout.CODES
+
+
+@seeds
+@pytest.mark.parametrize("splitter", ["best", "random"])
+def test_no_leaf_is_smaller_than_asked(seed, splitter):
+    sample = random_sample(seed, categories=True)
+    spec = {"type": "tree", "min_samples_leaf": 7, "splitter": splitter}
+    outputs = fitted(spec, sample).predict(sample.batch())
+    assert np.unique(outputs, axis=0, return_counts=True)[1].min() >= 7
+
+
+@seeds
+@pytest.mark.parametrize("name", ["random_forest", "gradient_boosting"])
+def test_the_predictor_follows_the_stored_layout(seed, name):
+    sample = random_sample(seed, categories=True)
+    depth = [2, 5, 30][seed % 3]
+    plan = fitted({"type": name, "n_estimators": 9, "max_depth": depth}, sample)
+    forest, batch = getattr(plan, "member", plan), sample.batch()
+    words, width = forest.words.tolist(), forest.values.shape[1]
+    expected = np.tile(forest.bias, (len(sample), 1))
+    for row, codes in enumerate(batch.codes.tolist()):
+        for tree, weight in zip(forest.index.tolist(), forest.weights, strict=True):
+            leaf = leaf_of(words, tree[ROOT], codes)
+            if width == 1:
+                value = forest.values[tree[FIRST_VALUE] + leaf, 0]
+                expected[row, tree[OUTPUT]] += weight * value
+            elif leaf < width:
+                expected[row, leaf] += weight
+            else:
+                expected[row] += (
+                    weight * forest.values[tree[FIRST_VALUE] + leaf - width]
+                )
+    np.testing.assert_allclose(forest.predict(batch), expected, atol=1e-12)
+
+
+@seeds
+def test_moments_are_numpys(seed):
+    rng = np.random.default_rng(seed)
+    values = rng.normal(rng.normal(size=4), size=(50, 4)) * 10.0 ** rng.integers(
+        -9, 99, 4
+    )
+    values[rng.random(values.shape) < 0.2] = np.nan
+    weights = rng.random(50)
+    means, deviations, gaps = moments(values, weights)
+    for j, column in enumerate(values.T):
+        known = ~np.isnan(column)
+        mean = np.average(column[known], weights=weights[known])
+        variance = np.average((column[known] - mean) ** 2, weights=weights[known])
+        assert (means[j], deviations[j]) == pytest.approx((mean, variance**0.5))
+        assert gaps[j] == (~known).sum()
+
+
+@seeds
+def test_whole_weights_give_the_median_of_repeats(seed):
+    rng = np.random.default_rng(seed)
+    outputs, counts = rng.normal(size=(20, 6)), rng.integers(1, 4, 6)
+    expected = np.median(np.repeat(outputs, counts, axis=1), axis=1)
+    np.testing.assert_allclose(weighted_median(outputs, counts * 1.0)[:, 0], expected)
+
+
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_a_nets_first_step_goes_down_the_true_slope(classes):
+    rng, outputs, alpha = (
+        np.random.default_rng(classes),
+        classes if classes > 2 else 1,
+        0.5,
+    )
+    numbers, slots = rng.normal(size=(30, 3)), rng.integers(-1, 2, (30, 1))
+    inputs = np.hstack([numbers, slots == 0, slots == 1])
+    targets, weights = rng.integers(classes or 9, size=30), rng.uniform(0.5, 2, 30)
+
+    def loss(flat):
+        first, second = flat[:36].reshape(6, 6), flat[36:].reshape(7, outputs)
+        raw = np.maximum(inputs @ first[:-1] + first[-1], 0) @ second[:-1] + second[-1]
+        losses = (raw[:, 0] - targets) ** 2 / 2
+        if classes:
+            raw = np.hstack([0 * raw, raw]) if classes == 2 else raw
+            losses = np.log(np.exp(raw).sum(axis=1)) - raw[np.arange(30), targets]
+        penalty = alpha / 2 * ((first[:-1] ** 2).sum() + (second[:-1] ** 2).sum())
+        return (weights @ losses + penalty) / weights.sum()
+
+    start = rng.normal(scale=0.5, size=36 + 7 * outputs)
+    slopes = np.array(
+        [loss(start + h) - loss(start - h) for h in np.eye(len(start)) * 1e-6]
+    )
+    state = np.zeros((descent.STATE_ROWS, len(start)), np.float32)
+    state[descent.CURRENT] = start
+    rows = (numbers.astype("f4"), slots, targets.astype("f4"), weights.astype("f4"))
+    sizes, order = np.array([5, 6, outputs]), np.arange(30)
+    total = descent.descend(state, sizes, *rows, order, 30, classes > 0, alpha, 0.01, 0)
+    assert total / 30 == pytest.approx(loss(start), rel=1e-5)
+    np.testing.assert_allclose(state[descent._GRADIENT], slopes / 2e-6, atol=1e-5)
+    steep = abs(slopes) > 1e-9
+    moved = (start - state[descent.CURRENT])[steep]
+    np.testing.assert_allclose(moved, 0.01 * np.sign(slopes[steep]), atol=1e-4)
