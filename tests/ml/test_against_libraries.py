@@ -1,4 +1,4 @@
-"""Plans beside the libraries that trained them, and our learners beside scikit-learn."""
+"""Plans beside the libraries that trained them, and our learners beside a peer."""
 
 import numpy as np
 import pytest

@@ -1,0 +1,101 @@
+"""`auto` through the API, against the peers' test losses in a data folder's manifest."""
+
+import argparse
+import subprocess
+import tempfile
+import time
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.data import Problem, geometric_mean, heading, problems, row, upload
+from benchmarks.harness import Client, Json, Server
+from benchmarks.peers import RIVALS, peer_python
+from benchmarks.quality import accuracy, breast_cancer_splits
+
+
+def search(covey: Client, problem: Problem, budget: float) -> tuple[Json, float]:
+    dataset = upload(covey, problem.split()[0])
+    spec, started = {"type": "auto", "time_budget_s": budget}, time.perf_counter()
+    model = covey.train(dataset, problem.target, spec, task=problem.task)
+    return model, time.perf_counter() - started
+
+
+def losses(covey: Client, sets: list[Problem], budget: float) -> None:
+    names = ("Seconds", "Test loss", "Reported", "/ AutoGluon", "/ FLAML", "MB")
+    heading(f"Budget {budget:g} s", *names)
+    ratios = []
+    for problem in sets:
+        model, seconds = search(covey, problem, budget)
+        loss = problem.loss(covey, model, problem.split()[1])
+        reported = model["metrics"]["log_loss" if problem.classifies else "rmse"]
+        peers = [problem.peers.get(name, {}) for name in ("autogluon", "flaml")]
+        ratios.append([loss / peer.get("loss", np.nan) for peer in peers])
+        row(
+            problem.name,
+            f"{seconds:.1f}",
+            f"{loss:.5g}",
+            f"{reported['low']:.4g} to {reported['high']:.4g}",
+            *(f"{ratio:.3f}" for ratio in ratios[-1]),
+            f"{model['size_bytes'] / 1e6:.0f}",
+        )
+    means = (f"{geometric_mean(column):.3f}" for column in zip(*ratios, strict=True))
+    row("geometric mean", "", "", "", *means, "")
+
+
+def one_row_seconds(covey: Client, model: Json, frame: pd.DataFrame) -> float:
+    """By the server's own clock, since the peer's figure has no network either."""
+
+    def totals() -> np.ndarray:
+        lines = covey.get("/metrics").text.splitlines()
+        starts = [f'covey_request_seconds_{n}{{operation="predict"' for n in ("sum", "count")]
+        found = [[x.split()[-1] for x in lines if x.startswith(s)] for s in starts]
+        return np.array(found, float).sum(axis=1)
+
+    rows = frame[:300].astype(object).where(frame.notna(), None).to_dict("records")
+    covey.predict(model, rows[:1])
+    before = totals()
+    for one in rows:
+        covey.predict(model, [one])
+    seconds, count = totals() - before
+    return seconds / count
+
+
+def latency(covey: Client, sets: list[Problem]) -> None:
+    python = peer_python("autogluon", "autogluon.tabular[lightgbm,catboost,xgboost]")
+    heading("One row", "Covey ms", "AutoGluon ms", "Speed-up")
+    for problem in sets:
+        train, test = problem.split()
+        ours = one_row_seconds(covey, search(covey, problem, 60)[0], test)
+        kind = "binary" if train[problem.target].nunique() == 2 else "multiclass"
+        with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
+            train.to_parquet(file.name, index=False)
+            given = [file.name, problem.target, kind if problem.classifies else "regression"]
+            command = [python, RIVALS / "autogluon_latency.py", *given, "60"]
+            theirs = float(subprocess.check_output(command).split()[-1])
+        row(problem.name, f"{ours * 1e3:.2f}", f"{theirs * 1e3:.1f}", f"{theirs / ours:.0f}x")
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--data", type=Path, help="a folder with a manifest")
+    parser.add_argument("--sets", nargs="*", default=[])
+    parser.add_argument("--budgets", nargs="*", type=float, default=[2, 15, 60])
+    parts = ["losses", "latency", "cancer"]
+    parser.add_argument("--only", nargs="*", default=parts, choices=parts)
+    given = parser.parse_args()
+    sets = list(problems(given.data, given.sets))
+    with Server() as server, server.client() as covey:
+        for budget in given.budgets if "losses" in given.only else ():
+            losses(covey, sets, budget)
+        if "latency" in given.only:
+            latency(covey, sets)
+        if "cancer" in given.only:
+            spec = {"type": "auto", "time_budget_s": 5}
+            found = [accuracy(covey, spec, *split) for split in breast_cancer_splits(20)]
+            print(f"\nBreast cancer, 5 s, 20 splits: accuracy {np.mean(found):.4f}")
+
+
+if __name__ == "__main__":
+    main()
