@@ -78,6 +78,8 @@ def _enter(threads: int) -> None:
     """
     library = lightgbm.basic._LIB  # type: ignore[attr-defined]
     library.LGBM_SetMaxThreads(threads)
+    # Some of its loops keep the count that a booster began with, unless OpenMP refuses.
+    library.omp_set_max_active_levels(int(threads > 1))
     if not getattr(_THREAD, "is_quiet", False):
         library.LGBM_GetSampleCount(1, b"verbosity=-1", ctypes.byref(ctypes.c_int()))
         _THREAD.is_quiet = True
