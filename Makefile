@@ -4,7 +4,7 @@ PYTEST ?= -n 2 --dist loadgroup
 # Without cached bytecode, every server and worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint format bench constraints
+.PHONY: run test lint format bench openapi constraints
 
 run: .venv/.runtime
 	$(BIN)/covey serve
@@ -25,6 +25,9 @@ format: .venv/.dev
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(BENCH)
+
+openapi: .venv/.runtime
+	$(BIN)/python scripts/openapi.py > openapi.json
 
 # Pins the newest versions that pyproject.toml allows.
 constraints: $(BIN)/uv

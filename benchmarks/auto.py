@@ -49,7 +49,9 @@ def one_row_seconds(covey: Client, model: Json, frame: pd.DataFrame) -> float:
 
     def totals() -> np.ndarray:
         lines = covey.get("/metrics").text.splitlines()
-        starts = [f'covey_request_seconds_{n}{{operation="predict"' for n in ("sum", "count")]
+        starts = [
+            f'covey_request_seconds_{n}{{operation="predict"' for n in ("sum", "count")
+        ]
         found = [[x.split()[-1] for x in lines if x.startswith(s)] for s in starts]
         return np.array(found, float).sum(axis=1)
 
@@ -71,10 +73,19 @@ def latency(covey: Client, sets: list[Problem]) -> None:
         kind = "binary" if train[problem.target].nunique() == 2 else "multiclass"
         with tempfile.NamedTemporaryFile(suffix=".parquet") as file:
             train.to_parquet(file.name, index=False)
-            given = [file.name, problem.target, kind if problem.classifies else "regression"]
+            given = [
+                file.name,
+                problem.target,
+                kind if problem.classifies else "regression",
+            ]
             command = [python, RIVALS / "autogluon_latency.py", *given, "60"]
             theirs = float(subprocess.check_output(command).split()[-1])
-        row(problem.name, f"{ours * 1e3:.2f}", f"{theirs * 1e3:.1f}", f"{theirs / ours:.0f}x")
+        row(
+            problem.name,
+            f"{ours * 1e3:.2f}",
+            f"{theirs * 1e3:.1f}",
+            f"{theirs / ours:.0f}x",
+        )
 
 
 def main() -> None:
@@ -93,7 +104,9 @@ def main() -> None:
             latency(covey, sets)
         if "cancer" in given.only:
             spec = {"type": "auto", "time_budget_s": 5}
-            found = [accuracy(covey, spec, *split) for split in breast_cancer_splits(20)]
+            found = [
+                accuracy(covey, spec, *split) for split in breast_cancer_splits(20)
+            ]
             print(f"\nBreast cancer, 5 s, 20 splits: accuracy {np.mean(found):.4f}")
 
 

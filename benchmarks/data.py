@@ -86,10 +86,11 @@ def upload(covey: Client, frame: pd.DataFrame) -> Json:
     return covey.upload(frame.to_parquet(index=False), "table.parquet")
 
 
-def predict(covey: Client, model: Json, frame: pd.DataFrame) -> Json:
+def predict(covey: Client, model: Json, frame: pd.DataFrame, **query: float) -> Json:
     return covey.call(
         "POST",
         f"/v1/models/{model['id']}/predict",
+        params=query,
         content=frame.to_parquet(index=False),
         headers={"Content-Type": "application/vnd.apache.parquet"},
     )

@@ -23,7 +23,12 @@ _TEXTBOOK = {
         ensemble.AdaBoostClassifier,
     ),
     "5 boosted trees of depth 2": (
-        {"type": "gradient_boosting", "n_estimators": 5, "max_depth": 2, "learning_rate": 0.1},
+        {
+            "type": "gradient_boosting",
+            "n_estimators": 5,
+            "max_depth": 2,
+            "learning_rate": 0.1,
+        },
         ensemble.GradientBoostingClassifier,
     ),
 }
@@ -35,7 +40,9 @@ def breast_cancer_splits(count: int) -> Iterator[list[pd.DataFrame]]:
         yield model_selection.train_test_split(frame, test_size=0.25, random_state=seed)
 
 
-def accuracy(covey: Client, spec: Json, train: pd.DataFrame, test: pd.DataFrame) -> float:
+def accuracy(
+    covey: Client, spec: Json, train: pd.DataFrame, test: pd.DataFrame
+) -> float:
     model = covey.train(upload(covey, train), "target", spec, validation=_UNVALIDATED)
     return np.mean(predict(covey, model, test)["predictions"] == test["target"])
 
@@ -48,7 +55,9 @@ def textbook(covey: Client) -> None:
         for seed, (train, test) in enumerate(breast_cancer_splits(_SPLITS)):
             x, new = (part.drop(columns="target") for part in (train, test))
             model = peer(**options, random_state=seed).fit(x, train["target"])
-            found.append([accuracy(covey, spec, train, test), model.score(new, test["target"])])
+            found.append(
+                [accuracy(covey, spec, train, test), model.score(new, test["target"])]
+            )
         row(name, *(f"{mean:.4f}" for mean in np.mean(found, axis=0)))
 
 
@@ -61,7 +70,9 @@ def tree_and_bag(covey: Client, problem: Problem, seed: int) -> list[float]:
         options = {"task": problem.task, "validation": _UNVALIDATED, "seed": seed}
         model = covey.train(dataset, problem.target, spec, **options)
         found = predict(covey, model, test)["predictions"]
-        errors.append(100 * (found != truth) if problem.classifies else (found - truth) ** 2)
+        errors.append(
+            100 * (found != truth) if problem.classifies else (found - truth) ** 2
+        )
     return [each.mean() for each in errors]
 
 
@@ -76,7 +87,9 @@ def bagging(covey: Client, folder: Path | None) -> None:
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--data", type=Path, help="a folder of small sets, with a manifest")
+    parser.add_argument(
+        "--data", type=Path, help="a folder of small sets, with a manifest"
+    )
     folder = parser.parse_args().data
     with Server() as server, server.client() as covey:
         textbook(covey)

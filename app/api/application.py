@@ -22,6 +22,7 @@ from app.api.routes import (
     models,
     operations,
     protocols,
+    reference,
 )
 from app.errors import CoveyError
 
@@ -38,6 +39,7 @@ def create_app(lifespan: Lifespan[FastAPI]) -> Gateway:
         summary="Trains and serves ensemble models.",
         version=version("covey"),
         lifespan=lifespan,
+        docs_url=None,
         redoc_url=None,
         # Generated clients need short operation ids, and one schema for each type.
         generate_unique_id_function=lambda route: route.name,
@@ -53,6 +55,7 @@ def create_app(lifespan: Lifespan[FastAPI]) -> Gateway:
         keys,
         operations,
         console,
+        reference,
     ):
         api.include_router(module.router)
     expected = (CoveyError, RequestValidationError, HTTPException, ClientDisconnect)

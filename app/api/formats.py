@@ -18,6 +18,7 @@ from app.serving.scoring import interval_columns, prediction_columns
 from app.tabular import writing
 
 JSON = "application/json"
+ANY_FILE = "application/octet-stream"
 JSON_HEADER = (b"content-type", JSON.encode())
 TABLE_WRITERS: dict[
     str, Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[bytes]]
@@ -40,7 +41,7 @@ def media_types(content_type: bytes | None, accept: bytes | None) -> tuple[str, 
     sent = (content_type or b"").decode("latin-1").partition(";")[0].strip().lower()
     if sent in ("", "application/x-www-form-urlencoded"):  # What `curl -d` sends.
         sent = JSON
-    if sent != JSON and sent not in TABLE_WRITERS:
+    if sent not in (JSON, ANY_FILE, *TABLE_WRITERS):
         known = ", ".join([JSON, *TABLE_WRITERS])
         detail = f"Cannot read '{sent}'. Set Content-Type to one of: {known}."
         raise UnsupportedTypeError("unsupported_media_type", detail)

@@ -2,8 +2,10 @@
 
 from typing import Any
 
-from app.api import problems
+from app.api import examples, problems
 from app.api.access import role_of
+from app.api.formats import ANY_FILE, JSON, TABLE_WRITERS
+from app.api.protocol_schemas import InferRequest, InvocationRequest
 from app.api.schemas import PredictRequest
 
 Json = dict[str, Any]
@@ -51,6 +53,18 @@ def request_body(schemas: dict[str, Json]) -> Json:
     return {"requestBody": {"required": True, "content": content}}
 
 
+def rows_body(schema: str) -> Json:
+    """`request_body` for rows in JSON or in a table.
+
+    Client generators refuse the tables' own media types, so those are only described.
+    """
+    extra = request_body({JSON: schema_ref(schema), ANY_FILE: BINARY})
+    extra["requestBody"]["description"] = (
+        f"JSON, or a table. A table may also be sent as {', '.join(TABLE_WRITERS)}."
+    )
+    return extra
+
+
 def complete(document: Json) -> Json:
     components = document["components"]
     components["securitySchemes"] = {"key": {"type": "http", "scheme": "bearer"}}
@@ -58,7 +72,7 @@ def complete(document: Json) -> Json:
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
     schemas["DatasetUpload"] = _UPLOAD
-    for model in (PredictRequest, problems.Problem):
+    for model in (PredictRequest, InferRequest, InvocationRequest, problems.Problem):
         schema = model.model_json_schema(ref_template=schema_ref("{model}")["$ref"])
         schemas |= schema.pop("$defs", {}) | {model.__name__: schema}
 
@@ -70,7 +84,25 @@ def complete(document: Json) -> Json:
             for status in _statuses(path, method, operation):
                 problem = {"description": _PROBLEMS[status], "content": content}
                 operation["responses"][status] = problem
+            _add_examples(path, operation)
+    for name, example in examples.ANSWERS.items():
+        schemas[name]["examples"] = [example]
     return document
+
+
+def _add_examples(path: str, operation: Json) -> None:
+    for parameter in operation.get("parameters", ()):
+        name = parameter["name"]
+        up_to_it = "".join(path.partition(f"{{{name}}}")[:2])
+        by_path = examples.PATH_PARAMETERS if parameter["in"] == "path" else {}
+        if example := by_path.get(up_to_it) or examples.PARAMETERS.get(name):
+            parameter["example"] = example
+    if example := examples.REQUESTS.get(operation["operationId"]):
+        operation["requestBody"]["content"][JSON]["example"] = example
+    if path == "/metrics":
+        operation["responses"]["200"]["content"]["text/plain"]["example"] = (
+            examples.METRICS
+        )
 
 
 def _statuses(path: str, method: str, operation: Json) -> list[str]:

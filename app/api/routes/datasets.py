@@ -3,13 +3,14 @@
 import hashlib
 from itertools import chain
 from typing import Annotated
-from urllib.parse import quote
 
 from anyio import to_thread
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
 from app.api.access import CurrentCall, IdempotencyKey, guarded_router
+from app.api.attachments import attachment
+from app.api.formats import ANY_FILE
 from app.api.openapi import BINARY, request_body, schema_ref
 from app.api.schemas import Dataset, DatasetList, DatasetRows, Paging
 from app.api.uploads import receive_upload
@@ -22,6 +23,8 @@ from app.storage.datasets import ORIGINAL
 router = guarded_router("datasets")
 
 _DOWNLOADS = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
+# Generated clients read every answer as the first type, and must not take it for text.
+_DOCUMENTED = (ANY_FILE, *_DOWNLOADS.values())
 
 
 @router.post(
@@ -90,7 +93,7 @@ def get_dataset_rows(
 @router.get(
     "/v1/datasets/{id}/download",
     response_class=StreamingResponse,
-    responses={200: {"content": {t: {"schema": BINARY} for t in _DOWNLOADS.values()}}},
+    responses={200: {"content": {t: {"schema": BINARY} for t in _DOCUMENTED}}},
 )
 def download_dataset(
     call: CurrentCall, id: str, format: DownloadFormat = "csv"
@@ -99,12 +102,10 @@ def download_dataset(
     dataset = call.runtime.datasets.get(call.workspace, id)
     chunks = call.runtime.datasets.download(dataset, format)
     first = next(chunks)  # Whatever fails this early can still get its own status.
-    filename = quote(f"{dataset.name}.{format}", safe="")
-    disposition = f"attachment; filename={id}.{format}; filename*=UTF-8''{filename}"
     return StreamingResponse(
         chain([first], chunks),
         media_type=_DOWNLOADS[format],
-        headers={"Content-Disposition": disposition},
+        headers=attachment(id, dataset.name, format),
     )
 
 

@@ -10,6 +10,7 @@ from fastapi.responses import StreamingResponse
 
 from app.api.access import CurrentCall, guarded_router
 from app.api.attachments import attachment
+from app.api.formats import ANY_FILE
 from app.api.openapi import BINARY
 from app.api.routes.models import Ref
 from app.services.exports import ExportFormat, export
@@ -17,7 +18,6 @@ from app.settings import MEGABYTE
 
 router = guarded_router("models")
 
-_MEDIA_TYPE = "application/octet-stream"
 # Exports wait only for each other, so a long one holds up no other kind of request.
 _EXPORTERS = CapacityLimiter(2)
 
@@ -25,7 +25,7 @@ _EXPORTERS = CapacityLimiter(2)
 @router.get(
     "/v1/models/{ref}/export",
     response_class=StreamingResponse,
-    responses={200: {"content": {_MEDIA_TYPE: {"schema": BINARY}}}},
+    responses={200: {"content": {ANY_FILE: {"schema": BINARY}}}},
 )
 async def export_model(
     call: CurrentCall,
@@ -46,7 +46,7 @@ async def export_model(
     record = loaded.record
     headers = attachment(record.id, f"{record.name}-{record.version}", format)
     headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
-    return StreamingResponse(_chunks(file), headers=headers, media_type=_MEDIA_TYPE)
+    return StreamingResponse(_chunks(file), headers=headers, media_type=ANY_FILE)
 
 
 def _chunks(file: BinaryIO) -> Iterator[bytes]:

@@ -6,8 +6,8 @@ from fastapi import Body, Response
 
 from app.api import explaining
 from app.api.access import CurrentCall, IdempotencyKey, guarded_router, needs
-from app.api.formats import JSON, TABLE_WRITERS
-from app.api.openapi import BINARY, request_body, schema_ref
+from app.api.formats import JSON
+from app.api.openapi import rows_body
 from app.api.routes.models import Ref
 from app.api.schemas import Job
 from app.ml.analysis.bootstrap import estimate_column
@@ -21,10 +21,7 @@ router = guarded_router("insights")
 @router.post(
     "/v1/models/{ref}/explain",
     response_model=Explanation,
-    openapi_extra=needs("predict")
-    | request_body(
-        {JSON: schema_ref("PredictRequest"), **dict.fromkeys(TABLE_WRITERS, BINARY)}
-    ),
+    openapi_extra=needs("predict") | rows_body("PredictRequest"),
 )
 async def explain(call: CurrentCall, ref: Ref) -> Response:
     """Each column's share of each row's prediction. The body is as for `predict`."""

@@ -6,8 +6,8 @@ from fastapi import Path, Query, Response
 
 from app.api import predict as prediction
 from app.api.access import Call, CurrentCall, IdempotencyKey, guarded_router, needs
-from app.api.formats import JSON, TABLE_WRITERS
-from app.api.openapi import BINARY, request_body, schema_ref
+from app.api.formats import TABLE_WRITERS
+from app.api.openapi import BINARY, rows_body
 from app.api.schemas import Job, Model, ModelList, Paging, Prediction
 from app.services.names import Alias
 from app.services.submissions import BatchPredictionRequest
@@ -28,10 +28,8 @@ Level = Annotated[
         lt=1,
         description="Adds `lower` and `upper`, or `sets` of labels, that hold the "
         "truth for this share of rows.",
-        examples=[0.9],
     ),
 ]
-_TABLES = dict.fromkeys(TABLE_WRITERS, BINARY)
 
 
 async def respond(
@@ -88,9 +86,8 @@ def delete_alias(call: CurrentCall, ref: Ref, alias: str) -> None:
 @router.post(
     "/v1/models/{ref}/predict",
     response_model=Prediction,
-    responses={200: {"content": {t: {"schema": s} for t, s in _TABLES.items()}}},
-    openapi_extra=needs("predict")
-    | request_body({JSON: schema_ref("PredictRequest"), **_TABLES}),
+    responses={200: {"content": {t: {"schema": BINARY} for t in TABLE_WRITERS}}},
+    openapi_extra=needs("predict") | rows_body("PredictRequest"),
 )
 async def predict(call: CurrentCall, ref: Ref, interval: Level = None) -> Response:
     """Score rows sent as JSON or as a table. `Accept` may ask for a table back.

@@ -9,7 +9,7 @@ from fastapi import Path, Request, Response
 from app.api import invocations, open_inference
 from app.api.access import CurrentCall, guarded_router, needs
 from app.api.formats import JSON
-from app.api.openapi import BINARY, request_body, schema_ref
+from app.api.openapi import request_body, rows_body, schema_ref
 from app.api.protocol_schemas import (
     InferResponse,
     Invocation,
@@ -117,8 +117,7 @@ async def infer_with_version(
 @router.post(
     "/v1/models/{ref}/invocations",
     response_model=Invocation,
-    openapi_extra=needs("predict")
-    | request_body({JSON: schema_ref("InvocationRequest"), "text/csv": BINARY}),
+    openapi_extra=needs("predict") | rows_body("InvocationRequest"),
 )
 async def invoke(call: CurrentCall, ref: Ref) -> Response:
     """Score a body that was written for MLflow's scoring server."""

@@ -39,3 +39,9 @@ def test_an_unchanged_file_is_not_sent_again(stranger):
 def test_nothing_but_the_consoles_files_is_served(stranger, path):
     response = stranger.get(f"/console/{path}")
     assert (response.status_code, response.json()["code"]) == (404, "not_found")
+
+
+def test_the_api_reference_needs_no_other_host(visitor):
+    visitor.page.goto("/docs")
+    visitor.page.get_by_text("/v1/datasets/samples/{name}").click()
+    visitor.page.get_by_text("Its column to predict is").wait_for()

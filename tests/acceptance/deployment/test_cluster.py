@@ -57,6 +57,28 @@ def state(covey, job):
     return covey.call("GET", f"/v1/jobs/{job['id']}")
 
 
+@pytest.mark.parametrize(
+    "spec",
+    [
+        {"type": "auto", "time_budget_s": 4},
+        {"type": "tune", "estimator": {"type": "tree"}, "n_trials": 6},
+    ],
+    ids=lambda spec: spec["type"],
+)
+def test_a_search_spreads_and_threads_train_its_choice_alike(site, pair, covey, spec):
+    remote = pair[0]
+    job = remote.finish(remote.submit(remote.upload(CUSTOMERS), "churned", spec))
+    assert loads(site, job)
+    found = remote.call("GET", f"/v1/models/{job['model_id']}")
+    dataset = covey.upload(CUSTOMERS)
+    again = covey.train(
+        dataset, "churned", found["spec"], validation={"method": "none"}
+    )
+    rows = covey.rows(dataset)
+    answers = remote.predict(found, rows), covey.predict(again, rows)
+    assert answers[0]["probabilities"] == answers[1]["probabilities"]
+
+
 def loads(site, job, what="Prepared"):
     return site.dask.log.count(f"Loaded {what} for {job['id']}")
 
