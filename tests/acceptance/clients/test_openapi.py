@@ -86,7 +86,7 @@ def test_a_generated_python_client_trains_and_predicts(covey, tmp_path, monkeypa
     assert call("models.predict", model.id, body=rows).predictions == ["yes"]
     table = call("datasets.download_dataset", dataset.id)
     assert len(call("models.predict", model.id, body=table).predictions) == dataset.rows
-    assert call("models.get_report", model.id).members[0].type_ == "bagging"
+    assert call("insights.get_report", model.id).members[0].type_ == "bagging"
 
 
 def test_a_generated_typescript_client_trains_and_predicts(covey, tmp_path):

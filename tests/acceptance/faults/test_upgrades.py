@@ -1,0 +1,90 @@
+"""What earlier versions stored still opens, and what later ones stored is refused."""
+
+import json
+import re
+import shutil
+import sqlite3
+from contextlib import closing
+
+import joblib
+import pytest
+from alembic.autogenerate import compare_metadata
+from alembic.runtime.migration import MigrationContext
+
+from app.db.database import Database
+from app.db.migrate import migrate
+from app.db.tables import metadata
+from app.errors import CoveyError
+from app.ml.plan import codec
+from app.settings import Settings
+from benchmarks.harness import ROOT, Server
+from tests.acceptance.service.steps import problem
+
+RELEASES = sorted((ROOT / "tests" / "releases").iterdir())
+
+
+def assert_holds(now, then):
+    """Later versions may add fields, and may round the last bits differently."""
+    if isinstance(then, dict):
+        for name, value in then.items():
+            assert_holds(now[name], value)
+    elif isinstance(then, list):
+        for pair in zip(now, then, strict=True):
+            assert_holds(*pair)
+    else:
+        assert now == (pytest.approx(then, rel=1e-9) if type(then) is float else then)
+
+
+@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
+def test_a_released_data_folder_answers_as_it_did(release, tmp_path):
+    shutil.unpack_archive(release / "data.zip", tmp_path)
+    answers = json.loads((release / "answers.json").read_text())
+    settings = {"data_dir": tmp_path, "api_key": "k" * 32, "workers": 0}
+    with Server(**settings) as server, server.client() as covey:
+        for *request, answer in answers:
+            assert_holds(covey.call(*request), answer)
+        assert covey.call("GET", "/v1/models/spend/report")["members"]
+        [dataset] = covey.call("GET", "/v1/datasets")["items"]
+        covey.call(
+            "POST", "/v1/jobs", {"dataset_id": dataset["id"], "from_model": "spend"}
+        )
+    *_, body, answer = answers[-1]
+    exported = joblib.load(tmp_path / "spend.joblib")
+    assert_holds(exported.predict(body["rows"]).tolist(), answer["predictions"])
+
+
+def test_the_newest_release_holds_every_kind_of_node(tmp_path):
+    shutil.unpack_archive(RELEASES[-1] / "data.zip", tmp_path)
+    indexes = [joblib.load(path)["index"] for path in tmp_path.rglob("model.joblib")]
+    assert set(re.findall(r"'is': '(\w+)'", repr(indexes))) >= set(codec._NODES)
+
+
+def test_a_damaged_model_is_named_as_that(tmp_path):
+    shutil.unpack_archive(RELEASES[-1] / "data.zip", tmp_path)
+    for path in tmp_path.rglob("model.joblib"):
+        path.write_bytes(path.read_bytes()[:-1] + b"!")
+    settings = {"data_dir": tmp_path, "api_key": "k" * 32, "workers": 0}
+    with Server(**settings) as server, server.client() as covey:
+        response = covey.post("/v1/models/spend/predict", json={"rows": [{}]})
+        assert "checksum" in problem(response, 500, "artifact_damaged")
+
+
+def test_data_from_a_newer_version_is_refused(tmp_path):
+    shutil.unpack_archive(RELEASES[-1] / "data.zip", tmp_path)
+    with closing(sqlite3.connect(tmp_path / "covey.db")) as database, database:
+        database.execute("UPDATE alembic_version SET version_num = '9999'")
+    with closing(Server(data_dir=tmp_path)) as server:
+        assert "newer version of Covey" in server.run("migrate").stderr
+    with pytest.raises(CoveyError, match="Upgrade Covey"):
+        codec.unpack({"format": codec.FORMAT + 1})
+
+
+def test_the_migrations_give_the_declared_schema(database_url, tmp_path):
+    with closing(
+        Database(Settings(database_url=database_url, data_dir=tmp_path))
+    ) as database:
+        migrate(database)
+        with database.reading() as connection:
+            assert (
+                compare_metadata(MigrationContext.configure(connection), metadata) == []
+            )

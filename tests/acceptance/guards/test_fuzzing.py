@@ -1,0 +1,51 @@
+"""Schemathesis, seeded, over the whole API."""
+
+import subprocess
+import sys
+from pathlib import Path
+
+from tests.acceptance.service import steps
+
+CHECKS = (
+    "not_a_server_error,status_code_conformance,content_type_conformance,"
+    "response_schema_conformance"
+)
+# Real ids for most requests, so that they get past the 404. None is deleted or revoked.
+CONFIG = """
+[[operations]]
+include-path-regex = "^/v1/datasets/.id./"
+parameters = {{ id = "{dataset}" }}
+[[operations]]
+include-path-regex = "^/v[12]/models/.(ref|name)./"
+parameters = {{ ref = "{model}", name = "fuzzed", version = "1" }}
+[[operations]]
+include-name = "GET /v1/jobs/{{id}}"
+parameters = {{ id = "{job}" }}
+[[operations]]
+include-name = "POST /v1/jobs"
+parameters = {{ "body.dataset_id" = "{dataset}", "body.target" = "churned", "body.time_limit_s" = 0.5 }}
+[[operations]]
+include-name = "DELETE /v1/keys/{{id}}"
+parameters = {{ id = "none" }}
+"""
+
+
+def test_no_request_gets_a_server_error_or_an_answer_off_the_schema(
+    each_covey, tmp_path
+):
+    covey = each_covey
+    dataset = steps.upload(covey)
+    job = covey.finish(covey.submit(dataset, "churned", steps.TREE, name="fuzzed"))
+    ids = {"dataset": dataset["id"], "model": job["model_id"], "job": job["id"]}
+    (tmp_path / "schemathesis.toml").write_text(CONFIG.format(**ids))
+    command = [Path(sys.executable).with_name("schemathesis"), "run"]
+    command += [f"{covey.base_url}/openapi.json", "--checks", CHECKS, "--seed=1"]
+    command += ["--phases=examples,fuzzing", "--max-examples=25", "--no-shrink"]
+    command += ["--suppress-health-check=all", "--generation-database=none"]
+    command += ["--header", f"Authorization: {covey.headers['Authorization']}"]
+    try:
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    finally:
+        for job in steps.listed(covey, "jobs"):
+            covey.post(f"/v1/jobs/{job['id']}/cancel")
+    assert done.returncode == 0, done.stdout[-6000:]
