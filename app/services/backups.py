@@ -11,7 +11,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import closing, contextmanager, suppress
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import Annotated, Literal
 from zipfile import ZIP_DEFLATED, BadZipFile, ZipFile
 
 import orjson
@@ -91,7 +91,7 @@ def restore(settings: Settings, source: Path) -> Manifest:
 
 def _dump(connection: Connection, folder: Path) -> dict[str, str]:
     """Write each table, and give the id that owns each stored file, by its path."""
-    owners: dict[str, Any] = {}
+    owners: dict[str, str] = {}
     for table in dump.present(connection):
         with (folder / f"{table.name}.jsonl").open("wb") as file:
             # What is loose now may have an owner later, in a store that is used again.

@@ -14,7 +14,7 @@ from benchmarks.harness import Server
 from tests.machine import public_data, public_set
 
 SETS = (
-    "adult credit_g telco_churn flights letter california_housing diamonds ames".split()
+    ["adult", "credit_g", "telco_churn", "flights", "letter", "california_housing", "diamonds", "ames"]
 )
 REGRESSIONS = SETS[5:]
 TREE, FEW = {"type": "tree", "max_depth": 6}, {"n_estimators": 4}
