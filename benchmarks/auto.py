@@ -1,4 +1,4 @@
-"""`auto` through the API, against the peers' test losses in a data folder's manifest."""
+"""`auto` through the API, against the peers' test losses in a manifest."""
 
 import argparse
 import subprocess

@@ -192,7 +192,8 @@ def main() -> None:
         with Server(**settings, **SETTINGS) as server:
             load = crash(server, given.kills)
         print(
-            f"{given.kills} kills: all {len(load.jobs)} jobs and {len(load.datasets)} uploads are whole."
+            f"{given.kills} kills: all {len(load.jobs)} jobs and "
+            f"{len(load.datasets)} uploads are whole."
         )
     if given.minutes:
         with Server(model_cache_mb=64) as server:

@@ -1,4 +1,4 @@
-"""The textbook results, through the API: bagging beats a tree, and we match the peer."""
+"""Textbook results, through the API: bagging beats a tree, and we match the peer."""
 
 import argparse
 from collections.abc import Iterator
@@ -62,7 +62,7 @@ def textbook(covey: Client) -> None:
 
 
 def tree_and_bag(covey: Client, problem: Problem, seed: int) -> list[float]:
-    """Each one's error in percent, or its mean squared error, on a tenth of the rows."""
+    """Each one's error in percent, or mean squared error, on a tenth of the rows."""
     train, test = problem.split(seed, every=10)
     dataset, truth, errors = upload(covey, train), test[problem.target], []
     bag = {"type": "bagging", "n_estimators": 50 if problem.classifies else 25}

@@ -5,7 +5,7 @@ from typing import Any
 from app.api import examples, problems
 from app.api.access import role_of
 from app.api.formats import ANY_FILE, JSON, TABLE_WRITERS
-from app.api.protocol_schemas import InferRequest, InvocationRequest
+from app.api.protocol_schemas import InferRequest, InvocationRequest, ProtocolError
 from app.api.schemas import PredictRequest
 
 Json = dict[str, Any]
@@ -72,12 +72,20 @@ def complete(document: Json) -> Json:
     for unused in ("HTTPValidationError", "ValidationError"):
         schemas.pop(unused, None)
     schemas["DatasetUpload"] = _UPLOAD
-    for model in (PredictRequest, InferRequest, InvocationRequest, problems.Problem):
+    for model in (
+        PredictRequest,
+        InferRequest,
+        InvocationRequest,
+        ProtocolError,
+        problems.Problem,
+    ):
         schema = model.model_json_schema(ref_template=schema_ref("{model}")["$ref"])
         schemas |= schema.pop("$defs", {}) | {model.__name__: schema}
 
-    content = {problems.MEDIA_TYPE: {"schema": schema_ref("Problem")}}
     for path, operations in document["paths"].items():
+        content = {problems.MEDIA_TYPE: {"schema": schema_ref("Problem")}}
+        if path.startswith("/v2"):
+            content = {JSON: {"schema": schema_ref("ProtocolError")}}
         for method, operation in operations.items():
             role = operation["x-role"] = role_of(method.upper(), operation)
             operation["security"] = [] if role == "public" else [{"key": []}]

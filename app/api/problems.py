@@ -13,6 +13,7 @@ from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
 from app import errors, logs
+from app.limits import MAX_SPEC_DEPTH
 
 log = logging.getLogger(__name__)
 
@@ -83,6 +84,9 @@ def _invalid(error: RequestValidationError) -> Response:
         if fault["type"] == "json_invalid":
             detail = f"The body is not JSON: {fault['ctx']['error']} at byte {path[0]}."
             return _respond(400, "malformed_json", detail)
+        if fault["type"] == "recursion_loop":
+            detail = f"'spec' is nested too deep: the limit is {MAX_SPEC_DEPTH}."
+            return _respond(422, "invalid_request", detail, [(["spec"], detail)])
         if source == "body":
             path = _path_in(error.body, path, missing=fault["type"] == "missing")
         faults.append((path, fault["msg"].removeprefix("Value error, ")))

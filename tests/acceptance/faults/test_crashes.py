@@ -3,6 +3,7 @@
 import signal
 import threading
 import time
+from contextlib import suppress
 
 import psutil
 
@@ -111,9 +112,8 @@ def test_cancel_frees_the_cores_in_native_code_and_memory_has_a_limit(database_u
         eventually(lambda: job_now(covey, job)["stage"] == "fitting")
         [worker] = server.workers()
         steps.cancel(covey, job)
-        eventually(
-            lambda: steps.gone(worker) or worker.cpu_percent(0.2) < 10, seconds=2
-        )
+        with suppress(psutil.NoSuchProcess):
+            eventually(lambda: worker.cpu_percent(0.2) < 10, seconds=2)
 
         net["hidden_layer_sizes"] = [4096] * 6
         hungry = covey.submit(dataset, "y", net, **steps.UNVALIDATED)
