@@ -134,6 +134,7 @@ def _serve(settings: "Settings", _: argparse.Namespace) -> None:
             port=settings.port,
             workers=settings.processes,
             lifespan="on",
+            http="app.api.connection:Connection",
             ws="none",
             log_config=None,
             access_log=False,

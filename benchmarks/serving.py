@@ -3,12 +3,14 @@
 import argparse
 import io
 import json
+import socket
 import subprocess
 import tempfile
 import time
 import timeit
 from collections.abc import Iterator
 from contextlib import contextmanager
+from functools import partial
 from pathlib import Path
 
 import httpx
@@ -90,7 +92,7 @@ def predictors(covey: Client, rows: pd.DataFrame, folder: Path) -> None:
             np.ascontiguousarray(rows),
         )
         ours = len(rows) / min(
-            timeit.repeat(lambda: model.predict(values), number=1, repeat=7)
+            timeit.repeat(partial(model.predict, values), number=1, repeat=7)
         )
         for peer, theirs in peers[name].items():
             row(name, peer, f"{ours:,.0f}", f"{theirs:,.0f}", f"{ours / theirs:.1f}x")
@@ -129,20 +131,37 @@ def requests(server: Server, rows: pd.DataFrame, folder: Path) -> None:
             row(name, size, *(f"{rate:,.0f}" for rate in rates[size]), *ratios)
 
 
+def p99_ms(server: Server, bodies: list[Json], seconds: int = 5) -> float:
+    """Of requests sent one after another, over a bare socket."""
+    head = f"POST /v1/models/forest@1/predict HTTP/1.1\r\nAuthorization: Bearer {server.key}"
+    texts = map(json.dumps, bodies)
+    sent = [f"{head}\r\nContent-Length: {len(t)}\r\n\r\n{t}".encode() for t in texts]
+    times, ends = [], time.perf_counter() + seconds
+    with socket.create_connection(("127.0.0.1", server.port)) as connection:
+        while (started := time.perf_counter()) < ends:
+            connection.sendall(sent[len(times) % len(sent)])
+            assert connection.recv(65_536).startswith(b"HTTP/1.1 200")
+            times.append(time.perf_counter() - started)
+    return float(np.quantile(times, 0.99) * 1e3)
+
+
 def while_training(
     server: Server, covey: Client, dataset: Json, rows: pd.DataFrame
 ) -> None:
-    url = f"{server.url}/v1/models/forest@1/predict"
     bodies = [as_lists(part) for part in blocks(rows, 1)]
-    idle = wrk.post(url, bodies, server.key, connections=1).p99_ms
+    url = f"{server.url}/v1/models/forest@1/predict"
+
+    def measure(name: str) -> None:
+        corrected = wrk.post(url, bodies, server.key, connections=1).p99_ms
+        row(name, f"{p99_ms(server, bodies):.2f}", f"{corrected:.2f}")
+
+    heading("One row's p99, ms", "Of requests", "By wrk, which weighs stalls by time")
+    measure("Idle")
     endless = {"type": "bagging", "estimator": SPECS["booster"], "n_estimators": 1000}
     job = covey.submit(dataset, "y", endless, validation=_UNVALIDATED)
     time.sleep(1)
-    busy = wrk.post(url, bodies, server.key, connections=1).p99_ms
+    measure("Training on all cores")
     covey.call("POST", f"/v1/jobs/{job['id']}/cancel")
-    print(
-        f"\nOne row's p99: {idle:.2f} ms idle, {busy:.2f} ms while training fills all cores"
-    )
 
 
 def main() -> None:

@@ -189,7 +189,9 @@ def _ratios(results: list[tuple[Result, Result]]) -> list[str]:
 def widths(enter: Callable[[Problem], Contest]) -> None:
     heading("Case", "Covey s", "scikit-learn s", "Speed-up", "Loss", "Bytes")
     for name, (shape, spec, folds) in WIDTHS.items():
-        contest = enter(generated(name, *shape))
+        problem = generated(name, *shape)
+        problem.frame = problem.encoded()  # So that both sides get the same inputs.
+        contest = enter(problem)
         ours = best(lambda: contest.ours(spec, folds))  # noqa: B023
         theirs = best(lambda: contest.theirs(spec, SKLEARN, folds))  # noqa: B023
         times = f"{ours.seconds:.3f}", f"{theirs.seconds:.3f}"

@@ -65,9 +65,9 @@ class Converter:
             if self.is_numeric and not self.field.spelling.missing:
                 kinds = set(map(type, cells))
                 if kinds <= {float, int}:
-                    return _pack(cells)
+                    return pack(cells)
                 if kinds <= {float, int, type(None)}:
-                    return _pack([math.nan if cell is None else cell for cell in cells])
+                    return pack([math.nan if cell is None else cell for cell in cells])
             if self.field.type in ("category", "boolean") or len(cells) < 64:
                 return np.fromiter(map(self.quick, cells), np.float64, len(cells))
         except GIVING_UP:
@@ -127,7 +127,7 @@ def _meaning(category: str) -> str:
     return re.sub(r"^'+(?=[-=+@])", "", category)
 
 
-def _pack(cells: Sequence[float]) -> Floats:
+def pack(cells: Sequence[float]) -> Floats:
     return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
 
 

@@ -2,6 +2,7 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
@@ -13,7 +14,7 @@ import pyarrow as pa
 
 from app.errors import InvalidInputError, Notice
 from app.tabular.cells import BadCellError, Cells, RawColumn
-from app.tabular.converters import GIVING_UP, UNSEEN, Converter, Floats
+from app.tabular.converters import GIVING_UP, UNSEEN, Converter, Floats, pack
 from app.tabular.fields import Field
 from app.tabular.formats import open_table
 from app.tabular.options import ReadOptions
@@ -166,6 +167,9 @@ class RowReader:
         if rows <= _FEW_ROWS and (values := self._quickly(cells, rows)) is not None:
             return Rows(values, [])
         width = len(self._names)
+        if not self._coded and set(map(type, cells)) <= {float, int}:
+            with suppress(*GIVING_UP):  # In order, which is quicker than by column.
+                return Rows(pack(cells).reshape(rows, width), [])
         values = np.empty((rows, width))
         warnings = []
         for place, converter in enumerate(self._converters):

@@ -1,4 +1,4 @@
-"""Random tables, written in each format by other libraries and by us, read back whole."""
+"""Random tables, written in each format by libraries and by us, read back whole."""
 
 import csv
 import gzip

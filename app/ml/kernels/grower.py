@@ -69,6 +69,7 @@ class _Node(NamedTuple):
     labels: int  # 0 on the regression path
     weight: float
     total: float  # the sum of `centred`, or of the squared class weights
+    impurity: float  # the gain of a perfect split
     noise: float  # the gain that one degree of freedom brings by chance
 
 
@@ -99,8 +100,9 @@ def _survey_numbers(work: _Work, start: int, size: int, as_classes: bool) -> _No
         total += w * value
         squares += w * value * value
         squared_weights += w * w
-    variance = (squares - total * total / weight) / weight
-    return _Node(start, size, 0, weight, total, variance * squared_weights / weight)
+    impurity = squares - total * total / weight
+    noise = impurity * squared_weights / weight**2
+    return _Node(start, size, 0, weight, total, impurity, noise)
 
 
 @step
@@ -123,8 +125,9 @@ def _survey_classes(work: _Work, start: int, size: int) -> _Node:
     for label in range(labels):
         weight += work.class_weights[label]
         total += work.class_weights[label] ** 2
-    gini = 1 - total / weight**2
-    return _Node(start, size, labels, weight, total, gini * squared_weights / weight)
+    impurity = weight - total / weight
+    noise = impurity * squared_weights / weight**2
+    return _Node(start, size, labels, weight, total, impurity, noise)
 
 
 @step
@@ -492,6 +495,9 @@ def _search(
                 constants |= 1 << place
             if split.gain > best.gain:
                 best, best_place = split, place
+        # Nothing beats a perfect split, and most small nodes have one.
+        if best.gain >= node.impurity * (1 - 1e-12):
+            break
     return best, best_place, constants
 
 

@@ -98,6 +98,21 @@ def _run_walkers(
         count = kept
 
 
+@step
+def _fetch(forest: _Forest, first: int, end: int, rows: int) -> int:
+    """Read these trees in order, if the rows will visit most of them anyway.
+
+    Memory is several times quicker so than when walkers jump about in it.
+    """
+    start, stop, touched = forest.trees[ix(first), ROOT], len(forest.words), 0
+    if end < len(forest.trees):
+        stop = forest.trees[ix(end), ROOT]
+    if stop - start < 32 * rows * (end - first):
+        for place in range(start, stop, 8):
+            touched ^= forest.words[ix(place)]
+    return touched
+
+
 @kernel
 def walk(
     codes: Codes2D,
@@ -121,6 +136,8 @@ def walk(
     # Trees are the outer loop, so that a large one is fetched from memory only once.
     for first_tree in range(0, len(index), together):
         trees = min(together, len(index) - first_tree)
+        if together <= 2:
+            places[0] = _fetch(forest, first_tree, first_tree + trees, rows)
         for first in range(0, rows, block):
             size = min(block, rows - first)
             for tree in range(trees):

@@ -78,7 +78,7 @@ def test_sigterm_drains_requests_and_hands_jobs_back_uncounted(database_url):
             stopper = threading.Thread(target=server.stop, args=(signal.SIGTERM,))
 
             def slowly():
-                yield b'--b\r\nContent-Disposition: form-data; name="file"; filename="t.csv"'
+                yield b"--b\r\nContent-Disposition: form-data; name=file; filename=t"
                 time.sleep(0.3)
                 stopper.start()
                 time.sleep(0.7)

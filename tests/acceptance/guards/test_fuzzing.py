@@ -23,7 +23,10 @@ include-name = "GET /v1/jobs/{{id}}"
 parameters = {{ id = "{job}" }}
 [[operations]]
 include-name = "POST /v1/jobs"
-parameters = {{ "body.dataset_id" = "{dataset}", "body.target" = "churned", "body.time_limit_s" = 0.5 }}
+[operations.parameters]
+"body.dataset_id" = "{dataset}"
+"body.target" = "churned"
+"body.time_limit_s" = 0.5
 [[operations]]
 include-name = "DELETE /v1/keys/{{id}}"
 parameters = {{ id = "none" }}

@@ -45,7 +45,7 @@ def test_an_upload_is_limited_as_sent_as_unpacked_and_as_streamed(covey):
     bomb = gzip.compress(large) * 200
 
     def endless():
-        yield b'--b\r\nContent-Disposition: form-data; name="file"; filename="t"\r\n\r\n'
+        yield b"--b\r\nContent-Disposition: form-data; name=file; filename=t\r\n\r\n"
         yield from [large] * 3
 
     headers = {"Content-Type": "multipart/form-data; boundary=b"}

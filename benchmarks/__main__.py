@@ -1,0 +1,33 @@
+"""Runs benchmarks in turn: `make bench`, or `make bench BENCH="training serving"`.
+
+COVEY_TEST_DATA may name a folder that has `sets/` and `breiman/`, each with a manifest.
+Without it the tables are generated.
+"""
+
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+# Each benchmark, and the folder of data that it takes.
+BENCHMARKS = {
+    "training": "sets",
+    "serving": "sets",
+    "uploads": "sets",
+    "insight": "sets",
+    "auto": "sets",
+    "quality": "breiman",
+    "cluster": None,
+    "scale": None,
+    "endurance": None,
+}
+
+root = os.environ.get("COVEY_TEST_DATA")
+for name in sys.argv[1:] or BENCHMARKS:
+    if name not in BENCHMARKS:
+        sys.exit(
+            f"There is no benchmark '{name}'. Choose from: {', '.join(BENCHMARKS)}"
+        )
+    data = ["--data", Path(root, BENCHMARKS[name])] if root and BENCHMARKS[name] else []
+    print(f"\n## {name}", flush=True)
+    subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *data], check=True)
