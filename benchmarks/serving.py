@@ -133,7 +133,8 @@ def requests(server: Server, rows: pd.DataFrame, folder: Path) -> None:
 
 def p99_ms(server: Server, bodies: list[Json], seconds: int = 5) -> float:
     """Of requests sent one after another, over a bare socket."""
-    head = f"POST /v1/models/forest@1/predict HTTP/1.1\r\nAuthorization: Bearer {server.key}"
+    head = "POST /v1/models/forest@1/predict HTTP/1.1\r\n"
+    head += f"Authorization: Bearer {server.key}"
     texts = map(json.dumps, bodies)
     sent = [f"{head}\r\nContent-Length: {len(t)}\r\n\r\n{t}".encode() for t in texts]
     times, ends = [], time.perf_counter() + seconds

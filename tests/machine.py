@@ -44,36 +44,37 @@ class Postgres:
     def __init__(self):
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._programs = Path(program("initdb", *versions)).resolve().parent
-        self._folder = Path(tempfile.mkdtemp(prefix="covey-postgres-"))
+        self.folder = Path(tempfile.mkdtemp(prefix="covey-postgres-"))
         self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to be root.
         if self._user:
-            shutil.chown(self._folder, self._user)
+            shutil.chown(self.folder, self._user)
         self.port = free_port()
         self._run("initdb", "--no-sync", "--auth=trust", "--username=covey")
         self.start()
 
     def start(self):
-        options = f"-h 127.0.0.1 -p {self.port} -k {self._folder} -c fsync=off"
+        options = f"-h 127.0.0.1 -p {self.port} -k {self.folder} -c fsync=off"
         self._run("pg_ctl", "start", "--log=log", f"--options={options}")
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=fast")
 
-    def new_database(self):
+    def new_database(self, name=None):
         """The URL of an empty database."""
-        server, name = f"postgresql://covey@127.0.0.1:{self.port}", uuid.uuid4().hex
+        server = f"postgresql://covey@127.0.0.1:{self.port}"
+        name = name or uuid.uuid4().hex
         with psycopg.connect(f"{server}/postgres", autocommit=True) as connection:
             connection.execute(f'CREATE DATABASE "{name}"')
         return f"{server}/{name}"
 
     def close(self):
         self.stop()
-        shutil.rmtree(self._folder)
+        shutil.rmtree(self.folder)
 
     def _run(self, name, *arguments):
         subprocess.run(
             [self._programs / name, "--pgdata=data", *arguments],
-            cwd=self._folder,
+            cwd=self.folder,
             user=self._user,
             check=True,
             stdout=subprocess.DEVNULL,

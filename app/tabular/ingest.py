@@ -57,6 +57,7 @@ def ingest(
         profiler = _write(survey.second_reading(plan), destination)
     if profiler is None:
         raise no_rows()
+    pa.default_memory_pool().release_unused()
     profile = profiler.profile([field.spelling for field in plan.values()])
     warnings = [*table.notices, *survey.notices(plan), *profile.warnings]
     return profile.model_copy(

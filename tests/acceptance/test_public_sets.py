@@ -15,15 +15,6 @@ from tests.machine import public_data, public_set
 
 REGRESSIONS = ["california_housing", "diamonds", "ames"]
 SETS = ["adult", "credit_g", "telco_churn", "flights", "letter", *REGRESSIONS]
-    "adult",
-    "credit_g",
-    "telco_churn",
-    "flights",
-    "letter",
-    "california_housing",
-    "diamonds",
-    "ames",
-]
 TREE, FEW = {"type": "tree", "max_depth": 6}, {"n_estimators": 4}
 FOREST = {"type": "random_forest", "n_estimators": 30, "min_samples_leaf": 5}
 BOOSTER = {"type": "gradient_boosting", "n_estimators": 30, "learning_rate": 0.3}

@@ -1,0 +1,63 @@
+"""Each analysis against a library or a known answer."""
+
+import numpy as np
+import pytest
+from scipy import stats
+
+from app.ml.analysis.bias_variance import bias_variance
+from app.ml.analysis.bootstrap import estimate_column
+from app.ml.analysis.requests import BiasVarianceRequest, BootstrapRequest
+from app.ml.context import Context
+from app.ml.preparing import prepare
+from tests.ml.samples import recipe_for, with_stored
+
+
+def decomposed(spec, task, noise):
+    """The truth is a sum of waves."""
+    rng = np.random.default_rng(0)
+    x = rng.uniform(-3, 3, (4, 2000))
+    y = np.sin(x).sum(axis=0) + noise * rng.normal(size=2000)
+    columns = dict(zip("abcd", x, strict=True)) | {
+        "y": y > 0 if task == "binary" else y
+    }
+    recipe, context = recipe_for(columns, spec=spec), Context.local(2)
+    prepared = with_stored(columns, lambda table: prepare(recipe, table, context))
+    request = BiasVarianceRequest(type="bias_variance")
+    return bias_variance(recipe.spec, prepared, recipe.threshold, request, context)
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_bagging_cuts_a_deep_trees_variance(task):
+    found = decomposed({"type": "bagging", "n_estimators": 30}, task, noise=1)
+    assert found.ensemble.variance < 0.65 * found.base_learner.variance
+    assert found.ensemble.bias == pytest.approx(found.base_learner.bias, rel=0.2)
+
+
+@pytest.mark.parametrize("task", ["binary", "regression"])
+def test_boosting_cuts_a_stumps_bias(task):
+    spec = {"type": "gradient_boosting", "max_depth": 1, "learning_rate": 0.5}
+    found = decomposed(spec, task, noise=0.1)
+    assert found.ensemble.bias < 0.5 * found.base_learner.bias
+
+
+def test_squared_loss_is_bias_plus_variance_and_bias_holds_the_noise():
+    spec = {"type": "gradient_boosting", "max_depth": 1, "learning_rate": 0.3}
+    found = decomposed(spec, "regression", noise=2).ensemble
+    assert found.bias + found.variance == pytest.approx(found.loss)
+    assert found.bias == pytest.approx(4, rel=0.15)
+
+
+@pytest.mark.parametrize("max_samples", [None, 0.25])
+@pytest.mark.parametrize("statistic", ["mean", "median", "std"])
+def test_a_bootstrap_estimate_is_scipys(statistic, max_samples):
+    values = np.random.default_rng(0).gamma(3, size=2000)
+    request = BootstrapRequest(column="x", statistic=statistic, max_samples=max_samples)
+    found = with_stored({"x": values}, lambda table: estimate_column(table, request))
+    function = getattr(np, statistic)
+    peer = stats.bootstrap(
+        [values], function, method="percentile", n_resamples=2000, rng=0
+    )
+    assert found.estimate == pytest.approx(function(values), rel=1e-3)
+    assert found.standard_error == pytest.approx(peer.standard_error, rel=0.25)
+    bounds = pytest.approx(peer.confidence_interval, abs=0.7 * peer.standard_error)
+    assert (found.low, found.high) == bounds
