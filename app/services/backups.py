@@ -98,7 +98,8 @@ def _dump(connection: Connection, folder: Path) -> dict[str, str]:
             if table.name != loose_folders.name:
                 for row in dump.rows(connection, table):
                     file.write(dump.line(row))
-                    owners |= dict.fromkeys(_files(table.name, row), row["id"])
+                    for path in _files(table.name, row):
+                        owners[path] = row["id"]
     return owners
 
 

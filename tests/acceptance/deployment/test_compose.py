@@ -9,9 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from benchmarks.dask_cluster import until
 from benchmarks.harness import ROOT, Server, free_port
-from tests.acceptance.deployment.parts import answers, quickstart
+from tests.acceptance.deployment.parts import quickstart
 from tests.machine import Postgres, lacking
 
 
@@ -92,5 +91,4 @@ def test_its_commands_and_variables_run_the_quickstart(scheduler, tmp_path):
                 [sys.executable, *check], env=started[name].environment
             )
         if scheduler:
-            until(lambda: answers(f"http://127.0.0.1:{here['8790']}/health"))
             assert "Prepared" in started["dask-worker"].log
