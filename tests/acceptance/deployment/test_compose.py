@@ -1,4 +1,4 @@
-"""compose.yaml without a Docker engine: validated, and its commands run as processes."""
+"""compose.yaml without a Docker engine: validated, and run as plain processes."""
 
 import json
 import os
