@@ -30,7 +30,8 @@ from app.spec.nodes import AnyNode
 from app.spec.search import AutoSpec, TuneSpec
 from app.spec.training import TrainingOptions
 
-_MOST_ROWS_FOR_TRAINING_SCORES = 10_000
+_TRAINING_SCORES_ROWS = (2_000, 10_000)
+_TRAINING_SCORES_MICROSECONDS = 100_000
 _METRICS: TypeAdapter[Metrics] = TypeAdapter(Metrics)
 
 
@@ -132,7 +133,9 @@ def _measure(
     if recipe.validation.method == "none":
         return _Measured(held_out, threshold)
     sample = prepared.sample
-    rows = at_most(_MOST_ROWS_FOR_TRAINING_SCORES, sample.rows, context.rng())
+    affordable = _TRAINING_SCORES_MICROSECONDS / (unseen.plan.cost + 1)
+    count = int(np.clip(affordable, *_TRAINING_SCORES_ROWS))
+    rows = at_most(count, sample.rows, context.rng())
     outputs = predict(unseen.plan, sample.table.batch.take(rows), context.part(0, 0.5))
     fitted = replace(_scored(prepared, rows, outputs), threshold=threshold)
     metrics = context.part(1, 0.5).map(_metrics, [held_out, fitted])

@@ -26,6 +26,7 @@ from app.ml.kernels.compiling import (
     step,
     summing_step,
 )
+from app.ml.kernels.lanes import GROUP, ROW, add_if_left, widen_ranges
 from app.ml.kernels.layout import (
     CODES,
     JUMP_SHIFT,
@@ -49,7 +50,10 @@ class _Work(NamedTuple):
     targets: Floats
     centred: Floats  # the node's weighted targets, less its first one
     labels: Ints  # the node's classes, renumbered
-    gathered: Codes  # one feature's codes for the node's rows
+    gathered: Codes  # these four are for random cuts; see `lanes`
+    ranges: Codes
+    cuts: Codes
+    left_sums: Floats
     label_of: Ints  # by class: its number in this node, or -1
     class_weights: Floats  # by label
     left_weights: Floats  # by label
@@ -370,51 +374,68 @@ def _best_split(
     return split
 
 
-@summing_step
-def _gain_of_cut(
-    work: _Work, node: _Node, threshold: int, missing: int
-) -> tuple[float, float]:
-    """The gain and left weight of one cut of the `gathered` codes."""
-    weight = total = 0.0
-    rows = 0
-    limit, shift = np.uint16(threshold - missing), np.uint16(missing)
-    if node.labels:
-        for label in range(node.labels):
-            work.left_weights[label] = 0.0
+@step
+def _draw_cuts(work: _Work, node: _Node, columns: Ints) -> None:
+    """Gather these features' codes, a `ROW` to each row, and draw a cut for each."""
+    for first in range(0, len(columns), GROUP):
+        last = len(columns) - 1
+        a, b = columns[ix(first)], columns[ix(min(first + 1, last))]
+        c, d = columns[ix(min(first + 2, last))], columns[ix(min(first + 3, last))]
         for i in range(node.size):
-            left = int(np.uint16(work.gathered[i] - shift) <= limit)
-            w = work.weights[ix(node.start + i)]
-            work.left_weights[ix(work.labels[i])] += w * left
-            rows += left
-        gain, weight = _class_gain(work, node)
-    else:
-        for i in range(node.size):
-            left = int(np.uint16(work.gathered[i] - shift) <= limit)
-            weight += work.weights[ix(node.start + i)] * left
-            total += work.centred[i] * left
-            rows += left
-        gain = _number_gain(node, weight, total)
-    return (gain if min(rows, node.size - rows) >= work.min_leaf else _NO_SPLIT), weight
+            offset, at = work.offsets[ix(node.start + i)], i * ROW + first
+            for lane, column in enumerate((a, b, c, d)):
+                work.gathered[ix(at + lane)] = work.codes[ix(offset + column)]
+    for lane in range(ROW):
+        work.ranges[lane] = work.ranges[2 * ROW + lane] = CODES
+        work.ranges[ROW + lane] = 0
+    for i in range(node.size):
+        widen_ranges(work.gathered, i * ROW, work.ranges)
+    for lane in range(len(columns)):
+        highest = int(np.int64(work.ranges[ROW + lane]))
+        lowest_known = int(np.int64(work.ranges[2 * ROW + lane])) + 1
+        threshold = missing = 0
+        if lowest_known < highest:
+            threshold = lowest_known + _below(work, highest - lowest_known)
+            missing = _below(work, 2) if work.ranges[lane] == 0 else 0
+        work.cuts[lane], work.cuts[ROW + lane] = missing, threshold - missing
 
 
 @step
-def _random_split(work: _Work, node: _Node, column: int) -> _Split:
-    lowest, highest, lowest_known = CODES, 0, CODES
+def _sum_left_of_cuts(work: _Work, node: _Node, lanes: int) -> None:
+    """`left_sums` gets `ROW`s: the rows, then the weight and total or each label's."""
+    codes, cuts, sums = work.gathered, work.cuts, work.left_sums
+    for place in range((1 + max(node.labels, 2)) * ROW):
+        sums[place] = 0.0
     for i in range(node.size):
-        code = int(np.int64(work.codes[ix(work.offsets[ix(node.start + i)] + column)]))
-        work.gathered[i] = code
-        lowest, highest = min(lowest, code), max(highest, code)
-        lowest_known = min(lowest_known, code if code else CODES)
-    if lowest == highest:
+        w, value = work.weights[ix(node.start + i)], work.centred[i]
+        to = (1 + work.labels[i]) * ROW if node.labels else ROW
+        for lane in range(0, lanes, GROUP):
+            at = i * ROW + lane
+            add_if_left(codes, at, cuts, lane, sums, to + lane, w)
+            if not node.labels:
+                add_if_left(codes, at, cuts, lane, sums, 2 * ROW + lane, value)
+            if work.min_leaf > 1:
+                add_if_left(codes, at, cuts, lane, sums, lane, 1.0)
+
+
+@step
+def _drawn_split(work: _Work, node: _Node, lane: int) -> _Split:
+    lowest, sums = work.ranges[ix(lane)], work.left_sums[lane:]
+    if lowest == work.ranges[ix(ROW + lane)]:
         return _Split(_CONSTANT, 0, False)
-    threshold = missing = 0
-    if lowest_known < highest:
-        threshold = lowest_known + _below(work, highest - lowest_known)
-        missing = _below(work, 2) if lowest == 0 else 0
-    gain, weight = _gain_of_cut(work, node, threshold, missing)
-    return _Split(
-        gain, threshold, missing > 0 if lowest == 0 else 2 * weight < node.weight
-    )
+    if node.labels:
+        for label in range(node.labels):
+            work.left_weights[label] = sums[ix((1 + label) * ROW)]
+        gain, weight = _class_gain(work, node)
+    else:
+        weight = sums[ROW]
+        gain = _number_gain(node, weight, sums[2 * ROW])
+    if work.min_leaf > 1 and min(sums[0], node.size - sums[0]) < work.min_leaf:
+        gain = _NO_SPLIT
+    missing = int(np.int64(work.cuts[ix(lane)]))
+    threshold = int(np.int64(work.cuts[ix(ROW + lane)])) + missing
+    missing_right = missing > 0 if lowest == 0 else 2 * weight < node.weight
+    return _Split(gain, threshold, missing_right)
 
 
 @step
@@ -463,10 +484,12 @@ def _search(
     best, best_place = _Split(_NO_SPLIT, 0, False), -1
     total, lane_size = len(features.order), len(work.sums) // _LANES
     large = node.size >= _LARGE_NODE and not node.labels and not features.random_cuts
+    at_once = ROW if features.random_cuts else _LANES if large else 1
+    at_once = 1 if node.size == 2 else at_once  # Any feature that varies will do.
     drawn, varies = 0, False
     while drawn < total and (drawn < features.per_split or not varies):
         wanted, taken = max(features.per_split, drawn + 1), 0
-        while drawn < wanted and taken < (_LANES if large else 1):
+        while drawn < wanted and taken < at_once:
             pick = ix(drawn + _below(work, total - drawn))
             place = features.order[pick]
             features.order[pick] = features.order[ix(drawn)]
@@ -477,10 +500,13 @@ def _search(
             taken += 1 - (constants >> min(place, 63) & 1)
         if large and taken:
             _fill_lanes(work, node, features.batch_columns[:taken], lane_size)
+        elif features.random_cuts and taken:
+            _draw_cuts(work, node, features.batch_columns[:taken])
+            _sum_left_of_cuts(work, node, taken)
         for lane in range(taken):
             place, column = features.batch[lane], features.batch_columns[lane]
             if features.random_cuts:
-                split = _random_split(work, node, column)
+                split = _drawn_split(work, node, lane)
             else:
                 sums, bins = work.sums[lane * lane_size :], features.bins[ix(place)]
                 if large:
@@ -612,7 +638,10 @@ def grow_tree(
         np.empty(2 * size),
         np.empty(size),
         np.empty(size if classes > 2 else 0, np.int64),
-        np.empty(size if random_cuts else 0, np.uint16),
+        np.empty(size * ROW if random_cuts else 0, np.uint16),
+        np.empty(3 * ROW, np.uint16),
+        np.zeros(2 * ROW, np.uint16),
+        np.empty((3 + classes) * ROW),
         np.full(classes, -1),
         np.empty(classes),
         np.empty(classes),
@@ -635,8 +664,8 @@ def grow_tree(
         feature_ids * feature_stride,
         bins[feature_ids],
         levels[feature_ids],
-        np.empty(_LANES, np.int64),
-        np.empty(_LANES, np.int64),
+        np.empty(ROW, np.int64),
+        np.empty(ROW, np.int64),
         max_features,
         random_cuts,
     )

@@ -35,7 +35,17 @@ def find_nearest(
         for row in range(len(numbers)):
             for i in range(size):
                 sums[i] = 0.0
-            for j in range(numbers.shape[1]):
+            # Four inputs to a pass, in order, spare three in four trips to `sums`.
+            whole = numbers.shape[1] // 4 * 4
+            for j in range(0, whole, 4):
+                a, b = numbers[row, j], numbers[row, j + 1]
+                c, d = numbers[row, j + 2], numbers[row, j + 3]
+                for i in range(size):
+                    total, point = sums[i], ix(first + i)
+                    for k, value in enumerate((a, b, c, d)):
+                        total += (point_numbers[ix(j + k), point] - value) ** 2
+                    sums[i] = total
+            for j in range(whole, numbers.shape[1]):
                 value = numbers[row, j]
                 for i in range(size):
                     sums[i] += (point_numbers[j, ix(first + i)] - value) ** 2
