@@ -8,6 +8,7 @@ import numpy as np
 from pydantic import TypeAdapter
 
 import app.ml.fitters  # noqa: F401
+from app.errors import Notice
 from app.ml.analysis.gathering import gather
 from app.ml.context import Context
 from app.ml.ensembles.unseen import Unseen, predict
@@ -71,6 +72,7 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
         target=next(c for c in source.columns if c.name == recipe.target),
         threshold=measured.threshold,
     )
+    unscored = _unscored_classes(recipe, measured.held_out)
     classes = None if recipe.classes is None else tuple(recipe.classes)
     model = Model(
         prepared.fields,
@@ -93,7 +95,7 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
         validation=found.validation.model_copy(update={"rows": len(unseen.positions)}),
         metrics=measured.metrics,
         train_metrics=measured.train_metrics,
-        warnings=recipe.warnings + giveaways,
+        warnings=[*recipe.warnings, *giveaways, *found.warnings, *unscored],
         fit_seconds=time.perf_counter() - started,
         options=_options_to_retrain(recipe, found.spec),
     )
@@ -108,7 +110,7 @@ def _fit(
     if isinstance(spec, AutoSpec):
         context.begin("searching")
         asked, seconds = recipe.options.validation, spec.time_budget_s - spent
-        fixed = asked is not None and asked.method == "kfold"
+        fixed = asked is not None and asked.implied_method == "kfold"
         return find_best(sample, validation, seconds, context, fixed_folds=fixed)
     if isinstance(spec, TuneSpec):
         context.begin("searching")
@@ -140,6 +142,19 @@ def _measure(
     fitted = replace(_scored(prepared, rows, outputs), threshold=threshold)
     metrics = context.part(1, 0.5).map(_metrics, [held_out, fitted])
     return _Measured(held_out, threshold, *metrics)
+
+
+def _unscored_classes(recipe: Recipe, held_out: Scored) -> list[Notice]:
+    if not recipe.classes or not len(held_out.targets):
+        return []
+    absent = np.setdiff1d(np.arange(len(recipe.classes)), held_out.targets)
+    if not len(absent):
+        return []
+    names = ", ".join(f"'{recipe.classes[place]}'" for place in absent[:20])
+    message = (
+        f"No row of these classes was held out, so the metrics omit them: {names}."
+    )
+    return [Notice(code="unscored_class", message=message, column=recipe.target)]
 
 
 def _scored(prepared: Prepared, rows: Ints, outputs: Floats2D) -> Scored:

@@ -11,7 +11,7 @@ from app.spec.base import Strict, suggest
 from app.spec.node import Node, Shape
 from app.spec.nodes import AnyNode, Spec
 
-Value = bool | int | float | str | list[int] | None
+Value = bool | int | float | str | list[int] | list[float] | None
 
 _SPEC: TypeAdapter[AnyNode] = TypeAdapter(Spec)
 
@@ -93,12 +93,28 @@ def check_space(space: Space, spec: Node, shape: Shape, loc: Location) -> None:
         if path not in paths:
             detail = f"'{path}' is no parameter of 'estimator'. {suggest(path, paths)}"
             raise InvalidInputError("invalid_spec", detail, (*loc, path))
-        for value in dimension.choices or (dimension.low, dimension.high):
+        for value in _telling_values(spec, path, dimension, shape):
             try:
                 with_values(spec, {path: value}, shape)
             except InvalidInputError as error:
                 detail = f"'{path}' cannot be {value!r}. {error.detail}"
                 raise InvalidInputError("invalid_spec", detail, (*loc, path)) from None
+
+
+def _telling_values(
+    spec: Node, path: str, dimension: Dimension, shape: Shape
+) -> list[Value]:
+    """If these all suit the parameter, then so does the whole dimension."""
+    low, high = dimension.low, dimension.high
+    if low is None or high is None:
+        return dimension.choices or []
+    if takes_whole_numbers(spec, path, low, shape):
+        return [low, high]
+    return [
+        low,
+        high,
+        high - min(high - low, 1) / 2,
+    ]  # Shares must not run into counts.
 
 
 def default_space(spec: Node, shape: Shape) -> dict[str, Dimension]:

@@ -35,6 +35,16 @@ class Validation(Strict):
         description="A column: every fit is scored only on later rows.",
     )
 
+    @property
+    def implied_method(self) -> Method:
+        """Changing `folds` or `test_size` asks for the method that takes it."""
+        usual = Validation()
+        if self.method == "auto" and self.folds != usual.folds:
+            return "kfold"
+        if self.method == "auto" and self.test_size != usual.test_size:
+            return "holdout"
+        return self.method
+
 
 class TrainingOptions(Strict):
     known_elsewhere_as: ClassVar[dict[str, str]] = {

@@ -165,9 +165,49 @@ def test_tune_searches_the_users_space_at_any_depth():
         ({"max_depth": {"low": 0, "high": 8}}, "cannot be 0"),
         ({"max_depth": {"low": 1.5, "high": 8}}, "cannot be 1.5"),
         ({"splitter": {"choices": ["best", "worst"]}}, "cannot be 'worst'"),
+        ({"max_features": {"low": 0.5, "high": 4}}, "cannot be 3.5"),
         ({"max_features": {"low": 2, "high": 50}}, "only 4 features"),
     ],
 )
 def test_a_wrong_space_is_refused_before_training(space, cause):
     with pytest.raises(InvalidInputError, match=cause):
         recipe_for(table_for("binary"), spec=TUNE | {"space": space})
+
+
+@pytest.mark.parametrize(("rows", "rare"), [(600, 4), (20_000, 4), (20_000, 30)])
+def test_auto_scores_a_rare_class_even_on_few_folds(rows, rare):
+    columns = table_for("binary", rows) | {"y": ["n"] * (rows - rare) + ["p"] * rare}
+    found = trained(columns, 2, spec=AUTO | {"time_budget_s": 0.5})
+    assert (found.model.evidence.held_out.targets == 1).any()
+    assert found.summary.metrics.roc_auc.value is not None
+
+
+def test_a_class_that_was_never_held_out_is_named():
+    columns = table_for("binary") | {
+        "when": np.arange(600),
+        "y": [2] * 9 + [0, 1, 1] * 197,
+    }
+    found = trained(columns, spec=TREE, validation={"time": "when"}).summary
+    assert [w.message[-4:] for w in found.warnings if w.code == "unscored_class"] == [
+        "'2'."
+    ]
+
+
+def test_setting_the_folds_is_enough_to_get_them():
+    used = trained(
+        table_for("binary"), spec=AUTO, validation={"folds": 3}
+    ).summary.validation
+    assert (used.method, used.folds, used.rows) == ("kfold", 3, 600)
+
+
+def test_tune_without_a_budget_is_the_same_on_any_number_of_threads():
+    specs = [trained(table_for("binary"), n, spec=TUNE).summary.spec for n in (1, 8)]
+    assert specs[0] == specs[1]
+
+
+def test_tune_fails_with_the_reason_if_every_trial_does():
+    # Each value suits the spec alone, but together they are too much work.
+    space = {p: {"choices": [2000]} for p in ("n_estimators", "estimator.n_estimators")}
+    bags = {"type": "bagging", "estimator": {"type": "bagging"}}
+    with pytest.raises(InvalidInputError, match=r"Every trial failed.*limit"):
+        trained(table_for("binary"), spec=TUNE | {"estimator": bags, "space": space})

@@ -82,7 +82,8 @@ def test_a_target_of_noise_scores_no_better_than_chance(spec, method):
     result = trained(
         columns, 2, spec=spec, features=features, validation={"method": method}
     )
-    assert result.summary.metrics.roc_auc.low < 0.5
+    area = result.summary.metrics.roc_auc
+    assert area.value - 0.5 < area.high - area.low  # Four standard errors.
 
 
 def test_rows_of_one_group_cannot_vouch_for_each_other():

@@ -69,5 +69,3 @@ def test_what_cannot_fit_is_refused_with_the_max_samples_that_would(spec):
         recipe_for(columns, MEMORY, spec=spec)
     most = int(re.search(r"([\d,]+) or less", raised.value.detail)[1].replace(",", ""))
     assert recipe_for(columns, MEMORY, spec={"type": "bagging", "max_samples": most})
-    with pytest.raises(InvalidInputError):
-        recipe_for(columns, MEMORY, spec={"type": "bagging", "max_samples": most + 1})

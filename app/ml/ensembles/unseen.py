@@ -3,8 +3,8 @@
 Validation and stacking both need just this pair.
 """
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from functools import partial
 from math import ceil
 from typing import NamedTuple
@@ -13,7 +13,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.context import Context
-from app.ml.ensembles.bagging import fit_bag
+from app.ml.ensembles.bagging import Bag, fit_bag
 from app.ml.ensembles.dividing import divides
 from app.ml.evaluation.splits import Split, at_most
 from app.ml.fitting import fit
@@ -41,15 +41,26 @@ class Unseen:
     drawn: Sequence[NDArray[np.uint8]] = ()
     dissections: Sequence[tuple[Ints, Dissection]] = ()
 
+    @classmethod
+    def of(cls, plan: Plan, scored: Iterable[tuple[Ints, Floats2D]]) -> "Unseen":
+        """From some sets of positions, each with its outputs. NaN means unscored."""
+        positions, outputs = map(np.concatenate, zip(*scored, strict=True))
+        order = np.argsort(positions)
+        order = order[~np.isnan(outputs[order, 0])]
+        return cls(plan, positions[order], outputs[order])
+
 
 def out_of_bag(
     spec: BaggingSpec, sample: Sample, positions: Ints, context: Context
 ) -> Unseen:
     """Score these positions, less any that every member drew."""
     bag = fit_bag(spec, sample, context.part(0, 0.9))
-    outputs = bag.out_of_bag(positions, context.part(1, 0.1))
-    scored = ~np.isnan(outputs[:, 0])
-    return Unseen(bag.plan(), positions[scored], outputs[scored], bag.drawn)
+    return scored_out_of_bag(bag, positions, context.part(1, 0.1))
+
+
+def scored_out_of_bag(bag: Bag, positions: Ints, context: Context) -> Unseen:
+    outputs = bag.out_of_bag(positions, context)
+    return replace(Unseen.of(bag.plan(), [(positions, outputs)]), drawn=bag.drawn)
 
 
 def out_of_fold(
@@ -67,12 +78,10 @@ def out_of_fold(
     share = 1 / len(splits) if dissect and splits else 0.0
     fit_split = partial(_fit_split, spec, sample, share)
     results = context.spread(fit_split, fits, costs, lambda _: divides(spec))
-    plan, positions = results[0].plan, np.concatenate([split.test for split in fits])
-    assert plan is not None
-    order = np.argsort(positions)
-    outputs = np.concatenate([result.outputs for result in results])
+    assert results[0].plan is not None
+    scored = [(split.test, r.outputs) for split, r in zip(fits, results, strict=True)]
     dissections = [result.dissection for result in results if result.dissection]
-    return Unseen(plan, positions[order], outputs[order], dissections=dissections)
+    return replace(Unseen.of(results[0].plan, scored), dissections=dissections)
 
 
 class _Fit(NamedTuple):

@@ -16,7 +16,7 @@ from numpy.typing import NDArray
 from app.errors import InvalidInputError
 from app.ml.context import Context
 from app.ml.ensembles.bagging import Bag, draws_of
-from app.ml.ensembles.unseen import Unseen, predict
+from app.ml.ensembles.unseen import Unseen, predict, scored_out_of_bag
 from app.ml.evaluation.splits import Split, at_most
 from app.ml.evaluation.validation import most_scored_rows, require_scores, splits_for
 from app.ml.fitting import fit
@@ -41,22 +41,18 @@ def fit_in_waves(
     """`pilot` is a uniform sample of the table. Validation scores its rows."""
     sample, rng = pilot.sample, context.rng()
     splits = splits_for(sample, recipe.validation, rng)
-    share, most = 0.9 / (len(splits) + 1), most_scored_rows(sample)
-    positions, outputs = [sample.rows[:0]], [np.empty((0, sample.table.outputs))]
+    share = 0.9 / (len(splits) + 1)
+    scored = [(sample.rows[:0], np.empty((0, sample.table.outputs)))]
     for number, split in enumerate(splits, 1):
         part = context.part(number, share)
         plan = _Stream(recipe, source, pilot, split).fit(part).plan()
-        positions.append(at_most(most // len(splits), split.test, rng))
-        outputs.append(predict(plan, sample.at(positions[-1]).batch(), part))
+        scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
     bag = _Stream(recipe, source, pilot, None).fit(context.part(0, share))
     if recipe.validation.method == "oob":
-        positions = [at_most(most, sample.rows, rng)]
-        outputs = [bag.out_of_bag(positions[0], context.part(1, 0.1))]
-    rows, scores = np.concatenate(positions), np.concatenate(outputs)
-    order = np.argsort(rows)
-    order = order[~np.isnan(scores[order, 0])]
-    drawn = bag.drawn if recipe.validation.method == "oob" else ()
-    unseen = Unseen(bag.plan(), rows[order], scores[order], drawn)
+        rows = at_most(most_scored_rows(sample), sample.rows, rng)
+        unseen = scored_out_of_bag(bag, rows, context.part(1, 0.1))
+    else:
+        unseen = Unseen.of(bag.plan(), scored)
     return require_scores(unseen, recipe.validation)
 
 

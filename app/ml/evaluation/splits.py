@@ -79,11 +79,13 @@ def _split(train: NDArray[np.bool_], test: NDArray[np.bool_]) -> Split | None:
 def _dealing_order(sample: Sample, rng: np.random.Generator) -> Ints:
     """The turn at which each row, or its group, is dealt to a fold.
 
-    Like ones come together, so dealing in turn balances classes and group sizes.
+    Like ones come together, so dealing in turn balances classes and group sizes. The
+    rarest class comes first, and so is in the first folds.
     """
     classes = sample.labels if sample.table.classes else np.zeros(len(sample), np.int64)
     if sample.table.groups is None:
-        unit, kind = np.arange(len(sample)), classes.astype(np.uint16)
+        rarity = np.bincount(classes).argsort(kind="stable").argsort()
+        unit, kind = np.arange(len(sample)), rarity.astype(np.uint16)[classes]
     else:
         groups = sample.table.groups[sample.rows]
         _, unit, sizes = np.unique(groups, return_inverse=True, return_counts=True)

@@ -26,8 +26,7 @@ def fit_and_validate(
         unseen = out_of_bag(bagging, sample, positions, context)
     else:
         splits = splits_for(sample, validation, rng)
-        capped = [Split(a, at_most(most // len(splits), b, rng)) for a, b in splits]
-        unseen = out_of_fold(spec, sample, capped, context, dissect=True)
+        unseen = out_of_fold(spec, sample, splits, context, dissect=True)
     return require_scores(unseen, validation)
 
 
@@ -49,9 +48,11 @@ def most_scored_rows(sample: Sample) -> int:
 def splits_for(
     sample: Sample, validation: ValidationUsed, rng: np.random.Generator
 ) -> list[Split]:
+    """The method's splits, which together score at most `most_scored_rows`."""
+    splits = []
     if validation.method == "kfold":
-        return folds(sample, validation.folds, rng)
-    if validation.method == "holdout":
-        split = holdout(sample, validation.test_size, rng)
-        return [split] if split else []
-    return []
+        splits = folds(sample, validation.folds, rng)
+    elif validation.method == "holdout":
+        splits = [s for s in [holdout(sample, validation.test_size, rng)] if s]
+    most = most_scored_rows(sample)
+    return [Split(a, at_most(most // len(splits), b, rng)) for a, b in splits]

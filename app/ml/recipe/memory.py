@@ -1,6 +1,7 @@
 """Whether a job fits its memory whole, a few members at a time, or not at all.
 
-The figures are the least that a job needs, so no job that could run is refused.
+The figures are the least that a job needs, so no job that could run is refused. Advice
+must be safe instead, so it keeps a margin.
 """
 
 from bisect import bisect_right
@@ -12,10 +13,11 @@ from app.spec.node import Node, Shape
 from app.spec.nodes import BaggingSpec, StackingSpec
 from app.spec.values import count_of
 
-_IDLE_BYTES = 350 * 2**20
+_IDLE_BYTES = 450 * 2**20  # a worker with its libraries, and buffers to read with
 # The members' draws, and their rows as these are gathered, take this share of the room.
 _WAVES_SHARE = 0.4
 _FITS_AT_ONCE = 2
+_MARGIN = 3
 
 
 def rows_in_memory(spec: Node, shape: Shape, memory_bytes: int | None) -> int | None:
@@ -34,9 +36,10 @@ def rows_in_memory(spec: Node, shape: Shape, memory_bytes: int | None) -> int | 
     if bag is given and count_of(bag.max_samples, shape.rows) <= most:
         per_cell = 10 if reads_values(bag) else 2
         return int(room * _WAVES_SHARE / (per_cell * shape.features + 70))
-    way_out = f"Set 'max_samples' to {most:,} or less"
+    advised = max(most // _MARGIN, 1)
+    way_out = f"Set 'max_samples' to {advised:,} or less"
     if bag is not given:
-        way_out = f"Use bagging or a forest with a 'max_samples' of {most:,} or less"
+        way_out = f"Use bagging with a 'max_samples' of {advised:,} or less"
     raise InvalidInputError(
         "table_too_large",
         f"Training on all {shape.rows:,} rows takes at least "

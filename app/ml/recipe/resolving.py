@@ -117,7 +117,7 @@ def _shape(counts: Counter[Label] | None, rows: int, features: list[Column]) -> 
 def _validation(asked: Validation, spec: Node, rows: int) -> ValidationUsed:
     independent = asked.group is None and asked.time is None
     out_of_bag = members_out_of_bag(spec, rows) if independent else 0.0
-    method: str = asked.method
+    method: str = asked.implied_method
     if method == "auto" and isinstance(spec, AutoSpec):
         method = "kfold" if asked.time is None else "holdout"
     elif method == "auto" and isinstance(spec, TuneSpec):

@@ -100,9 +100,8 @@ def assemble(
         plan = out_of_fold(choice.spec, arena.sample, [], context).plan
     if not scores:
         return choice, Unseen(plan, positions[:0], outputs[:0])
-    order = np.argsort(positions)
     parts = _dissect(arena, finishes, folds, choice, context.rng())
-    return choice, Unseen(plan, positions[order], outputs[order], dissections=[parts])
+    return choice, replace(Unseen.of(plan, [(positions, outputs)]), dissections=[parts])
 
 
 def _joined(by_fold: Sequence[np.ndarray], folds: Iterable[int]) -> np.ndarray:

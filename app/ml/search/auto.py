@@ -6,6 +6,7 @@ from functools import partial
 
 import numpy as np
 
+from app.errors import Notice
 from app.ml.context import Context
 from app.ml.evaluation.metrics import score
 from app.ml.sample import Sample
@@ -21,10 +22,10 @@ from app.ml.summary import ValidationUsed
 _MOST_FITS = 8
 _FOLDS = 8
 # Enough held-out rows to choose by; a larger table has more folds, so fits see more.
-_SCORED_ROWS = 40_000
+_SCORED_ROWS, _SCORED_OF_A_CLASS = 40_000, 50
 # How many rounds of the main booster a fold must be able to afford before another fold
 # is a better use of the time, and before it is better off with fewer rows.
-_ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 3_000, 40
+_ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 3_000, 20
 # Assembling, measuring and saving take about this long, plus this share of the budget.
 _RESERVE_S, _RESERVE = 0.3, 0.03
 
@@ -55,7 +56,7 @@ def find_best(
         ended_by=schedule.ended_by,
     )
     used = validation.model_copy(update={"folds": arena.folds or validation.folds})
-    return Found(choice.spec, unseen, used, record)
+    return Found(choice.spec, unseen, used, record, _notices(arena))
 
 
 def _arena(
@@ -81,11 +82,29 @@ def _arena(
                 rounds / _ROUNDS_PER_FOLD // lanes * lanes, max(lanes, 2), _MOST_FITS
             )
         )
-        folds = int(np.clip(rows * fits // _SCORED_ROWS, _FOLDS, 100))
-        arena = Arena.of_bags(sample, folds, fits, rng)
+        arena = Arena.of_bags(sample, _folds(sample, fits), fits, rng)
     fits = len(arena.tests) + (not arena.folds)
     share = max(rounds / fits / _FEWEST_ROUNDS, 5_000 / rows)
     return replace(arena, row_share=min(float(f"{share:.2g}"), 1.0))
+
+
+def _folds(sample: Sample, fits: int) -> int:
+    """As many as leave enough scored rows, of every class that has some to spare."""
+    folds = np.clip(len(sample) * fits // _SCORED_ROWS, _FOLDS, 100)
+    counts = np.bincount(sample.labels) if sample.table.classes else np.zeros(0)
+    rarest = counts[counts >= _FOLDS // 2].min(initial=len(sample))
+    by_class = max(rarest * fits // _SCORED_OF_A_CLASS, min(rarest, _FOLDS))
+    return max(int(min(folds, by_class)), fits)
+
+
+def _notices(arena: Arena) -> list[Notice]:
+    if arena.row_share == 1:
+        return []
+    message = (
+        f"The time budget let each member learn from only {arena.row_share:.0%} of its "
+        "rows ('max_samples' in the spec). Raise 'time_budget_s' to use them all."
+    )
+    return [Notice(code="rows_sampled", message=message)]
 
 
 def _leaderboard(arena: Arena, finishes: list[Finish], choice: Choice) -> list[Entrant]:

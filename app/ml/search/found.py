@@ -1,7 +1,9 @@
 """What every search ends with."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 
+from app.errors import Notice
 from app.ml.ensembles.unseen import Unseen
 from app.ml.search.record import SearchRecord
 from app.ml.summary import ValidationUsed
@@ -16,3 +18,4 @@ class Found:
     unseen: Unseen
     validation: ValidationUsed
     record: SearchRecord | None = None
+    warnings: Sequence[Notice] = ()

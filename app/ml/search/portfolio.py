@@ -1,6 +1,6 @@
 """The candidates of `auto`, sized for a table's shape, with guesses at their cost."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
 
@@ -33,6 +33,7 @@ class Candidate:
     seconds_to_keep_round: float = 0.0  # turning a library's trees into a plan
     # A booster's rate times its rounds must be this many times the main booster's.
     travel: float = 1.0
+    leads: bool = False  # whether it is the main booster
 
     @property
     def least_seconds(self) -> float:
@@ -62,19 +63,20 @@ class Portfolio:
             self._booster(
                 "random boosting", 0.6, 2 * leaves, leaf, 0.7, splitter="random"
             ),
-            self._forest("extra trees", 0.3),
+            self._forest("extra trees", 0.3, extra=True),
             self._linear("linear", 0.1, 1.0),
             self._booster("shallow boosting", 0.5, max(leaves // 6, 3), leaf, 0.3),
             self._booster("deep boosting", 0.4, 3 * leaves, max(leaf // 4, 2), 0.3),
             self._linear("shrunk linear", 0.09, 20.0),
             self._net("shrunk neural net", 0.3, [64], penalty * 3),
-            self._forest("random forest", 0.2),
+            self._forest("random forest", 0.2, extra=False),
             self._xgboost("xgboost", 0.25),
             self._net("deep neural net", 0.25, [256, 256, 128], penalty / 10),
         ]
 
     def main_booster(self) -> Candidate:
-        return self._booster("boosting", 1.0, self._leaves, self._leaf, 0.5)
+        booster = self._booster("boosting", 1.0, self._leaves, self._leaf, 0.5)
+        return replace(booster, leads=True)
 
     def _booster(
         self,
@@ -149,8 +151,8 @@ class Portfolio:
         nanoseconds = self._rows * (250 + 0.08 * products + weights / batch)
         return Candidate(name, spec, promise, nanoseconds * 1e-9, 20)
 
-    def _forest(self, name: str, promise: float) -> Candidate:
-        many_classes, extra = self._table.classes > 2, name == "extra trees"
+    def _forest(self, name: str, promise: float, *, extra: bool) -> Candidate:
+        many_classes = self._table.classes > 2
         share = 0.3 if self._table.classes else 0.5
         features = min(max(share, 1 / np.sqrt(self._features)), 1.0)
         options: dict[str, Any] = {

@@ -5,7 +5,10 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.spec.nodes import Spec
+from app.spec.spaces import Value
 from app.spec.training import Metric
+
+TrialEnd = Literal["complete", "pruned", "out_of_time", "failed"]
 
 
 class Entrant(BaseModel, frozen=True):
@@ -22,8 +25,9 @@ class Trial(BaseModel, frozen=True):
     """One setting that `tune` tried."""
 
     number: int
-    parameters: dict[str, bool | int | float | str | list[int] | None]
-    state: Literal["complete", "pruned", "failed"]
+    parameters: dict[str, Value]
+    state: TrialEnd
+    error: str | None = Field(default=None, description="Why it failed.")
     score: float | None = Field(description="A pruned trial's covers fewer folds.")
     fit_seconds: float
 

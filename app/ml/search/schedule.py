@@ -86,7 +86,7 @@ class Schedule:
                 )
             else:
                 self._slowness[spec.type] = finish.seconds / self._turns / guess
-            if finish.name == "boosting":
+            if self._started[finish.name].leads:
                 travel = dict(spec)["learning_rate"] * dict(spec)["n_estimators"]
                 self._travel = (
                     max(2 * travel, _USUAL_TRAVEL) if finish.cut_short else travel

@@ -13,13 +13,13 @@ from app.errors import InvalidInputError
 from app.ml.context import Context
 from app.ml.ensembles.unseen import Unseen, out_of_fold, predict
 from app.ml.evaluation.metrics import Scored, score
-from app.ml.evaluation.splits import Split, at_most, folds
-from app.ml.evaluation.validation import fit_and_validate, most_scored_rows, splits_for
+from app.ml.evaluation.splits import Split, folds
+from app.ml.evaluation.validation import require_scores, splits_for
 from app.ml.fitting import fit
 from app.ml.sample import Sample
 from app.ml.search.found import Found
 from app.ml.search.guide import guide
-from app.ml.search.record import SearchRecord, Trial
+from app.ml.search.record import SearchRecord, Trial, TrialEnd
 from app.ml.summary import ValidationUsed
 from app.spec.node import Shape
 from app.spec.nodes import AnyNode
@@ -48,7 +48,7 @@ def find_parameters(
     if len(splits) == 1:  # A holdout measures the very spec that is kept.
         search = _Study(spec, shape, sample.at(splits[0].train))
         best, record = search.run(ends, context.part(100, 0.9))
-        unseen = fit_and_validate(best, sample, validation, context)
+        unseen = out_of_fold(best, sample, splits, context, dissect=True)
         return Found(best, unseen, validation, record)
     share, scored = 1 / (len(splits) + 1), []
     for number, split in enumerate(splits):
@@ -56,15 +56,22 @@ def find_parameters(
         own_end = now + (ends - now) / (len(splits) + 1 - number)
         best, _ = _Study(spec, shape, sample.at(split.train)).run(own_end, part)
         plan = fit(best, sample.at(split.train), part)
-        test = at_most(most_scored_rows(sample) // len(splits), split.test, part.rng())
-        scored.append((test, predict(plan, sample.at(test).batch(), part)))
+        scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
     best, record = _Study(spec, shape, sample).run(ends, context.part(99, 0.9 * share))
     unseen = out_of_fold(best, sample, [], context)
-    if scored:
-        positions, outputs = map(np.concatenate, zip(*scored, strict=True))
-        order = np.argsort(positions)
-        unseen = Unseen(unseen.plan, positions[order], outputs[order])
-    return Found(best, unseen, validation, record)
+    unseen = Unseen.of(unseen.plan, scored) if scored else unseen
+    return Found(best, require_scores(unseen, validation), validation, record)
+
+
+@dataclass(frozen=True)
+class _Result:
+    """Of one trial on one fold."""
+
+    state: TrialEnd
+    seconds: float
+    loss: float = np.nan
+    score: float = np.nan
+    error: str | None = None
 
 
 @dataclass
@@ -75,7 +82,18 @@ class _Attempt:
     losses: list[float]
     scores: list[float]
     seconds: float = 0.0
-    state: Literal["complete", "pruned", "failed"] = "complete"
+    state: TrialEnd = "complete"
+    error: str | None = None
+
+    def add(self, result: _Result) -> None:
+        self.seconds += result.seconds
+        self.state, self.error = result.state, result.error
+        if result.state == "complete":
+            step = len(self.losses)
+            self.losses.append(result.loss)
+            self.scores.append(result.score)
+            # The pruner judges a trial by its lowest report, so reports must fall.
+            self.trial.report(float(np.mean(self.losses)) / 2**step, step)
 
 
 class _Study:
@@ -102,21 +120,27 @@ class _Study:
             left = ends - self._refit_seconds() - time.monotonic()
             if count and left <= 0:
                 break
-            size = min(max(context.width, _FEWEST_AT_ONCE), wanted - count)
+            # Not by the cores, so that without a time budget they change nothing.
+            size = min(max(wanted // 10, _FEWEST_AT_ONCE), wanted - count)
             wave = [self._propose(study.ask()) for _ in range(size)]
             self._attempts += wave
             self._score(wave, splits, ends, context.part(count, size / wanted))
             for attempt in wave:
                 complete = attempt.state == "complete"
                 value = float(np.mean(attempt.losses)) if complete else None
-                state = {"pruned": TrialState.PRUNED, "failed": TrialState.FAIL}
-                study.tell(attempt.trial, value, state.get(attempt.state))
+                state = (
+                    TrialState.PRUNED if attempt.state == "pruned" else TrialState.FAIL
+                )
+                study.tell(attempt.trial, value, None if complete else state)
         return self._best(), self._record()
 
     def _splits(self, context: Context) -> list[Split]:
         splits = folds(self._sample, _FOLDS, context.rng())[::-1]  # The latest first.
         if not splits:
-            detail = "There are too few rows, groups or times to compare settings on."
+            detail = (
+                "There are too few rows, groups or times to compare settings on. "
+                "Train 'estimator' as it is."
+            )
             raise InvalidInputError("too_few_rows", detail, ("spec",))
         enough = -(-_ENOUGH_SCORED_ROWS // len(splits[0].test))
         return splits[: max(enough, 2)]
@@ -148,8 +172,8 @@ class _Study:
                 values[path] = trial.suggest_float(path, d.low, d.high, log=d.log)
         try:
             spec = with_values(self._spec.estimator, values, self._shape)
-        except InvalidInputError:
-            return _Attempt(trial, values, None, [], [], state="failed")
+        except InvalidInputError as error:
+            return _Attempt(trial, values, None, [], [], 0, "failed", error.detail)
         return _Attempt(trial, values, spec, [], [])
 
     def _score(
@@ -161,16 +185,10 @@ class _Study:
             specs = [attempt.spec for attempt in running if attempt.spec]
             try_out = partial(_try_out, self._sample, split, time.time() + left)
             results = context.part(step, 1 / len(splits)).spread(try_out, specs)
-            for attempt, (loss, value, seconds) in zip(running, results, strict=True):
-                attempt.seconds += seconds
-                if not np.isfinite(loss):
-                    attempt.state = "pruned" if attempt.losses or loss > 0 else "failed"
-                    continue
-                attempt.losses.append(loss)
-                attempt.scores.append(value)
-                # The pruner judges a trial by its lowest report, so reports must fall.
-                attempt.trial.report(float(np.mean(attempt.losses)) / 2**step, step)
-                if step + 1 < len(splits) and attempt.trial.should_prune():
+            for attempt, result in zip(running, results, strict=True):
+                attempt.add(result)
+                unfinished = attempt.state == "complete" and step + 1 < len(splits)
+                if unfinished and attempt.trial.should_prune():
                     attempt.state = "pruned"
 
     def _leader(self) -> _Attempt | None:
@@ -186,7 +204,11 @@ class _Study:
     def _best(self) -> AnyNode:
         if (leader := self._leader()) and leader.spec:
             return leader.spec
-        return self._attempts[0].spec or self._spec.estimator
+        for attempt in self._attempts:
+            if attempt.spec and attempt.state == "out_of_time":
+                return attempt.spec
+        detail = f"Every trial failed. The first: {self._attempts[0].error}"
+        raise InvalidInputError("all_trials_failed", detail, ("spec", "space"))
 
     def _record(self) -> SearchRecord:
         trials = [
@@ -194,6 +216,7 @@ class _Study:
                 number=number,
                 parameters=attempt.values,
                 state=attempt.state,
+                error=attempt.error,
                 score=_mean(attempt.scores),
                 fit_seconds=attempt.seconds,
             )
@@ -216,11 +239,8 @@ class _OutOfTimeError(Exception):
 
 def _try_out(
     sample: Sample, split: Split, ends: float, spec: AnyNode, context: Context
-) -> tuple[float, float, float]:
-    """The guiding loss, the metric and the seconds taken.
-
-    The loss is infinite if the clock passed `ends` first, and NaN if the fit failed.
-    """
+) -> _Result:
+    """Fit and score one fold, unless the clock passes `ends` first."""
 
     def check(fraction: float, stage: str) -> None:
         context.advance(0.0)
@@ -233,9 +253,9 @@ def _try_out(
     try:
         outputs = predict(fit(spec, sample.at(split.train), own), test.batch(), own)
     except _OutOfTimeError:
-        return np.inf, np.nan, time.monotonic() - started
-    except InvalidInputError:
-        return np.nan, np.nan, time.monotonic() - started
+        return _Result("out_of_time", time.monotonic() - started)
+    except InvalidInputError as error:
+        return _Result("failed", time.monotonic() - started, error=error.detail)
     scored = Scored(test.targets, outputs, test.weights, table.positive)
-    seconds = time.monotonic() - started
-    return guide(table.metric, scored), score(table.metric, scored), seconds
+    loss, value = guide(table.metric, scored), score(table.metric, scored)
+    return _Result("complete", time.monotonic() - started, loss, value)
