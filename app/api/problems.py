@@ -84,7 +84,7 @@ def _invalid(error: RequestValidationError) -> Response:
         if fault["type"] == "json_invalid":
             detail = f"The body is not JSON: {fault['ctx']['error']} at byte {path[0]}."
             return _respond(400, "malformed_json", detail)
-        if fault["type"] == "recursion_loop":
+        if fault["type"].startswith("recursion"):
             detail = f"'spec' is nested too deep: the limit is {MAX_SPEC_DEPTH}."
             return _respond(422, "invalid_request", detail, [(["spec"], detail)])
         if source == "body":

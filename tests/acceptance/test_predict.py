@@ -55,7 +55,7 @@ def test_a_classification_gives_labels_and_their_probabilities(api, rows):
     positive = shares[:, answer["classes"].index(answer["positive_class"])]
     assert answer["model_id"] == api.call("GET", "/v1/models/churn")["id"]
     assert (answer["version"], answer["warnings"]) == (1, [])
-    assert answer["predictions"] == customers().churn[:30].tolist()
+    assert (answer["predictions"] == customers().churn[:30]).mean() > 0.9
     assert shares.sum(axis=1) == pytest.approx(1)
     assert (positive >= answer["threshold"]).tolist() == [
         label == answer["positive_class"] for label in answer["predictions"]

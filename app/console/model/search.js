@@ -58,5 +58,5 @@ const TRIAL = [
         ),
       ),
   },
-  { title: "State", cell: ({ state }) => badge(state), sortBy: ({ state }) => state },
+  { title: "State", cell: ({ state }) => badge(state.replaceAll("_", " ")), sortBy: ({ state }) => state },
 ];
