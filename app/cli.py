@@ -34,6 +34,8 @@ def main() -> None:
     for name in _FLAGS:
         if (value := getattr(arguments, name, None)) is not None:
             os.environ[f"COVEY_{name.upper()}"] = value
+    # Arrow's own allocator keeps what an upload's threads have freed.
+    os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # uvicorn raises the signal again once it has drained, and that is a clean end.
     lasts = arguments.run in (_serve, _work)
     for number in (signal.SIGINT, signal.SIGTERM):

@@ -234,7 +234,8 @@ def main() -> None:
                 through_client(covey, Path(folder), options)
         for name, watching in (("memory", memory), ("batch", batch)):
             if name in options.parts:
-                watching(server, Path(folder), options)
+                with Server(workers=1) as fresh:
+                    watching(fresh, Path(folder), options)
 
 
 if __name__ == "__main__":

@@ -147,6 +147,11 @@ class Boosts(Node):
     validation_fraction: ProperShare = Field(
         default=0.1, description="The share of rows held out for early stopping."
     )
+    max_set_levels: Whole | None = Field(
+        default=255,
+        description="A category with more levels is split by how common they are, "
+        "which overfits less than a free choice of levels.",
+    )
 
     def fits(self) -> int:
         return self.n_estimators * (2 if self.early_stopping_rounds else 1)
@@ -163,11 +168,6 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
     l2_regularization: Penalty = 0.0
     splitter: Literal["best", "random"] = Field(
         default="best", description="'random' tries one threshold for each feature."
-    )
-    max_set_levels: Whole | None = Field(
-        default=None,
-        description="A category with more levels is split by how common they are, "
-        "which overfits less than a free choice of levels.",
     )
     loss: Literal["log_loss", "squared_error", "absolute_error"] | None = Field(
         default=None, description="By default 'log_loss' or 'squared_error'."

@@ -2,7 +2,6 @@
 
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from itertools import chain
 from operator import itemgetter
@@ -24,6 +23,7 @@ from app.tabular.text import quote, tidy
 
 _FEW_ROWS = 16
 _ARROW_BLOCK_CELLS = 1 << 20
+_NUMBERS = {float, int}
 _NO_OPTIONS = ReadOptions()
 
 
@@ -164,12 +164,9 @@ class RowReader:
 
     def _from_cells(self, cells: list[Any], rows: int, key: str) -> Rows:
         """Read JSON values that are laid out a row after another."""
-        if rows <= _FEW_ROWS and (values := self._quickly(cells, rows)) is not None:
+        if (values := self._quickly(cells, rows)) is not None:
             return Rows(values, [])
         width = len(self._names)
-        if not self._coded and set(map(type, cells)) <= {float, int}:
-            with suppress(*GIVING_UP):  # In order, which is quicker than by column.
-                return Rows(pack(cells).reshape(rows, width), [])
         values = np.empty((rows, width))
         warnings = []
         for place, converter in enumerate(self._converters):
@@ -187,9 +184,13 @@ class RowReader:
         return Rows(values, warnings)
 
     def _quickly(self, cells: list[Any], rows: int) -> Floats | None:
-        read = cells.copy()
         width = len(self._names)
         try:
+            if not self._coded and set(map(type, cells)) <= _NUMBERS:
+                return pack(cells).reshape(rows, width)
+            if rows > _FEW_ROWS:
+                return None
+            read = cells.copy()
             for start in range(0, len(read), width or 1):
                 for place in self._plain:
                     kind = type(read[start + place])

@@ -26,7 +26,6 @@ from app.work.messages import Failure, Progress, Ready, Run, Setback
 log = logging.getLogger("app.tasks")
 
 _REPORT_EVERY_S = 0.1
-_NICEST = 19
 _PR_SET_PDEATHSIG = 1
 
 
@@ -138,10 +137,6 @@ def _follow_parent() -> None:
 def _give_way(nice: int) -> None:
     """Let serving have the cores first, and be the first to go if memory runs out."""
     os.nice(nice)
-    if nice == _NICEST and sys.platform == "linux":
-        # However nice, a job would otherwise finish its time slice before a request.
-        with suppress(OSError):
-            os.sched_setscheduler(0, os.SCHED_IDLE, os.sched_param(0))
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")
 

@@ -19,6 +19,7 @@ from tests.ml.samples import CLASSES, fitted, mixed, outputs_for, resolved, samp
         {"type": "gradient_boosting", "max_depth": 6},
         {"type": "gradient_boosting", "max_set_levels": 0, "splitter": "random"},
         {"type": "xgboost"},
+        {"type": "xgboost", "max_set_levels": 0},
     ],
 )
 def test_a_boosters_plan_predicts_what_its_library_does(spec, task):

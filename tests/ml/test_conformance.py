@@ -85,6 +85,7 @@ TYPES = {
             "reg_alpha": 10,
             "reg_lambda": 30,
             "gamma": 1000,
+            "max_set_levels": 0,
         },
     ),
     "voting": (

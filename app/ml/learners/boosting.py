@@ -11,6 +11,7 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.binning import BINS
 from app.ml.context import Context
 from app.ml.evaluation.metrics import Scored, loss
 from app.ml.evaluation.splits import holdout
@@ -45,7 +46,13 @@ class Problem:
         self.sample, self.watched = sample, watched
         self.targets = Targets.of(sample)
         self.seed = seed % 2**31
-        self.most_bins = int(sample.table.batch.space.bins[sample.features].max())
+
+    def most_bins(self, spec: Boosts) -> int:
+        """Enough to keep every code apart, except in categories that are ranked."""
+        sample = self.sample
+        ranked = sample.is_categorical & ~split_as_sets(spec, sample)
+        bins = sample.table.batch.space.bins[sample.features]
+        return int(np.where(ranked, np.minimum(bins, BINS), bins).max())
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
@@ -58,13 +65,21 @@ def start_booster(spec: Boosts, problem: Problem, threads: int) -> Booster:
     raise NotImplementedError(f"Nothing boosts a {type(spec).__name__}")
 
 
+def split_as_sets(spec: Boosts, sample: Sample) -> NDArray[np.bool_]:
+    """Which features are categories whose levels a split may choose freely."""
+    levels = sample.table.batch.space.levels[sample.features]
+    few = spec.max_set_levels is None or levels <= spec.max_set_levels
+    return np.logical_and(sample.is_categorical, few)
+
+
 def library_matrix(sample: Sample) -> NDArray[np.float32]:
     """The sample's codes. A missing number is NaN; a missing category is a level."""
     codes = sample.batch().codes
     if len(sample.features) < codes.shape[1]:
         codes = codes.take(sample.features, axis=1)
     matrix = codes.astype(np.float32)
-    matrix[(codes == MISSING_CODE) & ~sample.is_categorical] = np.nan
+    if codes.min() == MISSING_CODE:
+        matrix[(codes == MISSING_CODE) & ~sample.is_categorical] = np.nan
     return matrix
 
 

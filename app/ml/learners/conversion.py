@@ -75,7 +75,7 @@ def _missing_side(trees: _Trees, nodes: Ints2D, starts: Ints, sample: Sample) ->
     For a feature that had no gaps, the libraries send them to one end of its range, as
     if an unknown age were the youngest. Like our own trees, we follow the crowd.
     """
-    had_gaps = (sample.batch().codes == MISSING_CODE).any(axis=0)
+    had_gaps = sample.batch().codes.min(axis=0) == MISSING_CODE
     learnt_right = trees["default_left"] == 0
     sizes = trees["sum_hess"]
     if len(sizes) != len(nodes):

@@ -9,7 +9,12 @@ import numpy as np
 import treelite
 
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.boosting import Problem, library_matrix, start_booster
+from app.ml.learners.boosting import (
+    Problem,
+    library_matrix,
+    split_as_sets,
+    start_booster,
+)
 from app.spec.learners import GradientBoostingSpec
 from app.spec.values import count_of
 
@@ -26,16 +31,12 @@ class LightGbm:
     ) -> None:
         parameters = _parameters(spec, problem) | {"num_threads": _ANY_THREADS}
         sample = problem.sample
-        is_set = sample.is_categorical
-        if spec.max_set_levels is not None:
-            levels = sample.table.batch.space.levels[sample.features]
-            is_set &= levels <= spec.max_set_levels
         _enter(threads)
         rows = lightgbm.Dataset(
             library_matrix(sample),
             problem.targets.values,
             weight=problem.weights,
-            categorical_feature=np.flatnonzero(is_set).tolist(),
+            categorical_feature=np.flatnonzero(split_as_sets(spec, sample)).tolist(),
             params=parameters,
         )
         self.booster = lightgbm.Booster(parameters, rows)
@@ -111,7 +112,7 @@ def _parameters(spec: GradientBoostingSpec, problem: Problem) -> dict[str, Any]:
         "extra_trees": spec.splitter == "random",
         "min_data_per_group": max(int(100 * category_scale), 1),
         "cat_smooth": 10 * category_scale,
-        "max_bin": problem.most_bins + 1,
+        "max_bin": problem.most_bins(spec) + 1,
         "min_data_in_bin": 1,
         "feature_pre_filter": False,
         "deterministic": True,

@@ -7,7 +7,12 @@ import treelite
 import xgboost
 
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.boosting import Problem, library_matrix, start_booster
+from app.ml.learners.boosting import (
+    Problem,
+    library_matrix,
+    split_as_sets,
+    start_booster,
+)
 from app.spec.learners import XGBoostSpec
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -17,7 +22,9 @@ _SMALLEST_FLOAT32 = float(np.finfo(np.float32).tiny)
 class XGBoost:
     def __init__(self, spec: XGBoostSpec, problem: Problem, threads: int) -> None:
         parameters = _parameters(spec, problem) | {"nthread": threads}
-        kinds = ["c" if is_set else "q" for is_set in problem.sample.is_categorical]
+        kinds = [
+            "c" if is_set else "q" for is_set in split_as_sets(spec, problem.sample)
+        ]
         reading: dict[str, Any] = {
             "feature_types": kinds,
             "enable_categorical": True,
@@ -78,7 +85,7 @@ def _parameters(spec: XGBoostSpec, problem: Problem) -> dict[str, Any]:
         "objective": objectives.get(classes, "multi:softprob"),
         "num_class": classes if classes > 2 else 0,
         "max_depth": spec.max_depth,
-        "max_bin": max(problem.most_bins + 1, 256),
+        "max_bin": max(problem.most_bins(spec) + 1, 256),
         "tree_method": "hist",
         "seed": problem.seed,
         "seed_per_iteration": True,

@@ -25,8 +25,9 @@ def choose_classes(
     """Each row's class: `positive` from `threshold` up, or else the likeliest."""
     if positive is None or threshold is None:
         return np.asarray(probabilities.argmax(axis=1))
-    reaches = probabilities[:, positive] >= threshold
-    return (reaches if positive else ~reaches).astype(np.int64)
+    is_second = np.greater_equal if positive else np.less
+    chosen: Ints = is_second(probabilities[:, positive], threshold).astype(np.int64)
+    return chosen
 
 
 @dataclass(frozen=True, eq=False)
@@ -70,9 +71,8 @@ class Model:
         if self.classes is None:
             decided: NDArray[Any] = outputs[:, 0]
         else:
-            decided = self._labels[
-                choose_classes(outputs, self.positive, self.threshold)
-            ]
+            chosen = choose_classes(outputs, self.positive, self.threshold)
+            decided = self._labels.take(chosen)
         labels: list[Any] = decided.tolist()
         return labels
 
