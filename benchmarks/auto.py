@@ -66,7 +66,7 @@ def one_row_seconds(covey: Client, model: Json, frame: pd.DataFrame) -> float:
 
 def latency(covey: Client, sets: list[Problem]) -> None:
     python = peer_python("autogluon", "autogluon.tabular[lightgbm,catboost,xgboost]")
-    heading("One row", "Covey ms", "AutoGluon ms", "Speed-up")
+    heading("One row, ms", "Covey", "AutoGluon", "AutoGluon after `persist()`")
     for problem in sets:
         train, test = problem.split()
         ours = one_row_seconds(covey, search(covey, problem, 60)[0], test)
@@ -79,13 +79,10 @@ def latency(covey: Client, sets: list[Problem]) -> None:
                 kind if problem.classifies else "regression",
             ]
             command = [python, RIVALS / "autogluon_latency.py", *given, "60"]
-            theirs = float(subprocess.check_output(command).split()[-1])
-        row(
-            problem.name,
-            f"{ours * 1e3:.2f}",
-            f"{theirs * 1e3:.1f}",
-            f"{theirs / ours:.0f}x",
-        )
+            printed = subprocess.check_output(command, stderr=subprocess.DEVNULL)
+        theirs = map(float, printed.split()[-2:])
+        cells = (f"{each * 1e3:.1f} ({each / ours:.0f}x)" for each in theirs)
+        row(problem.name, f"{ours * 1e3:.2f}", *cells)
 
 
 def main() -> None:

@@ -52,7 +52,7 @@ def check_width(columns: int) -> None:
 
 def batch_bytes(columns: int) -> int:
     """The size of a batch. A wide one is larger, as each column has a fixed cost."""
-    return min(max(3 << 20, columns << 15), 16 << 20)
+    return min(max(2 << 20, columns << 15), 16 << 20)
 
 
 def unique_names(header: Sequence[str]) -> list[str]:

@@ -1,4 +1,7 @@
-"""Fits AutoGluon on a Parquet file, and prints its median seconds for one row."""
+"""Fits AutoGluon on a Parquet file, and prints its seconds for one row.
+
+First as it is once fitted, when it reads its members from disk; then held in memory.
+"""
 
 import statistics
 import sys
@@ -7,6 +10,16 @@ import time
 
 import pandas
 from autogluon.tabular import TabularPredictor
+
+
+def median_seconds(predictor, rows):
+    times = []
+    for position in range(20):
+        started = time.perf_counter()
+        predictor.predict(rows.iloc[[position]])
+        times.append(time.perf_counter() - started)
+    return statistics.median(times)
+
 
 path, target, kind, seconds = sys.argv[1:]
 frame = pandas.read_parquet(path)
@@ -19,11 +32,6 @@ with tempfile.TemporaryDirectory() as folder:
         verbosity=0,
     )
     predictor.fit(frame, time_limit=int(seconds), presets="medium_quality")
+    as_fitted = median_seconds(predictor, frame.drop(columns=target))
     predictor.persist()
-    times = []
-    for position in range(50):
-        row = frame.iloc[[position]].drop(columns=target)
-        started = time.perf_counter()
-        predictor.predict(row)
-        times.append(time.perf_counter() - started)
-print(statistics.median(times))
+    print(as_fitted, median_seconds(predictor, frame.drop(columns=target)))
