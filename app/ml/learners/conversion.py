@@ -9,6 +9,7 @@ from app.ml.kernels import repacking
 from app.ml.kernels.compiling import Ints, Ints2D
 from app.ml.kernels.layout import CODES, MISSING_CODE
 from app.ml.learners.inputs import Targets
+from app.ml.plan.batch import NUMERIC
 from app.ml.plan.forest import Forest
 from app.ml.sample import Sample
 
@@ -76,7 +77,9 @@ def _missing_side(trees: _Trees, nodes: Ints2D, starts: Ints, sample: Sample) ->
     if an unknown age were the youngest. Like our own trees, we follow the crowd.
     """
     had_gaps = sample.batch().codes.min(axis=0) == MISSING_CODE
-    learnt_right = trees["default_left"] == 0
+    # A category's gap reached the library as its lowest code, and not as NaN.
+    is_number = sample.table.batch.space.levels[nodes[:, repacking.FEATURE]] == NUMERIC
+    learnt_right = (trees["default_left"] == 0) & is_number
     sizes = trees["sum_hess"]
     if len(sizes) != len(nodes):
         sizes = trees["data_count"]
