@@ -16,6 +16,7 @@ import psutil
 import pyarrow as pa
 import pyarrow.csv
 
+from benchmarks.data import heading, row
 from benchmarks.harness import Client, Json, Server
 
 MEGABYTE = 10**6
@@ -118,14 +119,6 @@ def largest_megabytes(processes: Sequence[psutil.Process]) -> float:
     return max(sizes) / MEGABYTE
 
 
-def heading(*names: str) -> None:
-    print(f"\n| {' | '.join(names)} |\n|{'---|' * len(names)}")
-
-
-def line(*cells: object) -> None:
-    print(f"| {' | '.join(map(str, cells))} |", flush=True)
-
-
 def speed(covey: Client, folder: Path, options: argparse.Namespace) -> None:
     """The whole HTTP upload, against pandas reading the same file from disk."""
     size, path = 100 * options.scale, folder / "speed.csv"
@@ -148,7 +141,7 @@ def speed(covey: Client, folder: Path, options: argparse.Namespace) -> None:
             for _ in range(options.repeats)
         ]
         ours, theirs = map(statistics.median, zip(*pairs, strict=True))
-        line(name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
+        row(name, f"{ours:.2f}", f"{theirs:.2f}", f"{ours / theirs:.2f}")
 
 
 def scaling(covey: Client, folder: Path, options: argparse.Namespace) -> None:
@@ -161,7 +154,7 @@ def scaling(covey: Client, folder: Path, options: argparse.Namespace) -> None:
         taken = statistics.median(times)
         first = first or taken
         cells = f"{size:.0f}", f"{taken:.2f}", f"{taken / first:.1f}"
-        line(f"{rows:,}", columns, *cells)
+        row(f"{rows:,}", columns, *cells)
 
 
 def small_model(covey: Client) -> tuple[Json, list[Json]]:
@@ -196,7 +189,7 @@ def memory(server: Server, folder: Path, options: argparse.Namespace) -> None:
             ):
                 taken = action()
             tail = (f"{1000 * t:.1f}" for t in np.percentile(waits, [50, 99, 100]))
-            line(name, f"{taken:.1f}", f"{max(sizes):.0f}", len(waits), *tail)
+            row(name, f"{taken:.1f}", f"{max(sizes):.0f}", len(waits), *tail)
 
 
 def batch(server: Server, folder: Path, options: argparse.Namespace) -> None:
@@ -213,7 +206,7 @@ def batch(server: Server, folder: Path, options: argparse.Namespace) -> None:
                 covey.finish(covey.call("POST", route, {"dataset_id": dataset["id"]}))
                 taken = time.perf_counter() - start
             rows, peak = dataset["rows"], max(sizes, default=0)
-            line(f"{rows:,}", f"{taken:.1f}", f"{rows / taken:,.0f}", f"{peak:.0f}")
+            row(f"{rows:,}", f"{taken:.1f}", f"{rows / taken:,.0f}", f"{peak:.0f}")
 
 
 def main() -> None:

@@ -1,7 +1,7 @@
 """Whether a job fits its memory whole, a few members at a time, or not at all.
 
-The figures are the least that a job needs, so no job that could run is refused. Advice
-must be safe instead, so it keeps a margin.
+The figures lean low, so that a job that could run is seldom refused. Advice must be
+safe instead, so it keeps a margin.
 """
 
 from bisect import bisect_right

@@ -93,8 +93,7 @@ class Schedule:
                 )
             if finish.cut_short:
                 self.ended_by = "time"
-            if not self._arena.folds:
-                self._refit_seconds += finish.seconds * self._refit_share
+            self._refit_seconds += finish.seconds * self._refit_share
             self._best = min(self._best, finish.loss)
             self._losses.append(ensemble_loss)
 

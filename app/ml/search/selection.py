@@ -9,7 +9,7 @@ from app.ml.evaluation.calibration import fit_sharpness
 from app.ml.evaluation.metrics import Scored, loss
 from app.ml.kernels.compiling import Floats, Floats2D
 from app.ml.kernels.dense import SMALLEST_PROBABILITY, softmax
-from app.ml.search.guide import guide
+from app.ml.search.guide import SMOOTH_METRICS, guide
 from app.spec.training import Metric
 
 _STEPS = 20
@@ -34,7 +34,7 @@ def choose_weights(
         if counts[member] and losses_of(fewer @ parts / fewer.sum()) <= limit:
             counts = fewer
     weights: Floats = counts / counts.sum()
-    if metric in ("log_loss", "rmse", "mae", "r2"):
+    if metric in SMOOTH_METRICS:
         return weights
     return _best_by(metric, weights, outputs, truth)
 
