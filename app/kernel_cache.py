@@ -1,6 +1,7 @@
-"""Finds Numba a folder for compiled kernels when the package's own is read-only.
+"""Finds Numba a folder for compiled kernels.
 
-Numba refuses a cache that it cannot write to, even one that holds all it needs.
+Numba misses an edit to a file that a kernel only imports, so the folder is named for
+all of their source. And it refuses a cache that it cannot write to, even a full one.
 """
 
 import hashlib
@@ -10,28 +11,24 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from numba.core.config import reload_config
-
 from app.settings import Settings
 
 
-def choose_cache(kernels: Path) -> None:
-    """Sets NUMBA_CACHE_DIR if need be. `kernels` is the folder of their source.
+def cache_folder(kernels: Path) -> Path:
+    """The cache for the kernels whose source is in the folder `kernels`.
 
-    A new cache starts as a copy of `kernels/compiled`, where an image may ship one.
+    A new one starts as a copy of its namesake in `kernels/compiled`, if there is one.
     """
-    if os.environ.get("NUMBA_CACHE_DIR") or _can_write(kernels / "__pycache__"):
-        return
-    # Numba misses a change in a file that a kernel only imports; this name does not.
     source = b"".join(path.read_bytes() for path in sorted(kernels.glob("*.py")))
-    cache = _writable_home() / f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
-    if not cache.exists() and (kernels / "compiled").exists():
+    name = f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
+    home = Path(os.environ.get("NUMBA_CACHE_DIR") or kernels / "__pycache__")
+    cache = (home if _can_write(home) else _writable_home()) / name
+    if not cache.exists() and (shipped := kernels / "compiled" / name).exists():
         with tempfile.TemporaryDirectory(dir=cache.parent) as draft:
-            copy = shutil.copytree(kernels / "compiled", Path(draft, "copy"))
+            copy = shutil.copytree(shipped, Path(draft, "copy"))
             with suppress(OSError):  # Another process was quicker.
                 copy.rename(cache)
-    os.environ["NUMBA_CACHE_DIR"] = str(cache)
-    reload_config()
+    return cache
 
 
 def _writable_home() -> Path:

@@ -5,12 +5,17 @@ cache, when its module is imported, and no call ever waits for the compiler.
 """
 
 from collections.abc import Callable
+from pathlib import Path
 from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
-from numba import njit, types
+from numba import config, njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
+
+from app.kernel_cache import cache_folder
+
+config.CACHE_DIR = str(cache_folder(Path(__file__).parent))
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 

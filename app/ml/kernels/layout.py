@@ -17,7 +17,7 @@ in the bit set that follows the right child.
 A leaf jumps 0 words and has a test that no code passes, so a row that reaches it
 stays there. `test - CODES` is the leaf's place in the tree's values.
 
-Stored models depend on these numbers, and Numba's cache does not notice edits here.
+Stored models depend on these numbers.
 """
 
 MISSING_CODE = 0

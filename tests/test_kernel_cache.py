@@ -1,0 +1,40 @@
+"""Where compiled kernels are kept."""
+
+from pathlib import Path
+
+import pytest
+from numba import config
+
+from app.kernel_cache import cache_folder
+from app.ml.kernels import moments
+
+
+@pytest.fixture
+def kernels(tmp_path, monkeypatch):
+    monkeypatch.delenv("NUMBA_CACHE_DIR", raising=False)
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / "caches"))
+    (tmp_path / "layout.py").write_text("CODES = 1")
+    return tmp_path
+
+
+def test_the_kernels_are_cached_in_the_chosen_folder():
+    folder = cache_folder(Path(moments.__file__).parent)
+    assert str(folder) == config.CACHE_DIR
+    assert list(folder.rglob("moments.*"))
+
+
+def test_an_edit_to_any_file_starts_a_new_cache(kernels):
+    before = cache_folder(kernels)
+    assert cache_folder(kernels) == before
+    (kernels / "layout.py").write_text("CODES = 2")
+    assert cache_folder(kernels) != before
+
+
+def test_a_package_that_cannot_be_written_to_starts_from_what_it_ships(kernels):
+    (kernels / "__pycache__").write_text("No folder can be made here, even by root.")
+    shipped = kernels / "compiled" / cache_folder(kernels).name
+    shipped.mkdir(parents=True)
+    (shipped / "tree.nbc").write_text("compiled")
+    cache = cache_folder(kernels)
+    assert cache.is_relative_to(kernels / "caches")
+    assert (cache / "tree.nbc").read_text() == "compiled"
