@@ -17,6 +17,7 @@ import joblib
 from anyio import CapacityLimiter
 
 from app import logs
+from app.allocator import reuse_blocks
 from app.api.application import create_app
 from app.api.metrics import Meter
 from app.api.runtime import Runtime
@@ -99,6 +100,7 @@ def _stop_with_supervisor() -> None:
 
 
 def _tune_interpreter() -> None:
+    reuse_blocks(4 * MEGABYTE)  # An upload's batches.
     # The default of a few threads could all be waiting on a slow database or disk.
     asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
     # A busy thread keeps the event loop waiting for this long, each time.

@@ -50,14 +50,15 @@ class Datasets:
         if earlier := backend.replay(workspace, receipt, datasets.get):
             return earlier
         like = upload.options.like
-        profile = ingest(
-            upload.draft / ORIGINAL,
-            upload.filename,
-            upload.options,
-            upload.draft / TABLE,
-            max_bytes=backend.settings.max_upload_mb * MEGABYTE,
-            like=None if like is None else self.get(workspace, like).files.profile,
-        )
+        with backend.store.publishing_soon(upload.draft):
+            profile = ingest(
+                upload.draft / ORIGINAL,
+                upload.filename,
+                upload.options,
+                upload.draft / TABLE,
+                max_bytes=backend.settings.max_upload_mb * MEGABYTE,
+                like=None if like is None else self.get(workspace, like).files.profile,
+            )
         folder = new_id("files")
         files = DatasetFiles(folder=folder, profile=profile, filename=upload.filename)
         new = NewDataset(

@@ -2,13 +2,17 @@
 
 import os
 import shutil
+import threading
 from abc import ABC, abstractmethod
 from collections.abc import Iterator
-from contextlib import AbstractContextManager, contextmanager
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from app.errors import FileMissingError, UnavailableError
 from app.storage.scratch import Scratch
+
+_FLUSH_EVERY_S = 0.1
 
 
 class Store(ABC):
@@ -20,6 +24,10 @@ class Store(ABC):
     @abstractmethod
     def publish(self, draft: Path, folder: str) -> None:
         """Move the files of `draft`, a scratch folder, durably into the store."""
+
+    def publishing_soon(self, draft: Path) -> AbstractContextManager[None]:
+        """While this lasts, do ahead of time what `publish` would wait for."""
+        return nullcontext()
 
     @abstractmethod
     def open(self, folder: str, name: str) -> AbstractContextManager[Path]:
@@ -53,6 +61,23 @@ class DiskStore(Store):
             flush_to_disk(path)
         draft.rename(self._objects / folder)
         flush_to_disk(self._objects)
+
+    @contextmanager
+    def publishing_soon(self, draft: Path) -> Iterator[None]:
+        done = threading.Event()
+
+        def keep_flushing() -> None:
+            while not done.wait(_FLUSH_EVERY_S):
+                for path in draft.iterdir():
+                    flush_to_disk(path)
+
+        with ThreadPoolExecutor(1) as pool:
+            flushing = pool.submit(keep_flushing)
+            try:
+                yield
+            finally:
+                done.set()
+        flushing.result()  # The system tells of a failed write only once.
 
     @contextmanager
     def open(self, folder: str, name: str) -> Iterator[Path]:

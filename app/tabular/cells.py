@@ -128,6 +128,8 @@ class Cells:
             return self.array
         if kind == "boolean":
             return self._booleans()
+        if self.native == kind and pc.is_finite(self.array).false_count == 0:
+            return self.array
         values = self.floats(spelling)
         if kind == "integer":
             return self._integers(values)

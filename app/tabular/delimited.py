@@ -22,6 +22,7 @@ from app.tabular.dialect import (
     find_delimiter,
     last_line_end,
     line_breaks,
+    may_hold_codes,
     regular_end,
     split_lines,
     split_rows,
@@ -81,7 +82,7 @@ def open_delimited(
     )
     reader = _Reader(content, options, len(header), max(cells, len(header)), first_line)
     reader.notices += top.notices
-    return Source(header, reader.batches, options, reader.notices, None, reader.floats)
+    return Source(header, reader.batches, options, reader.notices, None, reader.plain)
 
 
 def _first_lines(content: Content, skipped: int) -> list[str]:
@@ -115,7 +116,7 @@ class _Reader:
     cells: int  # In most rows: more than `width` if they end with separators.
     first_line: int
     notices: list[Notice] = field(default_factory=list)
-    floats: set[int] = field(default_factory=set)
+    plain: dict[int, pa.DataType] = field(default_factory=dict)
 
     @property
     def delimiter(self) -> str:
@@ -175,10 +176,10 @@ class _Reader:
         self.notices += [notice for notice in notices if notice not in self.notices]
 
     def _by_arrow(self, data: bytes) -> list[pa.Array] | None:
-        types = {
-            str(place): pa.float64() if place in self.floats else pa.string()
-            for place in range(self.cells)
-        }
+        plain = self.plain.copy()
+        if pa.int64() in plain.values() and may_hold_codes(data, self.delimiter):
+            plain = {place: t for place, t in plain.items() if t != pa.int64()}
+        types = {str(p): plain.get(p, pa.string()) for p in range(self.cells)}
         try:
             table = pyarrow.csv.read_csv(
                 pa.BufferReader(data),
@@ -186,19 +187,22 @@ class _Reader:
                     column_names=list(types), use_threads=False, block_size=len(data)
                 ),
                 pyarrow.csv.ParseOptions(
-                    delimiter=self.delimiter, newlines_in_values=True
+                    delimiter=self.delimiter,
+                    quote_char=b'"' in data and '"',
+                    newlines_in_values=True,
                 ),
                 pyarrow.csv.ConvertOptions(
                     column_types=types,
                     null_values=[""],
                     strings_can_be_null=True,
                     quoted_strings_can_be_null=False,
+                    check_utf8=not data.isascii(),
                 ),
             )
         except pa.ArrowInvalid:
-            if pa.float64() not in types.values():
+            if not plain:
                 return None
-            self.floats.clear()
+            self.plain.clear()
             return self._by_arrow(data)
         columns = [
             column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
@@ -250,6 +254,8 @@ class _Reader:
 def _without_blank_rows(columns: list[pa.Array]) -> list[pa.Array]:
     blank = None
     for column in columns:
+        if column.type != pa.string() and not column.null_count:
+            return columns
         empty = column.is_null()
         if column.type == pa.string():
             empty = pc.ascii_is_space(column).fill_null(True)

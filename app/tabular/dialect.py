@@ -111,3 +111,21 @@ def regular_end(data: bytes, delimiter: str) -> int:
     while (before := int(np.searchsorted(quotes, end))) % 2:
         end = last_line_end(data, int(quotes[before - 1]) + 1)
     return end
+
+
+def may_hold_codes(data: bytes, delimiter: str) -> bool:
+    """Whether a cell may start like `007` or `0x7`, which Arrow would read as 7."""
+    characters = np.frombuffer(data, np.uint8)
+    before, first, second = characters[:-2], characters[1:-1], characters[2:]
+    # Line ends, padding and quotes all come before "#".
+    found, spare = before <= ord('"'), before == ord(delimiter)
+    found |= spare
+    found &= np.equal(first, ord("0"), spare)
+    found &= np.greater_equal(second, ord("0"), spare)
+    found &= np.not_equal(second, ord(delimiter), spare)
+    places = np.flatnonzero(found)
+    # The hour in "2024-01-31 09:30" does not start its cell.
+    earlier = characters[places - 1]
+    within = (before[places] == ord(" ")) & (earlier > ord('"'))
+    within &= earlier != ord(delimiter)
+    return bool(re.match(rb"0[0-9xX]", data)) or not within.all()

@@ -2,6 +2,7 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
+from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -20,6 +21,7 @@ _SAMPLE = 24
 _FEW = 12
 
 
+@lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """Whether tidy text looks like a number, a date or a boolean rather than a word."""
     if len(cell) > 64:
@@ -69,8 +71,9 @@ class Evidence:
         elif cells.native == "datetime":
             self.dates += filled
         else:
-            values = cells.array.to_numpy(zero_copy_only=False)
-            if (gaps := np.isnan(values)).any():
+            array = cells.array.drop_null() if filled < len(cells) else cells.array
+            values = array.to_numpy()
+            if cells.native == "number" and (gaps := np.isnan(values)).any():
                 values = values[~gaps]
             self._add_values(values)
             self.units[None] += len(values)
@@ -97,6 +100,10 @@ class Evidence:
             if count == len(cells) - cells.text.null_count:
                 self.booleans += count
                 return
+        only_dates = self.dates and not self.units.total()
+        if only_dates and cells.dates.found.sum() == len(cells) - cells.text.null_count:
+            self._add_dates(cells, cells.dates.found)
+            return
         rest = cells.words(self._add_numbers(cells))
         if rest.any():
             rest &= ~self._add_dates(cells, rest)
@@ -148,7 +155,8 @@ class Evidence:
         if (self.fractions and len(self.some_numbers) > _FEW) or not values.size:
             return
         self.largest = max(self.largest, float(values.max()), -float(values.min()))
-        self.fractions = self.fractions or bool((values != np.rint(values)).any())
+        if not self.fractions and values.dtype.kind == "f":
+            self.fractions = bool((values != np.rint(values)).any())
         if len(self.some_numbers) <= _FEW:
             self.some_numbers.update(values[:: len(values) // 256 + 1].tolist())
 
@@ -199,10 +207,13 @@ class Evidence:
         return orders.most_common(1)[0][0] if orders else None
 
     @property
-    def is_plain_float(self) -> bool:
-        """Whether all cells so far are like 1.5, so that no more such can tell more."""
-        plain = self.units[None] == self.filled and not self.thousands
-        return plain and self.fractions and self.decimal == "."
+    def plain_type(self) -> ColumnType | None:
+        """The type, if all cells so far are like 15 or 1.5: more such tell no more."""
+        if self.units[None] != self.filled or self.thousands:
+            return None
+        if self.fractions:
+            return "number" if self.decimal == "." else None
+        return None if self.marks else "integer"
 
     def kind(self) -> ColumnType:
         """The column's type. A few stray words leave it so: reading refuses them."""

@@ -1,6 +1,7 @@
 """From a user's file to a typed, profiled Parquet file, in bounded memory."""
 
 import difflib
+from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
@@ -10,7 +11,7 @@ from typing import TypeVar
 import pyarrow as pa
 
 from app.errors import InvalidInputError, Notice
-from app.tabular.cells import BadCellError, Cells
+from app.tabular.cells import ARROW_TYPES, BadCellError, Cells
 from app.tabular.columns import Profile, Spelling
 from app.tabular.fields import Field
 from app.tabular.formats import open_table
@@ -19,13 +20,15 @@ from app.tabular.inference import Evidence
 from app.tabular.options import ReadOptions
 from app.tabular.profiling import Profiler
 from app.tabular.source import Batch, Source, no_rows, renamed, unique_names
-from app.tabular.stored import parquet_writer, row_groups
+from app.tabular.stored import incompressible, parquet_writer, row_groups
 from app.tabular.text import quote, tidy
 
 T = TypeVar("T")
 # How to read each column of a file, by its place. Unnamed, empty columns are left out.
 Plan = dict[int, Field]
 
+# The writer's lasting notes lie scattered among freed batches, and pin their memory.
+_RELEASE_EVERY_BYTES = 64 << 20
 _WAYS_OUT = {
     "types": "Mend the cell, list its text in the `missing` option if it stands for no "
     "value, or make the column a category in the `types` option.",
@@ -88,20 +91,27 @@ def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> Profiler | N
         if group is None:
             return None
         profiler = Profiler(group.schema)
-        with parquet_writer(destination, group.schema) as writer:
+        with parquet_writer(destination, group.schema, incompressible(group)) as writer:
+            unreleased = 0
             while group is not None:
                 writer.write_table(group)
                 profiler.add(group)
+                unreleased += group.nbytes
+                if unreleased > _RELEASE_EVERY_BYTES:
+                    pa.default_memory_pool().release_unused()
+                    unreleased = 0
                 group = next(groups, None)
     return profiler
 
 
 def _ahead(items: Iterator[T]) -> Generator[T, None, None]:
-    """The same items, each made on another thread while the one before is in use."""
+    """The same items, made on another thread while those before them are in use."""
     with ThreadPoolExecutor(1) as pool:
-        coming = pool.submit(next, items, None)
-        while (item := coming.result()) is not None:
-            coming = pool.submit(next, items, None)
+        coming = deque([pool.submit(next, items, None)])
+        while (item := coming.popleft().result()) is not None:
+            # One at first: what the first item teaches may speed up the rest.
+            for _ in range(1 if coming else 2):
+                coming.append(pool.submit(next, items, None))
             yield item
 
 
@@ -145,11 +155,11 @@ class _Survey:
                     evidence.add(cells)
                 if plan is None:
                     plan = self._bet = self.plan()
-                    self.table.floats.update(
-                        place
+                    self.table.plain.update(
+                        (place, ARROW_TYPES[field.type])
                         for place, field in plan.items()
-                        if (field.type, field.spelling) == ("number", Spelling())
-                        and self.evidence[place].is_plain_float
+                        if field.spelling == Spelling()
+                        and field.type == self.evidence[place].plain_type
                     )
                 if self._bet:
                     try:
@@ -162,7 +172,7 @@ class _Survey:
         return self._bet == plan
 
     def second_reading(self, plan: Plan) -> Iterator[pa.RecordBatch]:
-        self.table.floats.clear()
+        self.table.plain.clear()
         with closing(_ahead(self.table.batches())) as batches:
             for batch in batches:
                 try:

@@ -1,9 +1,11 @@
 """Profiles of a table's columns, in memory that does not grow with its rows."""
 
 import math
+import re
 import zlib
 from collections import defaultdict
 from collections.abc import Sequence
+from datetime import date, timedelta
 
 import numpy as np
 import pyarrow as pa
@@ -17,15 +19,26 @@ from app.tabular.text import loosely, quote
 
 # How many different values are kept to count them: in one column, and in all.
 _LEAST_KEPT, _MOST_KEPT, _KEPT_IN_ALL = 1024, 100_000, 4_000_000
+# Once a count is an estimate, this many hashes keep it within about 1%.
+_KEPT_FOR_ESTIMATES = 16_384
 _TOP_VALUES = 10
 _MAX_COMPARED = 1000
+_LIKELY_SERIALS = 10_000, 60_000  # The days of 1927 to 2064.
+_DATED = re.compile(
+    r"(?i:dat(e|um)|fecha|time|\bday\b|born|birth|signup|joined|[_ ](at|on)$)|At$"
+)
+
+
+def exact_up_to(columns: int) -> int:
+    """How many different values are counted exactly, in a table of this width."""
+    return min(max(_KEPT_IN_ALL // columns, _LEAST_KEPT), _MOST_KEPT)
 
 
 class Profiler:
     """Takes a typed table a part at a time, and describes its columns."""
 
     def __init__(self, schema: pa.Schema) -> None:
-        kept = min(max(_KEPT_IN_ALL // len(schema), _LEAST_KEPT), _MOST_KEPT)
+        kept = exact_up_to(len(schema))
         self._tallies = [_Tally(field, kept) for field in schema]
         self.rows = 0
 
@@ -51,21 +64,23 @@ class _Distinct:
 
     The hash is one to one, so the count is exact until hashes are let go. After that,
     how closely the kept ones lie tells how many there were, to within about one part in
-    the square root of `kept`.
+    the square root of their number.
     """
 
     def __init__(self, kept: int) -> None:
-        self._kept = kept
-        self._parts = [np.empty(0, np.uint64)]
+        self._exact = self._kept = kept
+        self._parts: list[NDArray[np.uint64]] = [np.empty(0, np.uint64)]
         self._held = 0
         self._ceiling: int | None = None
 
     def add(self, values: NDArray[np.uint64]) -> None:
-        hashes = (values ^ (values >> 32)) * 0xBF58476D1CE4E5B9
+        hashes: NDArray[np.uint64] = values >> np.uint64(32)
+        hashes ^= values
+        hashes *= 0xBF58476D1CE4E5B9
         hashes ^= hashes >> 29
         hashes *= 0x94D049BB133111EB
         if self._ceiling is not None:
-            hashes = hashes[hashes < self._ceiling]
+            hashes = hashes.compress(hashes < self._ceiling)
         self._parts.append(hashes)
         self._held += len(hashes)
         if self._held > self._kept:
@@ -74,8 +89,11 @@ class _Distinct:
     def _merge(self) -> None:
         hashes = np.concatenate(self._parts)
         hashes.sort()
-        hashes = np.concatenate([hashes[:1], hashes[1:][hashes[1:] != hashes[:-1]]])
+        is_new = np.ones(len(hashes), np.bool_)
+        np.not_equal(hashes[1:], hashes[:-1], is_new[1:])
+        hashes = hashes.compress(is_new)
         if len(hashes) > self._kept:
+            self._kept = min(self._kept, _KEPT_FOR_ESTIMATES)
             self._ceiling = int(hashes[self._kept])
         self._parts, self._held = [hashes[: self._kept].copy()], 0
 
@@ -83,7 +101,7 @@ class _Distinct:
         self._merge()
         if self._ceiling is None:
             return len(self._parts[0])
-        return max(self._kept + 1, self._kept * 2**64 // self._ceiling)
+        return max(self._exact + 1, self._kept * 2**64 // self._ceiling)
 
 
 class _Tally:
@@ -93,7 +111,9 @@ class _Tally:
         self.field, self.kept = field, kept
         self.kind = COLUMN_TYPES[field.type]
         self.missing = self.count = 0
-        self.distinct = _Distinct(kept)
+        # Nothing depends on just how many different fractions there are.
+        few = min(kept, _KEPT_FOR_ESTIMATES)
+        self.distinct = _Distinct(few if self.kind == "number" else kept)
         self.low: float = math.inf
         self.high: float = -math.inf
         self.mean = self.squares = 0.0
@@ -191,12 +211,26 @@ class _Tally:
         return column.model_copy(update=figures)
 
     def notices(self) -> list[Notice]:
+        if self.kind in ("integer", "number"):
+            return self._date_serials()
+        return self._similar_categories() if self.kind == "category" else []
+
+    def _date_serials(self) -> list[Notice]:
+        """A notice of numbers that may be dates which lost their format."""
+        name, (earliest, latest) = self.field.name, _LIKELY_SERIALS
+        if not (earliest <= self.low <= self.high <= latest and _DATED.search(name)):
+            return []
+        first = date(1899, 12, 30) + timedelta(self.low)
+        message = (
+            f"Column {quote(name)} is read as numbers, but they may be a spreadsheet's "
+            f"dates: {self.low:g} would be {first}. If so, format the cells as dates "
+            "and save the file again, so that models get their months and weekdays."
+        )
+        return [Notice(code="date_serials", message=message, column=name)]
+
+    def _similar_categories(self) -> list[Notice]:
         """A notice of categories that differ only as a slip of the keyboard would."""
-        if (
-            self.kind != "category"
-            or not self.counts
-            or len(self.counts[0]) > _MAX_COMPARED
-        ):
+        if not self.counts or len(self.counts[0]) > _MAX_COMPARED:
             return []
         groups = defaultdict(list)
         for value in self.counts[0]["value"].to_pylist():

@@ -34,9 +34,9 @@ class Source:
     options: ReadOptions
     notices: list[Notice] = field(default_factory=list)  # Whole once all is read.
     types: list[pa.DataType] | None = None  # In formats that declare them.
-    # The caller may add the places of columns that it knows to hold plain floats. A
-    # reader of text may then skip the text, for as long as that holds.
-    floats: set[int] = field(default_factory=set)
+    # The caller may add the types of columns, by place, that it knows to hold plain
+    # numbers. A reader of text may then skip the text, for as long as that holds.
+    plain: dict[int, pa.DataType] = field(default_factory=dict)
 
     def __post_init__(self) -> None:
         check_width(len(self.header))

@@ -1,6 +1,6 @@
 """A dataset's typed Parquet file: writing it, and reading it back."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -63,12 +63,31 @@ class StoredTable:
         return [places[name] for name in (places if names is None else names)]
 
 
-def parquet_writer(sink: object, schema: pa.Schema) -> pq.ParquetWriter:
+def parquet_writer(
+    sink: object, schema: pa.Schema, as_they_are: Collection[str] = ()
+) -> pq.ParquetWriter:
+    """The columns named in `as_they_are` are not compressed."""
     # Dictionaries of numbers, and statistics that nobody reads, would double the time.
     categories = [c.name for c in schema if pa.types.is_dictionary(c.type)]
     return pq.ParquetWriter(
-        sink, schema, use_dictionary=categories, write_statistics=False
+        sink,
+        schema,
+        use_dictionary=categories,
+        compression={n: "none" if n in as_they_are else "snappy" for n in schema.names},
+        write_statistics=False,
+        write_batch_size=8192,
     )
+
+
+def incompressible(sample: pa.Table) -> set[str]:
+    """The columns of numbers that compression would shrink by less than a fifth."""
+    return {
+        name
+        for name, column in zip(sample.column_names, sample.columns, strict=True)
+        if not pa.types.is_dictionary(column.type)
+        and len(pa.compress(data := column.chunk(0).buffers()[1], "snappy"))
+        > 0.8 * len(data)
+    }
 
 
 def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:

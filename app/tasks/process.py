@@ -16,8 +16,9 @@ from pathlib import Path
 from typing import get_args
 
 from app import logs
+from app.allocator import reuse_blocks
 from app.errors import CoveyError, DiskFullError, UnavailableError
-from app.settings import Settings
+from app.settings import MEGABYTE, Settings
 from app.storage.connect import open_store
 from app.tasks.workbench import Workbench, cluster_for
 from app.work.kinds import Order, Outcome
@@ -74,6 +75,7 @@ def main(descriptor: int) -> None:
     gc.freeze()
     gc.enable()
     _give_way(settings.job_nice)
+    reuse_blocks(16 * MEGABYTE)  # What growing one tree needs.
     pipe.send(Ready())
     while True:
         run, reporter = runs.get()

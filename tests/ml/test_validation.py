@@ -8,6 +8,7 @@ from app.errors import InvalidInputError
 from app.ml.ensembles import unseen
 from app.ml.evaluation.metrics import Scored, estimates, score
 from app.ml.learners import boosting
+from app.tabular import profiling
 from tests.ml.samples import recipe_for, scores, table_for, trained
 
 FOREST = {"type": "random_forest", "n_estimators": 80}
@@ -193,3 +194,10 @@ def test_a_tuned_threshold_makes_the_labels_and_helps_its_metric():
     )
     gain = [result.summary.metrics.balanced_accuracy for result in (usual, tuned)]
     assert gain[1].low > gain[0].high
+
+
+def test_an_identifier_is_left_out_of_a_table_too_wide_to_count_it(monkeypatch):
+    monkeypatch.setattr(profiling, "_KEPT_IN_ALL", 0)
+    for first in range(0, 80_000, 10_000):
+        columns = table_for("binary", 1100) | {"id": np.arange(first, first + 1100)}
+        assert "id" not in recipe_for(columns).features

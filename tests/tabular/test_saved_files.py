@@ -1,12 +1,19 @@
 """Files as people save them give the clean table, or a refusal that names the cause."""
 
 import gzip
+import io
 import json
+import random
+import re
 from datetime import UTC, datetime
 
+import pyarrow as pa
 import pytest
+from pyarrow import parquet
 
 from app.errors import CoveyError
+from app.tabular import delimited
+from app.tabular.dialect import may_hold_codes
 from tests.machine import public_data
 from tests.tabular.files import columns, read
 
@@ -139,3 +146,46 @@ def test_the_imfs_table_reads_as_it_was_published():
     assert profile.rows == 189
     assert (by_country["Luxembourg"], by_country["Syria"]) == (101_994.093, None)
     assert "Côte d'Ivoire" in by_country
+
+
+@pytest.mark.parametrize("code", ["007", " 007", '"007"', "\t07"])
+@pytest.mark.parametrize("line", ["{},1.5", "1.5,{}"])
+def test_a_code_far_down_among_integers_keeps_its_zeros(code, line, monkeypatch):
+    monkeypatch.setattr(delimited, "batch_bytes", lambda columns: 20_000)
+    cells = [*range(30_000), code, *range(30_000)]
+    text = "\n".join(["a,b", *map(line.format, cells)])
+    read_back = columns(text)["a" if line[0] == "{" else "b"]
+    assert read_back[29_999:30_002] == ["29999", code.strip('\t "'), "0"]
+
+
+@pytest.mark.parametrize("cell", ["0x1F", "0X1f", "1e", "12 34"])
+def test_a_stray_far_down_among_integers_is_refused(cell, monkeypatch):
+    monkeypatch.setattr(delimited, "batch_bytes", lambda columns: 20_000)
+    cells = [*range(30_000), cell, *range(30_000)]
+    with pytest.raises(CoveyError, match="line 30002"):
+        read("\n".join(["a,b", *map("{},x".format, cells)]))
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_no_cell_with_a_leading_zero_is_left_to_arrow(seed):
+    rng = random.Random(seed)
+    delimiter = rng.choice(",;\t|")
+    for _ in range(300):
+        text = "".join(rng.choices(f'00017x. "\n{delimiter}', k=8)) + "\n"
+        cells = re.split(f"[{delimiter}\n]", text)
+        if any(re.fullmatch(r'[ "]*0[\dx]\d*[ "]*', cell) for cell in cells):
+            assert may_hold_codes(text.encode(), delimiter), text
+    assert not may_hold_codes(b"0,0.5,10,2024-01-02 09:05\n0,0,0,0\n", ",")
+
+
+def test_dates_that_lost_their_format_get_a_warning():
+    profile, _ = read("order_date,salary\n45209,45209\n45210,38000\n")
+    (warning,) = profile.warnings
+    assert (warning.code, warning.column) == ("date_serials", "order_date")
+    assert "2023-10-10" in warning.message
+
+
+def test_a_column_of_nothing_is_stored():
+    table = pa.table({"a": pa.nulls(3, pa.int64()), "b": pa.nulls(3, pa.float64())})
+    parquet.write_table(table, sink := io.BytesIO())
+    assert columns(sink.getvalue()) == {"a": [None] * 3, "b": [None] * 3}

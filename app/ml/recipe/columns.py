@@ -7,6 +7,7 @@ from app.errors import InvalidInputError, Location, Notice
 from app.spec.base import suggest
 from app.spec.training import TrainingOptions, Validation
 from app.tabular.columns import Column
+from app.tabular.profiling import exact_up_to
 
 Columns = Mapping[str, Column]
 
@@ -81,7 +82,7 @@ def choose_features(
         for name, column in columns.items():
             if name in excluded or name in (options.target, options.weight, group):
                 continue
-            if notice := _unusable(column, rows):
+            if notice := _unusable(column, rows, exact_up_to(len(columns))):
                 notices.append(notice)
             else:
                 chosen.append(column)
@@ -92,12 +93,12 @@ def choose_features(
     return chosen, notices
 
 
-def _unusable(column: Column, rows: int) -> Notice | None:
+def _unusable(column: Column, rows: int, exact: int) -> Notice | None:
     if column.missing == rows:
         code, reason = "empty_column", "is empty in every row"
     elif column.distinct == 1 and not column.missing:
         code, reason = "constant_column", "has the same value in every row"
-    elif _is_identifier(column, rows - column.missing):
+    elif _is_identifier(column, rows - column.missing, exact):
         code, reason = "identifier_column", "looks like an identifier"
     else:
         return None
@@ -108,12 +109,12 @@ def _unusable(column: Column, rows: int) -> Notice | None:
     return Notice(code=code, message=message, column=column.name)
 
 
-def _is_identifier(column: Column, known: int) -> bool:
+def _is_identifier(column: Column, known: int, exact: int) -> bool:
     if column.type == "category":
         enough = known >= _FEWEST_ROWS_FOR_IDENTIFIERS
         return enough and column.distinct >= _NEARLY_ALL * known
-    # Large counts of distinct values are estimates.
-    unique = column.distinct >= (known if known <= 100_000 else _NEARLY_ALL * known)
+    # Counts of distinct values above `exact` are estimates.
+    unique = column.distinct >= (known if known <= exact else _NEARLY_ALL * known)
     return column.type == "integer" and unique and _names_an_identifier(column.name)
 
 
