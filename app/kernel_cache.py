@@ -19,7 +19,7 @@ def cache_folder(kernels: Path) -> Path:
 
     A new one starts as a copy of its namesake in `kernels/compiled`, if there is one.
     """
-    source = b"".join(path.read_bytes() for path in sorted(kernels.glob("*.py")))
+    source = b"".join(path.read_bytes() for path in sorted(kernels.rglob("*.py")))
     name = f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
     home = Path(os.environ.get("NUMBA_CACHE_DIR") or kernels / "__pycache__")
     cache = (home if _can_write(home) else _writable_home()) / name

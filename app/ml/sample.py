@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.kernels.compiling import Codes, Floats, Ints
+from app.ml.kernels.layout import WIDEST_BY_ROW
+from app.ml.kernels.vectors import LANES
 from app.ml.plan.batch import NUMERIC, Batch
 from app.spec.training import Metric
-
-# Up to here a row's codes fit a cache line or two, and one miss fetches them all.
-_WIDEST_BY_ROW = 48
 
 
 @dataclass(frozen=True, eq=False)
@@ -39,8 +38,9 @@ class Table:
     def tree_codes(self) -> tuple[Codes, int, int]:
         """The codes laid out for the grower, and the strides of rows and features."""
         rows, features = self.batch.codes.shape
-        if features <= _WIDEST_BY_ROW:
-            return self.batch.codes.ravel(), features, 1
+        if features <= WIDEST_BY_ROW:
+            # The last row's vectors reach past its end.
+            return np.pad(self.batch.codes.ravel(), (0, LANES)), features, 1
         return self.batch.codes.ravel(order="F"), 1, rows
 
 

@@ -1,10 +1,14 @@
 """A model's file: written with joblib, and checked before it is ever unpickled."""
 
 import hashlib
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 import joblib
+import numpy as np
+from joblib.numpy_pickle import NumpyArrayWrapper, NumpyPickler
+from numpy.typing import NDArray
 from pydantic import BaseModel
 
 from app.errors import CoveyError
@@ -20,13 +24,50 @@ class Artifact(BaseModel, frozen=True):
 
 
 def save_artifact(store: Store, folder: str, packed: dict[str, Any]) -> Artifact:
+    """Store `packed`. Its "buffer" is a list of byte arrays, which become one."""
     with store.scratch.folder() as draft:
-        path = draft / MODEL
-        joblib.dump(packed, path)
-        size = path.stat().st_size
-        artifact = Artifact(folder=folder, sha256=_checksum(path), size_bytes=size)
+        with (
+            (draft / MODEL).open("wb") as file,
+            store.publishing_soon(draft),
+            ThreadPoolExecutor(1) as hasher,
+        ):
+            sink = _Hashing(file, hasher)
+            _JoiningPickler(sink, packed["buffer"]).dump(packed)
+            size = file.tell()
         store.publish(draft, folder)
-    return artifact
+    return Artifact(folder=folder, sha256=sink.hash.hexdigest(), size_bytes=size)
+
+
+class _Hashing:
+    """A file to write to, whose checksum is taken meanwhile on another thread."""
+
+    def __init__(self, file: BinaryIO, hasher: ThreadPoolExecutor) -> None:
+        self.hash, self.tell = hashlib.sha256(), file.tell
+        self._file, self._hasher = file, hasher
+
+    def write(self, data: Any) -> None:
+        self._hasher.submit(self.hash.update, data)
+        self._file.write(data)
+
+
+class _JoiningPickler(NumpyPickler):  # type: ignore[misc]
+    """Writes what `joblib.dump` would if `parts` were one array, without making it."""
+
+    def __init__(self, sink: _Hashing, parts: list[NDArray[np.uint8]]) -> None:
+        super().__init__(sink)
+        self._parts = parts
+
+    def save(self, value: object) -> None:
+        if value is not self._parts:
+            super().save(value)
+            return
+        shape, byte = (sum(map(len, self._parts)),), np.dtype(np.uint8)
+        header = NumpyArrayWrapper(np.ndarray, shape, "C", byte, allow_mmap=True)
+        super().save(header)
+        self.framer.commit_frame(force=True)
+        header.write_array(np.empty(0, byte), self)  # The padding before the bytes.
+        for part in self._parts:
+            self.file_handle.write(part)
 
 
 def load_artifact(store: Store, artifact: Artifact) -> dict[str, Any]:

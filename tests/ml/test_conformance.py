@@ -1,12 +1,18 @@
 """What must hold for every spec type, whatever the task."""
 
+import hashlib
+import io
 from typing import get_args
 
+import joblib
 import numpy as np
 import pytest
 
 from app.ml.plan import codec
+from app.ml.plan.codec import pack, pack_in_parts
 from app.spec.nodes import AnyNode
+from app.storage.artifacts import MODEL, save_artifact
+from app.storage.store import DiskStore
 from tests.ml.samples import (
     CLASSES,
     fitted,
@@ -236,3 +242,14 @@ def test_gaps_that_training_lacked_and_huge_numbers_are_scored(name):
     model = trained(columns, spec=spec_of(name)).model
     row = {"a": None, "b": 1e39, "c": -1e39, "kind": None}
     assert np.isfinite(model.predict(model.reader.from_records([row]).values)).all()
+
+
+def test_a_saved_model_is_the_very_file_that_joblib_would_write(tmp_path):
+    model = trained(table_for("binary"), spec={"type": "random_forest"}).model
+    store = DiskStore(tmp_path)
+    artifact = save_artifact(store, "model", pack_in_parts(model))
+    joblib.dump(pack(model), expected := io.BytesIO())
+    with store.open("model", MODEL) as path:
+        assert path.read_bytes() == expected.getvalue()
+    assert artifact.sha256 == hashlib.sha256(expected.getvalue()).hexdigest()
+    assert artifact.size_bytes == len(expected.getvalue())

@@ -1,7 +1,10 @@
 """Each fast kernel beside a slow, obvious twin, on seeded random input."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
+from scipy import stats
 
 from app.ml.kernels import descent, layout
 from app.ml.kernels.dense import weighted_median
@@ -43,7 +46,10 @@ def impurity_of_split(sample, left):
 
 @seeds
 def test_a_stump_makes_the_best_of_all_splits(seed):
-    sample = random_sample(seed, categories=False)
+    assert_best_stump(random_sample(seed, categories=False))
+
+
+def assert_best_stump(sample):
     best = min(
         impurity_of_split(sample, (column <= cut) | (np.isnan(column) & gaps_left))
         for column in sample.batch().values.T
@@ -172,3 +178,64 @@ def test_a_nets_first_step_goes_down_the_true_slope(classes):
     steep = abs(slopes) > 1e-9
     moved = (start - state[descent.CURRENT])[steep]
     np.testing.assert_allclose(moved, 0.01 * np.sign(slopes[steep]), atol=1e-4)
+
+
+def tiny_sample(seed):
+    """Few enough rows for a split to be sought in vector lanes, however wide."""
+    rng = np.random.default_rng(seed)
+    rows, width = rng.integers(2, 13), rng.integers(9, 49)
+    values = rng.integers(rng.choice([1, 2, 5, 90], width), size=(rows, width)) * 1.0
+    values[rng.random(values.shape) < rng.choice([0, 0.3], width)] = np.nan
+    classes = rng.choice([0, 2, 5])
+    targets = rng.integers(classes, size=rows) if classes else rng.normal(size=rows)
+    weights = rng.uniform(0.1, 2, rows) if seed % 2 else None
+    return sample_of(values, targets, int(classes), weights=weights)
+
+
+@pytest.mark.parametrize("seed", range(80))
+def test_a_tiny_node_makes_the_best_of_all_splits(seed):
+    assert_best_stump(tiny_sample(seed))
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+@pytest.mark.parametrize("width", [3, 16, 17, 48, 49, 70])
+@pytest.mark.parametrize("classes", [0, 2, 4])
+def test_every_feature_is_found_at_any_width(splitter, width, classes):
+    rng = np.random.default_rng(width)
+    for telling in {0, width // 2, width - 1}:
+        values = rng.integers(2, size=(200, width))
+        targets = values[:, telling] * (classes - 1 if classes else 3.5)
+        sample = sample_of(values, targets, classes)
+        stump = fitted({"type": "tree", "splitter": splitter, "max_depth": 1}, sample)
+        assert stump.words[0] & layout.FEATURE_MASK == telling
+
+
+@pytest.mark.parametrize("name", ["random_forest", "extra_trees"])
+@pytest.mark.parametrize("width", [5, 20, 60])
+def test_features_that_tell_alike_are_chosen_alike(name, width):
+    values = np.repeat([[0], [0], [1], [1]], width, axis=1)
+    sample = sample_of(values, [0, 0, 1, 1], 0)
+    spec = {"type": name, "n_estimators": 1000, "bootstrap": False}
+    forest = fitted(spec, sample)
+    roots = forest.words[forest.index[:, ROOT]] & layout.FEATURE_MASK
+    assert stats.chisquare(np.bincount(roots, minlength=width)).pvalue > 1e-4
+
+
+@pytest.mark.parametrize("splitter", ["best", "random"])
+@pytest.mark.parametrize("width", [8, 30, 70])
+def test_a_tree_uses_only_the_features_that_it_is_given(splitter, width):
+    rng = np.random.default_rng(width)
+    sample = sample_of(rng.normal(size=(300, width)), rng.integers(3, size=300), 3)
+    given = np.array([1, width - 3, width - 1])
+    spec = {"type": "tree", "splitter": splitter, "max_features": 2}
+    words = fitted(spec, replace(sample, features=given)).words
+    splits = words[words >> layout.JUMP_SHIFT & layout.FIELD_MASK > 0]
+    assert set(splits & layout.FEATURE_MASK) == set(given)
+
+
+def test_random_cuts_count_more_rows_than_sixteen_bits_hold():
+    rng = np.random.default_rng(0)
+    values = (rng.random((140_000, 6)) < 0.02) * 1
+    sample = sample_of(values, values[:, 4] & (rng.random(140_000) < 0.5), 2)
+    stump = fitted({"type": "tree", "splitter": "random", "max_depth": 1}, sample)
+    assert stump.words[0] & layout.FEATURE_MASK == 4

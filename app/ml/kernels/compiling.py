@@ -85,3 +85,13 @@ def _lowest_bit(context: Any, word: Any) -> Any:
 
 # The position of the lowest set bit of a word that is not zero: one instruction.
 lowest_bit: Callable[[int], int] = intrinsic(_lowest_bit)
+
+
+def _bit_count(context: Any, word: Any) -> Any:
+    def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        return builder.ctpop(args[0])
+
+    return types.int64(types.int64), generate
+
+
+bit_count: Callable[[int], int] = intrinsic(_bit_count)

@@ -24,6 +24,8 @@ MISSING_CODE = 0
 OTHER_CODE = 1
 FIRST_LEVEL_CODE = 2
 CODES = 4096
+# Up to here a row's codes fit a cache line or two, and the grower takes them by row.
+WIDEST_BY_ROW = 48
 
 FEATURE_MASK = 0xFFFF
 MISSING_SHIFT = 16

@@ -49,12 +49,14 @@ _NAMES = {node: name for name, node in _NODES.items()}
 
 
 def pack(model: Model) -> dict[str, Any]:
+    packed = pack_in_parts(model)
+    return packed | {"buffer": np.concatenate(packed["buffer"])}
+
+
+def pack_in_parts(model: Model) -> dict[str, Any]:
+    """As `pack`, but the buffer is a list of its parts, which spares copying them."""
     packer = _Packer()
-    index = packer.describe(model)
-    buffer = np.zeros(packer.size, np.uint8)
-    for offset, array in packer.arrays:
-        np.ndarray(array.shape, array.dtype, buffer, offset)[...] = array
-    return {"format": FORMAT, "index": index, "buffer": buffer}
+    return {"format": FORMAT, "index": packer.describe(model), "buffer": packer.parts}
 
 
 def unpack(stored: dict[str, Any]) -> Model:
@@ -71,14 +73,14 @@ def unpack(stored: dict[str, Any]) -> Model:
 
 class _Packer:
     def __init__(self) -> None:
-        self.arrays: list[tuple[int, NDArray[Any]]] = []
+        self.parts: list[NDArray[np.uint8]] = []
         self.size = 0
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            offset = self.size
-            self.arrays.append((offset, value))
-            self.size += value.nbytes + -value.nbytes % _ALIGNMENT
+            offset, padding = self.size, np.zeros(-value.nbytes % _ALIGNMENT, np.uint8)
+            self.parts += [value.ravel().view(np.uint8), padding]
+            self.size += value.nbytes + len(padding)
             return {
                 "is": "array",
                 "at": offset,

@@ -1,0 +1,327 @@
+"""The best split of a node, from a histogram of each feature that it draws."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from app.ml.kernels.compiling import (
+    Floats,
+    Ints,
+    ix,
+    lowest_bit,
+    stage,
+    step,
+    summing_step,
+)
+from app.ml.kernels.growing.node import (
+    NO_GAIN,
+    Features,
+    Node,
+    Split,
+    Work,
+    between,
+    draw_batch,
+    fetch_ahead,
+    no_split,
+    number_gain,
+    rest_of,
+)
+from app.ml.kernels.layout import CODES
+from app.ml.kernels.vectors import add_pair
+
+# Large nodes fill this many histograms in one pass. That shares the loads, and lets
+# rows that hit the same bin of one feature overlap with work on the others.
+_AT_ONCE = 4
+_LARGE_NODE = 128
+
+
+class Histograms(NamedTuple):
+    sums: Floats  # by bin: weight and target, or each label's weight; zero between uses
+    counts: Ints  # rows by bin, kept only for `min_leaf` above 1
+    touched: Ints  # a bit for each bin in use
+    present: Ints  # the bins in use, in the order to scan them
+    keys: Floats
+    left_weights: Floats  # by label
+
+
+@stage
+def new_histograms(bins: int, classes: int) -> Histograms:
+    return Histograms(
+        np.zeros(bins * max(2 * _AT_ONCE, classes)),
+        np.empty(bins, np.int64),
+        np.zeros(CODES // 64, np.int64),
+        np.empty(bins + 1, np.int64),
+        np.empty(bins),
+        np.empty(classes),
+    )
+
+
+@step
+def _fill_lanes(
+    work: Work, own: Histograms, node: Node, ids: Ints, stride: int
+) -> None:
+    lane_size, last = len(own.sums) // _AT_ONCE, len(ids) - 1
+    columns = (
+        ids[0] * stride,
+        ids[min(1, last)] * stride,
+        ids[min(2, last)] * stride,
+        ids[min(3, last)] * stride,
+    )
+    for i in range(node.size):
+        offset, w = work.offsets[ix(node.start + i)], work.weights[ix(node.start + i)]
+        fetch_ahead(work, node.start + i, columns[0])
+        value = work.centred[i]
+        for lane, column in enumerate(columns):
+            if lane <= last:
+                code = work.codes[ix(offset + column)]
+                add_pair(own.sums, lane * lane_size + 2 * code, w, value)
+
+
+@step
+def _list_filled(own: Histograms, sums: Floats, bins: int) -> int:
+    found = 0
+    for code in range(bins):
+        own.present[ix(found)] = code
+        found += sums[ix(2 * code)] != 0
+    return found
+
+
+@step
+def _add_row(work: Work, own: Histograms, node: Node, i: int, column: int) -> int:
+    code = int(np.int64(work.codes[ix(work.offsets[ix(node.start + i)] + column)]))
+    w = work.weights[ix(node.start + i)]
+    if node.labels:
+        own.sums[ix(code * node.labels + work.labels[i])] += w
+    else:
+        add_pair(own.sums, 2 * code, w, work.centred[i])
+    return code
+
+
+@step
+def _list_bits(own: Histograms, word: int, first_code: int, found: int) -> int:
+    while word:
+        own.present[ix(found)] = first_code + lowest_bit(word)
+        found += 1
+        word &= word - 1
+    return found
+
+
+@step
+def _fill_and_list(
+    work: Work, own: Histograms, node: Node, column: int, bins: int
+) -> int:
+    """Fill one histogram, and list its bins in time that follows the node's size."""
+    words = 0
+    if bins <= 64:
+        for i in range(node.size):
+            words |= 1 << _add_row(work, own, node, i, column)
+        return _list_bits(own, words, 0, 0)
+    for i in range(node.size):
+        code = _add_row(work, own, node, i, column)
+        own.touched[ix(code >> 6)] |= 1 << (code & 63)
+        words |= 1 << (code >> 6)
+    found = 0
+    while words:
+        at = lowest_bit(words)
+        found = _list_bits(own, own.touched[ix(at)], at << 6, found)
+        own.touched[ix(at)] = 0
+        words &= words - 1
+    return found
+
+
+@summing_step
+def _class_gain(work: Work, own: Histograms, node: Node) -> tuple[float, float]:
+    """The fall in Gini impurity if `left_weights` go left, and their sum."""
+    weight = left_squares = right_squares = 0.0
+    for label in range(node.labels):
+        left = own.left_weights[label]
+        weight += left
+        left_squares += left * left
+        right_squares += (work.class_weights[label] - left) ** 2
+    rest = rest_of(node, weight)
+    gain = left_squares / weight + right_squares / rest - node.total / node.weight
+    return max(gain, 0.0), weight
+
+
+@step
+def _scan(
+    work: Work, own: Histograms, node: Node, sums: Floats, first: int, last: int
+) -> tuple[float, int, float]:
+    """The best cut after one of `present[first:last]`: gain, place and left weight."""
+    best, place, best_weight = NO_GAIN, first, 0.0
+    weight = total = 0.0
+    rows = 0
+    for label in range(node.labels):
+        own.left_weights[label] = 0.0
+    for i in range(first, last):
+        code = own.present[ix(i)]
+        if node.labels:
+            for label in range(node.labels):
+                own.left_weights[label] += sums[ix(code * node.labels + label)]
+            gain, weight = _class_gain(work, own, node)
+        else:
+            weight += sums[ix(2 * code)]
+            total += sums[ix(2 * code + 1)]
+            gain = number_gain(node, weight, total)
+        if work.min_leaf > 1:
+            rows += own.counts[ix(code)]
+            if min(rows, node.size - rows) < work.min_leaf:
+                continue
+        better = gain > best
+        place = i if better else place
+        best_weight = weight if better else best_weight
+        best = gain if better else best
+    return best, place, best_weight
+
+
+@step
+def _best_threshold(
+    work: Work, own: Histograms, node: Node, sums: Floats, found: int, feature: int
+) -> Split:
+    gain, place, weight = _scan(work, own, node, sums, 0, found - 1)
+    # With no missing value here, one that comes later follows the crowd.
+    missing_right = own.present[0] != 0 and 2 * weight < node.weight
+    if own.present[0] == 0:
+        other_gain, other_place, _ = _scan(work, own, node, sums, 1, found - 1)
+        if other_gain > gain:
+            gain, place, missing_right = other_gain, other_place, True
+    low, high = own.present[ix(place)], own.present[ix(place + 1)]
+    return Split(gain, feature, between(low, high), missing_right)
+
+
+@step
+def _rate_levels(
+    work: Work, own: Histograms, node: Node, sums: Floats, found: int
+) -> float:
+    """Set each level's sort key, and return the gain of parting all the levels."""
+    leading = 0
+    for label in range(node.labels):
+        if work.class_weights[label] > work.class_weights[leading]:
+            leading = label
+    explained = 0.0
+    for i in range(found):
+        code = own.present[i]
+        if node.labels:
+            weight = squares = 0.0
+            for label in range(node.labels):
+                weight += sums[ix(code * node.labels + label)]
+                squares += sums[ix(code * node.labels + label)] ** 2
+            total = sums[ix(code * node.labels + leading)]
+        else:
+            weight, total = sums[ix(2 * code)], sums[ix(2 * code + 1)]
+            squares = total * total
+        own.keys[ix(code)] = total / weight
+        explained += squares / weight
+    return explained - (node.total if node.labels else node.total**2) / node.weight
+
+
+@step
+def _sort_levels(own: Histograms, found: int) -> None:
+    """Shell sort, which needs no memory."""
+    gap = 1
+    while gap < found // 3:
+        gap = 3 * gap + 1
+    while gap:
+        for i in range(gap, found):
+            code, j = own.present[ix(i)], i
+            key = own.keys[ix(code)]
+            while j >= gap and own.keys[ix(own.present[ix(j - gap)])] > key:
+                own.present[ix(j)] = own.present[ix(j - gap)]
+                j -= gap
+            own.present[ix(j)] = code
+        gap //= 3
+
+
+@step
+def _best_set(
+    work: Work, own: Histograms, node: Node, sums: Floats, found: int, rival: float
+) -> float:
+    """The gain of the best subset of levels; written to `right_set` if it wins.
+
+    Free choice among many levels finds a gain in pure noise, so each level beyond
+    the second is charged what it would bring by chance.
+    """
+    charge = (found - 2) * node.noise
+    if _rate_levels(work, own, node, sums, found) - charge <= rival:
+        return NO_GAIN
+    _sort_levels(own, found)
+    gain, place, weight = _scan(work, own, node, sums, 0, found - 1)
+    if gain < 0 or gain - charge <= rival:
+        return NO_GAIN
+    # Levels that this node has not seen follow the crowd.
+    crowd_right = 2 * weight < node.weight
+    for word in range(len(work.right_set)):
+        work.right_set[word] = -1 if crowd_right else 0
+    for i in range(found):
+        if (i > place) != crowd_right:
+            code = own.present[i]
+            work.right_set[ix(code >> 6)] ^= 1 << (code & 63)
+    return gain - charge
+
+
+@step
+def _count_rows(
+    work: Work, own: Histograms, node: Node, column: int, found: int
+) -> None:
+    if work.min_leaf > 1:
+        for i in range(found):
+            own.counts[ix(own.present[i])] = 0
+        for i in range(node.start, node.start + node.size):
+            own.counts[work.codes[ix(work.offsets[ix(i)] + column)]] += 1
+
+
+@step
+def _empty(own: Histograms, node: Node, sums: Floats, found: int) -> None:
+    for i in range(found):
+        code = own.present[i]
+        if node.labels:
+            for label in range(node.labels):
+                sums[ix(code * node.labels + label)] = 0.0
+        else:
+            sums[ix(2 * code)] = sums[ix(2 * code + 1)] = 0.0
+
+
+@step
+def search_histograms(
+    work: Work,
+    own: Histograms,
+    features: Features,
+    node: Node,
+    constants: int,
+    sets_fit: bool,
+) -> tuple[Split, int]:
+    """The best split, and the constant features. Drawing goes on until one varies."""
+    best, lane_size = no_split(), len(own.sums) // _AT_ONCE
+    large = node.size >= _LARGE_NODE and not node.labels
+    drawn, varies = 0, False
+    while drawn < len(features.ids) and (drawn < features.per_split or not varies):
+        most = _AT_ONCE if large else 1
+        drawn, taken = draw_batch(work, features, drawn, most, constants)
+        if large and taken:
+            _fill_lanes(work, own, node, features.batch[:taken], features.stride)
+        for lane in range(taken):
+            feature, sums = features.batch[lane], own.sums[lane * lane_size :]
+            column, bins = feature * features.stride, features.bins[ix(feature)]
+            if large:
+                found = _list_filled(own, sums, bins)
+            else:
+                found = _fill_and_list(work, own, node, column, bins)
+            if found > 1:
+                varies = True
+                _count_rows(work, own, node, column, found)
+                split = _best_threshold(work, own, node, sums, found, feature)
+                best = split if split.gain > best.gain else best
+                if (
+                    sets_fit
+                    and features.levels[ix(feature)] >= 0
+                    and 2 < found < node.size
+                ):
+                    gain = _best_set(work, own, node, sums, found, best.gain)
+                    best = best if gain == NO_GAIN else Split(gain, feature, -1, False)
+            elif feature < 63:
+                constants |= 1 << feature
+            _empty(own, node, sums, found)
+        # Nothing beats a perfect split, and many small nodes have one.
+        if best.gain >= node.impurity * (1 - 1e-12):
+            break
+    return best, constants

@@ -1,0 +1,340 @@
+"""Splits sought in sixteen features at once, with a row's codes in one vector.
+
+One pass over a node rates a cut in each. For extra trees that is a random one. A tiny
+node tries each of its rows' own codes, which costs less than histograms do.
+"""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from app.ml.kernels.compiling import (
+    Codes,
+    Ints,
+    bit_count,
+    ix,
+    lowest_bit,
+    stage,
+    step,
+)
+from app.ml.kernels.growing.node import (
+    NO_GAIN,
+    Features,
+    Node,
+    Split,
+    Work,
+    below,
+    between,
+    draw_batch,
+    no_split,
+    number_gain,
+)
+from app.ml.kernels.layout import CODES
+from app.ml.kernels.vectors import (
+    LANES,
+    Vector,
+    bits_of,
+    lane,
+    largest,
+    load,
+    mask_of,
+    share_of,
+    singles,
+    spread,
+    where,
+)
+
+_ALL = (1 << LANES) - 1
+_DRAWS = 1024
+# Gains that differ by less are taken for one, as rounding may be all that parts them.
+_NEARLY = 1 - 1e-6
+
+
+class Lanes(NamedTuple):
+    draws: Codes  # random bits, to take a vector of from any place
+    gathered: Codes  # from a table that is stored by column: a vector for each row
+    gathered_offsets: Ints
+
+
+class _Block(NamedTuple):
+    """Row i of a node has its vector at `codes[offsets[i] + first]`."""
+
+    codes: Codes
+    offsets: Ints
+    first: int
+
+
+class _Ranges(NamedTuple):
+    lowest: Vector
+    lowest_known: Vector
+    highest: Vector
+
+
+class _Cuts(NamedTuple):
+    """A code goes left if `code - missing <= limit`, as in `layout`."""
+
+    missing: Vector
+    limit: Vector
+
+
+@stage
+def new_lanes(work: Work, gathered_rows: int) -> Lanes:
+    draws = np.empty(_DRAWS + LANES, np.uint16)
+    for i in range(len(draws)):
+        draws[i] = below(work, 1 << 16)
+    gathered = np.zeros(gathered_rows * LANES, np.uint16)
+    offsets = np.arange(0, len(gathered), LANES)
+    return Lanes(draws, gathered, offsets)
+
+
+@step
+def _row(block: _Block, i: int) -> Vector:
+    return load(block.codes, block.offsets[ix(i)] + block.first)
+
+
+@step
+def _ranges(block: _Block, node: Node) -> _Ranges:
+    lowest = highest = _row(block, 0)
+    below_known = lowest - 1  # A missing code wraps around to the top.
+    for i in range(1, node.size):
+        codes = _row(block, i)
+        lowest, highest = min(lowest, codes), max(highest, codes)
+        below_known = min(below_known, codes - 1)
+    return _Ranges(lowest, below_known + 1, highest)
+
+
+@step
+def _rate(work: Work, block: _Block, node: Node, cuts: _Cuts) -> tuple[Vector, Vector]:
+    """The share of the impurity that each cut removes, and how far it leans right."""
+    if node.labels:
+        gain, lean = _rate_classes(work, block, node, cuts)
+    else:
+        gain, lean = _rate_numbers(work, block, node, cuts)
+    if work.min_leaf > 1:
+        rows = spread(np.uint32(0))
+        for i in range(node.size):
+            rows += where(_goes_left(block, i, cuts), np.uint32(1), 0)
+        gain = where(min(rows, node.size - rows) < work.min_leaf, NO_GAIN, gain)
+    return gain, lean
+
+
+@step
+def _rate_numbers(
+    work: Work, block: _Block, node: Node, cuts: _Cuts
+) -> tuple[Vector, Vector]:
+    weight = total = spread(0.0)
+    for i in range(node.size):
+        is_left = _goes_left(block, i, cuts)
+        weight += where(is_left, work.weights[ix(node.start + i)], 0.0)
+        total += where(is_left, work.centred[i], 0.0)
+    gain = number_gain(node, weight, total) * (1 / max(node.impurity, 1e-300))
+    return singles(gain), singles(node.weight - 2 * weight)
+
+
+@step
+def _rate_classes(
+    work: Work, block: _Block, node: Node, cuts: _Cuts
+) -> tuple[Vector, Vector]:
+    """Gini impurity is the weight of the pairs of unlike rows over that of the rows.
+
+    So written, it is all sums of positive terms, which float32 is exact enough for.
+    """
+    left = right = left_pairs = right_pairs = spread(np.float32(0))
+    whole = pairs = np.float32(0)
+    i = 0
+    while i < node.size:
+        own_left, own, i = _sum_class(work, block, node, cuts, i)
+        own_right = own - own_left
+        left_pairs, left = left_pairs + left * own_left, left + own_left
+        right_pairs, right = right_pairs + right * own_right, right + own_right
+        pairs, whole = pairs + whole * own, whole + own
+    remains = left_pairs / left + right_pairs / max(right, 1e-30)
+    return max(1 - remains * (whole / pairs), 0.0), right - left
+
+
+@step
+def _sum_class(
+    work: Work, block: _Block, node: Node, cuts: _Cuts, first: int
+) -> tuple[Vector, Any, int]:
+    """Of the class that starts at row `first`: its left and whole weight, and end."""
+    target, i = work.targets[ix(node.start + first)], first
+    if not work.is_weighted and node.size < 1 << 16:
+        rows = spread(np.uint16(0))
+        while i < node.size and work.targets[ix(node.start + i)] == target:
+            rows += where(_goes_left(block, i, cuts), np.uint16(1), 0)
+            i += 1
+        return singles(rows), np.float32(i - first), i
+    left, whole = spread(np.float32(0)), np.float32(0)
+    while i < node.size and work.targets[ix(node.start + i)] == target:
+        w = np.float32(work.weights[ix(node.start + i)])
+        left += where(_goes_left(block, i, cuts), w, 0.0)
+        whole, i = whole + w, i + 1
+    return left, whole, i
+
+
+@step
+def _goes_left(block: _Block, i: int, cuts: _Cuts) -> Vector:
+    return _row(block, i) - cuts.missing <= cuts.limit
+
+
+@step
+def _random_cuts(work: Work, own: Lanes, ranges: _Ranges) -> _Cuts:
+    """Where only one code is known, the cut parts it from the missing ones."""
+    draws = load(own.draws, below(work, _DRAWS))
+    low, high = ranges.lowest_known, ranges.highest
+    threshold = where(low < high, low + share_of(high - low, draws), 0)
+    missing = where((low < high) & (ranges.lowest == 0), draws & 1, 0)
+    return _Cuts(missing, threshold - missing)
+
+
+@step
+def _best_cuts(
+    work: Work, block: _Block, node: Node, ranges: _Ranges, wanted: int
+) -> tuple[Vector, Vector, _Cuts]:
+    """Each lane's highest gain among cuts at the rows' codes, its lean, and cut."""
+    gains = leans = spread(np.float32(NO_GAIN))
+    best = _Cuts(ranges.lowest, ranges.lowest)
+    for side in range(2 if bits_of(ranges.lowest == 0) & wanted else 1):
+        missing = where(ranges.lowest == 0, np.uint16(side), 0)
+        for i in range(node.size):
+            cuts = _Cuts(missing, _row(block, i) - missing)
+            gain, lean = _rate(work, block, node, cuts)
+            better = (gain > gains) & (cuts.limit < ranges.highest - missing)
+            gains, leans = where(better, gain, gains), where(better, lean, leans)
+            best = _Cuts(
+                where(better, missing, best.missing),
+                where(better, cuts.limit, best.limit),
+            )
+    return gains, leans, best
+
+
+@step
+def _any_bit(work: Work, bits: int) -> int:
+    """The place of one of the set bits, each as likely."""
+    skipped, place = below(work, bit_count(bits)), 0
+    for half in (32, 16, 8, 4, 2, 1):
+        lower = bit_count(bits >> place & (1 << half) - 1)
+        onward = -int(skipped >= lower)
+        skipped, place = skipped - (lower & onward), place + (half & onward)
+    return place
+
+
+@step
+def _search_block(
+    work: Work, own: Lanes, block: _Block, node: Node, wanted: int, at_random: bool
+) -> tuple[Split, int, int]:
+    """The best split in the `wanted` lanes, how many are as good, and which vary."""
+    ranges = _ranges(block, node)
+    varying = bits_of(ranges.lowest < ranges.highest)
+    wanted &= varying
+    if not wanted:
+        return no_split(), 0, varying
+    if at_random:
+        cuts = _random_cuts(work, own, ranges)
+        gains, leans = _rate(work, block, node, cuts)
+    else:
+        gains, leans, cuts = _best_cuts(work, block, node, ranges, wanted)
+    gains = where(mask_of(wanted) & (gains >= 0.0), gains, NO_GAIN)
+    gain = largest(gains) * 1.0  # as float64
+    if gain == NO_GAIN:
+        return no_split(), 0, varying
+    ties, lots = gains >= gain * _NEARLY, load(own.draws, below(work, _DRAWS))
+    best = lowest_bit(bits_of(ties & (lots == largest(where(ties, lots, 0)))))
+    missing = int(np.int64(lane(cuts.missing, best)))
+    threshold = int(np.int64(lane(cuts.limit, best))) + missing
+    if not at_random:
+        above = CODES
+        for i in range(node.size):
+            code = int(np.int64(block.codes[ix(block.offsets[i] + block.first + best)]))
+            above = min(above, code if code > threshold else CODES)
+        threshold = between(threshold, above)
+    # With no missing value here, one that comes later follows the crowd.
+    crowd_right = lane(leans, best) > 0
+    missing_right = missing > 0 if lane(ranges.lowest, best) == 0 else crowd_right
+    return (
+        Split(gain, best, threshold, missing_right),
+        bit_count(bits_of(ties)),
+        varying,
+    )
+
+
+@step
+def _draw_bits(work: Work, features: Features) -> int:
+    """A bit for each of `per_split` features, by Floyd's way to draw a subset."""
+    ids, bits = features.ids, 0
+    for last in range(len(ids) - features.per_split, len(ids)):
+        pick = ids[ix(below(work, last + 1))]
+        bits |= 1 << (ids[ix(last)] if bits >> pick & 1 else pick)
+    return bits
+
+
+@step
+def search_rows(
+    work: Work,
+    own: Lanes,
+    features: Features,
+    node: Node,
+    constants: int,
+    at_random: bool,
+) -> tuple[Split, int]:
+    """`search_histograms` for a table of under 63 features that is stored by row.
+
+    `constants` must also have a bit for each other feature that the tree may not use.
+    """
+    best, rivals, offsets = no_split(), 0, work.offsets[node.start :]
+    everything = (1 << len(features.bins)) - 1
+    wanted = everything & ~constants
+    if features.per_split < len(features.ids):
+        wanted &= _draw_bits(work, features)
+    while True:
+        left = wanted
+        while left:
+            first = min(lowest_bit(left), max(len(features.bins) - LANES, 0))
+            block, lanes = _Block(work.codes, offsets, first), left >> first & _ALL
+            split, ties, varying = _search_block(
+                work, own, block, node, lanes, at_random
+            )
+            constants |= (varying ^ _ALL) << first
+            left ^= lanes << first
+            if ties and split.gain >= best.gain * _NEARLY:
+                # Of equal splits, each must have the same chance.
+                rivals = ties + (rivals if split.gain * _NEARLY <= best.gain else 0)
+                if rivals == ties or below(work, rivals) < ties:
+                    best = _of_feature(split, first + split.feature)
+        if wanted & ~constants or not everything & ~constants:
+            return best, constants
+        wanted = 1 << _any_bit(work, everything & ~constants)
+
+
+@step
+def search_columns(
+    work: Work, own: Lanes, features: Features, node: Node, constants: int
+) -> tuple[Split, int]:
+    """The best of random cuts in a table that is stored by column."""
+    best, drawn, varies = no_split(), 0, False
+    while drawn < len(features.ids) and (drawn < features.per_split or not varies):
+        drawn, taken = draw_batch(work, features, drawn, LANES, constants)
+        for place in range(taken):
+            column = features.batch[place] * features.stride
+            for i in range(node.size):
+                code = work.codes[ix(work.offsets[ix(node.start + i)] + column)]
+                own.gathered[ix(i * LANES + place)] = code
+        block = _Block(own.gathered, own.gathered_offsets, 0)
+        split, _, varying = _search_block(
+            work, own, block, node, (1 << taken) - 1, True
+        )
+        for place in range(taken):
+            if varying >> place & 1:
+                varies = True
+            elif features.batch[place] < 63:
+                constants |= 1 << features.batch[place]
+        if split.gain > best.gain:
+            best = _of_feature(split, features.batch[ix(split.feature)])
+        if best.gain >= _NEARLY:
+            break
+    return best, constants
+
+
+@step
+def _of_feature(split: Split, feature: int) -> Split:
+    return Split(split.gain, feature, split.threshold, split.missing_right)

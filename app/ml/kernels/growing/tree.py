@@ -1,0 +1,238 @@
+"""Growing one tree, depth first, and writing it in its stored form."""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ml.kernels.compiling import Codes, Floats, Floats2D, Ints, ix, kernel, step
+from app.ml.kernels.growing.histograms import (
+    Histograms,
+    new_histograms,
+    search_histograms,
+)
+from app.ml.kernels.growing.lanes import Lanes, new_lanes, search_columns, search_rows
+from app.ml.kernels.growing.node import (
+    AHEAD,
+    Features,
+    Node,
+    Split,
+    Work,
+    is_pure,
+    no_split,
+    partition,
+    survey_classes,
+    survey_numbers,
+)
+from app.ml.kernels.layout import (
+    CODES,
+    JUMP_SHIFT,
+    MISSING_SHIFT,
+    SET_SHIFT,
+    TEST_SHIFT,
+    WIDEST_BY_ROW,
+)
+from app.ml.kernels.vectors import LANES
+
+_STEPS_PER_HISTOGRAM = 20
+
+
+class _Search(NamedTuple):
+    features: Features
+    histograms: Histograms
+    lanes: Lanes
+    random_cuts: bool
+    most_rows_in_place: int  # for `search_rows`
+
+
+@step
+def _find_split(
+    work: Work,
+    search: _Search,
+    start: int,
+    size: int,
+    classes: int,
+    constants: int,
+    sets_fit: bool,
+) -> tuple[Split, int, int]:
+    """The split, the constant features, and at most how many classes the node has."""
+    features, lanes, at_random = search.features, search.lanes, search.random_cuts
+    in_place = size <= search.most_rows_in_place
+    node = Node(start, size, classes, 0.0, 0.0, 0.0, 0.0)  # Lanes add up classes anew.
+    by_histograms = not in_place and not at_random
+    if by_histograms and classes > 2:
+        node = survey_classes(work, start, size)
+        classes = node.labels
+    if not classes or (by_histograms and classes == 2):
+        node = survey_numbers(work, start, size)
+    if in_place:
+        found = search_rows(work, lanes, features, node, constants, at_random)
+    elif at_random:
+        found = search_columns(work, lanes, features, node, constants)
+    else:
+        found = search_histograms(
+            work, search.histograms, features, node, constants, sets_fit
+        )
+    return found[0], found[1], classes
+
+
+class _Tree(NamedTuple):
+    words: Ints
+    leaf_rows: NDArray[np.int64]  # start and size, for each leaf that needs values
+    pending: NDArray[np.int64]  # word, start, size, depth, constants, classes
+    classes: int
+    max_depth: int
+    min_split: int
+
+
+@step
+def _grow(work: Work, search: _Search, tree: _Tree) -> tuple[int, int, bool]:
+    """Fill in the tree: its words, the leaves that need values, whether it has sets."""
+    half, features = len(work.targets) // 2, search.features
+    used, leaves, set_room = 1, 0, len(tree.words) // 2
+    pending, waiting = tree.pending, 1
+    while waiting:
+        waiting -= 1
+        at, start, size, depth, constants, classes = pending[waiting]
+        while True:
+            pure, split = is_pure(work, start, size, classes), no_split()
+            if not pure and depth < tree.max_depth and size >= tree.min_split:
+                sets_fit = set_room >= len(work.right_set)
+                split, constants, classes = _find_split(
+                    work, search, start, size, classes, constants, sets_fit
+                )
+            if split.feature < 0:
+                break
+            other = start + half if start < half else start - half
+            column = split.feature * features.stride
+            left, start = partition(work, start, size, column, split, other), other
+            word = split.feature | used - at << JUMP_SHIFT
+            if split.threshold < 0:
+                word |= 1 << SET_SHIFT
+                set_words = features.bins[ix(split.feature)] + 63 >> 6
+                for i in range(set_words):
+                    tree.words[used + 2 + i] = work.right_set[i]
+            else:
+                missing, set_words = int(split.missing_right), 0
+                word |= missing << MISSING_SHIFT
+                word |= split.threshold - missing << TEST_SHIFT
+            tree.words[ix(at)] = word
+            at, depth = used, depth + 1
+            used, set_room = used + 2 + set_words, set_room - set_words
+            later = (at + 1, start + left, size - left, depth, constants, classes)
+            for i in range(len(later)):
+                pending[ix(waiting), i] = later[i]
+            waiting, size = waiting + 1, left
+        if pure and tree.classes:
+            leaf = int(work.targets[ix(start)])
+        else:
+            tree.leaf_rows[ix(leaves), 0], tree.leaf_rows[ix(leaves), 1] = start, size
+            leaf, leaves = tree.classes + leaves, leaves + 1
+        tree.words[ix(at)] = CODES + leaf << TEST_SHIFT
+    return used, leaves, set_room < len(tree.words) // 2
+
+
+@step
+def _fill_leaves(work: Work, tree: _Tree, values: Floats2D) -> None:
+    for leaf in range(len(values)):
+        start, size = tree.leaf_rows[leaf, 0], tree.leaf_rows[leaf, 1]
+        # Summing differences makes a leaf of equal targets return just that target.
+        first = 0.0 if tree.classes else work.targets[ix(start)]
+        weight = 0.0
+        for i in range(start, start + size):
+            w, target = work.weights[ix(i)], work.targets[ix(i)]
+            weight += w
+            if tree.classes:
+                values[leaf, ix(target)] += w
+            else:
+                values[leaf, 0] += w * (target - first)
+        for j in range(values.shape[1]):
+            values[leaf, j] = first + values[leaf, j] / weight
+
+
+@kernel
+def grow_tree(
+    codes: Codes,
+    row_stride: int,
+    feature_stride: int,
+    bins: Ints,
+    levels: Ints,
+    targets: Floats,
+    classes: int,
+    rows: Ints,
+    weights: Floats,
+    feature_ids: Ints,
+    max_features: int,
+    max_depth: int,
+    min_split: int,
+    min_leaf: int,
+    random_cuts: bool,
+    seed: int,
+) -> tuple[Ints, Floats2D, bool]:
+    """Grow a tree on `rows`, whose weights must be positive.
+
+    `codes` must go on for `LANES` items past its last row.
+    Returns its words, its leaves' values, and whether any split is by a set.
+    `classes` is 0 for regression. Otherwise a leaf's place below `classes` means
+    "this class alone", and the values are class shares for the places from there on.
+    """
+    size, most_bins = len(rows), bins[feature_ids].max()
+    is_weighted = weights.min() != 1 or weights.max() != 1
+    work = Work(
+        codes,
+        np.empty(2 * size + AHEAD, np.int64),
+        np.empty(2 * size) if is_weighted else np.ones(2 * size),
+        np.empty(2 * size),
+        np.empty(size),
+        np.empty(size if classes > 2 else 0, np.int64),
+        np.empty(classes),
+        np.empty(most_bins + 63 >> 6, np.int64),
+        np.full(1, seed, np.uint64),
+        min_leaf,
+        is_weighted,
+    )
+    places = np.zeros(classes + 1, np.int64)  # of each class's next row
+    if classes:
+        for row in rows:
+            places[ix(targets[ix(row)]) + ix(1)] += 1
+        places = places.cumsum()
+    for i in range(size):
+        at, target = i, targets[ix(rows[i])]
+        if classes:
+            at = places[ix(target)]
+            places[ix(target)] += 1
+        work.offsets[ix(at)] = rows[i] * row_stride
+        work.weights[ix(at)], work.targets[ix(at)] = weights[i], target
+    batch = np.empty(LANES, np.int64)
+    features = Features(
+        feature_ids.copy(), feature_stride, bins, levels, max_features, batch
+    )
+    by_row = feature_stride == 1 and len(bins) <= WIDEST_BY_ROW
+    # Trying every row's codes takes size² steps for each vector of features.
+    tiny = int(np.sqrt(_STEPS_PER_HISTOGRAM * max_features / -(-len(bins) // LANES)))
+    search = _Search(
+        features,
+        new_histograms(most_bins, classes),
+        new_lanes(work, size if random_cuts and not by_row else 0),
+        random_cuts,
+        (size if random_cuts else tiny) if by_row else 0,
+    )
+    unused = (1 << 63) - 1
+    for feature in feature_ids:
+        unused &= ~(1 << min(feature, 63))
+    most_leaves = min(size, 1 << min(max_depth, 40))
+    # Half of the words are room for sets. Pages that are never written cost nothing.
+    tree = _Tree(
+        np.empty(2 * (2 * most_leaves + CODES), np.int64),
+        np.empty((most_leaves, 2), np.int64),
+        np.empty((min(size, max_depth) + 1, 6), np.int64),
+        classes,
+        max_depth,
+        max(min_split, 2 * min_leaf),
+    )
+    for i, value in enumerate((0, 0, size, 0, unused, classes)):
+        tree.pending[0, i] = value
+    used, leaves, has_sets = _grow(work, search, tree)
+    values = np.zeros((leaves, max(classes, 1)))
+    _fill_leaves(work, tree, values)
+    return tree.words[:used].copy(), values, has_sets
