@@ -8,6 +8,7 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from app.ml.context import Context
+from app.ml.learners import booster_columns
 from app.ml.learners.boosting import Boosting
 from tests.ml.samples import CLASSES, fitted, mixed, outputs_for, resolved, sample_of
 
@@ -22,7 +23,11 @@ from tests.ml.samples import CLASSES, fitted, mixed, outputs_for, resolved, samp
         {"type": "xgboost", "max_set_levels": 0},
     ],
 )
-def test_a_boosters_plan_predicts_what_its_library_does(spec, task):
+@pytest.mark.parametrize("typical_rows", [100, 10_000])
+def test_a_boosters_plan_predicts_what_its_library_does(
+    spec, task, typical_rows, monkeypatch
+):
+    monkeypatch.setattr(booster_columns, "_TYPICAL_ROWS", typical_rows)
     whole, context = mixed(task, 1500), Context.local()
     sample, watched = whole.at(np.arange(1000)), whole.at(np.arange(1000, 1500))
     boosting = Boosting(resolved(spec, sample), sample, watched, context)
@@ -135,3 +140,24 @@ def test_adaboosts_probabilities_are_far_from_uniform():
     sample = sample_of(x[::2], y[::2], 10)
     plan = fitted({"type": "adaboost", "estimator": SHALLOW}, sample)
     assert log_loss(y[1::2], outputs_for(plan, sample, x[1::2])) < np.log(10) / 4
+
+
+@pytest.mark.parametrize("name", ["xgboost", "gradient_boosting"])
+def test_a_booster_parts_levels_that_no_threshold_could(name):
+    rng = np.random.default_rng(0)
+    levels, chosen = rng.integers(70, size=20_000), rng.random(70) < 0.3
+    sample = sample_of(levels[:, None], chosen[levels], 2, [70])
+    plan = fitted({"type": name, "n_estimators": 1, "max_depth": 1}, sample)
+    shares = outputs_for(plan, sample, np.arange(70)[:, None])[:, 1]
+    assert ((shares > shares.mean()) == chosen).all()
+
+
+@pytest.mark.parametrize("name", ["xgboost", "gradient_boosting"])
+def test_a_booster_finds_a_rare_value_in_a_long_table(name):
+    values = np.zeros((120_000, 2))
+    values[:, 0], values[1:4, 1] = np.arange(120_000) % 7, 1
+    sample = sample_of(values, 100 * values[:, 1], 0)
+    plan = fitted({"type": name, "n_estimators": 30, "learning_rate": 0.3}, sample)
+    assert outputs_for(plan, sample, [[1, 0], [1, 1]])[:, 0] == pytest.approx(
+        [0, 100], abs=1
+    )

@@ -1,8 +1,4 @@
-"""What LightGBM and XGBoost share here: their inputs, early stopping, and conversion.
-
-Both train on the codes that our own trees use. They would bin the values anyway, and
-this way they lose nothing to float32, and one encoding of a row serves every tree.
-"""
+"""What LightGBM and XGBoost share here: rounds, early stopping, and the plan."""
 
 from dataclasses import replace
 from functools import singledispatch
@@ -11,14 +7,13 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.binning import BINS
 from app.ml.context import Context
 from app.ml.evaluation.metrics import Scored, loss
 from app.ml.evaluation.splits import holdout
 from app.ml.fitting import constant_plan, fitter
 from app.ml.kernels.compiling import Floats2D
 from app.ml.kernels.dense import softmax
-from app.ml.kernels.layout import MISSING_CODE
+from app.ml.learners.booster_columns import Columns
 from app.ml.learners.conversion import to_forest
 from app.ml.learners.inputs import Targets
 from app.ml.learners.pacing import Pacer
@@ -31,12 +26,14 @@ from app.spec.learners import Boosts
 class Booster(Protocol):
     """A library's model while it trains."""
 
+    columns: Columns
+
     def add_round(self, threads: int) -> None: ...
 
     def watched_scores(self) -> Floats2D:
         """The raw scores of the watched rows, with a column for each output."""
 
-    def to_treelite(self, rounds: int) -> Any: ...
+    def to_treelite(self, rounds: int, threads: int) -> Any: ...
 
 
 class Problem:
@@ -46,13 +43,6 @@ class Problem:
         self.sample, self.watched = sample, watched
         self.targets = Targets.of(sample)
         self.seed = seed % 2**31
-
-    def most_bins(self, spec: Boosts) -> int:
-        """Enough to keep every code apart, except in categories that are ranked."""
-        sample = self.sample
-        ranked = sample.is_categorical & ~split_as_sets(spec, sample)
-        bins = sample.table.batch.space.bins[sample.features]
-        return int(np.where(ranked, np.minimum(bins, BINS), bins).max())
 
     @property
     def weights(self) -> NDArray[np.float64] | None:
@@ -65,31 +55,13 @@ def start_booster(spec: Boosts, problem: Problem, threads: int) -> Booster:
     raise NotImplementedError(f"Nothing boosts a {type(spec).__name__}")
 
 
-def split_as_sets(spec: Boosts, sample: Sample) -> NDArray[np.bool_]:
-    """Which features are categories whose levels a split may choose freely."""
-    levels = sample.table.batch.space.levels[sample.features]
-    few = spec.max_set_levels is None or levels <= spec.max_set_levels
-    return np.logical_and(sample.is_categorical, few)
-
-
-def library_matrix(sample: Sample) -> NDArray[np.float32]:
-    """The sample's codes. A missing number is NaN; a missing category is a level."""
-    codes = sample.batch().codes
-    if len(sample.features) < codes.shape[1]:
-        codes = codes.take(sample.features, axis=1)
-    matrix = codes.astype(np.float32)
-    if codes.min() == MISSING_CODE:
-        matrix[(codes == MISSING_CODE) & ~sample.is_categorical] = np.nan
-    return matrix
-
-
 class Boosting:
     """A booster, a round at a time."""
 
     def __init__(
         self, spec: Boosts, sample: Sample, watched: Sample | None, context: Context
     ) -> None:
-        self._problem = Problem(sample, watched, context.seed)
+        self._problem, self._context = Problem(sample, watched, context.seed), context
         with context.all_threads_or_one() as threads:
             self._pacer = Pacer(threads, cells=len(sample) * len(sample.features))
             self._booster = start_booster(spec, self._problem, self._pacer.most)
@@ -108,7 +80,9 @@ class Boosting:
 
     def plan(self, rounds: int) -> Plan:
         sample, targets = self._problem.sample, self._problem.targets
-        forest = to_forest(self._booster.to_treelite(rounds), sample, targets)
+        with self._context.all_threads_or_one() as threads:
+            model = self._booster.to_treelite(rounds, min(threads, self._pacer.most))
+        forest = to_forest(model, self._booster.columns, targets)
         return Softmax(forest) if sample.table.classes else forest
 
 

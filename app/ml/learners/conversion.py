@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from app.ml.kernels import repacking
 from app.ml.kernels.compiling import Ints, Ints2D
 from app.ml.kernels.layout import CODES, MISSING_CODE
+from app.ml.learners.booster_columns import Columns
 from app.ml.learners.inputs import Targets
 from app.ml.plan.batch import NUMERIC
 from app.ml.plan.forest import Forest
@@ -31,11 +32,12 @@ class _Trees:
         return np.concatenate(self.by_tree(field))
 
 
-def to_forest(model: Any, sample: Sample, targets: Targets) -> Forest:
+def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
     """The model's raw scores as a plan over the table's features and outputs."""
     trees, header = _Trees(model), model.get_header_accessor()
-    starts = np.cumsum([0, *map(len, trees.by_tree("cleft"))])
+    sample, starts = columns.sample, np.cumsum([0, *map(len, trees.by_tree("cleft"))])
     nodes, levels = _nodes(trees, starts, sample)
+    levels = _undo_orders(nodes, levels, columns)
     bins = sample.table.batch.space.bins
     words, roots, first_leaves, leaves = repacking.repack(nodes, starts, levels, bins)
     outputs = targets.outputs[header.get_field("class_id")]
@@ -70,13 +72,28 @@ def _nodes(trees: _Trees, starts: Ints, sample: Sample) -> tuple[Ints2D, Ints]:
     return nodes, np.concatenate(lists).astype(np.int64)
 
 
+def _undo_orders(nodes: Ints2D, levels: Ints, columns: Columns) -> Ints:
+    """Make each cut among ordered levels the set of those below it. Gives `levels`."""
+    for place, order in columns.orders.items():
+        cuts = nodes[:, repacking.FEATURE] == columns.sample.features[place]
+        cuts &= nodes[:, repacking.LEFT] >= 0
+        below = np.minimum(nodes[cuts, repacking.THRESHOLD] + 1, len(order))
+        nodes[cuts, repacking.IS_SET], nodes[cuts, repacking.SIDE] = 1, 0
+        nodes[cuts, repacking.FIRST_LEVEL] = len(levels)
+        nodes[cuts, repacking.END_LEVEL] = len(levels) + below
+        levels = np.concatenate([levels, order])
+    return levels
+
+
 def _missing_side(trees: _Trees, nodes: Ints2D, starts: Ints, sample: Sample) -> Ints:
     """1 where missing values go right.
 
     For a feature that had no gaps, the libraries send them to one end of its range, as
     if an unknown age were the youngest. Like our own trees, we follow the crowd.
     """
-    had_gaps = sample.batch().codes.min(axis=0) == MISSING_CODE
+    codes = sample.batch().codes
+    had_gaps = np.zeros(codes.shape[1], bool)
+    had_gaps[np.flatnonzero(codes == MISSING_CODE) % len(had_gaps)] = True
     # A category's gap reached the library as its lowest code, and not as NaN.
     is_number = sample.table.batch.space.levels[nodes[:, repacking.FEATURE]] == NUMERIC
     learnt_right = (trees["default_left"] == 0) & is_number

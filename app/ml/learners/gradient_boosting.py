@@ -2,24 +2,23 @@
 
 import ctypes
 import threading
+from functools import partial
 from typing import Any
 
 import lightgbm
 import numpy as np
 import treelite
+from numpy.typing import NDArray
 
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.boosting import (
-    Problem,
-    library_matrix,
-    split_as_sets,
-    start_booster,
-)
+from app.ml.learners.booster_columns import Columns
+from app.ml.learners.boosting import Problem, start_booster
 from app.spec.learners import GradientBoostingSpec
 from app.spec.values import count_of
 
 _THREAD = threading.local()
 _MOST_LEAVES = 131_072
+_MOST_UNBUNDLED = 4
 _ANY_THREADS = 1024  # `_enter` decides
 # A rare class has almost no curvature, so an unbounded Newton step would diverge.
 _LARGEST_CLASS_STEP = 5.0
@@ -29,18 +28,21 @@ class LightGbm:
     def __init__(
         self, spec: GradientBoostingSpec, problem: Problem, threads: int
     ) -> None:
-        parameters = _parameters(spec, problem) | {"num_threads": _ANY_THREADS}
-        sample = problem.sample
+        columns = self.columns = Columns.of(spec, problem.sample)
+        parameters = _parameters(spec, problem)
+        parameters |= {"max_bin": columns.most_bins + 1, "num_threads": _ANY_THREADS}
         _enter(threads)
-        rows = lightgbm.Dataset(
-            library_matrix(sample),
+        sets = np.flatnonzero(columns.is_set).tolist()
+        binned = partial(lightgbm.Dataset, categorical_feature=sets, params=parameters)
+        typical = columns.typical()
+        rows = binned(
+            columns.matrix(problem.sample),
             problem.targets.values,
             weight=problem.weights,
-            categorical_feature=np.flatnonzero(split_as_sets(spec, sample)).tolist(),
-            params=parameters,
+            reference=None if typical is None or _bundles(typical) else binned(typical),
         )
         self.booster = lightgbm.Booster(parameters, rows)
-        self._watched = library_matrix(problem.watched) if problem.watched else None
+        self._watched = columns.matrix(problem.watched) if problem.watched else None
         self._scores: Any = 0.0
         self._scored_rounds = 0
 
@@ -62,8 +64,8 @@ class LightGbm:
         scores: Floats2D = self._scores.reshape(len(self._scores), -1)
         return scores
 
-    def to_treelite(self, rounds: int) -> Any:
-        _enter(1)
+    def to_treelite(self, rounds: int, threads: int) -> Any:
+        _enter(threads)
         self.booster.best_iteration = rounds
         return treelite.frontend.from_lightgbm(self.booster)
 
@@ -84,6 +86,17 @@ def _enter(threads: int) -> None:
     if not getattr(_THREAD, "is_quiet", False):
         library.LGBM_GetSampleCount(1, b"verbosity=-1", ctypes.byref(ctypes.c_int()))
         _THREAD.is_quiet = True
+
+
+def _bundles(matrix: NDArray[np.float32]) -> bool:
+    """Whether many features mostly have one value, as one-hot ones do.
+
+    LightGBM is far quicker with those bundled, which it cannot do from a reference.
+    """
+    some = matrix[:: len(matrix) // 1000 + 1]
+    middle = np.sort(some, axis=0)[len(some) // 2]
+    usual = ((some == middle) | (np.isnan(some) & np.isnan(middle))).mean(axis=0)
+    return bool(np.count_nonzero(usual > 0.7) > _MOST_UNBUNDLED)
 
 
 def _parameters(spec: GradientBoostingSpec, problem: Problem) -> dict[str, Any]:
@@ -112,7 +125,6 @@ def _parameters(spec: GradientBoostingSpec, problem: Problem) -> dict[str, Any]:
         "extra_trees": spec.splitter == "random",
         "min_data_per_group": max(int(100 * category_scale), 1),
         "cat_smooth": 10 * category_scale,
-        "max_bin": problem.most_bins(spec) + 1,
         "min_data_in_bin": 1,
         "feature_pre_filter": False,
         "deterministic": True,

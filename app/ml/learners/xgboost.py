@@ -1,5 +1,6 @@
 """The `xgboost` spec, by XGBoost itself."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -7,12 +8,8 @@ import treelite
 import xgboost
 
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.boosting import (
-    Problem,
-    library_matrix,
-    split_as_sets,
-    start_booster,
-)
+from app.ml.learners.booster_columns import Columns
+from app.ml.learners.boosting import Problem, start_booster
 from app.spec.learners import XGBoostSpec
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
@@ -21,27 +18,30 @@ _SMALLEST_FLOAT32 = float(np.finfo(np.float32).tiny)
 
 class XGBoost:
     def __init__(self, spec: XGBoostSpec, problem: Problem, threads: int) -> None:
-        parameters = _parameters(spec, problem) | {"nthread": threads}
-        kinds = [
-            "c" if is_set else "q" for is_set in split_as_sets(spec, problem.sample)
-        ]
+        columns = Columns.of(spec, problem.sample)
+        if len(problem.targets.outputs) == 1:
+            # Its own search among levels would double a round's time, to no gain.
+            columns = columns.ordered_by(problem.targets.values)
+        self.columns, bins = columns, max(columns.most_bins + 1, 256)
+        parameters = _parameters(spec, problem) | {"max_bin": bins, "nthread": threads}
         reading: dict[str, Any] = {
-            "feature_types": kinds,
+            "feature_types": ["c" if is_set else "q" for is_set in columns.is_set],
             "enable_categorical": True,
             "nthread": threads,
         }
-        self._rows = xgboost.QuantileDMatrix(
-            library_matrix(problem.sample),
+        binned = partial(xgboost.QuantileDMatrix, max_bin=bins, **reading)
+        typical = columns.typical()
+        self._rows = binned(
+            columns.matrix(problem.sample),
             problem.targets.values,
             weight=problem.weights,
-            max_bin=parameters["max_bin"],
-            **reading,
+            ref=None if typical is None else binned(typical),
         )
         # XGBoost keeps the running scores of the matrices that it is given here.
         self._cached: list[xgboost.DMatrix] = [self._rows]
         if problem.watched:
             self._cached.append(
-                xgboost.DMatrix(library_matrix(problem.watched), **reading)
+                xgboost.DMatrix(columns.matrix(problem.watched), **reading)
             )
         self.booster = xgboost.Booster(parameters, self._cached)
         self._threads, self._rounds = threads, 0
@@ -57,7 +57,7 @@ class XGBoost:
         watched = self._cached[1]
         return self.booster.predict(watched, output_margin=True, strict_shape=True)
 
-    def to_treelite(self, rounds: int) -> Any:
+    def to_treelite(self, rounds: int, threads: int) -> Any:
         whole = rounds == self._rounds
         return treelite.frontend.from_xgboost(
             self.booster if whole else self.booster[:rounds]
@@ -85,7 +85,6 @@ def _parameters(spec: XGBoostSpec, problem: Problem) -> dict[str, Any]:
         "objective": objectives.get(classes, "multi:softprob"),
         "num_class": classes if classes > 2 else 0,
         "max_depth": spec.max_depth,
-        "max_bin": max(problem.most_bins(spec) + 1, 256),
         "tree_method": "hist",
         "seed": problem.seed,
         "seed_per_iteration": True,
