@@ -9,6 +9,7 @@ from scipy import stats
 from app.ml.kernels import descent, layout
 from app.ml.kernels.dense import weighted_median
 from app.ml.kernels.moments import moments
+from app.ml.kernels.neighbours import find_nearest
 from app.ml.kernels.trees import FIRST_VALUE, OUTPUT, ROOT
 from app.ml.plan.batch import NUMERIC
 from tests.ml.samples import fitted, sample_of
@@ -239,3 +240,19 @@ def test_random_cuts_count_more_rows_than_sixteen_bits_hold():
     sample = sample_of(values, values[:, 4] & (rng.random(140_000) < 0.5), 2)
     stump = fitted({"type": "tree", "splitter": "random", "max_depth": 1}, sample)
     assert stump.words[0] & layout.FEATURE_MASK == 4
+
+
+@seeds
+def test_the_nearest_points_are_those_that_sorting_finds(seed):
+    rng = np.random.default_rng(seed)
+    points, (width, kinds) = rng.choice([3, 16, 31, 300]), rng.integers(0, 5, 2)
+    numbers = rng.integers(4, size=(points + 9, width)) * 1.0
+    slots = rng.integers(-1, 3, (points + 9, kinds))
+    slots[9:] = slots[9:].clip(0)  # A training row's level always has a slot.
+    inputs = np.hstack([numbers, *(slots == slot for slot in range(3))])
+    expected = ((inputs[:9, None] - inputs[9:]) ** 2).sum(axis=2)
+    stored = numbers[9:].T.copy(), slots[9:].T.copy()
+    nearest, distances = find_nearest(numbers[:9], slots[:9], *stored, 3)
+    assert (nearest == expected.argsort(axis=1, kind="stable")[:, :3]).all()
+    assert (distances == np.sort(expected, axis=1)[:, :3]).all()
+    assert (find_nearest(numbers[:1], slots[:1], *stored, 3)[0] == nearest[:1]).all()

@@ -1,10 +1,30 @@
 """Nearest neighbours by brute force, in blocks that stay in the cache."""
 
+from typing import NamedTuple
+
 import numpy as np
 
-from app.ml.kernels.compiling import Floats, Floats2D, Ints, Ints2D, ix, kernel, step
+from app.ml.kernels.compiling import (
+    Floats,
+    Floats2D,
+    Ints,
+    Ints2D,
+    ix,
+    kernel,
+    lowest_bit,
+    step,
+)
+from app.ml.kernels.vectors import LANES, bits_of, lane, load, spread, where
 
-_POINTS_IN_BLOCK = 512
+_POINTS_IN_BLOCK = 64
+_ROWS_WORTH_A_COPY = 8
+
+
+class _Rows(NamedTuple):
+    numbers: Floats2D
+    slots: Ints2D
+    nearest: Ints2D
+    distances: Floats2D
 
 
 @step
@@ -17,6 +37,39 @@ def _offer(distances: Floats, nearest: Ints, distance: float, point: int) -> Non
     distances[ix(at)], nearest[ix(at)] = distance, point
 
 
+@step
+def _search(
+    rows: _Rows, numbers: Floats2D, slots: Ints2D, first: int, end: int, skipped: int
+) -> None:
+    """Offer each row the points from `first` to `end`, which follow `skipped` more."""
+    for row in range(len(rows.numbers)):
+        for start in range(first, end, LANES):
+            sums = spread(0.0)
+            for j in range(len(numbers)):
+                gap = load(numbers[j], start) - rows.numbers[row, j]
+                sums += gap * gap
+            for j in range(len(slots)):
+                # One-hot vectors differ in two places, or in one if ours is empty.
+                slot = rows.slots[row, j]
+                apart = 2.0 if slot >= 0 else 1.0
+                sums += where(load(slots[j], start) == slot, 0.0, apart)
+            distances = rows.distances[row]
+            nearer = bits_of(sums < distances[-1]) & (1 << min(end - start, LANES)) - 1
+            while nearer:
+                place = lowest_bit(nearer)
+                if lane(sums, place) < distances[-1]:
+                    point = skipped + start + place
+                    _offer(distances, rows.nearest[row], lane(sums, place), point)
+                nearer &= nearer - 1
+
+
+@step
+def _copy(columns: Floats2D | Ints2D, first: int, size: int, to: Floats2D | Ints2D) -> None:
+    for j in range(len(columns)):
+        for i in range(size):
+            to[j, i] = columns[j, ix(first + i)]
+
+
 @kernel
 def find_nearest(
     numbers: Floats2D,
@@ -26,41 +79,18 @@ def find_nearest(
     count: int,
 ) -> tuple[Ints2D, Floats2D]:
     """Each row's nearest points and squared distances. Points are stored by column."""
-    points = point_numbers.shape[1]
     nearest = np.zeros((len(numbers), count), np.int64)
     distances = np.full((len(numbers), count), np.inf)
-    sums = np.empty(_POINTS_IN_BLOCK)
+    rows, points = _Rows(numbers, slots, nearest, distances), point_numbers.shape[1]
+    block_numbers = np.zeros((len(point_numbers), _POINTS_IN_BLOCK))
+    block_slots = np.zeros((len(point_slots), _POINTS_IN_BLOCK), np.int64)
     for first in range(0, points, _POINTS_IN_BLOCK):
         size = min(_POINTS_IN_BLOCK, points - first)
-        for row in range(len(numbers)):
-            for i in range(size):
-                sums[i] = 0.0
-            # Four inputs to a pass, in order, spare three in four trips to `sums`.
-            whole = numbers.shape[1] // 4 * 4
-            for j in range(0, whole, 4):
-                a, b = numbers[row, j], numbers[row, j + 1]
-                c, d = numbers[row, j + 2], numbers[row, j + 3]
-                for i in range(size):
-                    total, point = sums[i], ix(first + i)
-                    for k, value in enumerate((a, b, c, d)):
-                        total += (point_numbers[ix(j + k), point] - value) ** 2
-                    sums[i] = total
-            for j in range(whole, numbers.shape[1]):
-                value = numbers[row, j]
-                for i in range(size):
-                    sums[i] += (point_numbers[j, ix(first + i)] - value) ** 2
-            for j in range(slots.shape[1]):
-                # One-hot vectors differ in two places, or in one if ours is empty.
-                slot = slots[row, j]
-                apart = 2.0 if slot >= 0 else 1.0
-                for i in range(size):
-                    sums[i] += apart if point_slots[j, ix(first + i)] != slot else 0.0
-            worst = distances[row, count - 1]
-            nearer = 0
-            for i in range(size):
-                nearer += sums[i] < worst
-            for i in range(size if nearer else 0):
-                if sums[i] < worst:
-                    _offer(distances[row], nearest[row], sums[i], first + i)
-                    worst = distances[row, count - 1]
+        if len(numbers) < _ROWS_WORTH_A_COPY and size == _POINTS_IN_BLOCK:
+            _search(rows, point_numbers, point_slots, first, first + size, 0)
+            continue
+        # A copy fills whole vectors, and its columns do not evict each other.
+        _copy(point_numbers, first, size, block_numbers)
+        _copy(point_slots, first, size, block_slots)
+        _search(rows, block_numbers, block_slots, 0, size, first)
     return nearest, distances
