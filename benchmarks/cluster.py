@@ -5,27 +5,13 @@ runs the job, the scheduler and the workers all share this machine.
 """
 
 import argparse
-import io
 import statistics
 import time
 from pathlib import Path
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.parquet as pq
-
 from benchmarks.dask_cluster import DaskCluster
+from benchmarks.data import generated, upload
 from benchmarks.harness import Client, Json, Server
-
-
-def generated(rows: int, columns: int = 20) -> bytes:
-    rng = np.random.default_rng(0)
-    values = rng.normal(size=(columns, rows))
-    signal = values[0] + values[1] * values[2] + np.sin(2 * values[3])
-    table = {f"x{j}": column for j, column in enumerate(values)}
-    file = io.BytesIO()
-    pq.write_table(pa.table(table | {"y": signal > rng.normal(size=rows)}), file)
-    return file.getvalue()
 
 
 def seconds(covey: Client, dataset: Json, trees: int, repeats: int) -> list[float]:
@@ -51,7 +37,7 @@ def main() -> None:
         dask.start_scheduler()
         server = Server(workers=1, job_nice=0, dask_scheduler=dask.address)
         with server, server.client() as covey:
-            dataset = covey.upload(generated(given.rows), "table.parquet")
+            dataset = upload(covey, generated("forest", given.rows, 20, 2).frame)
             for workers in (1, 2):
                 dask.start_workers(workers)
                 times[workers] = seconds(covey, dataset, given.trees, given.repeats)

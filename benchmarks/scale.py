@@ -2,10 +2,9 @@
 
 import argparse
 import tempfile
-import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
@@ -15,6 +14,7 @@ import pyarrow.parquet as pq
 
 from benchmarks.data import heading, row
 from benchmarks.harness import Server
+from benchmarks.watching import largest_megabytes, sampling
 
 _COLUMNS, _BLOCK = 20, 250_000
 
@@ -37,18 +37,10 @@ def write_table(path: Path, rows: int) -> None:
 def step(name: str, server: Server) -> Iterator[None]:
     """Prints the time taken, and the most memory that any one process held."""
     processes = [psutil.Process(server.process.pid), *server.descendants()]
-    peaks, done = [0], threading.Event()
-
-    def watch() -> None:
-        while not done.wait(0.02):
-            with suppress(psutil.NoSuchProcess):
-                peaks.append(max(process.memory_info().rss for process in processes))
-
-    threading.Thread(target=watch, daemon=True).start()
     started = time.perf_counter()
-    yield
-    done.set()
-    row(name, f"{time.perf_counter() - started:.0f}", max(peaks) >> 20)
+    with sampling(lambda: largest_megabytes(processes), 0.02) as sizes:
+        yield
+    row(name, f"{time.perf_counter() - started:.0f}", f"{max(sizes):.0f}")
 
 
 def main() -> None:
@@ -61,7 +53,7 @@ def main() -> None:
         server.client() as covey,
     ):
         write_table(path := Path(folder) / "large.parquet", rows)
-        heading(f"{rows:,} rows of {_COLUMNS} numbers", "Seconds", "Peak MiB")
+        heading(f"{rows:,} rows of {_COLUMNS} numbers", "Seconds", "Peak MB")
         with step("Upload", server):
             dataset = covey.upload(path)
         path.unlink()

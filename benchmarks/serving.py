@@ -17,6 +17,7 @@ import httpx
 import joblib
 import numpy as np
 import pandas as pd
+import psutil
 
 from benchmarks import wrk
 from benchmarks.data import generated, heading, problems, row, upload
@@ -165,6 +166,23 @@ def while_training(
     covey.call("POST", f"/v1/jobs/{job['id']}/cancel")
 
 
+def processes(data_dir: Path, rows: pd.DataFrame) -> None:
+    """On all cores, which wrk shares. Pages that processes share are held only once."""
+    heading("Processes", "1 row, requests/s", "1,000 rows", "Models mapped, MB", "Held")
+    for count in (1, 2):
+        with Server(data_dir=data_dir, workers=0, processes=count) as server:
+            time.sleep(10)  # One process is enough to answer /readyz.
+            url, rates = f"{server.url}/v1/models/forest@1/predict", []
+            for size in (1, 1000):
+                bodies = [as_lists(part) for part in blocks(rows, size)]
+                runs = [wrk.post(url, bodies, server.key) for _ in range(3)]
+                rates.append(f"{max(run.per_second for run in runs):,.0f}")
+            family = [psutil.Process(server.process.pid), *server.descendants()]
+            maps = [m for p in family for m in p.memory_maps() if ".joblib" in m.path]
+            mapped, held = (sum(getattr(m, n) for m in maps) for n in ("rss", "pss"))
+            row(count, *rates, f"{mapped / 1e6:.1f}", f"{held / 1e6:.1f}")
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder with a manifest")
@@ -191,6 +209,7 @@ def main() -> None:
             data_dir=folder / "data", workers=0, prefix=wrk.SERVER_CORE
         ) as server:
             requests(server, rows, folder)
+        processes(folder / "data", rows)
 
 
 if __name__ == "__main__":

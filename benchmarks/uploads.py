@@ -4,10 +4,8 @@ import argparse
 import json
 import statistics
 import tempfile
-import threading
 import time
-from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager, suppress
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
 import numpy as np
@@ -18,8 +16,8 @@ import pyarrow.csv
 
 from benchmarks.data import heading, row
 from benchmarks.harness import Client, Json, Server
+from benchmarks.watching import MEGABYTE, largest_megabytes, sampling
 
-MEGABYTE = 10**6
 PARTS = ("speed", "scaling", "memory", "batch")
 _BLOCK_CELLS = 500_000
 _CITIES = ["Oslo", "Lima", "Cairo", "New York", "Hanoi", "Accra", "Perth", "Quito"]
@@ -90,33 +88,6 @@ def upload_seconds(covey: Client, path: Path) -> float:
 
 def by_pandas(path: Path) -> None:
     pd.read_csv(path, low_memory=False).to_parquet(path.with_suffix(".parquet"))
-
-
-@contextmanager
-def sampling(measure: Callable[[], float], pause: float) -> Iterator[list[float]]:
-    """Call `measure` again and again on another thread, while the block runs."""
-    samples: list[float] = []
-    done = threading.Event()
-
-    def sample() -> None:
-        while not done.wait(pause):
-            samples.append(measure())
-
-    thread = threading.Thread(target=sample)
-    thread.start()
-    try:
-        yield samples
-    finally:
-        done.set()
-        thread.join()
-
-
-def largest_megabytes(processes: Sequence[psutil.Process]) -> float:
-    sizes = [0]
-    for process in processes:
-        with suppress(psutil.NoSuchProcess):
-            sizes.append(process.memory_info().rss)
-    return max(sizes) / MEGABYTE
 
 
 def speed(covey: Client, folder: Path, options: argparse.Namespace) -> None:

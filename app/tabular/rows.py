@@ -3,8 +3,9 @@
 import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
+from functools import reduce
 from itertools import chain
-from operator import itemgetter
+from operator import iadd, itemgetter
 from pathlib import Path
 from typing import Any
 
@@ -64,10 +65,12 @@ class RowReader:
         if type(rows) is not list or not rows:
             raise _malformed("`rows` must be a list of one or more objects.", "rows")
         try:
-            if len(rows) == 1 and type(rows[0]) is dict:
-                cells = list(self._pick(rows[0]))
-            else:
-                cells = list(chain.from_iterable(map(self._pick, rows)))
+            pick = self._pick
+            if len(rows) > _FEW_ROWS:
+                # A parser reuses its keys, and a dict finds those very strings sooner.
+                keys = {key: key for key in rows[0]}
+                pick = _picker([keys[name] for name in self._names])
+            cells: list[Any] = reduce(iadd, map(pick, rows), [])
         except (KeyError, TypeError):
             cells = [c for n, row in enumerate(rows) for c in self._pick_slowly(row, n)]
         return self._from_cells(cells, len(rows), "rows")

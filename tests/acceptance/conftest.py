@@ -3,12 +3,12 @@
 Their jobs run at normal priority, or the tests that run beside them would starve them.
 """
 
-import uuid
 from contextlib import closing
 
 import pytest
 
 from benchmarks.harness import Server
+from tests.acceptance.served import in_new_workspace, served
 from tests.machine import Postgres
 
 
@@ -35,11 +35,11 @@ def each_server(request):
     return request.getfixturevalue(request.param)
 
 
-def in_new_workspace(server):
-    """A client that is the admin of an empty workspace."""
-    key = {"name": "test", "role": "admin", "workspace": uuid.uuid4().hex}
-    with server.client() as admin:
-        return server.client(admin.call("POST", "/v1/keys", key)["key"])
+@pytest.fixture
+def api(server):
+    """A client in the workspace of the models that prediction tests share."""
+    with server.client(served(server).key) as client:
+        yield client
 
 
 @pytest.fixture

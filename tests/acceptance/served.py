@@ -1,12 +1,11 @@
 """A few trained models that the tests of the prediction routes share."""
 
+import uuid
 from dataclasses import dataclass
 from functools import cache
 
 import numpy as np
 import pandas as pd
-
-from tests.acceptance.conftest import in_new_workspace
 
 FEATURES = ["age", "spend", "plan", "active", "joined"]
 FOREST = {"type": "random_forest", "n_estimators": 20}
@@ -40,6 +39,13 @@ def customers(count=400):
     table["grade"] = np.digitize(table.value, [70, 100]) + 1
     table["loyal"] = table.value > 85
     return table
+
+
+def in_new_workspace(server):
+    """A client that is the admin of an empty workspace."""
+    key = {"name": "test", "role": "admin", "workspace": uuid.uuid4().hex}
+    with server.client() as admin:
+        return server.client(admin.call("POST", "/v1/keys", key)["key"])
 
 
 @cache

@@ -2,6 +2,7 @@
 
 import io
 import json
+import socket
 from concurrent.futures import ThreadPoolExecutor
 
 import numpy as np
@@ -21,12 +22,6 @@ READERS = {
     ARROW: lambda file: pa.ipc.open_stream(file).read_pandas(),
 }
 CHURN = "/v1/models/churn/predict"
-
-
-@pytest.fixture
-def api(server):
-    with server.client(served(server).key) as client:
-        yield client
 
 
 @pytest.fixture
@@ -211,3 +206,21 @@ def test_a_moved_alias_takes_effect_at_once_and_fails_no_request(server, api, ro
     api.call("DELETE", "/v1/models/moving@1")
     path = f"/v1/models/{expected[1]['model_id']}/predict"
     assert api.post(path, json={"rows": rows}).status_code == 404
+
+
+@pytest.mark.parametrize("ending", ["asks to close", "stops sending"])
+def test_a_client_that_ends_its_connection_gets_every_answer(server, api, rows, ending):
+    api.call("POST", CHURN, {"rows": rows})
+    body = json.dumps({"rows": rows[:1]})
+    head = f"POST {CHURN} HTTP/1.1\r\nAuthorization: {api.headers['Authorization']}\r\n"
+    rest = f"Content-Length: {len(body)}\r\n\r\n{body}"
+    with socket.create_connection(("127.0.0.1", server.port), 30) as connection:
+        if ending == "asks to close":
+            connection.sendall(
+                f"{(head + rest) * 2}{head}Connection: close\r\n{rest}".encode()
+            )
+        else:
+            connection.sendall((head + rest).encode())
+            connection.shutdown(socket.SHUT_WR)
+        answers = b"".join(iter(lambda: connection.recv(65_536), b""))
+    assert answers.count(b'"predictions"') == (3 if ending == "asks to close" else 1)

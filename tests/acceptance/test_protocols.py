@@ -14,12 +14,6 @@ pytestmark = pytest.mark.xdist_group("served")
 
 
 @pytest.fixture
-def api(server):
-    with server.client(served(server).key) as client:
-        yield client
-
-
-@pytest.fixture
 def key(server):
     return {"Authorization": f"Bearer {served(server).key}"}
 

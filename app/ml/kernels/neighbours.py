@@ -64,7 +64,9 @@ def _search(
 
 
 @step
-def _copy(columns: Floats2D | Ints2D, first: int, size: int, to: Floats2D | Ints2D) -> None:
+def _copy(
+    columns: Floats2D | Ints2D, first: int, size: int, to: Floats2D | Ints2D
+) -> None:
     for j in range(len(columns)):
         for i in range(size):
             to[j, i] = columns[j, ix(first + i)]

@@ -5,7 +5,7 @@ import re
 import pytest
 
 from benchmarks.harness import Client
-from tests.acceptance.conftest import in_new_workspace
+from tests.acceptance.served import in_new_workspace
 from tests.acceptance.service import steps
 
 ROLES = ["predict", "read", "write", "admin"]

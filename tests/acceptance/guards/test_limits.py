@@ -8,7 +8,7 @@ import pytest
 
 from app import limits
 from benchmarks.harness import ROOT, Server
-from tests.acceptance.conftest import in_new_workspace
+from tests.acceptance.served import in_new_workspace
 from tests.acceptance.service import steps
 from tests.acceptance.service.steps import problem
 

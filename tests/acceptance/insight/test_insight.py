@@ -12,7 +12,7 @@ from sklearn import metrics
 
 from app.ml.analysis.charts import Report
 from app.ml.analysis.results import Explanation
-from tests.acceptance.conftest import in_new_workspace
+from tests.acceptance.served import in_new_workspace
 from tests.ml.analysis.tables import FOREST, shop
 
 pytestmark = pytest.mark.xdist_group("insight")

@@ -2,7 +2,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.acceptance.conftest import in_new_workspace
+from tests.acceptance.served import in_new_workspace
 from tests.acceptance.service import steps
 from tests.acceptance.service.steps import listed, problem
 

@@ -1,0 +1,36 @@
+"""Watching processes while they work."""
+
+import threading
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import contextmanager, suppress
+
+import psutil
+
+MEGABYTE = 10**6
+
+
+@contextmanager
+def sampling(measure: Callable[[], float], pause: float) -> Iterator[list[float]]:
+    """Call `measure` again and again on another thread, while the block runs."""
+    samples: list[float] = []
+    done = threading.Event()
+
+    def sample() -> None:
+        while not done.wait(pause):
+            samples.append(measure())
+
+    thread = threading.Thread(target=sample)
+    thread.start()
+    try:
+        yield samples
+    finally:
+        done.set()
+        thread.join()
+
+
+def largest_megabytes(processes: Sequence[psutil.Process]) -> float:
+    sizes = [0]
+    for process in processes:
+        with suppress(psutil.NoSuchProcess):
+            sizes.append(process.memory_info().rss)
+    return max(sizes) / MEGABYTE
