@@ -33,6 +33,7 @@ from app.ml.kernels.vectors import add_pair
 # rows that hit the same bin of one feature overlap with work on the others.
 _AT_ONCE = 4
 _LARGE_NODE = 128
+_FEWEST_SUMS = 16_384
 
 
 class Histograms(NamedTuple):
@@ -47,7 +48,7 @@ class Histograms(NamedTuple):
 @stage
 def new_histograms(bins: int, classes: int) -> Histograms:
     return Histograms(
-        np.zeros(bins * max(2 * _AT_ONCE, classes)),
+        np.zeros(max(bins * max(2 * _AT_ONCE, classes), _FEWEST_SUMS)),
         np.empty(bins, np.int64),
         np.zeros(CODES // 64, np.int64),
         np.empty(bins + 1, np.int64),
@@ -57,32 +58,59 @@ def new_histograms(bins: int, classes: int) -> Histograms:
 
 
 @step
-def _fill_lanes(
-    work: Work, own: Histograms, node: Node, ids: Ints, stride: int
+def _fill_together(
+    work: Work, sums: Floats, node: Node, ids: Ints, stride: int, lane_size: int
 ) -> None:
-    lane_size, last = len(own.sums) // _AT_ONCE, len(ids) - 1
+    """Fill a histogram for each of these features, `lane_size` apart."""
+    last = len(ids) - 1
     columns = (
         ids[0] * stride,
         ids[min(1, last)] * stride,
         ids[min(2, last)] * stride,
         ids[min(3, last)] * stride,
     )
-    for i in range(node.size):
-        offset, w = work.offsets[ix(node.start + i)], work.weights[ix(node.start + i)]
-        fetch_ahead(work, node.start + i, columns[0])
-        value = work.centred[i]
-        for lane, column in enumerate(columns):
-            if lane <= last:
-                code = work.codes[ix(offset + column)]
-                add_pair(own.sums, lane * lane_size + 2 * code, w, value)
+    # Called twice, so that each loop is compiled for its own kind of node.
+    if node.labels:
+        _add_rows(work, sums, node, columns, len(ids), lane_size, True)
+    else:
+        _add_rows(work, sums, node, columns, len(ids), lane_size, False)
 
 
 @step
-def _list_filled(own: Histograms, sums: Floats, bins: int) -> int:
+def _add_rows(
+    work: Work,
+    sums: Floats,
+    node: Node,
+    columns: tuple[int, ...],
+    count: int,
+    lane_size: int,
+    by_label: bool,
+) -> None:
+    for i in range(node.size):
+        offset, w = work.offsets[ix(node.start + i)], work.weights[ix(node.start + i)]
+        fetch_ahead(work, node.start + i, columns[0])
+        label, value = (work.labels[i], 0.0) if by_label else (0, work.centred[i])
+        for lane, column in enumerate(columns):
+            if lane < count:
+                code = work.codes[ix(offset + column)]
+                if by_label:
+                    sums[ix(lane * lane_size + code * node.labels + label)] += w
+                else:
+                    add_pair(sums, lane * lane_size + 2 * code, w, value)
+
+
+@summing_step
+def _list_filled(own: Histograms, node: Node, sums: Floats, bins: int) -> int:
     found = 0
     for code in range(bins):
+        if node.labels:
+            weight = 0.0
+            for label in range(node.labels):
+                weight += sums[ix(code * node.labels + label)]
+        else:
+            weight = sums[ix(2 * code)]
         own.present[ix(found)] = code
-        found += sums[ix(2 * code)] != 0
+        found += weight != 0
     return found
 
 
@@ -291,19 +319,20 @@ def search_histograms(
     sets_fit: bool,
 ) -> tuple[Split, int]:
     """The best split, and the constant features. Drawing goes on until one varies."""
-    best, lane_size = no_split(), len(own.sums) // _AT_ONCE
-    large = node.size >= _LARGE_NODE and not node.labels
+    best, lane_size = no_split(), len(own.keys) * max(node.labels, 2)
+    large = node.size >= max(_LARGE_NODE, len(own.keys) * node.labels >> 2)
+    most = min(len(own.sums) // lane_size, _AT_ONCE) if large else 1
     drawn, varies = 0, False
     while drawn < len(features.ids) and (drawn < features.per_split or not varies):
-        most = _AT_ONCE if large else 1
         drawn, taken = draw_batch(work, features, drawn, most, constants)
         if large and taken:
-            _fill_lanes(work, own, node, features.batch[:taken], features.stride)
+            ids = features.batch[:taken]
+            _fill_together(work, own.sums, node, ids, features.stride, lane_size)
         for lane in range(taken):
             feature, sums = features.batch[lane], own.sums[lane * lane_size :]
             column, bins = feature * features.stride, features.bins[ix(feature)]
             if large:
-                found = _list_filled(own, sums, bins)
+                found = _list_filled(own, node, sums, bins)
             else:
                 found = _fill_and_list(work, own, node, column, bins)
             if found > 1:

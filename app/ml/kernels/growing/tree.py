@@ -143,7 +143,7 @@ def _fill_leaves(work: Work, tree: _Tree, values: Floats2D) -> None:
             w, target = work.weights[ix(i)], work.targets[ix(i)]
             weight += w
             if tree.classes:
-                values[leaf, ix(target)] += w
+                values[leaf, ix(int(target))] += w
             else:
                 values[leaf, 0] += w * (target - first)
         for j in range(values.shape[1]):
@@ -194,13 +194,13 @@ def grow_tree(
     places = np.zeros(classes + 1, np.int64)  # of each class's next row
     if classes:
         for row in rows:
-            places[ix(targets[ix(row)]) + ix(1)] += 1
+            places[ix(int(targets[ix(row)]) + 1)] += 1
         places = places.cumsum()
     for i in range(size):
         at, target = i, targets[ix(rows[i])]
         if classes:
-            at = places[ix(target)]
-            places[ix(target)] += 1
+            at = places[ix(int(target))]
+            places[ix(int(target))] += 1
         work.offsets[ix(at)] = rows[i] * row_stride
         work.weights[ix(at)], work.targets[ix(at)] = weights[i], target
     batch = np.empty(LANES, np.int64)
