@@ -187,15 +187,15 @@ def _places(first: int, count: int) -> Any:
     return ir.Constant(kind, list(range(first, first + count)))
 
 
-def _singles(context: Any, vector: Any) -> Any:
-    kind = _Type(types.float32)
+def _convert(context: Any, vector: Any, like: Any) -> Any:
+    kind = _Type(like)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         is_float = isinstance(vector.item, types.Float)
         convert = builder.fptrunc if is_float else builder.uitofp
         return convert(args[0], context.get_value_type(kind))
 
-    return kind(vector), emit
+    return kind(vector, like), emit
 
 
 def _share_of(context: Any, whole: Any, share: Any) -> Any:
@@ -245,6 +245,7 @@ lane: Callable[[Vector, int], Any] = intrinsic(_lane)
 bits_of: Callable[[Vector], int] = intrinsic(_bits_of)  # a bit for each true lane
 mask_of: Callable[[int], Vector] = intrinsic(_mask_of)
 largest: Callable[[Vector], Any] = intrinsic(_largest)
-singles: Callable[[Vector], Vector] = intrinsic(_singles)  # as float32
+# convert(vector, like) gives floats of the type of `like`, from integers or wider ones.
+convert: Callable[[Vector, Any], Vector] = intrinsic(_convert)
 # share_of(whole, share) is whole * share // 65536, for 16-bit integers.
 share_of: Callable[[Vector, Vector], Vector] = intrinsic(_share_of)

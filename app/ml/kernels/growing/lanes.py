@@ -34,18 +34,19 @@ from app.ml.kernels.vectors import (
     LANES,
     Vector,
     bits_of,
+    convert,
     lane,
     largest,
     load,
     mask_of,
     share_of,
-    singles,
     spread,
     where,
 )
 
 _ALL = (1 << LANES) - 1
 _DRAWS = 1024
+_SINGLE = np.float32(0)
 # Gains that differ by less are taken for one, as rounding may be all that parts them.
 _NEARLY = 1 - 1e-6
 
@@ -106,7 +107,11 @@ def _ranges(block: _Block, node: Node) -> _Ranges:
 @step
 def _rate(work: Work, block: _Block, node: Node, cuts: _Cuts) -> tuple[Vector, Vector]:
     """The share of the impurity that each cut removes, and how far it leans right."""
-    if node.labels:
+    if node.size == 2:  # Any cut that parts the two is perfect.
+        excess = work.weights[ix(node.start + 1)] - work.weights[ix(node.start)]
+        lean = where(_goes_left(block, 0, cuts), np.float32(excess), -excess)
+        gain = spread(np.float32(1))
+    elif node.labels:
         gain, lean = _rate_classes(work, block, node, cuts)
     else:
         gain, lean = _rate_numbers(work, block, node, cuts)
@@ -123,12 +128,20 @@ def _rate_numbers(
     work: Work, block: _Block, node: Node, cuts: _Cuts
 ) -> tuple[Vector, Vector]:
     weight = total = spread(0.0)
-    for i in range(node.size):
-        is_left = _goes_left(block, i, cuts)
-        weight += where(is_left, work.weights[ix(node.start + i)], 0.0)
-        total += where(is_left, work.centred[i], 0.0)
+    if _can_count(work, node):
+        rows = spread(np.uint16(0))
+        for i in range(node.size):
+            is_left = _goes_left(block, i, cuts)
+            rows += where(is_left, np.uint16(1), 0)
+            total += where(is_left, work.centred[i], 0.0)
+        weight = convert(rows, 0.0)
+    else:
+        for i in range(node.size):
+            is_left = _goes_left(block, i, cuts)
+            weight += where(is_left, work.weights[ix(node.start + i)], 0.0)
+            total += where(is_left, work.centred[i], 0.0)
     gain = number_gain(node, weight, total) * (1 / max(node.impurity, 1e-300))
-    return singles(gain), singles(node.weight - 2 * weight)
+    return convert(gain, _SINGLE), convert(node.weight - 2 * weight, _SINGLE)
 
 
 @step
@@ -158,18 +171,24 @@ def _sum_class(
 ) -> tuple[Vector, Any, int]:
     """Of the class that starts at row `first`: its left and whole weight, and end."""
     target, i = work.targets[ix(node.start + first)], first
-    if not work.is_weighted and node.size < 1 << 16:
+    if _can_count(work, node):
         rows = spread(np.uint16(0))
         while i < node.size and work.targets[ix(node.start + i)] == target:
             rows += where(_goes_left(block, i, cuts), np.uint16(1), 0)
             i += 1
-        return singles(rows), np.float32(i - first), i
+        return convert(rows, _SINGLE), np.float32(i - first), i
     left, whole = spread(np.float32(0)), np.float32(0)
     while i < node.size and work.targets[ix(node.start + i)] == target:
         w = np.float32(work.weights[ix(node.start + i)])
         left += where(_goes_left(block, i, cuts), w, 0.0)
         whole, i = whole + w, i + 1
     return left, whole, i
+
+
+@step
+def _can_count(work: Work, node: Node) -> bool:
+    """Whether rows can be counted in 16 bits, which is quicker than adding weights."""
+    return not work.is_weighted and node.size < 1 << 16
 
 
 @step

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.kernels.compiling import Codes, Floats, Ints, ix, step, summing_step
+from app.ml.kernels.compiling import Codes, Floats, Ints, ix, stage, step, summing_step
 from app.ml.kernels.vectors import Vector, prefetch
 
 NO_GAIN = -1.0
@@ -58,6 +58,49 @@ class Split(NamedTuple):
     feature: int
     threshold: int  # the highest code that goes left; -1 for `right_set`
     missing_right: bool
+
+
+@stage
+def new_work(
+    codes: Codes,
+    row_stride: int,
+    targets: Floats,
+    classes: int,
+    rows: Ints,
+    weights: Floats,
+    most_bins: int,
+    min_leaf: int,
+    seed: int,
+) -> Work:
+    """With the root's rows in the first half of the buffer."""
+    size = len(rows)
+    is_weighted = weights.min() != 1 or weights.max() != 1
+    work = Work(
+        codes,
+        np.empty(2 * size + AHEAD, np.int64),
+        np.empty(2 * size) if is_weighted else np.ones(2 * size),
+        np.empty(2 * size),
+        np.empty(size),
+        np.empty(size if classes > 2 else 0, np.int64),
+        np.empty(classes),
+        np.empty(most_bins + 63 >> 6, np.int64),
+        np.full(1, seed, np.uint64),
+        min_leaf,
+        is_weighted,
+    )
+    places = np.zeros(classes + 1, np.int64)  # of each class's next row
+    if classes:
+        for row in rows:
+            places[ix(int(targets[ix(row)]) + 1)] += 1
+        places = places.cumsum()
+    for i in range(size):
+        at, target = i, targets[ix(rows[i])]
+        if classes:
+            at = places[ix(int(target))]
+            places[ix(int(target))] += 1
+        work.offsets[ix(at)] = rows[i] * row_stride
+        work.weights[ix(at)], work.targets[ix(at)] = weights[i], target
+    return work
 
 
 @step

@@ -5,7 +5,16 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.kernels.compiling import Codes, Floats, Floats2D, Ints, ix, kernel, step
+from app.ml.kernels.compiling import (
+    Codes,
+    Floats,
+    Floats2D,
+    Ints,
+    ix,
+    kernel,
+    stage,
+    step,
+)
 from app.ml.kernels.growing.histograms import (
     Histograms,
     new_histograms,
@@ -13,12 +22,12 @@ from app.ml.kernels.growing.histograms import (
 )
 from app.ml.kernels.growing.lanes import Lanes, new_lanes, search_columns, search_rows
 from app.ml.kernels.growing.node import (
-    AHEAD,
     Features,
     Node,
     Split,
     Work,
     is_pure,
+    new_work,
     no_split,
     partition,
     survey_classes,
@@ -43,6 +52,25 @@ class _Search(NamedTuple):
     lanes: Lanes
     random_cuts: bool
     most_rows_in_place: int  # for `search_rows`
+
+
+@stage
+def _new_search(
+    work: Work, features: Features, classes: int, most_bins: int, random_cuts: bool
+) -> _Search:
+    size, bins = len(work.centred), features.bins
+    by_row = features.stride == 1 and len(bins) <= WIDEST_BY_ROW
+    # Trying every row's codes takes size² steps for each vector of features.
+    tiny = int(
+        np.sqrt(_STEPS_PER_HISTOGRAM * features.per_split / -(-len(bins) // LANES))
+    )
+    return _Search(
+        features,
+        new_histograms(most_bins, classes),
+        new_lanes(work, size if random_cuts and not by_row else 0),
+        random_cuts,
+        (size if random_cuts else tiny) if by_row else 0,
+    )
 
 
 @step
@@ -171,52 +199,20 @@ def grow_tree(
 ) -> tuple[Ints, Floats2D, bool]:
     """Grow a tree on `rows`, whose weights must be positive.
 
-    `codes` must go on for `LANES` items past its last row.
+    Codes that are stored by row must go on for `LANES` items past the last one.
     Returns its words, its leaves' values, and whether any split is by a set.
     `classes` is 0 for regression. Otherwise a leaf's place below `classes` means
     "this class alone", and the values are class shares for the places from there on.
     """
     size, most_bins = len(rows), bins[feature_ids].max()
-    is_weighted = weights.min() != 1 or weights.max() != 1
-    work = Work(
-        codes,
-        np.empty(2 * size + AHEAD, np.int64),
-        np.empty(2 * size) if is_weighted else np.ones(2 * size),
-        np.empty(2 * size),
-        np.empty(size),
-        np.empty(size if classes > 2 else 0, np.int64),
-        np.empty(classes),
-        np.empty(most_bins + 63 >> 6, np.int64),
-        np.full(1, seed, np.uint64),
-        min_leaf,
-        is_weighted,
+    work = new_work(
+        codes, row_stride, targets, classes, rows, weights, most_bins, min_leaf, seed
     )
-    places = np.zeros(classes + 1, np.int64)  # of each class's next row
-    if classes:
-        for row in rows:
-            places[ix(int(targets[ix(row)]) + 1)] += 1
-        places = places.cumsum()
-    for i in range(size):
-        at, target = i, targets[ix(rows[i])]
-        if classes:
-            at = places[ix(int(target))]
-            places[ix(int(target))] += 1
-        work.offsets[ix(at)] = rows[i] * row_stride
-        work.weights[ix(at)], work.targets[ix(at)] = weights[i], target
     batch = np.empty(LANES, np.int64)
     features = Features(
         feature_ids.copy(), feature_stride, bins, levels, max_features, batch
     )
-    by_row = feature_stride == 1 and len(bins) <= WIDEST_BY_ROW
-    # Trying every row's codes takes size² steps for each vector of features.
-    tiny = int(np.sqrt(_STEPS_PER_HISTOGRAM * max_features / -(-len(bins) // LANES)))
-    search = _Search(
-        features,
-        new_histograms(most_bins, classes),
-        new_lanes(work, size if random_cuts and not by_row else 0),
-        random_cuts,
-        (size if random_cuts else tiny) if by_row else 0,
-    )
+    search = _new_search(work, features, classes, most_bins, random_cuts)
     unused = (1 << 63) - 1
     for feature in feature_ids:
         unused &= ~(1 << min(feature, 63))
