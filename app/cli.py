@@ -206,10 +206,12 @@ def _report(done: str, manifest: "Manifest") -> None:
 
 
 @contextmanager
-def _keys(settings: "Settings") -> Iterator["Keys"]:
+def _keys(settings: "Settings", *, may_create: bool = False) -> Iterator["Keys"]:
     from app.services.backend import Backend
     from app.services.keys import Keys
 
+    if not (may_create or settings.database_url or settings.database_file.exists()):
+        sys.exit(f"covey: {settings.data_dir} holds no database. Check --data-dir.")
     with closing(Backend.open(settings)) as backend:
         yield Keys(backend)
 
@@ -220,7 +222,7 @@ def _create_key(settings: "Settings", given: argparse.Namespace) -> None:
     from app.services.keys import KeyRequest
 
     request = KeyRequest(name=given.name, role=given.role, workspace=given.workspace)
-    with _keys(settings) as keys:
+    with _keys(settings, may_create=True) as keys:
         key, secret = keys.create(DEFAULT_WORKSPACE, request)
     print(f"Made the {key.role} key {key.id}, shown only this once:", file=sys.stderr)
     print(secret)

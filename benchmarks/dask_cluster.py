@@ -5,22 +5,14 @@ import shutil
 import subprocess
 import sys
 import tempfile
-import time
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Self
 
 from benchmarks.harness import ROOT, free_port
+from benchmarks.watching import eventually
 
 _PRIVATE = ("--host=127.0.0.1", "--no-dashboard", "--dashboard-address=127.0.0.1:0")
-
-
-def until(holds: Callable[[], object], seconds: float = 120) -> None:
-    deadline = time.monotonic() + seconds
-    while not holds():
-        if time.monotonic() > deadline:
-            raise TimeoutError(f"Waited for {seconds} s in vain.")
-        time.sleep(0.05)
 
 
 class DaskCluster:
@@ -58,7 +50,7 @@ class DaskCluster:
         options = ("--nthreads=1", "--no-nanny", "--preload=app.tasks.cluster.worker")
         while len(self.workers) < count:
             self.workers.append(self._start("worker", self.address, *options))
-        until(lambda: self.log.count("Registered to:") >= joined)
+        eventually(lambda: self.log.count("Registered to:") >= joined)
 
     def close(self) -> None:
         for process in self._started:

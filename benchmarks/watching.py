@@ -1,12 +1,16 @@
 """Watching processes while they work."""
 
 import threading
+import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
+from typing import TypeVar
 
 import psutil
 
 MEGABYTE = 10**6
+
+_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -34,3 +38,13 @@ def largest_megabytes(processes: Sequence[psutil.Process]) -> float:
         with suppress(psutil.NoSuchProcess):
             sizes.append(process.memory_info().rss)
     return max(sizes) / MEGABYTE
+
+
+def eventually(condition: Callable[[], _Result], seconds: float = 120) -> _Result:
+    """What `condition` gives, as soon as that is true."""
+    deadline = time.monotonic() + seconds
+    while not (result := condition()):
+        if time.monotonic() > deadline:
+            raise TimeoutError(f"It did not happen in {seconds} s.")
+        time.sleep(0.05)
+    return result

@@ -49,6 +49,11 @@ def _nearest(plan: Neighbours, features: Features) -> list[Name]:
     forms = [(_numbers, _square_gaps, plan.numbers), (_slots, _slot_gaps, plan.slots)]
     forms = [form for form in forms if len(form[2])]
     scanned = [read(scaling, features) for read, _, _ in forms]
+    # Scan needs a row, so a table of none gets one of zeros for the while.
+    rows = graph.op("Shape", scanned[0], end=1)
+    lacking = graph.op("Sub", graph.op("Max", rows, [1]), rows)
+    padding = graph.op("Concat", [0, 0], lacking, [0], axis=0)
+    scanned = [graph.op("Pad", matrix, padding) for matrix in scanned]
     stored = [graph.constant(points) for _, _, points in forms]
     with graph.body() as body:
         terms = []
@@ -60,7 +65,8 @@ def _nearest(plan: Neighbours, features: Features) -> list[Name]:
         least, nearest = graph.ops(2, "TopK", squares, [plan.count], largest=0)
         graph.output("", least, DOUBLE, [plan.count])
         graph.output("", nearest, INT64, [plan.count])
-    return graph.ops(2, "Scan", *scanned, body=body, num_scan_inputs=len(scanned))
+    found = graph.ops(2, "Scan", *scanned, body=body, num_scan_inputs=len(scanned))
+    return [graph.op("Slice", matrix, [0], rows) for matrix in found]
 
 
 def _square_gaps(graph: Graph, row: Name, points: Name) -> Name:

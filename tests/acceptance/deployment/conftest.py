@@ -9,8 +9,9 @@ from dataclasses import dataclass
 import httpx
 import pytest
 
-from benchmarks.dask_cluster import DaskCluster, until
+from benchmarks.dask_cluster import DaskCluster
 from benchmarks.harness import Server, free_port
+from benchmarks.watching import eventually
 from tests.acceptance.deployment.parts import answers, certificates
 
 
@@ -34,7 +35,7 @@ class S3:
 
     def new_bucket(self):
         name = uuid.uuid4().hex
-        until(lambda: answers(self.url))
+        eventually(lambda: answers(self.url))
         httpx.put(f"{self.url}/{name}", trust_env=False, timeout=60).raise_for_status()
         return f"s3://{name}/covey"
 

@@ -11,8 +11,8 @@ from distributed import Security
 from distributed.core import rpc
 
 from benchmarks.cluster import generated
-from benchmarks.dask_cluster import until
 from benchmarks.harness import ROOT
+from benchmarks.watching import eventually
 from tests.acceptance.deployment.parts import certificates
 
 pytestmark = pytest.mark.xdist_group("site")
@@ -126,11 +126,11 @@ def test_progress_comes_from_within_pieces_and_cancel_stops_them(site, pair):
     one, other = pair
     job = one.submit(one.upload(large(), "t.parquet"), "y", ENDLESS)
     seen = set()
-    until(lambda: seen.add(state(other, job)["progress"]) or len(seen) > 5)
+    eventually(lambda: seen.add(state(other, job)["progress"]) or len(seen) > 5)
     assert max(seen) < 0.15  # So no piece, which is an eighth, can have ended yet.
     assert loads(site, job) == 2
     assert other.call("POST", f"/v1/jobs/{job['id']}/cancel")["status"] == "cancelled"
-    until(lambda: is_idle(site), 5)
+    eventually(lambda: is_idle(site), 5)
 
 
 def test_a_time_limit_stops_the_pieces(site, pair):
@@ -138,7 +138,7 @@ def test_a_time_limit_stops_the_pieces(site, pair):
     job = covey.submit(covey.upload(large(), "t.parquet"), "y", ENDLESS, time_limit_s=2)
     assert covey.wait(job)["error"]["code"] == "time_limit"
     assert loads(site, job)
-    until(lambda: is_idle(site), 5)
+    eventually(lambda: is_idle(site), 5)
 
 
 def test_an_error_in_a_piece_reaches_the_caller(pair):
@@ -155,19 +155,21 @@ def test_a_job_outlives_the_loss_of_a_dask_process(site, pair, covey, victim):
     dask, remote, spec = site.dask, pair[0], SLOW | {"n_estimators": 120}
     dataset = remote.upload(large(), "t.parquet")
     job = remote.submit(dataset, "y", spec)
-    until(lambda: loads(site, job) == 2)
+    eventually(lambda: loads(site, job) == 2)
     (dask.scheduler if victim == "scheduler" else dask.workers[0]).kill()
     assert state(remote, job)["status"] == "running"
 
     if victim == "scheduler":
         new = remote.submit(remote.upload(CUSTOMERS), "churned", FOREST)
         for waiting in (job, new):
-            until(lambda j=waiting: "Dask scheduler" in state(remote, j)["stage"], 30)
+            eventually(
+                lambda j=waiting: "Dask scheduler" in state(remote, j)["stage"], 30
+            )
         for worker in dask.workers:
             worker.kill()
             worker.wait()
         dask.start_scheduler()
-        until(lambda: "Dask worker" in state(remote, job)["stage"], 60)
+        eventually(lambda: "Dask worker" in state(remote, job)["stage"], 60)
         dask.start_workers(1)
         remote.finish(new)
 
@@ -185,7 +187,7 @@ def test_the_scheduler_admits_only_certificates_from_its_authority(site, tmp_pat
         async with rpc(site.dask.address, connection_args=arguments, timeout=3) as it:
             return (await it.identity())["type"]
 
-    until(lambda: "Scheduler at" in site.dask.log)
+    eventually(lambda: "Scheduler at" in site.dask.log)
     assert asyncio.run(ask(*site.tls[1:])) == "Scheduler"
     with pytest.raises((OSError, ssl.SSLError)):
         asyncio.run(ask(*certificates(tmp_path)[1:]))

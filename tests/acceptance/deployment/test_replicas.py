@@ -2,8 +2,8 @@
 
 import pytest
 
-from benchmarks.dask_cluster import until
 from benchmarks.harness import ROOT
+from benchmarks.watching import eventually
 
 pytestmark = pytest.mark.xdist_group("site")
 
@@ -40,7 +40,7 @@ def test_each_job_is_finished_exactly_once(site, pair):
         lines = [line for line in runner.log.splitlines() if '"succeeded"' in line]
         return sum(job["id"] in line for job in jobs for line in lines)
 
-    until(lambda: sum(map(runs, site.runners)) == 12, 10)
+    eventually(lambda: sum(map(runs, site.runners)) == 12, 10)
     assert all(map(runs, site.runners))
 
 
@@ -61,9 +61,9 @@ def test_a_moved_alias_and_a_deleted_model_hold_on_every_replica(pair):
         assert predict(other, ref).json()["version"] == 1
 
     one.call("PUT", "/v1/models/m@2/aliases/production")
-    until(lambda: predict(other, "m").json()["model_id"] == new["id"], PROMISED_S)
+    eventually(lambda: predict(other, "m").json()["model_id"] == new["id"], PROMISED_S)
     one.call("DELETE", "/v1/models/m@1")
-    until(lambda: predict(other, old["id"]).status_code == 404, PROMISED_S)
+    eventually(lambda: predict(other, old["id"]).status_code == 404, PROMISED_S)
 
 
 def test_a_revoked_key_holds_on_every_replica(site, pair):
@@ -72,4 +72,4 @@ def test_a_revoked_key_holds_on_every_replica(site, pair):
     with site.replicas[1].client(key["key"]) as app:
         assert predict(app, model["id"]).status_code == 200
         pair[0].call("DELETE", f"/v1/keys/{key['id']}")
-        until(lambda: predict(app, model["id"]).status_code == 401, PROMISED_S)
+        eventually(lambda: predict(app, model["id"]).status_code == 401, PROMISED_S)

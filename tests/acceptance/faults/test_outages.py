@@ -10,8 +10,9 @@ import joblib
 import pytest
 
 from benchmarks.harness import Server
+from benchmarks.watching import eventually
 from tests.acceptance.service import steps
-from tests.acceptance.service.steps import ENDLESS, ROWS, eventually, problem
+from tests.acceptance.service.steps import ENDLESS, ROWS, problem
 from tests.machine import Postgres, lacking, program
 
 SMALL_DISK = 'mount -t tmpfs -o size=24m none "$0" && exec "$@"'

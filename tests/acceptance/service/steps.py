@@ -2,10 +2,11 @@
 
 import json
 import random
-import time
 from contextlib import contextmanager, suppress
 
 import psutil
+
+from benchmarks.watching import eventually
 
 TREE = {"type": "tree", "max_depth": 3}
 # Minutes of work, on any table.
@@ -68,15 +69,6 @@ def problem(response, status, code=None):
     assert "Traceback" not in response.text
     assert "/tmp/" not in response.text
     return body["detail"]
-
-
-def eventually(condition, seconds=60):
-    """What `condition` gives, as soon as that is true."""
-    deadline = time.monotonic() + seconds
-    while not (result := condition()):
-        assert time.monotonic() < deadline, f"It did not happen in {seconds} s."
-        time.sleep(0.05)
-    return result
 
 
 def running(covey, job):

@@ -2,6 +2,7 @@ import socket
 
 import pytest
 
+from benchmarks.watching import eventually
 from tests.acceptance.service import steps
 from tests.acceptance.service.steps import listed, problem
 
@@ -44,7 +45,7 @@ def nothing_left(each_server, each_covey):
     yield dataset
     assert listed(each_covey, "datasets") == [dataset]
     assert listed(each_covey, "jobs") == listed(each_covey, "models") == []
-    steps.eventually(lambda: steps.stored(each_server) <= before, seconds=3)
+    eventually(lambda: steps.stored(each_server) <= before, seconds=3)
 
 
 @pytest.mark.parametrize(("fields", "loc", "cause"), BAD_JOBS)
@@ -91,7 +92,7 @@ def test_an_upload_that_breaks_off_leaves_nothing(
     )
     with socket.create_connection(("127.0.0.1", each_server.port)) as connection:
         connection.sendall((head + TABLE).encode())
-        steps.eventually(lambda: steps.stored(each_server) - before)
+        eventually(lambda: steps.stored(each_server) - before)
 
 
 @pytest.mark.parametrize(

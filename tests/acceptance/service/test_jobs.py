@@ -3,6 +3,7 @@ import time
 from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
+from benchmarks.watching import eventually
 from tests.acceptance.service import steps
 from tests.acceptance.service.steps import ENDLESS, job_now, listed, problem
 
@@ -63,7 +64,7 @@ def test_a_running_job_shows_progress_blocks_nothing_and_can_be_cancelled(
     job = steps.under_way(each_covey, steps.submit(each_covey, dataset, ENDLESS))
     path = f"/v1/jobs/{job['id']}"
     earlier = job_now(each_covey, job)["progress"]
-    steps.eventually(lambda: earlier < job_now(each_covey, job)["progress"] < 1)
+    eventually(lambda: earlier < job_now(each_covey, job)["progress"] < 1)
     assert each_covey.predict(model, steps.ROWS)["predictions"] == ["no", "yes"]
     assert [j["id"] for j in listed(each_covey, "jobs", status="running")] == [
         job["id"]
@@ -75,7 +76,7 @@ def test_a_running_job_shows_progress_blocks_nothing_and_can_be_cancelled(
     assert steps.cancel(each_covey, job) == cancelled
     assert each_covey.delete(path).status_code == 204
     problem(each_covey.get(path), 404, "job_not_found")
-    steps.eventually(lambda: steps.stored(each_server) <= before)
+    eventually(lambda: steps.stored(each_server) <= before)
     assert listed(each_covey, "models") == [model]
 
 

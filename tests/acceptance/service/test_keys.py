@@ -1,6 +1,6 @@
 import psycopg
 
-from tests.acceptance.service import steps
+from benchmarks.watching import eventually
 from tests.acceptance.service.steps import listed, new_key, problem
 
 
@@ -61,4 +61,11 @@ def test_keys_are_managed_from_the_command_line(each_server):
         lines = each_server.run("keys", "list").stdout.splitlines()
         (key_id,) = (line.split()[0] for line in lines if "by hand" in line)
         assert each_server.run("keys", "revoke", key_id).returncode == 0
-        steps.eventually(lambda: reader.get("/v1/jobs").status_code == 401, seconds=2)
+        eventually(lambda: reader.get("/v1/jobs").status_code == 401, seconds=2)
+
+
+def test_listing_keys_in_a_mistyped_folder_makes_nothing(server, tmp_path):
+    listing = server.run("keys", "list", "--data-dir", str(tmp_path / "typo"))
+    assert listing.returncode == 1
+    assert "holds no database" in listing.stderr
+    assert not list(tmp_path.iterdir())

@@ -163,7 +163,10 @@ def test_calendar_parts_agree_from_year_1_to_9999():
     assert_agrees(model, np.vstack([moments, [[-1], [0], [951_782_400e6]]]))
 
 
-@pytest.mark.parametrize(("rows", "name"), [(0, "forest"), (1, "stack under trees")])
+@pytest.mark.parametrize("rows", [0, 1])
+@pytest.mark.parametrize(
+    "name", ["forest", "knn by distance", "stack under trees", "hard vote"]
+)
 def test_takes_one_row_or_none(rows, name):
     model, values = fitted(columns_for("binary"), SPECS[name])
     labels, shares = exported(model).run(None, feeds_of(model, values[:rows]))
