@@ -49,6 +49,10 @@ def numeric(rng: np.random.Generator, rows: int, columns: int = 30) -> pa.Table:
     return pa.table({f"x{place}": column for place, column in enumerate(values)})
 
 
+def wide(rng: np.random.Generator, rows: int) -> pa.Table:
+    return numeric(rng, rows, 1000)
+
+
 def as_csv(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(quoting_style="none"))
@@ -96,7 +100,7 @@ def speed(covey: Client, folder: Path, options: argparse.Namespace) -> None:
     heading(f"{size:g} MB of CSV", "Covey, s", "pandas, s", "Covey / pandas")
 
     def files() -> Iterator[str]:
-        for make in (mixed, numeric):
+        for make in (mixed, numeric, wide):
             generate(make, size, path)
             yield f"generated, {make.__name__}"
         if options.data:
@@ -139,7 +143,7 @@ def memory(server: Server, folder: Path, options: argparse.Namespace) -> None:
     """One client predicts a row every 10 ms, while another uploads."""
     assert server.process
     api = [psutil.Process(server.process.pid)]
-    path = generate(mixed, 1000 * options.scale, folder / "large.csv")
+    size, path = 1000 * options.scale, folder / "large.csv"
     heading(
         *("Meanwhile", "Seconds", "API process at its peak, MB", "Predictions"),
         *("Median, ms", "99th percentile, ms", "Slowest, ms"),
@@ -147,18 +151,15 @@ def memory(server: Server, folder: Path, options: argparse.Namespace) -> None:
     with server.client() as covey, server.client() as other:
         model, rows = small_model(covey)
         other.predict(model, rows)
-        for name, action in (
-            ("nothing", lambda: seconds(time.sleep, 2)),
-            (
-                f"{1000 * options.scale:g} MB upload",
-                lambda: upload_seconds(covey, path),
-            ),
-        ):
+        for make in (None, mixed, numeric, wide):
+            name = f"{size:g} MB upload, {make.__name__}" if make else "nothing"
+            if make:
+                generate(make, size, path)
             with (
                 sampling(lambda: largest_megabytes(api), 0.02) as sizes,
                 sampling(lambda: seconds(other.predict, model, rows), 0.01) as waits,
             ):
-                taken = action()
+                taken = upload_seconds(covey, path) if make else seconds(time.sleep, 2)
             tail = (f"{1000 * t:.1f}" for t in np.percentile(waits, [50, 99, 100]))
             row(name, f"{taken:.1f}", f"{max(sizes):.0f}", len(waits), *tail)
 

@@ -46,9 +46,9 @@ class Column(BaseModel, frozen=True):
     missing: int = Field(default=0, description="Rows without a value.")
     distinct: int = Field(
         default=0,
-        description="Different values. An estimate above 100,000 (16,384 in a `number` "
-        "column), or above 4,000,000 divided by the number of columns; always exact "
-        "up to 1,024.",
+        description="Different values. An estimate above 100,000, or above 4,000,000 "
+        "divided by the number of columns, or above a tenth of those in a `number` "
+        "column; always exact up to 1,024.",
     )
     spelling: Spelling = Spelling()
     min: int | float | str | None = Field(

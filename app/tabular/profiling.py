@@ -112,7 +112,7 @@ class _Tally:
         self.kind = COLUMN_TYPES[field.type]
         self.missing = self.count = 0
         # Nothing depends on just how many different fractions there are.
-        few = min(kept, _KEPT_FOR_ESTIMATES)
+        few = max(kept // 10, _LEAST_KEPT)
         self.distinct = _Distinct(few if self.kind == "number" else kept)
         self.low: float = math.inf
         self.high: float = -math.inf
