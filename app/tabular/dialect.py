@@ -114,10 +114,13 @@ def regular_end(data: bytes, delimiter: str) -> int:
 
 
 def may_hold_codes(data: bytes, delimiter: str) -> bool:
-    """Whether a cell may start like `007` or `0x7`, which Arrow would read as 7."""
+    """Whether a cell may start like `007` or `0x7`, which Arrow would read as 7.
+
+    It must find all that `Numbers.has_leading_zeros` would. A false alarm costs time.
+    """
     characters = np.frombuffer(data, np.uint8)
     before, first, second = characters[:-2], characters[1:-1], characters[2:]
-    # Line ends, padding and quotes all come before "#".
+    # Line ends, padding and quotes all come before "#". Fresh masks would be slower.
     found, spare = before <= ord('"'), before == ord(delimiter)
     found |= spare
     found &= np.equal(first, ord("0"), spare)

@@ -247,7 +247,7 @@ class Evidence:
                 f"{', '.join(map(texts.quote, others[:3])) or 'another type'}. "
                 "If those stand for no value, list them in the `missing` option."
             )
-        if kind == "integer" and self.largest > EXACT_INTEGERS:
+        if kind == "integer" and self.largest >= EXACT_INTEGERS:
             found["large_integers"] = (
                 "has integers beyond 2^53. They are stored exactly, but models see 15 "
                 "digits of them. If they are codes, make it a category in `types`."

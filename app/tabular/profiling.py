@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from app.errors import Notice
 from app.tabular.cells import COLUMN_TYPES, as_text
 from app.tabular.columns import Column, Profile, Spelling, TopValue
-from app.tabular.text import loosely, quote
+from app.tabular.text import loosely, quote, words_of
 
 # How many different values are kept to count them: in one column, and in all.
 _LEAST_KEPT, _MOST_KEPT, _KEPT_IN_ALL = 1024, 100_000, 4_000_000
@@ -25,7 +25,8 @@ _TOP_VALUES = 10
 _MAX_COMPARED = 1000
 _LIKELY_SERIALS = 10_000, 60_000  # The days of 1927 to 2064.
 _DATED = re.compile(
-    r"(?i:dat(e|um)|fecha|time|\bday\b|born|birth|signup|joined|[_ ](at|on)$)|At$"
+    r"\b(dates?|datum|fecha|day|datetime|timestamp|dob|born|birth(day|date)?|signup"
+    r"|joined|created|updated)\b| (at|on)$"
 )
 
 
@@ -218,7 +219,8 @@ class _Tally:
     def _date_serials(self) -> list[Notice]:
         """A notice of numbers that may be dates which lost their format."""
         name, (earliest, latest) = self.field.name, _LIKELY_SERIALS
-        if not (earliest <= self.low <= self.high <= latest and _DATED.search(name)):
+        is_dated = _DATED.search(" ".join(words_of(name)))
+        if not (earliest <= self.low <= self.high <= latest and is_dated):
             return []
         first = date(1899, 12, 30) + timedelta(self.low)
         message = (

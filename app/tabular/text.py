@@ -5,6 +5,7 @@ or prices has only a few shapes, so Python reads each shape once, and NumPy then
 the digits of all its cells from the same places.
 """
 
+import re
 import unicodedata
 from collections.abc import Iterator
 
@@ -29,6 +30,7 @@ TO_SHAPE = bytes.maketrans(b"012345678", b"999999999")
 _PADDING = " \t\r\n\v\f\0\ufeff\u200b"
 _SPACES = str.maketrans("\u00a0\u2009\u202f\u3000", "    ")
 _MAX_SHAPE_BYTES = 64
+_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 
 
 def tidy(cell: str) -> str:
@@ -139,3 +141,8 @@ def quote(cell: object) -> str:
 def loosely(cell: str) -> str:
     """What is left of text when case, character width and a full stop are ignored."""
     return unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
+
+
+def words_of(name: str) -> list[str]:
+    """A column name's words in lower case, from `orderDate` or `ORDER_DATE`."""
+    return [word.lower() for word in _WORD.findall(name)]

@@ -9,7 +9,9 @@ from sklearn.preprocessing import StandardScaler
 
 from app.ml.context import Context
 from app.ml.learners import booster_columns
+from app.ml.learners.booster_columns import LONG_SAMPLE
 from app.ml.learners.boosting import Boosting
+from app.ml.plan.batch import NUMERIC
 from tests.ml.samples import CLASSES, fitted, mixed, outputs_for, resolved, sample_of
 
 
@@ -23,11 +25,12 @@ from tests.ml.samples import CLASSES, fitted, mixed, outputs_for, resolved, samp
         {"type": "xgboost", "max_set_levels": 0},
     ],
 )
-@pytest.mark.parametrize("typical_rows", [100, 10_000])
+@pytest.mark.parametrize("long_sample", [500, 10_000])
 def test_a_boosters_plan_predicts_what_its_library_does(
-    spec, task, typical_rows, monkeypatch
+    spec, task, long_sample, monkeypatch
 ):
-    monkeypatch.setattr(booster_columns, "_TYPICAL_ROWS", typical_rows)
+    monkeypatch.setattr(booster_columns, "LONG_SAMPLE", long_sample)
+    monkeypatch.setattr(booster_columns, "_TYPICAL_ROWS", 100)
     whole, context = mixed(task, 1500), Context.local()
     sample, watched = whole.at(np.arange(1000)), whole.at(np.arange(1000, 1500))
     boosting = Boosting(resolved(spec, sample), sample, watched, context)
@@ -161,3 +164,19 @@ def test_a_booster_finds_a_rare_value_in_a_long_table(name):
     assert outputs_for(plan, sample, [[1, 0], [1, 1]])[:, 0] == pytest.approx(
         [0, 100], abs=1
     )
+
+
+@pytest.mark.parametrize("name", ["xgboost", "gradient_boosting"])
+@pytest.mark.parametrize("rows", [LONG_SAMPLE - 1, LONG_SAMPLE])
+@pytest.mark.parametrize("effect", [10, -10])
+def test_a_rare_level_is_learnt_and_an_unknown_one_follows_the_crowd(
+    name, rows, effect
+):
+    rng = np.random.default_rng(0)
+    x, levels = rng.normal(size=rows), rng.integers(2, size=rows)
+    levels[1:600:10] = 2
+    targets = x + effect * (levels == 2) + rng.normal(scale=0.1, size=rows)
+    sample = sample_of(np.column_stack([x, levels]), targets, 0, [NUMERIC, 3])
+    plan = fitted({"type": name, "learning_rate": 0.3}, sample)
+    found = outputs_for(plan, sample, [[0, level] for level in (0, 2, -1, np.nan)])
+    assert found[:, 0] == pytest.approx([0, effect, 0, 0], abs=1)

@@ -178,10 +178,11 @@ def test_no_cell_with_a_leading_zero_is_left_to_arrow(seed):
     assert not may_hold_codes(b"0,0.5,10,2024-01-02 09:05\n0,0,0,0\n", ",")
 
 
-def test_dates_that_lost_their_format_get_a_warning():
-    profile, _ = read("order_date,salary\n45209,45209\n45210,38000\n")
+@pytest.mark.parametrize("name", ["order_date", "DOB", "createdAt", "Paid on"])
+def test_dates_that_lost_their_format_get_a_warning(name):
+    profile, _ = read(f"{name},candidates,runtime_ms\n" + "45209,45209,45209\n" * 2)
     (warning,) = profile.warnings
-    assert (warning.code, warning.column) == ("date_serials", "order_date")
+    assert (warning.code, warning.column) == ("date_serials", name)
     assert "2023-10-10" in warning.message
 
 

@@ -3,9 +3,11 @@
 import numpy as np
 
 from app.ml.kernels.compiling import (
+    Codes2D,
     Floats,
     Floats2D,
     Ints,
+    Ints2D,
     OutCodes2D,
     ix,
     kernel,
@@ -120,3 +122,13 @@ def encode(
                 else:
                     code = OTHER_CODE
                 codes[ix(first + i), j] = code
+
+
+@kernel
+def first_rows(codes: Codes2D, bins: int) -> Ints2D:
+    """By feature and code: the first row that has it, or -1 if none does."""
+    firsts = np.full((codes.shape[1], bins), -1)
+    for row in range(len(codes) - 1, -1, -1):
+        for j in range(codes.shape[1]):
+            firsts[j, codes[row, j]] = row
+    return firsts

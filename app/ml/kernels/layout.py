@@ -25,6 +25,7 @@ OTHER_CODE = 1
 FIRST_LEVEL_CODE = 2
 CODES = 4096
 # Up to here a row's codes fit a cache line or two, and the grower takes them by row.
+# It must stay below 63, as the grower keeps such a table's features in a word's bits.
 WIDEST_BY_ROW = 48
 
 FEATURE_MASK = 0xFFFF

@@ -14,14 +14,21 @@ from app.ml.kernels.layout import (
 # The columns of `nodes`. Children count from their tree's first node, and are -1 in
 # a leaf. A set split lists `levels[FIRST_LEVEL:END_LEVEL]`, which go to side `SIDE`.
 # In any other split, `SIDE` is the side that missing values take.
-LEFT, RIGHT, FEATURE, THRESHOLD, SIDE, IS_SET, FIRST_LEVEL, END_LEVEL = range(8)
+# `CROWD` is the side that most rows took.
+COLUMNS = 9
+LEFT, RIGHT, FEATURE, THRESHOLD, SIDE, CROWD, IS_SET, FIRST_LEVEL, END_LEVEL = range(
+    COLUMNS
+)
 
 
 @kernel
 def repack(
-    nodes: Ints2D, tree_starts: Ints, levels: Ints, bins: Ints
+    nodes: Ints2D, tree_starts: Ints, levels: Ints, bins: Ints, unmet: Ints
 ) -> tuple[Ints, Ints, Ints, Ints]:
-    """The words, each tree's root and first leaf, and the node behind each leaf."""
+    """The words, each tree's root and first leaf, and the node behind each leaf.
+
+    `unmet` has, for each feature, a bit for each code that follows the crowd in a set.
+    """
     room = len(nodes)
     for node in nodes:
         if node[IS_SET]:
@@ -54,6 +61,8 @@ def repack(
                     words[word] = 0 if node[SIDE] else -1
                 for code in levels[node[FIRST_LEVEL] : node[END_LEVEL]]:
                     words[used + (code >> 6)] ^= 1 << (code & 63)
+                lost = unmet[node[FEATURE]]
+                words[used] = words[used] & ~lost | lost * node[CROWD]
                 used = end
             else:
                 words[at] |= node[SIDE] << MISSING_SHIFT

@@ -11,14 +11,15 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.binning import BINS
-from app.ml.kernels.compiling import Codes2D, Floats, Ints
+from app.ml.kernels.compiling import Floats, Ints, Ints2D
+from app.ml.kernels.encoding import first_rows
 from app.ml.kernels.layout import MISSING_CODE
 from app.ml.sample import Sample
 from app.spec.learners import Boosts
 
 # A level counts as if it had this many more rows at the mean, so rare ones stay near.
 _PRIOR_ROWS = 10
-_TYPICAL_ROWS = 20_000
+LONG_SAMPLE, _TYPICAL_ROWS = 100_000, 20_000
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,7 @@ class Columns:
     sample: Sample
     is_set: NDArray[np.bool_]  # the categories whose levels a split may choose freely
     most_bins: int  # enough to keep every code apart, except in large categories
+    first_rows: Ints2D  # by the table's feature and code; -1 for a code never met
     # By place: categories that are shown as a number, with the code behind each value.
     orders: dict[int, Ints] = field(default_factory=dict)
 
@@ -36,7 +38,8 @@ class Columns:
         few = spec.max_set_levels is None or levels <= spec.max_set_levels
         is_set = np.logical_and(sample.is_categorical, few)
         bins = np.where(sample.is_categorical & ~is_set, np.minimum(bins, BINS), bins)
-        return cls(sample, is_set, int(bins.max()))
+        firsts = first_rows(sample.batch().codes, int(space.bins.max()))
+        return cls(sample, is_set, int(bins.max()), firsts)
 
     def ordered_by(self, targets: Floats) -> Self:
         """With each set's levels put in the order of their mean target, for good."""
@@ -55,26 +58,24 @@ class Columns:
 
     def matrix(self, rows: Sample) -> NDArray[np.float32]:
         """A missing number is NaN; a missing category is a level."""
-        return self._shown(self._own(rows.batch().codes))
-
-    def typical(self) -> NDArray[np.float32] | None:
-        """For a long sample: far fewer rows that have every code, to find bins in."""
-        sample = self.sample
-        if len(sample) < 5 * _TYPICAL_ROWS:
-            return None
-        some = sample.table.batch.codes[sample.rows[:: len(sample) // _TYPICAL_ROWS]]
-        bins = sample.table.batch.space.bins[sample.features]
-        every = (np.arange(bins.max())[:, None] % bins).astype(np.uint16)
-        return self._shown(np.concatenate([self._own(some), every]))
-
-    def _own(self, codes: Codes2D) -> Codes2D:
-        features = self.sample.features
-        return codes if len(features) == codes.shape[1] else codes.take(features, 1)
-
-    def _shown(self, codes: Codes2D) -> NDArray[np.float32]:
+        codes, features = rows.batch().codes, self.sample.features
+        if len(features) < codes.shape[1]:
+            codes = codes.take(features, axis=1)
         matrix = codes.astype(np.float32)
         if codes.min() == MISSING_CODE:
             matrix[(codes == MISSING_CODE) & ~self.sample.is_categorical] = np.nan
         for place, order in self.orders.items():
             matrix[:, place] = order.argsort().astype(np.float32).take(codes[:, place])
         return matrix
+
+    def typical(self) -> NDArray[np.float32] | None:
+        """For a long sample: far fewer of its rows, with all its codes among them.
+
+        A library finds the same bins in these as in the whole, and much sooner.
+        """
+        sample = self.sample
+        if len(sample) < LONG_SAMPLE:
+            return None
+        step = max(len(sample) // _TYPICAL_ROWS, 1)
+        some = np.union1d(np.arange(0, len(sample), step), self.first_rows)
+        return self.matrix(sample.at(some[some >= 0]))

@@ -7,12 +7,11 @@ from numpy.typing import NDArray
 
 from app.ml.kernels import repacking
 from app.ml.kernels.compiling import Ints, Ints2D
-from app.ml.kernels.layout import CODES, MISSING_CODE
+from app.ml.kernels.layout import CODES, MISSING_CODE, OTHER_CODE
 from app.ml.learners.booster_columns import Columns
 from app.ml.learners.inputs import Targets
 from app.ml.plan.batch import NUMERIC
 from app.ml.plan.forest import Forest
-from app.ml.sample import Sample
 
 # Treelite's numbers for a test by category, and for the operator "<".
 _CATEGORICAL_TEST = 2
@@ -36,10 +35,14 @@ def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
     """The model's raw scores as a plan over the table's features and outputs."""
     trees, header = _Trees(model), model.get_header_accessor()
     sample, starts = columns.sample, np.cumsum([0, *map(len, trees.by_tree("cleft"))])
-    nodes, levels = _nodes(trees, starts, sample)
+    nodes, levels = _nodes(trees, starts, columns)
     levels = _undo_orders(nodes, levels, columns)
     bins = sample.table.batch.space.bins
-    words, roots, first_leaves, leaves = repacking.repack(nodes, starts, levels, bins)
+    # A category's gaps and unknown values follow the crowd, if training had none.
+    unmet = sum((columns.first_rows[:, c] < 0) << c for c in (MISSING_CODE, OTHER_CODE))
+    words, roots, first_leaves, leaves = repacking.repack(
+        nodes, starts, levels, bins, np.asarray(unmet)
+    )
     outputs = targets.outputs[header.get_field("class_id")]
     return Forest(
         words,
@@ -51,15 +54,16 @@ def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
     )
 
 
-def _nodes(trees: _Trees, starts: Ints, sample: Sample) -> tuple[Ints2D, Ints]:
-    nodes = np.zeros((starts[-1], 8), np.int64)
+def _nodes(trees: _Trees, starts: Ints, columns: Columns) -> tuple[Ints2D, Ints]:
+    nodes = np.zeros((starts[-1], repacking.COLUMNS), np.int64)
     nodes[:, repacking.LEFT] = trees["cleft"]
     nodes[:, repacking.RIGHT] = trees["cright"]
-    nodes[:, repacking.FEATURE] = sample.features[trees["split_index"]]
+    nodes[:, repacking.FEATURE] = columns.sample.features[trees["split_index"]]
     limits = trees["threshold"].astype(float)
     limits = np.where(trees["cmp"] == _LESS_THAN, np.ceil(limits) - 1, np.floor(limits))
     nodes[:, repacking.THRESHOLD] = limits.clip(0, CODES - 1)
-    nodes[:, repacking.SIDE] = _missing_side(trees, nodes, starts, sample)
+    nodes[:, repacking.CROWD] = _crowd_side(trees, nodes, starts)
+    nodes[:, repacking.SIDE] = _missing_side(trees, nodes, columns)
     is_set = trees["node_type"] == _CATEGORICAL_TEST
     if not is_set.any():
         return nodes, np.empty(0, np.int64)
@@ -85,18 +89,8 @@ def _undo_orders(nodes: Ints2D, levels: Ints, columns: Columns) -> Ints:
     return levels
 
 
-def _missing_side(trees: _Trees, nodes: Ints2D, starts: Ints, sample: Sample) -> Ints:
-    """1 where missing values go right.
-
-    For a feature that had no gaps, the libraries send them to one end of its range, as
-    if an unknown age were the youngest. Like our own trees, we follow the crowd.
-    """
-    codes = sample.batch().codes
-    had_gaps = np.zeros(codes.shape[1], bool)
-    had_gaps[np.flatnonzero(codes == MISSING_CODE) % len(had_gaps)] = True
-    # A category's gap reached the library as its lowest code, and not as NaN.
-    is_number = sample.table.batch.space.levels[nodes[:, repacking.FEATURE]] == NUMERIC
-    learnt_right = (trees["default_left"] == 0) & is_number
+def _crowd_side(trees: _Trees, nodes: Ints2D, starts: Ints) -> NDArray[np.bool_]:
+    """Whether more of each split's rows went right."""
     sizes = trees["sum_hess"]
     if len(sizes) != len(nodes):
         sizes = trees["data_count"]
@@ -104,6 +98,17 @@ def _missing_side(trees: _Trees, nodes: Ints2D, starts: Ints, sample: Sample) ->
     left, right = (
         firsts + nodes[:, side] for side in (repacking.LEFT, repacking.RIGHT)
     )
-    crowd_right = sizes[right] > sizes[left]
-    learnt = had_gaps[nodes[:, repacking.FEATURE]]
-    return np.asarray(np.where(learnt, learnt_right, crowd_right), np.int64)
+    return np.asarray(sizes[right] > sizes[left])
+
+
+def _missing_side(trees: _Trees, nodes: Ints2D, columns: Columns) -> Ints:
+    """1 where missing values go right.
+
+    For a feature that had no gaps, the libraries send them to one end of its range, as
+    if an unknown age were the youngest. Like our own trees, we follow the crowd.
+    """
+    features, space = nodes[:, repacking.FEATURE], columns.sample.table.batch.space
+    # A category's gap reached the library as its lowest code, and not as NaN.
+    learnt_right = (trees["default_left"] == 0) & (space.levels[features] == NUMERIC)
+    had_gaps = columns.first_rows[features, MISSING_CODE] >= 0
+    return np.where(had_gaps, learnt_right, nodes[:, repacking.CROWD])

@@ -8,13 +8,13 @@ from app.spec.base import suggest
 from app.spec.training import TrainingOptions, Validation
 from app.tabular.columns import Column
 from app.tabular.profiling import exact_up_to
+from app.tabular.text import words_of
 
 Columns = Mapping[str, Column]
 
 # In a smaller table, values can all differ by chance.
 _FEWEST_ROWS_FOR_IDENTIFIERS = 20
 _NEARLY_ALL = 0.95
-_WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 _IDENTIFIER_FIRST = re.compile(r"id|idx|pk|uid|unnamed")
 # Some of these count things when they come first, as in "num_words" or "order_total".
 _IDENTIFIER_LAST = re.compile(
@@ -119,10 +119,10 @@ def _is_identifier(column: Column, known: int, exact: int) -> bool:
 
 
 def _names_an_identifier(name: str) -> bool:
-    words = _WORD.findall(name)
+    words = words_of(name)
     if not words:
         return False
-    first, last = words[0].lower(), words[-1].lower()
+    first, last = words[0], words[-1]
     if _IDENTIFIER_FIRST.fullmatch(first):
         return True
     return bool(_IDENTIFIER_LAST.fullmatch(last)) and not _ORDINARY_WORD.fullmatch(last)

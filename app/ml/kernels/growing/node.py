@@ -46,7 +46,7 @@ class Features(NamedTuple):
 class Node(NamedTuple):
     start: int
     size: int
-    labels: int  # 0 on the regression path
+    labels: int  # 0 on the regression path; `lanes` asks only whether it is
     weight: float
     total: float  # the sum of `centred`, or of the squared class weights
     impurity: float  # the gain of a perfect split
@@ -54,7 +54,7 @@ class Node(NamedTuple):
 
 
 class Split(NamedTuple):
-    gain: float
+    gain: float  # in units of the search that found it: compare only within one
     feature: int
     threshold: int  # the highest code that goes left; -1 for `right_set`
     missing_right: bool
