@@ -10,7 +10,7 @@ import pytest
 from distributed import Security
 from distributed.core import rpc
 
-from benchmarks.cluster import generated
+from benchmarks.data import generated
 from benchmarks.harness import ROOT
 from benchmarks.watching import eventually
 from tests.acceptance.deployment.parts import certificates
@@ -48,9 +48,13 @@ SLOW = {"type": "bagging", "estimator": {"type": "tree", "max_depth": 10}}
 ENDLESS = SLOW | {"n_estimators": 10_000}
 
 
+def table(rows, columns):
+    return generated("table", rows, columns, 2).frame.to_parquet(index=False)
+
+
 @cache
 def large():
-    return generated(20_000)
+    return table(20_000, 20)
 
 
 def state(covey, job):
@@ -111,9 +115,9 @@ def test_a_cluster_trains_the_very_model_that_threads_do(site, pair, covey, name
 def test_batch_predictions_spread_and_keep_their_order(site, pair, covey):
     files = []
     for client in (covey, pair[0]):
-        dataset = client.upload(generated(1500, 4), "small.parquet")
+        dataset = client.upload(table(1500, 8), "small.parquet")
         model = client.train(dataset, "y", FOREST | {"n_estimators": 200})
-        request = {"dataset_id": client.upload(generated(60_000, 4), "t.parquet")["id"]}
+        request = {"dataset_id": client.upload(table(60_000, 8), "t.parquet")["id"]}
         path = f"/v1/models/{model['id']}/batch-predictions"
         job = client.finish(client.call("POST", path, request))
         files.append(client.get(f"/v1/datasets/{job['result']['dataset_id']}/download"))
