@@ -69,6 +69,8 @@ class Sample:
         return replace(self, rows=self.rows[positions], weights=self.weights[positions])
 
     def drawn(self, positions: Ints, counts: Ints) -> "Sample":
+        if len(positions) == len(self) == counts.sum():
+            return self
         weights = self.weights[positions] * counts
         return replace(self, rows=self.rows[positions], weights=weights)
 

@@ -50,7 +50,7 @@ class Datasets:
         if earlier := backend.replay(workspace, receipt, datasets.get):
             return earlier
         like = upload.options.like
-        with backend.store.publishing_soon(upload.draft):
+        with backend.store.publishing_soon(upload.draft, every_s=0.1):
             profile = ingest(
                 upload.draft / ORIGINAL,
                 upload.filename,

@@ -12,8 +12,6 @@ from pathlib import Path
 from app.errors import FileMissingError, UnavailableError
 from app.storage.scratch import Scratch
 
-_FLUSH_EVERY_S = 0.1
-
 
 class Store(ABC):
     """Named folders of files. A folder is written once, and later deleted whole."""
@@ -25,8 +23,10 @@ class Store(ABC):
     def publish(self, draft: Path, folder: str) -> None:
         """Move the files of `draft`, a scratch folder, durably into the store."""
 
-    def publishing_soon(self, draft: Path) -> AbstractContextManager[None]:
-        """While this lasts, do ahead of time what `publish` would wait for."""
+    def publishing_soon(
+        self, draft: Path, every_s: float
+    ) -> AbstractContextManager[None]:
+        """While this lasts, keep doing ahead of time what `publish` would wait for."""
         return nullcontext()
 
     @abstractmethod
@@ -63,11 +63,11 @@ class DiskStore(Store):
         flush_to_disk(self._objects)
 
     @contextmanager
-    def publishing_soon(self, draft: Path) -> Iterator[None]:
+    def publishing_soon(self, draft: Path, every_s: float) -> Iterator[None]:
         done = threading.Event()
 
         def keep_flushing() -> None:
-            while not done.wait(_FLUSH_EVERY_S):
+            while not done.wait(every_s):
                 for path in draft.iterdir():
                     flush_to_disk(path)
 
