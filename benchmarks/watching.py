@@ -40,7 +40,7 @@ def largest_megabytes(processes: Sequence[psutil.Process]) -> float:
     return max(sizes) / MEGABYTE
 
 
-def eventually(condition: Callable[[], _Result], seconds: float = 120) -> _Result:
+def eventually(condition: Callable[[], _Result], seconds: float = 60) -> _Result:
     """What `condition` gives, as soon as that is true."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

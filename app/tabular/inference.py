@@ -2,7 +2,6 @@
 
 from collections import Counter
 from dataclasses import dataclass, field
-from functools import lru_cache
 from typing import Literal
 
 import numpy as np
@@ -21,7 +20,6 @@ _SAMPLE = 24
 _FEW = 12
 
 
-@lru_cache(maxsize=4096)
 def is_value(cell: str) -> bool:
     """Whether tidy text looks like a number, a date or a boolean rather than a word."""
     if len(cell) > 64:

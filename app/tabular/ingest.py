@@ -107,11 +107,9 @@ def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> Profiler | N
 def _ahead(items: Iterator[T]) -> Generator[T, None, None]:
     """The same items, made on another thread while those before them are in use."""
     with ThreadPoolExecutor(1) as pool:
-        coming = deque([pool.submit(next, items, None)])
+        coming = deque(pool.submit(next, items, None) for _ in range(2))
         while (item := coming.popleft().result()) is not None:
-            # One at first: what the first item teaches may speed up the rest.
-            for _ in range(1 if coming else 2):
-                coming.append(pool.submit(next, items, None))
+            coming.append(pool.submit(next, items, None))
             yield item
 
 

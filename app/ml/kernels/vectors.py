@@ -119,13 +119,6 @@ def _load(context: Any, array: Any, at: Any) -> Any:
     return _Type(array.dtype)(array, types.int64), emit
 
 
-def _store(context: Any, array: Any, at: Any, vector: Any) -> Any:
-    def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
-        builder.store(args[2], _address(context, builder, signature, args), align=1)
-
-    return types.void(array, types.int64, _Type(array.dtype)), emit
-
-
 def _spread(context: Any, number: Any) -> Any:
     kind = _Type(number)
 
@@ -236,9 +229,8 @@ def _prefetch(context: Any, array: Any, at: Any) -> Any:
 add_pair: Callable[[Any, int, float, float], None] = intrinsic(_add_pair)
 # prefetch(array, at) asks for memory that will be read soon. Any `at` is harmless.
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
-# Neither checks its bounds: load(array, at), and store(array, at, vector).
+# load(array, at) does not check its bounds.
 load: Callable[[Any, int], Vector] = intrinsic(_load)
-store: Callable[[Any, int, Vector], None] = intrinsic(_store)
 spread: Callable[[Any], Vector] = intrinsic(_spread)  # one number in every lane
 where: Callable[[Vector, Any, Any], Vector] = intrinsic(_where)  # as in NumPy
 lane: Callable[[Vector, int], Any] = intrinsic(_lane)
