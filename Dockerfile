@@ -20,7 +20,7 @@ COPY app app
 # Compile the kernels for app/kernel_cache.py to find.
 RUN uv pip install --no-deps . \
     && cd /opt/covey/lib/python3*/site-packages/app/ml/kernels \
-    && NUMBA_CACHE_DIR=$PWD/compiled python -P -c "import app.main, app.ml.training" \
+    && NUMBA_CACHE_DIR=$PWD/compiled python -P -c "import app.main, app.ml.training.job" \
     && chmod -R a+rX compiled
 
 FROM system

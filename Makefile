@@ -10,7 +10,7 @@ run: .venv/.runtime
 	$(BIN)/covey serve
 
 test: .venv/.dev
-	$(BIN)/python -c "import app.ml.training"
+	$(BIN)/python -c "import app.ml.training.job"
 	$(BIN)/pytest $(PYTEST)
 
 lint: .venv/.dev

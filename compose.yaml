@@ -79,7 +79,7 @@ services:
       - worker
       - tcp://dask-scheduler:8786
       - --nthreads=${DASK_THREADS:-1}
-      - --preload=app.tasks.cluster.worker
+      - --preload=app.jobs.dask.worker
       - --no-nanny
       - --memory-limit=0
       - --no-dashboard

@@ -43,8 +43,8 @@ def main() -> None:
 
     from pydantic import ValidationError
 
-    from app import logs
     from app.errors import CoveyError
+    from app.runtime import logs
     from app.settings import Settings
 
     try:
@@ -113,9 +113,9 @@ def _serve(settings: "Settings", _: argparse.Namespace) -> None:
     # Importing makes millions of lasting objects; looking for garbage among them
     # would take a third of the start. The app turns the collector back on.
     gc.disable()
+    from app.jobs.worker.pool import Pool
     from app.services.backend import Backend
     from app.services.keys import Keys
-    from app.worker.pool import Pool
 
     with ExitStack() as stack:
         backend = stack.enter_context(closing(Backend.open(settings)))
@@ -164,8 +164,8 @@ def _welcome(settings: "Settings") -> str:
 
 def _work(settings: "Settings", _: argparse.Namespace) -> None:
     """Run jobs, and answer no requests."""
+    from app.jobs.worker.pool import Pool
     from app.services.backend import Backend
-    from app.worker.pool import Pool
 
     with (
         closing(Backend.open(settings)) as backend,

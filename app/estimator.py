@@ -15,9 +15,9 @@ from numpy.typing import NDArray
 from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 
 from app.errors import CoveyError, InvalidInputError
-from app.ml.plan.codec import pack, unpack
 from app.ml.plan.model import Model
-from app.tabular.rows import Rows
+from app.ml.serialization.codec import pack, unpack
+from app.tabular.rows.reader import Rows
 
 
 class _Estimator(BaseEstimator):  # type: ignore[misc]

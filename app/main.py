@@ -16,11 +16,12 @@ from types import FrameType
 import joblib
 from anyio import CapacityLimiter
 
-from app import logs
-from app.allocator import reuse_blocks
 from app.api.application import create_app
 from app.api.metrics import Meter
 from app.api.runtime import Runtime
+from app.jobs.worker.pool import Pool
+from app.runtime import logs
+from app.runtime.allocator import reuse_blocks
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
@@ -28,9 +29,8 @@ from app.services.keys import Keys
 from app.services.models import Models
 from app.services.submissions import Submissions
 from app.serving.cache import ModelCache
-from app.serving.directory import Directory
+from app.serving.lookup_cache import Directory
 from app.settings import MEGABYTE, Settings
-from app.worker.pool import Pool
 
 
 @asynccontextmanager

@@ -47,7 +47,7 @@ class DaskCluster:
         """Have this many live workers, of one thread each, and wait until they join."""
         self.workers = [worker for worker in self.workers if worker.poll() is None]
         joined = self.log.count("Registered to:") + count - len(self.workers)
-        options = ("--nthreads=1", "--no-nanny", "--preload=app.tasks.cluster.worker")
+        options = ("--nthreads=1", "--no-nanny", "--preload=app.jobs.dask.worker")
         while len(self.workers) < count:
             self.workers.append(self._start("worker", self.address, *options))
         eventually(lambda: self.log.count("Registered to:") >= joined)

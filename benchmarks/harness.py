@@ -162,7 +162,7 @@ class Server:
         found = []
         for process in self.descendants():
             with suppress(psutil.NoSuchProcess):
-                if "app.tasks.process" in process.cmdline():
+                if "app.jobs.tasks.process" in process.cmdline():
                     found.append(process)
         return found
 

@@ -5,8 +5,8 @@ from pathlib import Path
 import pytest
 from numba import config
 
-from app.kernel_cache import cache_folder
 from app.ml.kernels import moments
+from app.runtime.kernel_cache import cache_folder
 
 
 @pytest.fixture

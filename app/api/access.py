@@ -13,8 +13,8 @@ from starlette.datastructures import MutableHeaders
 
 from app.api.bodies import limited
 from app.api.runtime import Runtime, runtime_of
+from app.db.idempotency import Receipt
 from app.db.keys import Role
-from app.db.receipts import Receipt
 from app.errors import FileMissingError, InvalidInputError
 from app.limits import MAX_JSON_BYTES
 from app.spec.base import suggest

@@ -19,12 +19,12 @@ from app.api.bodies import limited
 from app.api.runtime import Runtime
 from app.errors import TooLargeError
 from app.limits import MAX_JSON_BYTES
-from app.ml.analysis.report import build_report
-from app.ml.analysis.shapley import Explainer
+from app.ml.inspection.report import build_report
+from app.ml.inspection.shapley import Explainer
 from app.ml.plan.model import Model
 from app.serving.cache import Loaded
 from app.serving.predictions import gather
-from app.tabular.rows import Rows
+from app.tabular.rows.reader import Rows
 
 _Result = TypeVar("_Result")
 

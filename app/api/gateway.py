@@ -8,12 +8,12 @@ from time import perf_counter
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from app import logs
 from app.api import predict
 from app.api.formats import JSON
 from app.api.problems import problem_response
 from app.api.runtime import runtime_of
 from app.ids import new_id
+from app.runtime import logs
 
 log = logging.getLogger(__name__)
 

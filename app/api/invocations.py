@@ -16,7 +16,7 @@ from app.api.predict import Asked, Posted
 from app.errors import InvalidInputError
 from app.serving.cache import Loaded
 from app.serving.predictions import Scored, read_table
-from app.tabular.rows import Rows
+from app.tabular.rows.reader import Rows
 
 _FORMS = ("dataframe_split", "dataframe_records", "inputs", "instances")
 

@@ -23,7 +23,7 @@ from app.errors import InvalidInputError, MalformedError, TooLargeError
 from app.limits import MAX_PREDICT_CELLS
 from app.serving.cache import Loaded
 from app.serving.predictions import Scored, check_size
-from app.tabular.rows import Rows
+from app.tabular.rows.reader import Rows
 
 _JSON_LENGTH = b"inference-header-content-length"
 # Integers go in as floats, since only those can be missing.

@@ -20,7 +20,7 @@ from app.api.runtime import Runtime
 from app.serving.cache import Loaded
 from app.serving.predictions import Scored, gather, read_json, read_table, score
 from app.settings import MEGABYTE
-from app.tabular.rows import Rows
+from app.tabular.rows.reader import Rows
 
 # A hop to a thread costs more than a small request does, so those stay on the loop.
 _INLINE_BYTES = 32_768

@@ -12,8 +12,9 @@ from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
 
-from app import errors, logs
+from app import errors
 from app.limits import MAX_SPEC_DEPTH
+from app.runtime import logs
 
 log = logging.getLogger(__name__)
 

@@ -14,7 +14,7 @@ from app.services.jobs import Jobs
 from app.services.keys import Keys
 from app.services.models import Models
 from app.services.submissions import Submissions
-from app.serving.directory import Directory
+from app.serving.lookup_cache import Directory
 
 
 @dataclass(frozen=True, slots=True)

@@ -12,13 +12,13 @@ from app.db.keys import Role
 from app.db.models import ModelRecord
 from app.db.owned import PageRequest
 from app.errors import Notice
+from app.jobs.contracts.messages import Failure
+from app.jobs.contracts.payloads import JobKind, JobResult
 from app.limits import MAX_PAGE_ITEMS
-from app.ml.summary import Summary
+from app.ml.recipe.summary import Summary
 from app.spec.values import Label, Task
 from app.tabular.columns import Column
 from app.tabular.options import ReadOptions
-from app.work.kinds import JobKind, JobResult
-from app.work.messages import Failure
 
 Row = dict[str, Any]
 

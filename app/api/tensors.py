@@ -9,7 +9,7 @@ import numpy as np
 
 from app.api.protocol_schemas import Datatype, InputTensor
 from app.errors import InvalidInputError
-from app.tabular.text import quote
+from app.tabular.parsing.text import quote
 
 _KINDS = {"UINT": "u", "INT": "i", "FP": "f"}
 _DTYPES = {"BOOL": np.dtype(bool)} | {

@@ -7,8 +7,8 @@ from sqlalchemy import Connection
 from app.db import folders
 from app.db.owned import Page, PageRequest, Record, Records, now
 from app.db.tables import datasets
+from app.jobs.contracts.payloads import NewDataset
 from app.storage.datasets import DatasetFiles
-from app.work.kinds import NewDataset
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -12,9 +12,9 @@ from app.db.owned import Page, PageRequest, Record, Records, now
 from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.db.tables import job_inputs, job_orders, jobs
 from app.errors import ConflictError, Notice
+from app.jobs.contracts.messages import Failure
+from app.jobs.contracts.payloads import JobKind, JobResult, Order
 from app.spec.values import Task
-from app.work.kinds import JobKind, JobResult, Order
-from app.work.messages import Failure
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")

@@ -11,9 +11,9 @@ from app.db.owned import Page, PageRequest, Record, Records, now
 from app.db.tables import aliases, model_names, models
 from app.errors import NotFoundError
 from app.ids import MODEL_ID_PATTERN
-from app.ml.summary import Summary
+from app.jobs.contracts.payloads import NewModel
+from app.ml.recipe.summary import Summary
 from app.storage.artifacts import Artifact
-from app.work.kinds import NewModel
 
 LATEST = "latest"
 DEFAULT_ALIAS = "production"

@@ -17,8 +17,8 @@ from app.db.owned import now
 from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.db.tables import job_orders, jobs
 from app.ids import new_id
-from app.work.kinds import JobResult
-from app.work.messages import Failure, Progress
+from app.jobs.contracts.messages import Failure, Progress
+from app.jobs.contracts.payloads import JobResult
 
 
 @dataclass(frozen=True)

@@ -18,11 +18,11 @@ from sqlalchemy import (
 
 from app.db.columns import Document, Moment, Words
 from app.errors import Notice
-from app.ml.summary import Summary
+from app.jobs.contracts.messages import Failure
+from app.jobs.contracts.payloads import JobResult
+from app.ml.recipe.summary import Summary
 from app.storage.artifacts import Artifact
 from app.storage.datasets import DatasetFiles
-from app.work.kinds import JobResult
-from app.work.messages import Failure
 
 # SQLite can alter only those constraints that have names.
 metadata = MetaData(

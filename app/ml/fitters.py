@@ -1,14 +1,14 @@
 """Importing this registers every spec type's fitting function, with its library."""
 
 from app.ml.ensembles import adaboost, bagging, stacking, voting
-from app.ml.learners import dense, gradient_boosting, net, tree, xgboost
+from app.ml.learners import gradient_boosting, linear, mlp, tree, xgboost
 
 __all__ = [
     "adaboost",
     "bagging",
-    "dense",
     "gradient_boosting",
-    "net",
+    "linear",
+    "mlp",
     "stacking",
     "tree",
     "voting",

@@ -5,14 +5,14 @@ from typing import get_args
 from app.db.datasets import DatasetRecord
 from app.db.models import ModelRecord
 from app.errors import InvalidInputError, Notice
-from app.ml.analysis import requests
-from app.ml.recipe import Recipe, resolve
+from app.jobs.contracts.payloads import AnalysisOrder
+from app.ml.inspection import requests
 from app.ml.recipe.columns import check_roles
-from app.ml.summary import Summary
+from app.ml.recipe.options import ClassMetric, Metric, NumberMetric, TrainingOptions
+from app.ml.recipe.resolving import Recipe, resolve
+from app.ml.recipe.summary import Summary
 from app.spec.base import suggest
-from app.spec.training import ClassMetric, Metric, NumberMetric, TrainingOptions
 from app.storage.store import Store
-from app.work.kinds import AnalysisOrder
 
 _MOST_DEPENDENCE_POINTS = 200_000
 

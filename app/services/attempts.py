@@ -9,9 +9,9 @@ from app.db import datasets, models, queue
 from app.db.database import Connection
 from app.db.queue import Attempt
 from app.errors import CoveyError
+from app.jobs.contracts.messages import Failure, Progress, Setback
+from app.jobs.contracts.payloads import NewModel, Order, Outcome
 from app.services.backend import Backend
-from app.work.kinds import NewModel, Order, Outcome
-from app.work.messages import Failure, Progress, Setback
 
 log = logging.getLogger(__name__)
 

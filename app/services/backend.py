@@ -6,11 +6,11 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Self
 
-from app.db import folders, receipts
+from app.db import folders, idempotency
 from app.db.database import Connection, Database
+from app.db.idempotency import Receipt
 from app.db.migrate import migrate
 from app.db.owned import R
-from app.db.receipts import Receipt
 from app.errors import CoveyError
 from app.settings import Settings
 from app.storage.connect import open_store
@@ -47,7 +47,7 @@ class Backend:
         if receipt is None:
             return None
         with self.database.reading() as connection:
-            earlier = receipts.created_id(connection, workspace, receipt)
+            earlier = idempotency.created_id(connection, workspace, receipt)
             return None if earlier is None else get(connection, workspace, earlier)
 
     def create_once(
@@ -59,10 +59,10 @@ class Backend:
     ) -> R:
         """Commit `add`, unless a twin of this request has got there first."""
         with self.database.writing(workspace) as connection:
-            if earlier := receipts.created_id(connection, workspace, receipt):
+            if earlier := idempotency.created_id(connection, workspace, receipt):
                 return get(connection, workspace, earlier)
             created = add(connection)
-            receipts.add(connection, workspace, receipt, created.id)
+            idempotency.add(connection, workspace, receipt, created.id)
             return created
 
     def publish(self, draft: Path, folder: str) -> None:
@@ -86,7 +86,7 @@ class Backend:
         """Clear away whatever crashes have left behind, and expired receipts."""
         self.store.scratch.sweep()
         with self.database.writing() as connection:
-            receipts.expire(connection)
+            idempotency.expire(connection)
             due = folders.condemn_due(connection)
         for folder in due:
             self.discard(folder)

@@ -9,9 +9,10 @@ import pyarrow as pa
 
 from app.db import datasets, folders, jobs
 from app.db.datasets import DatasetRecord
+from app.db.idempotency import Receipt
 from app.db.owned import Page, PageRequest
-from app.db.receipts import Receipt
 from app.ids import new_id
+from app.jobs.contracts.payloads import NewDataset
 from app.services.backend import Backend
 from app.services.names import dataset_name
 from app.services.samples import SampleName, write_sample
@@ -20,7 +21,6 @@ from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
 from app.tabular import writing
 from app.tabular.ingest import ingest
 from app.tabular.options import ReadOptions
-from app.work.kinds import NewDataset
 
 DownloadFormat = Literal["csv", "parquet"]
 

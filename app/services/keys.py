@@ -8,9 +8,9 @@ from pydantic import Field
 
 from app.db import keys
 from app.db.database import Connection
+from app.db.idempotency import Receipt
 from app.db.keys import DEFAULT_WORKSPACE, KeyRecord, Role
 from app.db.owned import Page, PageRequest, now
-from app.db.receipts import Receipt
 from app.errors import ForbiddenError, NotFoundError
 from app.ids import new_id
 from app.services.backend import Backend

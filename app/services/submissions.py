@@ -6,26 +6,26 @@ from typing import Any
 
 from pydantic import Field
 
-from app.allowance import Allowance
 from app.db import datasets, jobs, models
 from app.db.database import Connection
 from app.db.datasets import DatasetRecord
+from app.db.idempotency import Receipt
 from app.db.jobs import JobRecord
 from app.db.models import ModelRecord
 from app.db.owned import now
-from app.db.receipts import Receipt
 from app.errors import NotFoundError, QueueFullError
 from app.ids import new_id
+from app.jobs.contracts.payloads import BatchPredictionOrder, Order, TrainOrder
 from app.limits import MAX_NAME_LENGTH
-from app.ml.analysis.requests import AnyAnalysis, TimeLimit
-from app.ml.recipe import resolve
+from app.ml.inspection.requests import AnyAnalysis, TimeLimit
+from app.ml.recipe.options import TrainingOptions
+from app.ml.recipe.resolving import resolve
+from app.runtime.resource_limits import Allowance
 from app.services.analyses import order_analysis, require_columns
 from app.services.backend import Backend
 from app.services.names import ModelName, Name, model_name
 from app.settings import MEGABYTE
 from app.spec.base import Strict
-from app.spec.training import TrainingOptions
-from app.work.kinds import BatchPredictionOrder, Order, TrainOrder
 
 
 class JobRequest(TrainingOptions):

@@ -9,12 +9,12 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_PREDICT_CELLS, MAX_PREDICT_ROWS
-from app.ml.analysis.intervals import intervals
 from app.ml.plan.model import Model
+from app.ml.uncertainty.conformal_intervals import intervals
 from app.serving.cache import Loaded
 from app.serving.scoring import distinct_warnings
 from app.tabular.options import ReadOptions
-from app.tabular.rows import Rows
+from app.tabular.rows.reader import Rows
 
 
 @dataclass(slots=True)

@@ -8,8 +8,8 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from app.errors import Notice
-from app.ml.plan.codec import unpack
 from app.ml.plan.model import Model
+from app.ml.serialization.codec import unpack
 from app.spec.values import Label
 from app.storage.artifacts import Artifact, load_artifact
 from app.storage.store import Store

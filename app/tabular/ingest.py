@@ -11,17 +11,17 @@ from typing import TypeVar
 import pyarrow as pa
 
 from app.errors import InvalidInputError, Notice
-from app.tabular.cells import ARROW_TYPES, BadCellError, Cells
 from app.tabular.columns import Profile, Spelling
 from app.tabular.fields import Field
-from app.tabular.formats import open_table
-from app.tabular.habits import Habits, choose, spell
-from app.tabular.inference import Evidence
+from app.tabular.inference.column_types import Evidence
+from app.tabular.inference.locale_inference import Habits, choose, spell
+from app.tabular.inference.profiling import Profiler
 from app.tabular.options import ReadOptions
-from app.tabular.profiling import Profiler
-from app.tabular.source import Batch, Source, no_rows, renamed, unique_names
+from app.tabular.parsing.cells import ARROW_TYPES, BadCellError, Cells
+from app.tabular.parsing.text import quote, tidy
+from app.tabular.readers.formats import open_table
+from app.tabular.readers.source import Batch, Source, no_rows, renamed, unique_names
 from app.tabular.stored import incompressible, parquet_writer, row_groups
-from app.tabular.text import quote, tidy
 
 T = TypeVar("T")
 # How to read each column of a file, by its place. Unnamed, empty columns are left out.

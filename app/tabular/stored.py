@@ -7,9 +7,9 @@ from pathlib import Path
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from app.tabular.cells import ARROW_TYPES
 from app.tabular.columns import Column, Profile
-from app.tabular.source import batch_bytes
+from app.tabular.parsing.cells import ARROW_TYPES
+from app.tabular.readers.source import batch_bytes
 
 
 @dataclass(frozen=True)

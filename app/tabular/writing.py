@@ -7,8 +7,8 @@ from typing import Any
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from app.tabular import text as texts
-from app.tabular.cells import Cells, as_text
+from app.tabular.parsing import text as texts
+from app.tabular.parsing.cells import Cells, as_text
 from app.tabular.stored import parquet_writer, row_groups
 
 

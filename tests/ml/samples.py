@@ -8,16 +8,16 @@ import numpy as np
 import pyarrow as pa
 from pydantic import TypeAdapter
 
-from app.ml.binning import binned
 from app.ml.context import Context
+from app.ml.data.batch import NUMERIC, Batch
+from app.ml.data.binning import binned
+from app.ml.data.sample import Sample, Table
 from app.ml.fitting import fit
-from app.ml.plan.batch import NUMERIC, Batch
-from app.ml.recipe import resolve
-from app.ml.sample import Sample, Table
-from app.ml.training import train
+from app.ml.recipe.options import TrainingOptions
+from app.ml.recipe.resolving import resolve
+from app.ml.training.job import train
 from app.spec.node import Shape
 from app.spec.nodes import Spec
-from app.spec.training import TrainingOptions
 from app.tabular.ingest import write_dataset
 from app.tabular.stored import StoredTable
 

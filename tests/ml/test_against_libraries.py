@@ -8,10 +8,10 @@ from sklearn.pipeline import make_pipeline
 from sklearn.preprocessing import StandardScaler
 
 from app.ml.context import Context
-from app.ml.learners import booster_columns
-from app.ml.learners.booster_columns import LONG_SAMPLE
+from app.ml.data.batch import NUMERIC
+from app.ml.learners import booster_matrix
+from app.ml.learners.booster_matrix import LONG_SAMPLE
 from app.ml.learners.boosting import Boosting
-from app.ml.plan.batch import NUMERIC
 from tests.ml.samples import CLASSES, fitted, mixed, outputs_for, resolved, sample_of
 
 
@@ -29,8 +29,8 @@ from tests.ml.samples import CLASSES, fitted, mixed, outputs_for, resolved, samp
 def test_a_boosters_plan_predicts_what_its_library_does(
     spec, task, long_sample, monkeypatch
 ):
-    monkeypatch.setattr(booster_columns, "LONG_SAMPLE", long_sample)
-    monkeypatch.setattr(booster_columns, "_TYPICAL_ROWS", 100)
+    monkeypatch.setattr(booster_matrix, "LONG_SAMPLE", long_sample)
+    monkeypatch.setattr(booster_matrix, "_TYPICAL_ROWS", 100)
     whole, context = mixed(task, 1500), Context.local()
     sample, watched = whole.at(np.arange(1000)), whole.at(np.arange(1000, 1500))
     boosting = Boosting(resolved(spec, sample), sample, watched, context)

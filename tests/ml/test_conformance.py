@@ -8,8 +8,8 @@ import joblib
 import numpy as np
 import pytest
 
-from app.ml.plan import codec
-from app.ml.plan.codec import pack, pack_in_parts
+from app.ml.serialization import codec
+from app.ml.serialization.codec import pack, pack_in_parts
 from app.spec.nodes import AnyNode
 from app.storage.artifacts import MODEL, save_artifact
 from app.storage.store import DiskStore

@@ -6,12 +6,12 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from app.ml.kernels import descent, layout
-from app.ml.kernels.dense import weighted_median
+from app.ml.data.batch import NUMERIC
+from app.ml.kernels import adam, tree_layout
 from app.ml.kernels.moments import moments
 from app.ml.kernels.neighbours import find_nearest
-from app.ml.kernels.trees import FIRST_VALUE, OUTPUT, ROOT
-from app.ml.plan.batch import NUMERIC
+from app.ml.kernels.network import weighted_median
+from app.ml.kernels.tree_traversal import FIRST_VALUE, OUTPUT, ROOT
 from tests.ml.samples import fitted, sample_of
 
 seeds = pytest.mark.parametrize("seed", range(25))
@@ -72,18 +72,18 @@ def test_a_full_tree_parts_all_rows_that_differ(seed, splitter):
 
 
 def leaf_of(words, at, codes):
-    while jump := words[at] >> layout.JUMP_SHIFT & layout.FIELD_MASK:
+    while jump := words[at] >> tree_layout.JUMP_SHIFT & tree_layout.FIELD_MASK:
         word = words[at]
         code, missing = (
-            codes[word & layout.FEATURE_MASK],
-            word >> layout.MISSING_SHIFT & 1,
+            codes[word & tree_layout.FEATURE_MASK],
+            word >> tree_layout.MISSING_SHIFT & 1,
         )
-        if word >> layout.SET_SHIFT & 1:
+        if word >> tree_layout.SET_SHIFT & 1:
             right = words[at + jump + 2 + code // 64] >> code % 64 & 1
         else:
-            right = (code - missing) % 2**64 > word >> layout.TEST_SHIFT
+            right = (code - missing) % 2**64 > word >> tree_layout.TEST_SHIFT
         at += jump + right
-    return (words[at] >> layout.TEST_SHIFT) - layout.CODES
+    return (words[at] >> tree_layout.TEST_SHIFT) - tree_layout.CODES
 
 
 @seeds
@@ -169,15 +169,15 @@ def test_a_nets_first_step_goes_down_the_true_slope(classes):
     slopes = np.array(
         [loss(start + h) - loss(start - h) for h in np.eye(len(start)) * 1e-6]
     )
-    state = np.zeros((descent.STATE_ROWS, len(start)), np.float32)
-    state[descent.CURRENT] = start
+    state = np.zeros((adam.STATE_ROWS, len(start)), np.float32)
+    state[adam.CURRENT] = start
     rows = (numbers.astype("f4"), slots, targets.astype("f4"), weights.astype("f4"))
     sizes, order = np.array([5, 6, outputs]), np.arange(30)
-    total = descent.descend(state, sizes, *rows, order, 30, classes > 0, alpha, 0.01, 0)
+    total = adam.descend(state, sizes, *rows, order, 30, classes > 0, alpha, 0.01, 0)
     assert total / 30 == pytest.approx(loss(start), rel=1e-5)
-    np.testing.assert_allclose(state[descent._GRADIENT], slopes / 2e-6, atol=1e-5)
+    np.testing.assert_allclose(state[adam._GRADIENT], slopes / 2e-6, atol=1e-5)
     steep = abs(slopes) > 1e-9
-    moved = (start - state[descent.CURRENT])[steep]
+    moved = (start - state[adam.CURRENT])[steep]
     np.testing.assert_allclose(moved, 0.01 * np.sign(slopes[steep]), atol=1e-4)
 
 
@@ -208,7 +208,7 @@ def test_every_feature_is_found_at_any_width(splitter, width, classes):
         targets = values[:, telling] * (classes - 1 if classes else 3.5)
         sample = sample_of(values, targets, classes)
         stump = fitted({"type": "tree", "splitter": splitter, "max_depth": 1}, sample)
-        assert stump.words[0] & layout.FEATURE_MASK == telling
+        assert stump.words[0] & tree_layout.FEATURE_MASK == telling
 
 
 @pytest.mark.parametrize("name", ["random_forest", "extra_trees"])
@@ -218,7 +218,7 @@ def test_features_that_tell_alike_are_chosen_alike(name, width):
     sample = sample_of(values, [0, 0, 1, 1], 0)
     spec = {"type": name, "n_estimators": 1000, "bootstrap": False}
     forest = fitted(spec, sample)
-    roots = forest.words[forest.index[:, ROOT]] & layout.FEATURE_MASK
+    roots = forest.words[forest.index[:, ROOT]] & tree_layout.FEATURE_MASK
     assert stats.chisquare(np.bincount(roots, minlength=width)).pvalue > 1e-4
 
 
@@ -230,8 +230,8 @@ def test_a_tree_uses_only_the_features_that_it_is_given(splitter, width):
     given = np.array([1, width - 3, width - 1])
     spec = {"type": "tree", "splitter": splitter, "max_features": 2}
     words = fitted(spec, replace(sample, features=given)).words
-    splits = words[words >> layout.JUMP_SHIFT & layout.FIELD_MASK > 0]
-    assert set(splits & layout.FEATURE_MASK) == set(given)
+    splits = words[words >> tree_layout.JUMP_SHIFT & tree_layout.FIELD_MASK > 0]
+    assert set(splits & tree_layout.FEATURE_MASK) == set(given)
 
 
 def test_random_cuts_count_more_rows_than_sixteen_bits_hold():
@@ -239,7 +239,7 @@ def test_random_cuts_count_more_rows_than_sixteen_bits_hold():
     values = (rng.random((140_000, 6)) < 0.02) * 1
     sample = sample_of(values, values[:, 4] & (rng.random(140_000) < 0.5), 2)
     stump = fitted({"type": "tree", "splitter": "random", "max_depth": 1}, sample)
-    assert stump.words[0] & layout.FEATURE_MASK == 4
+    assert stump.words[0] & tree_layout.FEATURE_MASK == 4
 
 
 @seeds

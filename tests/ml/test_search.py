@@ -4,9 +4,9 @@ import numpy as np
 import pytest
 
 from app.errors import InvalidInputError
-from app.ml.evaluation.metrics import Scored
-from app.ml.search import racing
-from app.ml.search.selection import choose_temperature, choose_weights
+from app.ml.metrics.scoring import Scored
+from app.ml.search.auto import fit_candidate
+from app.ml.search.auto.ensemble_selection import choose_temperature, choose_weights
 from tests.ml.samples import CLASSES, recipe_for, scores, table_for, trained
 
 AUTO = {"type": "auto", "time_budget_s": 1.5}
@@ -61,13 +61,13 @@ def test_a_search_of_noise_reports_chance(spec):
 
 @pytest.mark.parametrize("role", ["group", "time"])
 def test_auto_honours_group_and_time(role, monkeypatch):
-    pairs, start = [], racing.start
+    pairs, start = [], fit_candidate.start
 
     def watch(spec, sample, watched, context):
         pairs.append((sample, watched))
         return start(spec, sample, watched, context)
 
-    monkeypatch.setattr(racing, "start", watch)
+    monkeypatch.setattr(fit_candidate, "start", watch)
     columns = table_for("binary") | {"unit": np.arange(600) % 60}
     trained(columns, spec=AUTO, validation={role: "unit"})
     assert len(pairs) >= 2

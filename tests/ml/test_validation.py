@@ -5,10 +5,10 @@ import pytest
 from sklearn import metrics
 
 from app.errors import InvalidInputError
-from app.ml.ensembles import unseen
-from app.ml.evaluation.metrics import Scored, estimates, score
 from app.ml.learners import boosting
-from app.tabular import profiling
+from app.ml.metrics.scoring import Scored, estimates, score
+from app.ml.validation import out_of_fold
+from app.tabular.inference import profiling
 from tests.ml.samples import recipe_for, scores, table_for, trained
 
 FOREST = {"type": "random_forest", "n_estimators": 80}
@@ -100,7 +100,7 @@ def test_rows_of_one_group_cannot_vouch_for_each_other():
 
 @pytest.mark.parametrize("roles", [["group"], ["time"], ["group", "time"]])
 def test_group_and_time_hold_at_every_depth(roles, monkeypatch):
-    pairs, fit_split, problem = [], unseen._fit_split, boosting.Problem
+    pairs, fit_split, problem = [], out_of_fold._fit_split, boosting.Problem
 
     def record_split(spec, sample, share, split, context):
         if len(split.test):
@@ -111,7 +111,7 @@ def test_group_and_time_hold_at_every_depth(roles, monkeypatch):
         pairs.extend([(sample, watched)] if watched else [])
         return problem(sample, watched, seed)
 
-    monkeypatch.setattr(unseen, "_fit_split", record_split)
+    monkeypatch.setattr(out_of_fold, "_fit_split", record_split)
     monkeypatch.setattr(boosting, "Problem", record_problem)
     rng, columns = np.random.default_rng(0), table_for("regression", 900)
     columns |= {role: rng.integers(200, size=900) for role in roles}

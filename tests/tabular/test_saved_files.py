@@ -12,8 +12,8 @@ import pytest
 from pyarrow import parquet
 
 from app.errors import CoveyError
-from app.tabular import delimited
-from app.tabular.dialect import may_hold_codes
+from app.tabular.readers import delimited
+from app.tabular.readers.dialect import may_hold_codes
 from tests.machine import public_data
 from tests.tabular.files import columns, read
 

@@ -10,10 +10,10 @@ from app.api.formats import JSON
 from app.api.openapi import rows_body
 from app.api.routes.models import Ref
 from app.api.schemas import Job
-from app.ml.analysis.bootstrap import estimate_column
-from app.ml.analysis.charts import Report
-from app.ml.analysis.requests import AnalysisRequest, BootstrapRequest
-from app.ml.analysis.results import BootstrapEstimate, Explanation
+from app.ml.inspection.report_schema import Report
+from app.ml.inspection.requests import AnalysisRequest, BootstrapRequest
+from app.ml.inspection.results import BootstrapEstimate, Explanation
+from app.ml.uncertainty.bootstrap import estimate_column
 
 router = guarded_router("insights")
 

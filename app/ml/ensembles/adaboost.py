@@ -6,20 +6,20 @@ from functools import partial
 import numpy as np
 
 from app.ml.context import Context
+from app.ml.data.batch import Plan
+from app.ml.data.sample import Sample
 from app.ml.ensembles.combining import combine
-from app.ml.evaluation.calibration import fit_sharpness
-from app.ml.evaluation.metrics import Scored
-from app.ml.evaluation.splits import at_most, holdout
 from app.ml.fitting import fit, fitter
-from app.ml.kernels.reweighting import (
+from app.ml.kernels.adaboost import (
     LOSSES,
     resample,
     reweigh_classes,
     reweigh_numbers,
 )
-from app.ml.plan.batch import Plan
+from app.ml.metrics.scoring import Scored
 from app.ml.plan.combining import Softmax
-from app.ml.sample import Sample
+from app.ml.validation.calibration import fit_sharpness
+from app.ml.validation.splits import at_most, holdout
 from app.spec.learners import KnnSpec
 from app.spec.nodes import AdaBoostSpec
 

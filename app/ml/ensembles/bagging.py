@@ -7,17 +7,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.context import Context
+from app.ml.data.batch import Plan
+from app.ml.data.draws import draw
+from app.ml.data.sample import Sample
 from app.ml.ensembles.combining import combine
 from app.ml.ensembles.dividing import divides
-from app.ml.ensembles.draws import draw
-from app.ml.evaluation.splits import shared_fold
 from app.ml.fitting import fit, fitter
 from app.ml.kernels.compiling import Floats2D, Ints
-from app.ml.kernels.dense import weighted_median
-from app.ml.plan.batch import Plan
+from app.ml.kernels.network import weighted_median
 from app.ml.plan.combining import votes_of
 from app.ml.plan.forest import Forest
-from app.ml.sample import Sample
+from app.ml.validation.splits import shared_fold
 from app.spec.bags import as_bagging
 from app.spec.learners import GrowsForest, TreeSpec
 from app.spec.nodes import BaggingSpec

@@ -4,9 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
+from app.ml.data.batch import Plan
 from app.ml.kernels.compiling import Floats
-from app.ml.kernels.layout import CODES, TEST_SHIFT
-from app.ml.plan.batch import Plan
+from app.ml.kernels.tree_layout import CODES, TEST_SHIFT
 from app.ml.plan.combining import Blend, Constant, Median
 from app.ml.plan.forest import Forest
 

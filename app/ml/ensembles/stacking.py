@@ -7,15 +7,15 @@ from functools import partial, reduce
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.ml.binning import binned
 from app.ml.context import Context
-from app.ml.ensembles.unseen import Unseen, out_of_bag, out_of_fold
-from app.ml.evaluation.splits import Split, folds
+from app.ml.data.batch import NUMERIC, Plan
+from app.ml.data.binning import binned
+from app.ml.data.sample import Sample
 from app.ml.fitting import fit, fitter
 from app.ml.kernels.compiling import Floats2D, Ints
-from app.ml.plan.batch import NUMERIC, Plan
 from app.ml.plan.combining import Stack, stacked_features
-from app.ml.sample import Sample
+from app.ml.validation.out_of_fold import Unseen, out_of_bag, out_of_fold
+from app.ml.validation.splits import Split, folds
 from app.spec.bags import as_bagging, enough_out_of_bag
 from app.spec.learners import LinearSpec
 from app.spec.node import Node

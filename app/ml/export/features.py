@@ -7,15 +7,15 @@ import numpy as np
 import pyarrow as pa
 from onnx import TensorProto
 
+from app.ml.data.batch import NUMERIC, Space
 from app.ml.export.graph import DOUBLE, INT64, Graph, Name
 from app.ml.kernels.compiling import Floats, Ints
 from app.ml.kernels.encoding import HOUR, WHOLE, derive
-from app.ml.kernels.layout import FIRST_LEVEL_CODE, OTHER_CODE
-from app.ml.plan.batch import NUMERIC, Space
+from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, OTHER_CODE
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
-from app.tabular.numbers import scan_numbers
-from app.tabular.rows import RowReader
+from app.tabular.parsing.numbers import scan_numbers
+from app.tabular.rows.reader import RowReader
 
 # ONNX Runtime rewrites a set whose members are all below this as a chain of tests, and
 # merges neighbouring chains without regard to where they send missing values.

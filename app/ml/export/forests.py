@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.data.batch import NUMERIC, Space
 from app.ml.export import graph as onnx_graph
 from app.ml.export.features import CODE_OFFSET, Features
 from app.ml.export.graph import INT64, Name
-from app.ml.kernels import layout
+from app.ml.kernels import tree_layout
 from app.ml.kernels.compiling import Floats, Ints
-from app.ml.kernels.trees import FIRST_VALUE, OUTPUT, ROOT, list_splits
-from app.ml.plan.batch import NUMERIC, Space
+from app.ml.kernels.tree_traversal import FIRST_VALUE, OUTPUT, ROOT, list_splits
 from app.ml.plan.forest import Forest
 
 Mask = NDArray[np.bool_]
@@ -110,7 +110,9 @@ class _Run:
             "nodes_falseleafs": onnx_graph.Ints(is_leaf[1]),
         }
         owners = np.broadcast_to(np.repeat(trees, sizes), is_leaf.shape)
-        leaves = (words[children[is_leaf]] >> layout.TEST_SHIFT) - layout.CODES
+        leaves = (
+            words[children[is_leaf]] >> tree_layout.TEST_SHIFT
+        ) - tree_layout.CODES
         return cls(splits, owners[is_leaf], leaves)
 
     def apply(
@@ -128,7 +130,7 @@ class _Run:
 
 
 def _jumps(words: Ints) -> Ints:
-    return words >> layout.JUMP_SHIFT & layout.FIELD_MASK
+    return words >> tree_layout.JUMP_SHIFT & tree_layout.FIELD_MASK
 
 
 def _tests(
@@ -136,11 +138,11 @@ def _tests(
 ) -> tuple[dict[str, Any], Mask]:
     """The attributes that describe the splits, and where passing one means right."""
     splits = words[places]
-    features = splits & layout.FEATURE_MASK
-    is_set = splits >> layout.SET_SHIFT & 1 == 1
-    missing_right = splits >> layout.MISSING_SHIFT & 1
+    features = splits & tree_layout.FEATURE_MASK
+    is_set = splits >> tree_layout.SET_SHIFT & 1 == 1
+    missing_right = splits >> tree_layout.MISSING_SHIFT & 1
     # Codes up to c stand for the numbers up to the c-th cut point.
-    last_code = (splits >> layout.TEST_SHIFT) + missing_right
+    last_code = (splits >> tree_layout.TEST_SHIFT) + missing_right
     cut = space.cut_starts[features] + last_code - 1
     cut = np.where(cut < space.cut_starts[features + 1], cut, -1)
     limits = np.where(
@@ -158,7 +160,7 @@ def _tests(
         bins, firsts = space.bins[features[is_set]], left[is_set] + 2
         tests["membership_values"], flipped = _members(words, firsts, bins)
         right_if_true[is_set] = ~flipped
-        missing_right[is_set] = words[firsts] >> layout.MISSING_CODE & 1
+        missing_right[is_set] = words[firsts] >> tree_layout.MISSING_CODE & 1
     missing_passes = missing_right == right_if_true
     tests["nodes_missing_value_tracks_true"] = onnx_graph.Ints(missing_passes)
     return tests, right_if_true

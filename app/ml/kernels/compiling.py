@@ -13,7 +13,7 @@ from numba import config, njit, types
 from numba.extending import intrinsic
 from numpy.typing import NDArray
 
-from app.kernel_cache import cache_folder
+from app.runtime.kernel_cache import cache_folder
 
 config.CACHE_DIR = str(cache_folder(Path(__file__).parent))
 

@@ -13,7 +13,7 @@ from app.ml.kernels.compiling import (
     kernel,
     step,
 )
-from app.ml.kernels.layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
+from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
 
 WHOLE, MONTH, DAY, WEEKDAY, HOUR = range(5)
 

@@ -8,18 +8,18 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.context import Context
-from app.ml.evaluation.metrics import Scored, loss
-from app.ml.evaluation.splits import holdout
+from app.ml.data.batch import Plan
+from app.ml.data.sample import Sample
 from app.ml.fitting import constant_plan, fitter
 from app.ml.kernels.compiling import Floats2D
-from app.ml.kernels.dense import softmax
-from app.ml.learners.booster_columns import Columns
-from app.ml.learners.conversion import to_forest
+from app.ml.kernels.network import softmax
+from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.inputs import Targets
-from app.ml.learners.pacing import Pacer
-from app.ml.plan.batch import Plan
+from app.ml.learners.thread_tuning import Pacer
+from app.ml.learners.treelite_import import to_forest
+from app.ml.metrics.scoring import Scored, loss
 from app.ml.plan.combining import Softmax
-from app.ml.sample import Sample
+from app.ml.validation.splits import holdout
 from app.spec.learners import Boosts
 
 

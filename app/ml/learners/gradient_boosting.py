@@ -11,7 +11,7 @@ import treelite
 from numpy.typing import NDArray
 
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.booster_columns import Columns
+from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.boosting import Problem, start_booster
 from app.spec.learners import GradientBoostingSpec
 from app.spec.values import count_of

@@ -2,11 +2,11 @@
 
 from app.errors import InvalidInputError
 from app.ml.context import Context
+from app.ml.data.sample import Sample
 from app.ml.fitting import fitter
 from app.ml.kernels.growing.tree import grow_tree
-from app.ml.kernels.layout import MOST_LEAVES
+from app.ml.kernels.tree_layout import MOST_LEAVES
 from app.ml.plan.forest import Forest
-from app.ml.sample import Sample
 from app.spec.learners import TreeSpec
 from app.spec.values import count_of
 

@@ -8,7 +8,7 @@ import treelite
 import xgboost
 
 from app.ml.kernels.compiling import Floats2D
-from app.ml.learners.booster_columns import Columns
+from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.boosting import Problem, start_booster
 from app.spec.learners import XGBoostSpec
 

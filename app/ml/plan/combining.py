@@ -6,9 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from app.ml.data.batch import Batch, Plan, Space
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.kernels.dense import softmax, weighted_median
-from app.ml.plan.batch import Batch, Plan, Space
+from app.ml.kernels.network import softmax, weighted_median
 
 # What it costs to call one member, in microseconds.
 _CALL = 0.5

@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from app.ml.data.batch import Batch, Space
 from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.kernels.encoding import derive
-from app.ml.plan.batch import Batch, Space
 
 
 @dataclass(frozen=True, eq=False)

@@ -8,9 +8,10 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import InvalidInputError
+from app.ml.data.batch import Batch
 from app.ml.kernels.compiling import Floats, Floats2D, Ints, Ints2D
-from app.ml.kernels.layout import FEATURE_MASK, SET_SHIFT
-from app.ml.kernels.trees import (
+from app.ml.kernels.tree_layout import FEATURE_MASK, SET_SHIFT
+from app.ml.kernels.tree_traversal import (
     FIRST_VALUE,
     MOST_WORDS,
     OUTPUT,
@@ -19,7 +20,6 @@ from app.ml.kernels.trees import (
     sweep,
     walk,
 )
-from app.ml.plan.batch import Batch
 from app.ml.plan.combining import votes_of
 
 _FEWEST_SWEPT_ROWS = 48

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.data.batch import Plan
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.plan.batch import Plan
+from app.ml.plan.diagnostics import Evidence
 from app.ml.plan.encoder import Encoder
-from app.ml.plan.evidence import Evidence
 from app.spec.values import Label
 from app.tabular.fields import Field
-from app.tabular.rows import RowReader
+from app.tabular.rows.reader import RowReader
 
 # Bounds the memory that members' outputs and hidden layers take.
 _ROWS_AT_ONCE = 16_384

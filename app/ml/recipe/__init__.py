@@ -1,8 +1,4 @@
-"""Checking a job against its dataset, and settling all that it leaves open.
+"""What a job asks for, checked against its dataset, and what it reports back.
 
 This runs in the API when a job is posted, so it loads no training library.
 """
-
-from app.ml.recipe.resolving import Recipe, resolve
-
-__all__ = ["Recipe", "resolve"]

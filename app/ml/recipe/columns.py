@@ -4,11 +4,11 @@ import re
 from collections.abc import Mapping
 
 from app.errors import InvalidInputError, Location, Notice
+from app.ml.recipe.options import TrainingOptions, Validation
 from app.spec.base import suggest
-from app.spec.training import TrainingOptions, Validation
 from app.tabular.columns import Column
-from app.tabular.profiling import exact_up_to
-from app.tabular.text import words_of
+from app.tabular.inference.profiling import exact_up_to
+from app.tabular.parsing.text import words_of
 
 Columns = Mapping[str, Column]
 

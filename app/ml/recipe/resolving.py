@@ -6,15 +6,10 @@ from typing import Literal, get_args
 from pydantic import BaseModel
 
 from app.errors import InvalidInputError, Notice
+from app.ml.data.source import Source
 from app.ml.recipe.columns import check_roles, choose_features, named
 from app.ml.recipe.memory import rows_in_memory
-from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
-from app.ml.source import Source
-from app.ml.summary import ValidationUsed
-from app.spec.bags import enough_out_of_bag, members_out_of_bag
-from app.spec.node import Node, Shape
-from app.spec.search import AutoSpec, RootSpec, TuneSpec
-from app.spec.training import (
+from app.ml.recipe.options import (
     ClassMetric,
     Metric,
     NumberMetric,
@@ -22,6 +17,11 @@ from app.spec.training import (
     TrainingOptions,
     Validation,
 )
+from app.ml.recipe.summary import ValidationUsed
+from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
+from app.spec.bags import enough_out_of_bag, members_out_of_bag
+from app.spec.node import Node, Shape
+from app.spec.search import AutoSpec, RootSpec, TuneSpec
 from app.spec.values import Label, Task
 from app.tabular.columns import Column
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 
 from app.errors import InvalidInputError, Location, Notice
 from app.limits import MAX_CLASSES
-from app.ml.source import Source, count_values
+from app.ml.data.source import Source, count_values
 from app.spec.base import suggest
 from app.spec.values import Label, Task
 from app.tabular.columns import Column

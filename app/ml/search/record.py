@@ -4,9 +4,9 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
+from app.ml.recipe.options import Metric
 from app.spec.nodes import Spec
 from app.spec.spaces import Value
-from app.spec.training import Metric
 
 TrialEnd = Literal["complete", "pruned", "out_of_time", "failed"]
 

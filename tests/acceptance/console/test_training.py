@@ -5,7 +5,7 @@ import json
 import pytest
 from playwright.sync_api import expect
 
-from app.spec.training import TrainingOptions
+from app.ml.recipe.options import TrainingOptions
 from tests.acceptance.console.driving import FOREST, customers
 
 pytestmark = pytest.mark.xdist_group("console")

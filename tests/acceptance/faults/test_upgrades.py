@@ -15,7 +15,7 @@ from app.db.database import Database
 from app.db.migrate import migrate
 from app.db.tables import metadata
 from app.errors import CoveyError
-from app.ml.plan import codec
+from app.ml.serialization import codec
 from app.settings import Settings
 from benchmarks.harness import ROOT, Server
 from tests.acceptance.service.steps import problem

@@ -10,8 +10,8 @@ import pyarrow.csv
 import pytest
 from sklearn import metrics
 
-from app.ml.analysis.charts import Report
-from app.ml.analysis.results import Explanation
+from app.ml.inspection.report_schema import Report
+from app.ml.inspection.results import Explanation
 from tests.acceptance.served import in_new_workspace
 from tests.ml.analysis.tables import FOREST, shop
 

@@ -5,8 +5,8 @@ from datetime import datetime, timedelta
 import numpy as np
 import pyarrow as pa
 
-from app.ml.plan.codec import pack, unpack
-from app.ml.training import Trained
+from app.ml.serialization.codec import pack, unpack
+from app.ml.training.job import Trained
 from tests.ml.samples import trained
 
 TASKS = ("binary", "multiclass", "regression")

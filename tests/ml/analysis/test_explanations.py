@@ -3,7 +3,7 @@ import warnings
 import numpy as np
 import pytest
 
-from app.ml.analysis.shapley import Explainer
+from app.ml.inspection.shapley import Explainer
 from tests.ml.analysis.tables import SPECS, TASKS, shop, stored, values_of
 
 with warnings.catch_warnings(action="ignore"):

@@ -2,8 +2,8 @@ import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
-from app.ml.analysis.intervals import intervals
-from app.ml.analysis.report import build_report
+from app.ml.inspection.report import build_report
+from app.ml.uncertainty.conformal_intervals import intervals
 from tests.ml.analysis.tables import FOREST, SPECS, TASKS, shop, stored, values_of
 
 

@@ -4,11 +4,11 @@ import numpy as np
 import pytest
 from scipy import stats
 
-from app.ml.analysis.bias_variance import bias_variance
-from app.ml.analysis.bootstrap import estimate_column
-from app.ml.analysis.requests import BiasVarianceRequest, BootstrapRequest
 from app.ml.context import Context
-from app.ml.preparing import prepare
+from app.ml.inspection.bias_variance import bias_variance
+from app.ml.inspection.requests import BiasVarianceRequest, BootstrapRequest
+from app.ml.loading import prepare
+from app.ml.uncertainty.bootstrap import estimate_column
 from tests.ml.samples import recipe_for, with_stored
 
 

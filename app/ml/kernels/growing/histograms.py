@@ -26,7 +26,7 @@ from app.ml.kernels.growing.node import (
     number_gain,
     rest_of,
 )
-from app.ml.kernels.layout import CODES
+from app.ml.kernels.tree_layout import CODES
 from app.ml.kernels.vectors import add_pair
 
 # Large nodes fill this many histograms in one pass. That shares the loads, and lets

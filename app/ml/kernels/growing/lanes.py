@@ -29,7 +29,7 @@ from app.ml.kernels.growing.node import (
     no_split,
     number_gain,
 )
-from app.ml.kernels.layout import CODES
+from app.ml.kernels.tree_layout import CODES
 from app.ml.kernels.vectors import (
     LANES,
     Vector,

@@ -33,7 +33,7 @@ from app.ml.kernels.growing.node import (
     survey_classes,
     survey_numbers,
 )
-from app.ml.kernels.layout import (
+from app.ml.kernels.tree_layout import (
     CODES,
     JUMP_SHIFT,
     MISSING_SHIFT,

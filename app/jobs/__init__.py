@@ -1,0 +1,1 @@
+"""Background jobs: what is queued, who claims it, and what runs it."""

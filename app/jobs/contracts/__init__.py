@@ -1,0 +1,1 @@
+"""The payloads, results and messages that pass between service and workers."""

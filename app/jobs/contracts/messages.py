@@ -1,0 +1,48 @@
+"""The messages on the pipe between a slot and its worker process.
+
+The process opens with `Ready`. It answers each `Run` with any number of `Progress`,
+and then with exactly one `Outcome`, `Failure` or `Setback`.
+"""
+
+from dataclasses import dataclass
+
+from pydantic import BaseModel
+
+from app.jobs.contracts.payloads import Order
+
+
+@dataclass(frozen=True)
+class Ready:
+    """Libraries and kernels are loaded."""
+
+
+@dataclass(frozen=True)
+class Run:
+    job_id: str
+    order: Order
+    folder: str
+
+
+@dataclass(frozen=True)
+class Stop:
+    """Give up the running task at its next report of progress."""
+
+
+@dataclass(frozen=True)
+class Progress:
+    fraction: float
+    stage: str
+
+
+class Failure(BaseModel, frozen=True):
+    """Why a job failed."""
+
+    code: str
+    message: str
+
+
+@dataclass(frozen=True)
+class Setback:
+    """A failure that is no fault of the job's, so another attempt may succeed."""
+
+    failure: Failure

@@ -1,0 +1,107 @@
+"""The kinds of job: for each, the order that a worker gets and the result it gives.
+
+To add a kind: declare both here and join them to the unions below, write the task that
+the order names, and submit the order from a service.
+"""
+
+from dataclasses import dataclass
+from typing import Annotated, ClassVar, Literal
+
+from pydantic import BaseModel, Field
+from typing_extensions import TypeAliasType
+
+from app.errors import Notice
+from app.ml.inspection.requests import AnalysisRequest
+from app.ml.inspection.results import AnalysisResult
+from app.ml.recipe.options import Metric
+from app.ml.recipe.resolving import Recipe
+from app.ml.recipe.summary import Summary
+from app.storage.artifacts import Artifact
+from app.storage.datasets import DatasetFiles
+
+
+class TrainOrder(BaseModel):
+    task: ClassVar[str] = "app.jobs.tasks.train:run"
+    kind: Literal["train"] = "train"
+    name: str
+    dataset: DatasetFiles
+    recipe: Recipe
+
+
+class TrainResult(BaseModel):
+    kind: Literal["train"]
+    model_id: str
+
+
+class BatchPredictionOrder(BaseModel):
+    task: ClassVar[str] = "app.jobs.tasks.batch_prediction:run"
+    kind: Literal["batch_prediction"] = "batch_prediction"
+    name: str
+    dataset: DatasetFiles
+    artifact: Artifact
+    keep: list[str]
+    max_bytes: int
+
+
+class BatchPredictionResult(BaseModel):
+    kind: Literal["batch_prediction"]
+    dataset_id: str = Field(description="The kept columns and the predictions.")
+    rows: int
+    warnings: list[Notice]
+
+
+AnalysisKind = Literal[
+    "evaluation", "bias_variance", "permutation_importance", "partial_dependence"
+]
+
+
+class AnalysisOrder(BaseModel):
+    task: ClassVar[str] = "app.jobs.tasks.analysis:run"
+    kind: AnalysisKind
+    request: AnalysisRequest
+    dataset: DatasetFiles
+    artifact: Artifact
+    against: dict[str, Artifact]  # the model to compare with, if any, by its id
+    recipe: Recipe | None  # if the analysis refits the spec
+    metric: Metric
+    reads_target: bool
+    # The model's weight and group columns, if this dataset has them.
+    weight: str | None
+    group: str | None
+    max_bytes: int
+
+
+JobKind = Literal["train", "batch_prediction", AnalysisKind]
+Order = Annotated[
+    TrainOrder | BatchPredictionOrder | AnalysisOrder, Field(discriminator="kind")
+]
+JobResult = TypeAliasType(
+    "JobResult",
+    Annotated[
+        TrainResult | BatchPredictionResult | AnalysisResult,
+        Field(discriminator="kind"),
+    ],
+)
+
+
+@dataclass(frozen=True)
+class NewModel:
+    id: str
+    name: str
+    artifact: Artifact
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class NewDataset:
+    id: str
+    name: str
+    files: DatasetFiles
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """A task's result, and what it stored, to be registered as the job ends."""
+
+    result: JobResult
+    product: NewModel | NewDataset | None = None

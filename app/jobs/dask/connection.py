@@ -1,0 +1,132 @@
+"""One job's connection to the Dask scheduler, made again whenever it is lost."""
+
+import asyncio
+import logging
+import uuid
+from collections.abc import Callable
+from concurrent.futures import CancelledError
+from contextlib import suppress
+from typing import Any
+
+import dask
+from distributed import Client, KilledWorker, Security
+from distributed.client import ClosedClientError
+
+from app.errors import CoveyError
+from app.jobs.dask import entry
+from app.settings import Settings
+
+log = logging.getLogger(__name__)
+
+_POLL_S = 0.5
+_CONNECT_S = 5
+_ANSWER_S = 30
+_NO_SCHEDULER = "waiting for the Dask scheduler, which cannot be reached"
+_NO_WORKERS = "waiting for a Dask worker: the scheduler has none"
+
+# Pieces that carry a fold's rows are large on purpose.
+dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
+
+
+class Connection:
+    """Its coroutines all run on one event loop."""
+
+    def __init__(self, settings: Settings) -> None:
+        self.threads = 0  # As they last were while there were any.
+        self.obstacle: str | None = "waiting for the Dask scheduler"
+        self.closing = asyncio.Event()
+        self._settings = settings
+        self._client: Any = None
+        self._connected = asyncio.Event()
+        self._listeners: dict[str, Callable[[float], None]] = {}
+
+    async def keep_up(self, job: str) -> None:
+        """Connect, and do so again as often as needed, until `closing` is set."""
+        security = _security(self._settings)
+        while not self.closing.is_set():
+            try:
+                async with Client(
+                    self._settings.dask_scheduler,
+                    asynchronous=True,
+                    set_as_default=False,
+                    direct_to_workers=False,
+                    security=security,
+                    timeout=_CONNECT_S,
+                ) as client:
+                    await self._watch(client, job)
+            except (OSError, ClosedClientError) as error:
+                if self.obstacle != _NO_SCHEDULER:
+                    cause = error.__cause__ or error
+                    log.warning("Cannot reach the Dask scheduler: %r", cause)
+                self.obstacle = _NO_SCHEDULER
+            await self._pause()
+
+    async def run(self, parcel: entry.Parcel, listen: Callable[[float], None]) -> bytes:
+        """A worker's answer. If a worker is lost, Dask gives its pieces to others."""
+        while True:
+            await self._connected.wait()
+            key = f"covey-{uuid.uuid4().hex}"
+            self._listeners[key] = listen
+            try:
+                answer: bytes = await self._client.submit(
+                    entry.run_piece, entry.VERSION, parcel, key=key, fifo_timeout="0s"
+                )
+            except (OSError, CancelledError, ClosedClientError):
+                await asyncio.sleep(
+                    _POLL_S
+                )  # The scheduler has gone, and the piece too.
+            except KilledWorker as error:
+                raise CoveyError(
+                    "worker_died",
+                    "One Dask worker after another died on the same piece of this job, "
+                    "most likely for lack of memory. Give the workers more, or use "
+                    "fewer rows or a smaller ensemble.",
+                ) from error
+            except Exception as error:
+                log.exception("Dask could not run a piece")
+                raise CoveyError(
+                    "cluster_mismatch",
+                    "The Dask cluster could not run the job. Its scheduler and workers "
+                    "need the same versions of Covey and Dask as this server.",
+                ) from error
+            else:
+                return answer
+            finally:
+                del self._listeners[key]
+
+    async def _watch(self, client: Any, job: str) -> None:
+        client.subscribe_topic(entry.PROGRESS_TOPIC, self._on_progress)
+        self._client = client
+        self._connected.set()
+        try:
+            while not self.closing.is_set():
+                if client.status != "running":
+                    raise ConnectionResetError("The connection was lost.")
+                workers = await asyncio.wait_for(client.nthreads(), _ANSWER_S)
+                self.threads = sum(workers.values()) or self.threads
+                self.obstacle = None if workers else _NO_WORKERS
+                await self._pause()
+        finally:
+            self._connected.clear()
+        with suppress(Exception):  # Workers that miss this forget a little later.
+            await asyncio.wait_for(client.run(entry.forget, job), _POLL_S)
+
+    async def _pause(self) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self.closing.wait(), _POLL_S)
+
+    def _on_progress(self, event: tuple[float, dict[str, Any]]) -> None:
+        _, message = event
+        if listen := self._listeners.get(message["key"]):
+            listen(message["fraction"])
+
+
+def _security(settings: Settings) -> Security:
+    if settings.dask_tls_ca is None:
+        return Security()
+    return Security(
+        require_encryption=True,
+        tls_ca_file=str(settings.dask_tls_ca),
+        tls_client_cert=str(settings.dask_tls_cert),
+        tls_client_key=str(settings.dask_tls_key),
+    )

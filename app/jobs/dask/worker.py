@@ -1,0 +1,115 @@
+"""What happens on a Dask worker. `--preload` this module to have it start warm."""
+
+import logging
+import threading
+import time
+import weakref
+import zlib
+from collections.abc import Callable
+from contextlib import ExitStack
+from pathlib import Path
+
+from distributed import get_worker
+from threadpoolctl import threadpool_limits
+
+import app.ml.fitters  # noqa: F401
+from app.errors import CoveyError
+from app.jobs.dask.entry import PROGRESS_TOPIC, Parcel
+from app.jobs.dask.references import References
+from app.ml.context import Piece
+from app.settings import Settings
+from app.storage.connect import open_store
+
+log = logging.getLogger("distributed.covey")  # Dask prints only its own loggers.
+
+_REPORT_EVERY_S = 0.25
+# How long a job's data is kept after its last piece, if its server never says `forget`.
+_LINGER_S = 120
+
+# As in a local worker process. Sums depend on the number of threads that add them.
+threadpool_limits(1, "blas")
+
+
+class _Holdings:
+    """One job's shared values, each opened when a piece first names it."""
+
+    def __init__(self, job: str, storage_url: str) -> None:
+        self.openers: tuple[bytes, ...] = ()
+        self.references = References()
+        self._job, self._storage_url = job, storage_url
+        self._opened: set[int] = set()
+        self._lock = threading.RLock()
+        self._files = ExitStack()
+        weakref.finalize(self, self._files.close)
+
+    def open(self, number: int) -> None:
+        with self._lock:
+            if number in self._opened:
+                return
+            opener = self.references.loads(self.openers[number], self.open)
+            cache = Path(get_worker().local_directory) / "covey"
+            try:
+                settings = Settings(storage_url=self._storage_url, data_dir=cache)
+                value = self._files.enter_context(opener(open_store(settings)))
+            except (CoveyError, OSError) as error:
+                if isinstance(error, CoveyError) and error.code != "file_missing":
+                    raise
+                raise CoveyError(
+                    "cluster_storage",
+                    "A Dask worker cannot read the job's files. Every worker needs the "
+                    "server's storage: the same bucket, or a folder at the same path.",
+                ) from error
+            self.references.add(number, value)
+            self._opened.add(number)
+            log.info("Loaded %s for %s", type(value).__name__, self._job)
+
+
+_lock = threading.Lock()
+# Running pieces and the timers are all that keep a job's holdings alive.
+_holdings: weakref.WeakValueDictionary[str, _Holdings] = weakref.WeakValueDictionary()
+_timers: dict[str, tuple[threading.Timer, _Holdings]] = {}
+
+
+def run(parcel: Parcel) -> bytes:
+    with _lock:
+        holdings = _holdings.get(parcel.job) or _Holdings(
+            parcel.job, parcel.storage_url
+        )
+        _holdings[parcel.job] = holdings
+        holdings.openers = max(holdings.openers, parcel.openers, key=len)
+    references = holdings.references
+    function = references.loads(zlib.decompress(parcel.function), holdings.open)
+    piece: Piece = references.loads(parcel.piece, holdings.open)
+    results = references.dumps(piece.run(function, _reporter()))
+    timer = threading.Timer(_LINGER_S, forget, [parcel.job])
+    timer.daemon = True
+    forget(parcel.job)
+    with _lock:
+        _timers[parcel.job] = timer, holdings
+    timer.start()
+    return results
+
+
+def forget(job: str) -> None:
+    """Let go of a job's data, once its running pieces have."""
+    with _lock:
+        if job in _timers:
+            _timers.pop(job)[0].cancel()
+
+
+def _reporter() -> Callable[[float], None]:
+    """Sends the running piece's progress, and ends the piece if nobody wants it."""
+    worker = get_worker()
+    key = worker.get_current_task()
+    due = time.monotonic() + _REPORT_EVERY_S
+
+    def report(fraction: float) -> None:
+        nonlocal due
+        # Dask only marks such a task, whether its client cancelled it or died.
+        if worker.state.tasks[key].state == "cancelled":
+            raise CoveyError("cancelled", "The piece was cancelled.")
+        if time.monotonic() >= due:
+            due = time.monotonic() + _REPORT_EVERY_S
+            worker.log_event(PROGRESS_TOPIC, {"key": key, "fraction": float(fraction)})
+
+    return report

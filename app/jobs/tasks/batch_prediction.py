@@ -1,0 +1,118 @@
+"""Scores a stored dataset into a new one, a batch at a time."""
+
+import math
+from collections.abc import Iterable, Iterator
+from contextlib import AbstractContextManager, nullcontext
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+
+from app.errors import Notice
+from app.ids import new_id
+from app.jobs.contracts.payloads import (
+    BatchPredictionOrder,
+    BatchPredictionResult,
+    NewDataset,
+    Outcome,
+)
+from app.jobs.tasks.context import Workbench
+from app.ml.context import Context
+from app.ml.kernels.compiling import Floats2D
+from app.ml.plan.model import Model
+from app.serving.scoring import distinct_warnings, load_model, prediction_columns
+from app.storage.artifacts import Artifact
+from app.storage.datasets import TABLE, DatasetFiles
+from app.storage.store import Store
+from app.tabular.ingest import write_dataset
+from app.tabular.rows.reader import Rows, aligned
+
+_Batch = tuple[Rows, pa.RecordBatch]  # what the model reads, and the kept columns
+
+# Enough rows at a time to be worth a trip to the cluster.
+_CHUNK_BYTES = 16 * 2**20
+_MICROSECONDS_PER_BLOCK = 20_000
+_MICROSECONDS_TO_SEND_A_CELL = 0.03
+
+
+def run(order: BatchPredictionOrder, bench: Workbench) -> Outcome:
+    warnings: list[Notice] = []
+    with bench.store.scratch.folder() as draft:
+        profile = write_dataset(_scored_batches(order, bench, warnings), draft / TABLE)
+        bench.report(1, "saving")
+        bench.store.publish(draft, bench.folder)
+    files = DatasetFiles(folder=bench.folder, profile=profile)
+    dataset = NewDataset(new_id("ds"), order.name, files)
+    result = BatchPredictionResult(
+        kind=order.kind, dataset_id=dataset.id, rows=profile.rows, warnings=warnings
+    )
+    return Outcome(result, dataset)
+
+
+def _scored_batches(
+    order: BatchPredictionOrder, bench: Workbench, warnings: list[Notice]
+) -> Iterator[pa.RecordBatch]:
+    """Each batch's kept columns and predictions. Collects `warnings` on the way."""
+    dataset, context = order.dataset, bench.context()
+    context.begin("predicting")
+    with (
+        bench.open(partial(_open_model, order.artifact)) as model,
+        dataset.original(bench.store) as original,
+        dataset.table(bench.store) as table,
+    ):
+        batches = model.reader.from_file(
+            original,
+            dataset.filename or TABLE,
+            dataset.profile.options,
+            max_bytes=order.max_bytes,
+        )
+        for chunk in _chunks(aligned(batches, table.batches(order.keep))):
+            values = np.concatenate([rows.values for rows, _ in chunk])
+            outputs = _predict(model, values, context.part(0, len(values) / table.rows))
+            for rows, kept in chunk:
+                warnings[:] = distinct_warnings([*warnings, *rows.warnings])
+                own, outputs = np.split(outputs, [len(rows.values)])
+                yield _beside(kept, prediction_columns(model, own))
+
+
+def _open_model(artifact: Artifact, store: Store) -> AbstractContextManager[Model]:
+    return nullcontext(load_model(store, artifact))
+
+
+def _chunks(batches: Iterable[_Batch]) -> Iterator[list[_Batch]]:
+    chunk, size = [], 0
+    for rows, kept in batches:
+        chunk.append((rows, kept))
+        size += rows.values.nbytes + kept.nbytes
+        if size >= _CHUNK_BYTES:
+            yield chunk
+            chunk, size = [], 0
+    if chunk:
+        yield chunk
+
+
+def _predict(model: Model, values: Floats2D, context: Context) -> Floats2D:
+    """On the cluster, unless rows take longer to send than to score."""
+    worth_sending = model.cost > values.shape[1] * _MICROSECONDS_TO_SEND_A_CELL
+    run = context.spread if worth_sending else context.map
+    count = min(len(values) * model.cost / _MICROSECONDS_PER_BLOCK, len(values))
+    # A multiple of the width, so that no thread is left idle at the end.
+    count = math.ceil(count / context.width) * context.width if count > 1 else 1
+    blocks = np.array_split(values, min(count, len(values)))
+    return np.concatenate(run(partial(_predict_block, model), blocks))
+
+
+def _predict_block(model: Model, values: Floats2D, context: Context) -> Floats2D:
+    return model.predict(values)
+
+
+def _beside(kept: pa.RecordBatch, predicted: dict[str, pa.Array]) -> pa.RecordBatch:
+    """A kept column that is named like a predicted one gets the prefix `input_`."""
+    columns = {}
+    taken = {*kept.schema.names, *predicted}
+    for name, column in zip(kept.schema.names, kept.columns, strict=True):
+        if name in predicted:
+            while name in taken:
+                name = f"input_{name}"
+        columns[name] = column
+    return pa.RecordBatch.from_pydict(columns | predicted)

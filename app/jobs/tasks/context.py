@@ -1,0 +1,51 @@
+"""All that a task gets besides its order."""
+
+from collections.abc import Callable, Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, TypeVar
+
+from app.ml.context import Context
+from app.settings import Settings
+from app.storage.store import Store
+
+if TYPE_CHECKING:
+    from app.jobs.dask.client import DaskCluster
+
+_Value = TypeVar("_Value")
+
+
+@dataclass(frozen=True)
+class Workbench:
+    store: Store
+    # The one folder of the store that the task may write.
+    folder: str
+    threads: int
+    # Takes a fraction and a stage, from any thread. Raises once the task should stop.
+    report: Callable[[float, str], None]
+    cluster: "DaskCluster | None" = None
+
+    def context(self) -> Context:
+        """The whole job's context. If there is a cluster, this waits until it is up."""
+        if self.cluster is None:
+            return Context.local(self.threads, self.report)
+        return self.cluster.context(self.threads, self.report)
+
+    @contextmanager
+    def open(
+        self, opener: Callable[[Store], AbstractContextManager[_Value]]
+    ) -> Iterator[_Value]:
+        """Something stored. A cluster's workers open it themselves if they need it."""
+        with opener(self.store) as value:
+            if self.cluster is not None:
+                self.cluster.share_stored(value, opener)
+            yield value
+
+
+def cluster_for(settings: Settings, job_id: str) -> "DaskCluster | None":
+    """A new job's view of the cluster, if the settings name one. It must be closed."""
+    if settings.dask_scheduler is None:
+        return None
+    from app.jobs.dask.client import DaskCluster
+
+    return DaskCluster(settings, job_id)

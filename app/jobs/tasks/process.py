@@ -1,0 +1,147 @@
+"""A worker process: warms up, then runs the tasks that its slot sends, in turn."""
+
+import ctypes
+import gc
+import logging
+import os
+import pkgutil
+import queue
+import signal
+import sys
+import threading
+import time
+from contextlib import suppress
+from multiprocessing.connection import Connection
+from pathlib import Path
+from typing import get_args
+
+from app.errors import CoveyError, DiskFullError, UnavailableError
+from app.jobs.contracts.messages import Failure, Progress, Ready, Run, Setback
+from app.jobs.contracts.payloads import Order, Outcome
+from app.jobs.tasks.context import Workbench, cluster_for
+from app.runtime import logs
+from app.runtime.allocator import reuse_blocks
+from app.settings import MEGABYTE, Settings
+from app.storage.connect import open_store
+
+log = logging.getLogger("app.jobs.tasks")
+
+_REPORT_EVERY_S = 0.1
+_PR_SET_PDEATHSIG = 1
+
+
+class _StoppedError(Exception):
+    """Unwinds a task that nobody waits for any more."""
+
+
+class _Reporter:
+    """Passes one task's progress up the pipe, a few times a second at most."""
+
+    def __init__(self, pipe: Connection) -> None:
+        self._pipe = pipe
+        self._lock = threading.Lock()
+        self._due = time.monotonic() + _REPORT_EVERY_S
+        self.stopped = False
+
+    def __call__(self, fraction: float, stage: str) -> None:
+        if self.stopped:
+            raise _StoppedError
+        if time.monotonic() >= self._due:
+            with self._lock:
+                self._due = time.monotonic() + _REPORT_EVERY_S
+                if not self.stopped:
+                    self._pipe.send(Progress(float(fraction), stage))
+
+    def stop(self) -> None:
+        """From now on no thread of the task writes to the pipe."""
+        with self._lock:
+            self.stopped = True
+
+
+def main(descriptor: int) -> None:
+    gc.disable()  # Imports make many objects and no garbage.
+    _follow_parent()
+    pipe = Connection(descriptor)
+    settings: Settings
+    settings, threads = pipe.recv()
+    logs.configure(settings.log_level)
+    runs: queue.SimpleQueue[tuple[Run, _Reporter]] = queue.SimpleQueue()
+    threading.Thread(target=_listen, args=(pipe, runs), daemon=True).start()
+
+    store = open_store(settings)
+    for order in get_args(get_args(Order)[0]):
+        pkgutil.resolve_name(order.task)
+    cluster_for(settings, "")  # Imports Dask.
+    gc.freeze()
+    gc.enable()
+    _give_way(settings.job_nice)
+    reuse_blocks(16 * MEGABYTE)  # What growing one tree needs.
+    pipe.send(Ready())
+    while True:
+        run, reporter = runs.get()
+        cluster = cluster_for(settings, run.job_id)
+        bench = Workbench(store, run.folder, threads, reporter, cluster)
+        answer = _perform(run, bench, reporter)
+        if cluster is not None:
+            cluster.close()
+        del bench, cluster  # A cluster holds on to the job's table.
+        reporter.stop()
+        pipe.send(answer)
+
+
+def _perform(
+    run: Run, bench: Workbench, reporter: _Reporter
+) -> Outcome | Failure | Setback:
+    logs.job_id.set(run.job_id)
+    try:
+        outcome: Outcome = pkgutil.resolve_name(run.order.task)(run.order, bench)
+    except (UnavailableError, DiskFullError) as error:
+        log.warning("%s", error, exc_info=True)
+        return Setback(Failure(code=error.code, message=error.detail))
+    except CoveyError as error:
+        return Failure(code=error.code, message=error.detail)
+    except MemoryError:
+        message = "The job ran out of memory. Use fewer rows or a smaller ensemble."
+        return Failure(code="out_of_memory", message=message)
+    except Exception:
+        if not reporter.stopped:
+            log.exception("The job failed")
+        message = "The job failed unexpectedly. The server's log has the cause."
+        return Failure(code="internal_error", message=message)
+    return outcome
+
+
+def _listen(pipe: Connection, runs: queue.SimpleQueue[tuple[Run, _Reporter]]) -> None:
+    reporter = _Reporter(pipe)
+    try:
+        while True:
+            message = pipe.recv()
+            reporter.stop()
+            if isinstance(message, Run):
+                reporter = _Reporter(pipe)
+                runs.put((message, reporter))
+    except (EOFError, OSError):
+        pass  # The parent has gone.
+    except Exception:
+        log.exception("The worker could not read its order")
+    os._exit(1)
+
+
+def _follow_parent() -> None:
+    """End when the parent does, and not before: it hands our job back first."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    signal.signal(signal.SIGTERM, signal.SIG_IGN)
+    if sys.platform == "linux":
+        # `_listen` notices too, but not while native code holds the interpreter.
+        ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
+
+
+def _give_way(nice: int) -> None:
+    """Let serving have the cores first, and be the first to go if memory runs out."""
+    os.nice(nice)
+    with suppress(OSError):
+        Path("/proc/self/oom_score_adj").write_text("1000")
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]))

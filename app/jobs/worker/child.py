@@ -1,0 +1,85 @@
+"""The parent's handle on one worker process."""
+
+import os
+import signal
+import subprocess
+import sys
+from contextlib import suppress
+from multiprocessing import Pipe
+
+import psutil
+
+from app.jobs.contracts.messages import Run, Stop
+from app.settings import Settings
+
+_ENVIRONMENT = {
+    # Idle OpenMP threads that spin for long take the cores from other jobs. Those that
+    # sleep at once make a booster, whose steps are tiny, several times slower.
+    "GOMP_SPINCOUNT": "10000",
+    "KMP_BLOCKTIME": "1",
+    # Jobs run whole fits side by side, which beats threading each matrix product.
+    "OPENBLAS_NUM_THREADS": "1",
+    "MKL_NUM_THREADS": "1",
+    "VECLIB_MAXIMUM_THREADS": "1",
+}
+
+
+class ChildDiedError(Exception):
+    """The message says how."""
+
+
+class Child:
+    """On Linux the process dies with the *thread* that made it, so that must last."""
+
+    def __init__(self, settings: Settings, threads: int) -> None:
+        self._pipe, theirs = Pipe()
+        # The child imports what we do, and nothing from the current folder (-P).
+        environment = {"PYTHONPATH": os.pathsep.join(sys.path), **_ENVIRONMENT}
+        with theirs:
+            self._process = subprocess.Popen(
+                [
+                    sys.executable,
+                    "-P",
+                    "-m",
+                    "app.jobs.tasks.process",
+                    str(theirs.fileno()),
+                ],
+                stdin=subprocess.DEVNULL,
+                pass_fds=[theirs.fileno()],
+                env={**os.environ, "OMP_NUM_THREADS": str(threads), **environment},
+            )
+        self._usage = psutil.Process(self._process.pid)
+        self._pipe.send((settings, threads))
+
+    @property
+    def alive(self) -> bool:
+        return self._process.poll() is None
+
+    def send(self, message: Run | Stop) -> None:
+        with suppress(OSError):  # If it has died, `receive` will say so.
+            self._pipe.send(message)
+
+    def receive(self, timeout: float) -> object | None:
+        try:
+            message: object = self._pipe.recv() if self._pipe.poll(timeout) else None
+        except (EOFError, OSError):
+            self.kill()
+            raise ChildDiedError(_describe(self._process.returncode)) from None
+        return message
+
+    def memory_bytes(self) -> int:
+        try:
+            return int(self._usage.memory_info().rss)
+        except psutil.Error:
+            return 0
+
+    def kill(self) -> None:
+        self._process.kill()
+        self._process.wait()
+        self._pipe.close()
+
+
+def _describe(code: int) -> str:
+    if code == -signal.SIGKILL:
+        return "was killed, most likely by the system for lack of memory"
+    return f"crashed ({signal.strsignal(-code) if code < 0 else f'exit code {code}'})"

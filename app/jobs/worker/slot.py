@@ -1,0 +1,120 @@
+"""A slot: one thread, with one warm process, that runs one job after another."""
+
+import logging
+import threading
+from collections.abc import Callable
+from time import monotonic
+
+from app.db.queue import Attempt
+from app.errors import CoveyError
+from app.jobs.contracts.messages import Failure, Setback
+from app.jobs.contracts.payloads import Order
+from app.jobs.worker.child import Child
+from app.jobs.worker.supervision import Ending, Supervision
+from app.runtime import logs
+from app.runtime.resource_limits import Allowance
+from app.services.attempts import Attempts
+
+log = logging.getLogger(__name__)
+
+_RETRY_S = 1
+# A process that holds on to this share of a job's memory while idle is replaced, so
+# that one job's leftovers are not counted against the next.
+_BLOATED = 0.5
+
+
+class Slot(threading.Thread):
+    def __init__(
+        self,
+        attempts: Attempts,
+        allowance: Allowance,
+        stopping: threading.Event,
+        wait_for_work: Callable[[], None],
+    ) -> None:
+        super().__init__(name="slot", daemon=True)
+        self._attempts = attempts
+        self._allowance = allowance
+        self._stopping = stopping
+        self._wait_for_work = wait_for_work
+        self._current: Supervision | None = None
+        self.warmed = threading.Event()
+
+    def on_job_ended(self, job_id: str) -> None:
+        if (current := self._current) and current.attempt.job_id == job_id:
+            current.check_now()
+
+    def run(self) -> None:
+        while not self._stopping.is_set():
+            try:
+                child = Child(self._attempts.backend.settings, self._allowance.threads)
+                try:
+                    self._serve(child)
+                finally:
+                    child.kill()
+            except Exception:
+                log.exception("A worker failed, and will be replaced")
+                self._stopping.wait(_RETRY_S)
+
+    def _serve(self, child: Child) -> None:
+        """Run jobs for as long as this process is fit to."""
+        while child.receive(timeout=0.1) is None:
+            if self._stopping.is_set():
+                return
+        self.warmed.set()
+        fresh = child.memory_bytes()
+        bloated = fresh + (self._allowance.memory_bytes - fresh) * _BLOATED
+        while child.alive and not self._stopping.is_set():
+            try:
+                claimed = self._attempts.claim()
+            except CoveyError as error:
+                log.warning("Could not look for jobs: %s", error)
+                claimed = None
+            if claimed is None:
+                self._wait_for_work()
+                continue
+            self._perform(*claimed, child)
+            if child.memory_bytes() > bloated:
+                return
+
+    def _perform(self, attempt: Attempt, order: Order, child: Child) -> None:
+        context = logs.job_id.set(attempt.job_id)
+        started = monotonic()
+        memory = self._allowance.memory_bytes
+        self._current = Supervision(self._attempts, attempt, child, memory)
+        try:
+            ending = self._current.run(order, self._stopping)
+            # An outage is not the job's fault, so it costs the job no attempt.
+            outage = isinstance(ending, Setback) and not self._attempts.can_store()
+            held = self._conclude(attempt, None if outage else ending)
+            facts = {
+                "kind": order.kind,
+                "attempt": attempt.number,
+                "ending": _describe(ending) if held else "superseded",
+                "seconds": round(monotonic() - started, 3),
+            }
+            log.info("attempt", extra=facts)
+        finally:
+            self._current = None
+            logs.job_id.reset(context)
+        while outage and not self._stopping.wait(_RETRY_S):
+            outage = not self._attempts.can_store()
+
+    def _conclude(self, attempt: Attempt, ending: Ending) -> bool:
+        """Outwaits a database that is away, so that finished work is not lost."""
+        while True:
+            try:
+                return self._attempts.conclude(attempt, ending)
+            except CoveyError as error:
+                log.warning("Could not record the job's end yet: %s", error)
+                if self._stopping.wait(_RETRY_S):
+                    return False
+
+
+def _describe(ending: Ending) -> str:
+    match ending:
+        case None:
+            return "handed_back"
+        case Failure(code=code) | Setback(failure=Failure(code=code)):
+            return code
+        case _:
+            return "succeeded"

@@ -1,0 +1,1 @@
+"""The rows that fits learn from: values, bins, targets and weights."""

@@ -1,0 +1,100 @@
+"""Rows of features, in the two forms that plan nodes read: values and tree codes."""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Protocol
+
+import numpy as np
+
+from app.ml.kernels.compiling import Codes2D, Floats, Floats2D, Ints
+from app.ml.kernels.encoding import encode
+from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE
+
+NUMERIC = -1
+
+
+@dataclass(frozen=True, eq=False)
+class Space:
+    """How each feature's values map to the codes that trees test."""
+
+    levels: Ints  # a category's number of levels with a code, or NUMERIC
+    cuts: Floats  # the numeric features' cut points, end to end
+    cut_starts: Ints
+
+    @cached_property
+    def bins(self) -> Ints:
+        """How many codes each feature has, the missing one included."""
+        numeric = np.diff(self.cut_starts) + 2
+        return np.where(self.levels == NUMERIC, numeric, self.levels + FIRST_LEVEL_CODE)
+
+    def cuts_of(self, feature: int) -> Floats:
+        return self.cuts[self.cut_starts[feature] : self.cut_starts[feature + 1]]
+
+    def encode(self, values: Floats2D, out: Codes2D | None = None) -> Codes2D:
+        codes = np.empty(values.shape, np.uint16) if out is None else out
+        encode(values, self.levels, self.cuts, self.cut_starts, codes)
+        return codes
+
+
+class Batch:
+    """Some rows. Each form is computed only if a node asks for it, and only once.
+
+    In `values`, NaN is missing and a category is its index, or -1 if unknown.
+    """
+
+    def __init__(
+        self, values: Floats2D, space: Space, codes: Codes2D | None = None
+    ) -> None:
+        self.size = len(values)
+        self.space = space
+        self._values = values
+        self._codes = codes
+
+    @property
+    def values(self) -> Floats2D:
+        return self._values
+
+    @property
+    def codes(self) -> Codes2D:
+        if self._codes is None:
+            self._codes = self.space.encode(self._values)
+        return self._codes
+
+    def take(self, rows: Ints) -> "Batch":
+        return _Selection(self, rows)
+
+
+class _Selection(Batch):
+    """Rows of another batch, gathered only in the form that is asked for."""
+
+    def __init__(self, source: Batch, rows: Ints) -> None:
+        self.size, self.space = len(rows), source.space
+        self._source, self._rows = source, rows
+        self._codes = None
+
+    @property
+    def values(self) -> Floats2D:
+        return self._source.values.take(self._rows, axis=0)
+
+    @property
+    def codes(self) -> Codes2D:
+        if self._codes is None:
+            self._codes = self._source.codes.take(self._rows, axis=0)
+        return self._codes
+
+    def take(self, rows: Ints) -> Batch:
+        return _Selection(self._source, self._rows[rows])
+
+
+class Plan(Protocol):
+    """A fitted model, or a part of one."""
+
+    def predict(self, batch: Batch) -> Floats2D:
+        """A new array with a row for each of the batch's, and a column per output.
+
+        A whole model has one output for regression, or a probability for each class.
+        """
+
+    @property
+    def cost(self) -> float:
+        """Roughly how many microseconds one row takes."""

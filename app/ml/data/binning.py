@@ -1,0 +1,52 @@
+"""Choosing the cut points of numeric features, once for all of a job's trees."""
+
+from functools import partial
+
+import numpy as np
+
+from app.ml.context import Context
+from app.ml.data.batch import NUMERIC, Batch, Space
+from app.ml.kernels.compiling import Codes2D, Floats, Floats2D, Ints
+from app.ml.kernels.encoding import find_cuts
+from app.ml.kernels.tree_layout import CODES, FIRST_LEVEL_CODE
+
+MOST_LEVELS = CODES - FIRST_LEVEL_CODE
+MOST_EXACT_VALUES = 1023
+BINS = 255
+
+# Below this many cells, starting a thread costs more than it saves.
+_CELLS_PER_TASK = 100_000
+
+
+def binned(values: Floats2D, levels: Ints, context: Context) -> Batch:
+    """The rows, in a space made for them. `levels` is as in `Space`."""
+    tasks = int(np.clip(values.size // _CELLS_PER_TASK, 1, 4 * context.threads))
+    numeric = np.flatnonzero(levels == NUMERIC)
+    groups = context.part(0, 0.5).map(
+        partial(_cut, values), np.array_split(numeric, tasks)
+    )
+    cuts = [feature for group in groups for feature in group]
+    sizes = np.zeros(len(levels) + 1, np.int64)
+    sizes[numeric + 1] = [len(feature) for feature in cuts]
+    space = Space(
+        np.minimum(levels, MOST_LEVELS), np.concatenate([[], *cuts]), sizes.cumsum()
+    )
+    codes = np.empty(values.shape, np.uint16)
+    blocks = zip(
+        np.array_split(values, tasks), np.array_split(codes, tasks), strict=True
+    )
+    context.part(1, 0.5).map(partial(_encode, space), list(blocks))
+    return Batch(values, space, codes)
+
+
+def _cut(values: Floats2D, features: Ints, context: Context) -> list[Floats]:
+    cuts = []
+    for feature in features:
+        ordered = np.sort(values[:, feature])
+        known = ordered[: np.searchsorted(ordered, np.nan)]
+        cuts.append(find_cuts(known, MOST_EXACT_VALUES, BINS))
+    return cuts
+
+
+def _encode(space: Space, block: tuple[Floats2D, Codes2D], context: Context) -> None:
+    space.encode(*block)

@@ -1,1 +1,0 @@
-"""Measuring models on rows that they never saw."""

@@ -1,0 +1,1 @@
+"""Looking into a trained model: reports, explanations and evaluations."""

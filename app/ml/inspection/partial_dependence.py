@@ -1,0 +1,83 @@
+"""Partial dependence: the mean prediction as one column takes each value of a grid."""
+
+from functools import partial
+
+import numpy as np
+
+from app.ml.context import Context
+from app.ml.inspection.labelled_rows import Labelled
+from app.ml.inspection.requests import (
+    DEFAULT_DEPENDENCE_COLUMNS,
+    PartialDependenceRequest,
+)
+from app.ml.inspection.results import Dependence, PartialDependenceResult
+from app.ml.inspection.sensitivity import reliance_on_columns
+from app.ml.kernels.compiling import Floats
+from app.ml.plan.model import Model
+from app.spec.values import Label
+from app.tabular.fields import Field
+
+# The share of rows at each end that a numeric grid leaves out.
+_TAIL = 0.025
+
+
+def partial_dependence(
+    model: Model, rows: Labelled, request: PartialDependenceRequest, context: Context
+) -> PartialDependenceResult:
+    if request.columns is None:
+        shares = reliance_on_columns(model, rows.values)
+        columns = np.argsort(-shares, kind="stable")[
+            :DEFAULT_DEPENDENCE_COLUMNS
+        ].tolist()
+    else:
+        names = [field.name for field in model.fields]
+        columns = [names.index(name) for name in dict.fromkeys(request.columns)]
+    curve = partial(_curve, model, rows, request.grid_resolution)
+    return PartialDependenceResult(
+        kind="partial_dependence",
+        rows=len(rows.values),
+        classes=None if model.classes is None else list(model.classes),
+        curves=context.map(curve, columns),
+        warnings=rows.warnings,
+    )
+
+
+def _curve(
+    model: Model, rows: Labelled, size: int, column: int, context: Context
+) -> Dependence:
+    field, values = model.fields[column], rows.values.copy()
+    grid, means = _grid(field, values[:, column], size), []
+    for value in grid:
+        values[:, column] = value
+        outputs = model.predict(values)
+        means.append(np.average(outputs, axis=0, weights=rows.weights).tolist())
+        context.advance(1 / len(grid))
+    shown = [_as_label(field, value) for value in grid]
+    return Dependence(column=field.name, values=shown, means=means)
+
+
+def _grid(field: Field, cells: Floats, size: int) -> Floats:
+    """The commonest categories; or values that occur, closest where rows are dense."""
+    if field.type == "category":
+        return np.arange(min(len(field.categories), size), dtype=float)
+    known = cells[~np.isnan(cells)]
+    if len(distinct := np.unique(known)) <= size:
+        return distinct
+    shares = np.linspace(_TAIL, 1 - _TAIL, size)
+    grid = np.unique(np.quantile(known, shares, method="inverted_cdf"))
+    if len(grid) < size / 2:
+        # One value fills most rows, as 0 does in a column of gains.
+        grid = np.union1d(
+            grid, np.quantile(distinct, shares[::2][: size // 2], method="lower")
+        )
+    return grid
+
+
+def _as_label(field: Field, value: float) -> Label:
+    if field.type == "category":
+        return field.categories[int(value)]
+    if field.type == "datetime":
+        return str(np.datetime_as_string(np.datetime64(int(value), "us"), "auto"))
+    if field.type == "boolean":
+        return bool(value)
+    return int(value) if field.type == "integer" and value % 1 == 0 else float(value)

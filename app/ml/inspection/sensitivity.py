@@ -1,0 +1,49 @@
+"""How far predictions move when one input is shuffled. It needs no targets."""
+
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from app.ml.data.batch import Batch
+from app.ml.kernels.compiling import Floats, Floats2D, Ints
+from app.ml.plan.combining import Stack, stacked_features
+from app.ml.plan.model import Model
+
+_MICROSECONDS = 500_000
+_FEWEST_ROWS = 32
+
+
+def reliance_on_columns(model: Model, values: Floats2D) -> Floats:
+    """Each column's share, from as many of these rows as half a second allows."""
+    affordable = max(int(_MICROSECONDS / model.cost / values.shape[1]), _FEWEST_ROWS)
+    rows = np.random.default_rng(0).permutation(len(values))[:affordable]
+    return _shares(model.predict, values[rows], np.arange(values.shape[1])[:, None])
+
+
+def reliance_on_members(stack: Stack, batch: Batch) -> Floats:
+    """Each member's share of what the meta-model takes from its members."""
+    batch = batch.take(np.random.default_rng(0).permutation(batch.size))
+    outputs = [member.predict(batch) for member in stack.members]
+    features = stacked_features(outputs, batch, stack.passthrough)
+    stacked = np.arange(features.shape[1] - len(stack.passthrough))
+    return _shares(
+        lambda rows: stack.final.predict(Batch(rows, stack.space)),
+        features,
+        np.split(stacked, len(outputs)),
+    )
+
+
+def _shares(
+    predict: Callable[[Floats2D], Floats2D],
+    rows: Floats2D,
+    groups: Sequence[Ints] | Ints,
+) -> Floats:
+    """The rows are in random order, so each can take its neighbour's values."""
+    before, changed = predict(rows), rows.copy()
+    moves = np.empty(len(groups))
+    for place, columns in enumerate(groups):
+        changed[:, columns] = np.roll(rows[:, columns], 1, axis=0)
+        moves[place] = np.abs(predict(changed) - before).mean()
+        changed[:, columns] = rows[:, columns]
+    shares: Floats = moves / (moves.sum() or 1.0)
+    return shares

@@ -1,0 +1,116 @@
+"""From Treelite's form of a LightGBM or XGBoost model to a forest plan."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ml.data.batch import NUMERIC
+from app.ml.kernels import tree_import
+from app.ml.kernels.compiling import Ints, Ints2D
+from app.ml.kernels.tree_layout import CODES, MISSING_CODE, OTHER_CODE
+from app.ml.learners.booster_matrix import Columns
+from app.ml.learners.inputs import Targets
+from app.ml.plan.forest import Forest
+
+# Treelite's numbers for a test by category, and for the operator "<".
+_CATEGORICAL_TEST = 2
+_LESS_THAN = 2
+
+
+class _Trees:
+    """Each field of a Treelite model's nodes, with all its trees end to end."""
+
+    def __init__(self, model: Any) -> None:
+        self._trees = [model.get_tree_accessor(i) for i in range(model.num_tree)]
+
+    def by_tree(self, field: str) -> list[NDArray[Any]]:
+        return [tree.get_field(field) for tree in self._trees]
+
+    def __getitem__(self, field: str) -> NDArray[Any]:
+        return np.concatenate(self.by_tree(field))
+
+
+def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
+    """The model's raw scores as a plan over the table's features and outputs."""
+    trees, header = _Trees(model), model.get_header_accessor()
+    sample, starts = columns.sample, np.cumsum([0, *map(len, trees.by_tree("cleft"))])
+    nodes, levels = _nodes(trees, starts, columns)
+    levels = _undo_orders(nodes, levels, columns)
+    bins = sample.table.batch.space.bins
+    # A category's gaps and unknown values follow the crowd, if training had none.
+    unmet = sum((columns.first_rows[:, c] < 0) << c for c in (MISSING_CODE, OTHER_CODE))
+    words, roots, first_leaves, leaves = tree_import.repack(
+        nodes, starts, levels, bins, np.asarray(unmet)
+    )
+    outputs = targets.outputs[header.get_field("class_id")]
+    return Forest(
+        words,
+        np.column_stack([roots, first_leaves, outputs]),
+        np.ones(len(roots)),
+        trees["leaf_value"][leaves, None].astype(float) * targets.scale,
+        targets.bias(header.get_field("base_scores").copy(), sample.table.classes),
+        has_sets=bool(nodes[:, tree_import.IS_SET].any()),
+    )
+
+
+def _nodes(trees: _Trees, starts: Ints, columns: Columns) -> tuple[Ints2D, Ints]:
+    nodes = np.zeros((starts[-1], tree_import.COLUMNS), np.int64)
+    nodes[:, tree_import.LEFT] = trees["cleft"]
+    nodes[:, tree_import.RIGHT] = trees["cright"]
+    nodes[:, tree_import.FEATURE] = columns.sample.features[trees["split_index"]]
+    limits = trees["threshold"].astype(float)
+    limits = np.where(trees["cmp"] == _LESS_THAN, np.ceil(limits) - 1, np.floor(limits))
+    nodes[:, tree_import.THRESHOLD] = limits.clip(0, CODES - 1)
+    nodes[:, tree_import.CROWD] = _crowd_side(trees, nodes, starts)
+    nodes[:, tree_import.SIDE] = _missing_side(trees, nodes, columns)
+    is_set = trees["node_type"] == _CATEGORICAL_TEST
+    if not is_set.any():
+        return nodes, np.empty(0, np.int64)
+    nodes[:, tree_import.IS_SET] = is_set
+    nodes[is_set, tree_import.SIDE] = trees["category_list_right_child"][is_set]
+    lists = trees.by_tree("category_list")
+    offsets = np.repeat(np.cumsum([0, *map(len, lists[:-1])]), np.diff(starts))
+    nodes[:, tree_import.FIRST_LEVEL] = (
+        trees["category_list_begin"].astype(int) + offsets
+    )
+    nodes[:, tree_import.END_LEVEL] = trees["category_list_end"].astype(int) + offsets
+    return nodes, np.concatenate(lists).astype(np.int64)
+
+
+def _undo_orders(nodes: Ints2D, levels: Ints, columns: Columns) -> Ints:
+    """Make each cut among ordered levels the set of those below it. Gives `levels`."""
+    for place, order in columns.orders.items():
+        cuts = nodes[:, tree_import.FEATURE] == columns.sample.features[place]
+        cuts &= nodes[:, tree_import.LEFT] >= 0
+        below = np.minimum(nodes[cuts, tree_import.THRESHOLD] + 1, len(order))
+        nodes[cuts, tree_import.IS_SET], nodes[cuts, tree_import.SIDE] = 1, 0
+        nodes[cuts, tree_import.FIRST_LEVEL] = len(levels)
+        nodes[cuts, tree_import.END_LEVEL] = len(levels) + below
+        levels = np.concatenate([levels, order])
+    return levels
+
+
+def _crowd_side(trees: _Trees, nodes: Ints2D, starts: Ints) -> NDArray[np.bool_]:
+    """Whether more of each split's rows went right."""
+    sizes = trees["sum_hess"]
+    if len(sizes) != len(nodes):
+        sizes = trees["data_count"]
+    firsts = np.repeat(starts[:-1], np.diff(starts))
+    left, right = (
+        firsts + nodes[:, side] for side in (tree_import.LEFT, tree_import.RIGHT)
+    )
+    return np.asarray(sizes[right] > sizes[left])
+
+
+def _missing_side(trees: _Trees, nodes: Ints2D, columns: Columns) -> Ints:
+    """1 where missing values go right.
+
+    For a feature that had no gaps, the libraries send them to one end of its range, as
+    if an unknown age were the youngest. Like our own trees, we follow the crowd.
+    """
+    features, space = nodes[:, tree_import.FEATURE], columns.sample.table.batch.space
+    # A category's gap reached the library as its lowest code, and not as NaN.
+    learnt_right = (trees["default_left"] == 0) & (space.levels[features] == NUMERIC)
+    had_gaps = columns.first_rows[features, MISSING_CODE] >= 0
+    return np.where(had_gaps, learnt_right, nodes[:, tree_import.CROWD])

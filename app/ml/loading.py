@@ -1,0 +1,198 @@
+"""From a stored table to the encoded sample that a job trains on."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+from typing import TypeVar
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from app.errors import InvalidInputError
+from app.ml.context import Context
+from app.ml.data.batch import NUMERIC, Batch
+from app.ml.data.binning import binned
+from app.ml.data.draws import draw
+from app.ml.data.sample import Sample, Table
+from app.ml.data.source import Source, count_values
+from app.ml.kernels.compiling import Floats, Floats2D, Ints
+from app.ml.kernels.encoding import DAY, HOUR, MONTH, WEEKDAY, WHOLE, derive
+from app.ml.plan.encoder import Encoder
+from app.ml.recipe.resolving import Recipe
+from app.tabular.columns import Column
+from app.tabular.fields import Field
+from app.tabular.rows.reader import RowReader
+
+_LEVELS_OF_PART = {MONTH: 12, DAY: NUMERIC, WEEKDAY: 7, HOUR: NUMERIC}
+# Relative to their mean. Learners need weights that are positive.
+_SMALLEST_WEIGHT = 1e-12
+_MOST_PILOT_ROWS = 100_000
+
+_Rows = TypeVar("_Rows", pa.Table, pa.RecordBatch)
+
+
+@dataclass(frozen=True)
+class Prepared:
+    fields: tuple[Field, ...]
+    encoder: Encoder
+    sample: Sample  # its weights include the class weights
+    row_weights: Floats  # these do not: metrics use them
+    # Only if the sample is a pilot: its rows' places among those that have a target,
+    # and their target, weight, group and time as stored.
+    positions: Ints
+    roles: pa.Table
+
+
+def prepare(recipe: Recipe, source: Source, context: Context) -> Prepared:
+    """All usable rows or, from a table that is too large, a uniform pilot sample."""
+    rows, positions = _read(recipe, source, context.rng())
+    columns = {column.name: column for column in source.columns}
+    fields = tuple(_field(columns[name], rows[name]) for name in recipe.features)
+    values = RowReader(fields).from_arrow(rows).values
+    sources, parts, levels = _features(fields, values)
+    if parts.any():
+        values = derive(values, sources, parts)
+    table = table_of(binned(values, levels, context), rows, recipe)
+    row_weights, weights = with_classes(weights_of(rows, recipe), table.targets, recipe)
+    return Prepared(
+        fields,
+        Encoder(sources, parts, table.batch.space),
+        Sample.whole(table, weights),
+        row_weights,
+        positions,
+        rows.select(recipe.roles if len(positions) else []),
+    )
+
+
+def table_of(batch: Batch, rows: pa.Table, recipe: Recipe) -> Table:
+    classes, validation = recipe.classes or [], recipe.validation
+    positive = recipe.positive_class
+    return Table(
+        batch,
+        _targets(rows[recipe.target], recipe),
+        len(classes),
+        recipe.metric,
+        None if positive is None else classes.index(positive),
+        None if validation.group is None else _groups(rows[validation.group]),
+        None if validation.time is None else _times(rows[validation.time]),
+        recipe.seed,
+    )
+
+
+def weights_of(rows: pa.Table, recipe: Recipe) -> Floats:
+    if recipe.weight is None:
+        return np.ones(len(rows))
+    return np.nan_to_num(_numbers(rows[recipe.weight]))
+
+
+def with_classes(
+    weights: Floats, targets: Floats, recipe: Recipe
+) -> tuple[Floats, Floats]:
+    """The rows' weights, normalised: as they are, and with the class weights."""
+    weights = weights if recipe.weight is None else _normalised(weights)
+    if recipe.class_weights is None:
+        return weights, weights
+    labels = targets.astype(np.int64)
+    if recipe.class_weights == "balanced":
+        return weights, _normalised(weights / np.bincount(labels, weights)[labels])
+    return weights, _normalised(weights * np.array(recipe.class_weights)[labels])
+
+
+def read_rows_at(
+    recipe: Recipe, source: Source, positions: Ints
+) -> Iterator[pa.RecordBatch]:
+    """Stream the rows at these ascending places among those that have a target."""
+    start = 0
+    for rows in source.batches(recipe.columns):
+        rows = _with_target(rows, recipe)
+        first, end = np.searchsorted(positions, [start, start + len(rows)])
+        if end > first:
+            yield rows.take(positions[first:end] - start)
+        start += len(rows)
+
+
+def _read(
+    recipe: Recipe, source: Source, rng: np.random.Generator
+) -> tuple[pa.Table, Ints]:
+    if recipe.rows_in_memory is None:
+        rows = _with_target(source.read(recipe.columns), recipe)
+        positions = np.empty(0, np.int64)
+    else:
+        size = min(
+            _MOST_PILOT_ROWS, max(recipe.rows_in_memory // 10, 2), recipe.shape.rows
+        )
+        positions, _ = draw(recipe.shape.rows, size, False, rng)
+        rows = pa.Table.from_batches(read_rows_at(recipe, source, positions))
+    if recipe.weight is not None:
+        counted = weights_of(rows, recipe) > 0
+        rows, positions = rows.filter(counted), positions[counted[: len(positions)]]
+    if len(rows) < 2:
+        detail = "Fewer than two rows have both a target and a positive weight."
+        raise InvalidInputError("too_few_rows", detail, ("weight",))
+    return rows.unify_dictionaries(), positions
+
+
+def _with_target(rows: _Rows, recipe: Recipe) -> _Rows:
+    if rows[recipe.target].null_count:
+        rows = rows.filter(pc.is_valid(rows[recipe.target]))
+    return rows
+
+
+def _field(column: Column, cells: pa.ChunkedArray) -> Field:
+    """A category's levels go commonest first, since learners may drop the rarest."""
+    counts = count_values(cells) if column.type == "category" else {}
+    levels = sorted(counts, key=lambda level: (-counts[level], level))
+    return Field(
+        name=column.name,
+        type=column.type,
+        spelling=column.spelling,
+        categories=tuple(levels),
+    )
+
+
+def _features(fields: tuple[Field, ...], values: Floats2D) -> tuple[Ints, Ints, Ints]:
+    """Each feature's column, calendar part and levels. Parts that never vary go."""
+    features = [
+        (j, WHOLE, len(field.categories) if field.type == "category" else NUMERIC)
+        for j, field in enumerate(fields)
+    ]
+    for j, field in enumerate(fields):
+        if field.type == "datetime":
+            parts = np.array(list(_LEVELS_OF_PART))
+            moments = pc.unique(pa.array(values[:, j], from_pandas=True)).drop_null()
+            derived = derive(moments.to_numpy()[:, None], np.zeros_like(parts), parts)
+            varying = parts[(derived != derived[:1]).any(axis=0)]
+            features += [(j, part, _LEVELS_OF_PART[part]) for part in varying]
+    sources, parts, levels = np.array(features).T.copy()
+    return sources, parts, levels
+
+
+def _numbers(cells: pa.ChunkedArray) -> Floats:
+    numbers: Floats = cells.cast(pa.float64(), safe=False).to_numpy()
+    return numbers
+
+
+def _targets(cells: pa.ChunkedArray, recipe: Recipe) -> Floats:
+    if recipe.classes is None:
+        return _numbers(cells)
+    classes = pa.array(recipe.classes)
+    return _numbers(pc.index_in(cells, value_set=classes))
+
+
+def _groups(cells: pa.ChunkedArray) -> Ints:
+    """Rows without a group form one of their own."""
+    encoded = pc.dictionary_encode(cells.combine_chunks())
+    groups: Ints = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
+    return groups.astype(np.int64)
+
+
+def _times(cells: pa.ChunkedArray) -> Floats:
+    """Only the order of times matters, and ranks are exact where floats may not be."""
+    return np.asarray(pc.rank(cells, tiebreaker="dense"), float)
+
+
+def _normalised(weights: Floats) -> Floats:
+    """Weights that average 1, so that their unit does not act as a penalty's."""
+    shares = np.maximum(weights / (weights.max() or 1.0), _SMALLEST_WEIGHT)
+    normalised: Floats = shares / shares.mean()
+    return normalised

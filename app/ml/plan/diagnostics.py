@@ -1,0 +1,86 @@
+"""What a model keeps of its training, for intervals, explanations and its report."""
+
+from dataclasses import dataclass
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ml.data.batch import Batch, Plan, Space
+from app.ml.kernels.compiling import Bytes2D, Floats, Floats2D, Ints
+from app.tabular.fields import Field
+
+
+@dataclass(frozen=True, eq=False)
+class TrainingRows:
+    """A random sample of the rows that the model was fitted on."""
+
+    values: Floats2D
+    targets: Floats
+    weights: Floats
+    # After out-of-bag validation: for each member, a bit for each row that it drew.
+    drawn: Bytes2D | None
+
+
+@dataclass(frozen=True, eq=False)
+class Distributions:
+    """How each column was distributed, in a larger sample."""
+
+    counts: NDArray[np.uint16]  # of each tree code, the columns end to end
+    lows: Floats
+    highs: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class HeldOut:
+    """A random sample of the predictions that validation made."""
+
+    targets: Floats
+    outputs: Floats2D
+    chosen: Ints | None  # the classes that the metrics took the outputs to mean
+
+
+@dataclass(frozen=True, eq=False)
+class PartErrors:
+    """The errors of an ensemble's first so many members, and of each alone."""
+
+    sizes: Ints
+    by_size: Floats2D  # a column for each metric
+    by_member: Floats
+
+
+@dataclass(frozen=True, eq=False)
+class Spread:
+    """Predicts how large a row's error will be, up to a factor."""
+
+    space: Space  # of the model's prediction, then its features
+    plan: Plan
+    floor: float
+
+    def predict(self, outputs: Floats2D, features: Floats2D) -> Floats:
+        batch = Batch(np.hstack([outputs, features]), self.space)
+        return self.plan.predict(batch)[:, 0] + self.floor
+
+
+@dataclass(frozen=True, eq=False)
+class Conformal:
+    """How badly rows that nothing was fitted on were predicted, ascending.
+
+    A score is an error in units of `spread`, or one less the true class's probability.
+    """
+
+    scores: Floats
+    spread: Spread | None
+
+
+@dataclass(frozen=True, eq=False)
+class Evidence:
+    """This holds training rows, so it is left out of whatever is downloaded."""
+
+    target: Field
+    background: Floats2D  # typical rows, which explanations start from
+    rows: TrainingRows
+    distributions: Distributions
+    held_out: HeldOut | None
+    conformal: Conformal | None
+    fold_errors: PartErrors | None
+    search: str | None  # a search's record, as JSON

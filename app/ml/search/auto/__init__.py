@@ -1,0 +1,1 @@
+"""The `auto` spec: a portfolio of candidates, then ensemble selection."""

@@ -1,0 +1,95 @@
+"""The folds on which all of `auto`'s candidates are fitted and scored."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from app.errors import InvalidInputError
+from app.ml.context import Context
+from app.ml.data.sample import Sample
+from app.ml.ensembles.bagging import draw_member
+from app.ml.kernels.compiling import Floats2D, Ints
+from app.ml.metrics.scoring import Scored
+from app.ml.recipe.summary import ValidationUsed
+from app.ml.validation.methods import most_scored_rows, splits_for
+from app.ml.validation.splits import Split, at_most, holdout, shared_fold
+from app.spec.nodes import AnyNode, BaggingSpec
+
+_INNER_SHARE = 0.2
+
+
+@dataclass(frozen=True)
+class Arena:
+    """With `folds`, the folds' fits are the model itself: a bag over folds.
+
+    Otherwise each split lies within the next one's training rows, and the chosen
+    members are fitted again on all rows.
+    """
+
+    sample: Sample
+    tests: list[Ints]
+    folds: int | None
+    trains: list[Ints]  # empty with `folds`
+    row_share: float = 1.0  # of its training rows, which each fit draws
+
+    @classmethod
+    def of_bags(
+        cls, sample: Sample, folds: int, fits: int, rng: np.random.Generator
+    ) -> "Arena":
+        tests = [shared_fold(sample, folds, number).test for number in range(fits)]
+        tests = [test for test in tests if len(test)]
+        return cls(sample, _capped(tests, sample, rng), folds, [])
+
+    @classmethod
+    def of_refits(
+        cls, sample: Sample, validation: ValidationUsed, rng: np.random.Generator
+    ) -> "Arena":
+        splits = splits_for(sample, validation, rng)
+        if splits and (inner := holdout(sample.at(splits[0].train), _INNER_SHARE, rng)):
+            rows = splits[0].train
+            splits.insert(0, Split(rows[inner.train], rows[inner.test]))
+        tests = _capped([split.test for split in splits], sample, rng)
+        return cls(sample, tests, None, [split.train for split in splits])
+
+    def teachers(self, fold: int) -> list[int]:
+        """The folds that may guide the choices which this one is scored on."""
+        others = range(len(self.tests) if self.folds else fold)
+        return [other for other in others if other != fold]
+
+    def member(self, spec: AnyNode) -> AnyNode:
+        """A candidate as it stands in the resolved spec."""
+        return self.bag(spec) if self.folds or self.row_share < 1 else spec
+
+    def bag(self, spec: AnyNode) -> BaggingSpec:
+        return BaggingSpec(
+            type="bagging",
+            estimator=spec,
+            n_estimators=len(self.tests) if self.folds else 1,
+            max_samples=self.row_share,
+            bootstrap=False,
+            folds=self.folds,
+        )
+
+    def training(
+        self, spec: AnyNode, fold: int, context: Context
+    ) -> tuple[Sample, Context]:
+        rows = self.sample if self.folds else self.sample.at(self.trains[fold])
+        own, _, context = draw_member(self.bag(spec), rows, fold, context)
+        return own, context
+
+    def scored(self, positions: Ints, outputs: Floats2D) -> Scored:
+        rows = self.sample.at(positions)
+        return Scored(rows.targets, outputs, rows.weights, rows.table.positive)
+
+
+def _capped(tests: list[Ints], sample: Sample, rng: np.random.Generator) -> list[Ints]:
+    if len(tests) < 2:
+        raise InvalidInputError(
+            "too_few_rows",
+            "There are too few rows, groups or times to compare models on. Name an "
+            "ensemble in 'spec', such as a random forest.",
+            ("spec",),
+        )
+    # Every candidate's outputs are kept, so these are fewer than one model is given.
+    most = min(most_scored_rows(sample), 1_000_000 // sample.table.outputs)
+    return [at_most(max(most // len(tests), 1), test, rng) for test in tests]

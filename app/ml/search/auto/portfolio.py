@@ -1,0 +1,178 @@
+"""The candidates of `auto`, sized for a table's shape, with guesses at their cost."""
+
+from dataclasses import dataclass, replace
+from itertools import pairwise
+from typing import Any
+
+import numpy as np
+
+from app.limits import MAX_MEMBERS
+from app.ml.data.sample import Sample
+from app.spec.learners import (
+    ExtraTreesSpec,
+    GradientBoostingSpec,
+    LinearSpec,
+    MlpSpec,
+    RandomForestSpec,
+    XGBoostSpec,
+)
+from app.spec.nodes import AnyNode
+
+_MOST_SET_LEVELS = 64
+
+
+@dataclass(frozen=True)
+class Candidate:
+    name: str
+    spec: AnyNode
+    # How much it usually adds to those before it; also its claim on the time.
+    promise: float
+    # One fit on one core. These are guesses, which each finished candidate corrects.
+    seconds_per_round: float
+    fewest_rounds: int  # below which it is not worth starting
+    seconds_to_keep_round: float = 0.0  # turning a library's trees into a plan
+    # A booster's rate times its rounds must be this many times the main booster's.
+    travel: float = 1.0
+    leads: bool = False  # whether it is the main booster
+
+    @property
+    def least_seconds(self) -> float:
+        return self.seconds_per_round * self.fewest_rounds
+
+
+class Portfolio:
+    def __init__(self, sample: Sample, rows: int) -> None:
+        """`rows` is how many each fit will get."""
+        table, space = sample.table, sample.table.batch.space
+        self._rows, self._table = rows, table
+        self._leaves = int(np.clip(np.sqrt(rows) / 3, 6, 255))
+        self._leaf = int(np.clip(np.sqrt(rows) / 10, 3, 50))
+        self._features = len(sample.features)
+        self._bins = int(np.minimum(space.bins, rows).sum())
+        self._numbers = int((space.levels < 0).sum())
+        self._levels = space.levels[space.levels >= 0]
+        self._outputs = table.classes if table.classes > 2 else 1
+
+    def candidates(self) -> list[Candidate]:
+        rows, leaves, leaf = self._rows, self._leaves, self._leaf
+        # A net's penalty is set against a batch, so it must fall as rows are added.
+        penalty = float(f"{300 / rows:.1g}")
+        return [
+            self.main_booster(),
+            self._net("neural net", 0.8, [128, 128], penalty / 10),
+            self._booster(
+                "random boosting", 0.6, 2 * leaves, leaf, 0.7, splitter="random"
+            ),
+            self._forest("extra trees", 0.3, extra=True),
+            self._linear("linear", 0.1, 1.0),
+            self._booster("shallow boosting", 0.5, max(leaves // 6, 3), leaf, 0.3),
+            self._booster("deep boosting", 0.4, 3 * leaves, max(leaf // 4, 2), 0.3),
+            self._linear("shrunk linear", 0.09, 20.0),
+            self._net("shrunk neural net", 0.3, [64], penalty * 3),
+            self._forest("random forest", 0.2, extra=False),
+            self._xgboost("xgboost", 0.25),
+            self._net("deep neural net", 0.25, [256, 256, 128], penalty / 10),
+        ]
+
+    def main_booster(self) -> Candidate:
+        booster = self._booster("boosting", 1.0, self._leaves, self._leaf, 0.5)
+        return replace(booster, leads=True)
+
+    def _booster(
+        self,
+        name: str,
+        promise: float,
+        leaves: int,
+        leaf: int,
+        features: float,
+        **more: Any,
+    ) -> Candidate:
+        table = self._table
+        by_task = "absolute_error" if table.metric == "mae" else "squared_error"
+        spec = GradientBoostingSpec(
+            type="gradient_boosting",
+            n_estimators=self._most_rounds,
+            max_depth=None,
+            max_leaf_nodes=leaves,
+            min_samples_leaf=leaf,
+            max_features=max(features, min(2 / self._features, 1)),
+            l2_regularization=1.0,
+            max_set_levels=_MOST_SET_LEVELS,
+            loss="log_loss" if table.classes else by_task,
+            **more,
+        )
+        return self._boosted(name, spec, promise, leaves)
+
+    def _xgboost(self, name: str, promise: float) -> Candidate:
+        depth = int(np.clip(np.log2(self._rows) - 8, 3, 10))
+        spec = XGBoostSpec(
+            type="xgboost",
+            n_estimators=self._most_rounds,
+            max_depth=depth,
+            subsample=0.8,
+            colsample_bytree=0.7,
+            reg_lambda=5.0,
+        )
+        return self._boosted(name, spec, promise, 2**depth)
+
+    @property
+    def _most_rounds(self) -> int:
+        return min(max(MAX_MEMBERS // self._outputs, 300), 5_000)
+
+    def _boosted(
+        self, name: str, spec: AnyNode, promise: float, leaves: int
+    ) -> Candidate:
+        per_row = 35 + np.log2(leaves) * (4 + 0.55 * self._features)
+        per_leaf = 3_000 + 300 * self._features + 4 * self._bins
+        growing = float(self._rows * per_row + leaves * per_leaf) * 1e-9 + 5e-5
+        keeping, trees = 1.3e-4 + 4e-6 * leaves, self._outputs
+        by_chance = dict(spec).get("splitter") == "random"
+        travel = (1 + by_chance) * (self._leaves / leaves) ** 0.5
+        return Candidate(
+            name, spec, promise, growing * trees, 80, keeping * trees, travel
+        )
+
+    def _net(
+        self, name: str, promise: float, layers: list[int], penalty: float
+    ) -> Candidate:
+        batch = int(2 ** np.clip(np.round(np.log2(self._rows / 100)), 5, 9))
+        spec = MlpSpec(
+            type="mlp",
+            hidden_layer_sizes=layers,
+            alpha=penalty * batch / 200,
+            max_iter=400,
+            learning_rate_init=3e-3,
+            batch_size=batch,
+            average=True,
+        )
+        sizes = [self._numbers + 3 * len(self._levels), *layers, self._outputs]
+        products = sum(a * b for a, b in pairwise(sizes))
+        weights = products + int(np.minimum(self._levels, 128).sum()) * layers[0]
+        nanoseconds = self._rows * (250 + 0.08 * products + weights / batch)
+        return Candidate(name, spec, promise, nanoseconds * 1e-9, 20)
+
+    def _forest(self, name: str, promise: float, *, extra: bool) -> Candidate:
+        many_classes = self._table.classes > 2
+        share = 0.3 if self._table.classes else 0.5
+        features = min(max(share, 1 / np.sqrt(self._features)), 1.0)
+        options: dict[str, Any] = {
+            "n_estimators": 64,
+            "max_features": round(float(features), 2),
+            # Large leaves keep a large table's trees small enough to store and serve.
+            "min_samples_leaf": max(1 if many_classes else 2, self._rows // 10_000),
+        }
+        spec = (
+            ExtraTreesSpec(type="extra_trees", **options)
+            if extra
+            else RandomForestSpec(type="random_forest", **options)
+        )
+        visits = self._rows * np.log2(self._rows) * (3 + features * self._features)
+        return Candidate(name, spec, promise, float(visits) * 2.7e-9 + 1e-4, 16)
+
+    def _linear(self, name: str, promise: float, penalty: float) -> Candidate:
+        inputs = self._numbers + min(int(self._levels.sum()), 6 * self._features)
+        passes = 60 * self._outputs**0.7 if self._table.classes else 10 + inputs / 20
+        seconds = self._rows * (inputs + 20) * passes * 1.5e-9 + 0.01
+        return Candidate(
+            name, LinearSpec(type="linear", alpha=penalty), promise, seconds, 1
+        )

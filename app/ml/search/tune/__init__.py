@@ -1,0 +1,1 @@
+"""The `tune` spec: hyperparameter search by Optuna."""

@@ -1,0 +1,1 @@
+"""A model's stored form, and upgrades from earlier formats."""

@@ -1,0 +1,179 @@
+"""One whole training job: a recipe and a table in, a model and its summary out."""
+
+import time
+from dataclasses import dataclass, replace
+from functools import partial
+
+import numpy as np
+from pydantic import TypeAdapter
+
+import app.ml.fitters  # noqa: F401
+from app.errors import Notice
+from app.ml.context import Context
+from app.ml.data.source import Source
+from app.ml.kernels.compiling import Floats2D, Ints
+from app.ml.loading import Prepared, prepare
+from app.ml.metrics.scoring import Scored, estimates
+from app.ml.plan.model import Model
+from app.ml.recipe.options import TrainingOptions
+from app.ml.recipe.resolving import Recipe
+from app.ml.recipe.summary import Metrics, Summary
+from app.ml.search.auto.search import find_best
+from app.ml.search.result import Found
+from app.ml.search.tune.search import find_parameters
+from app.ml.training.diagnostics import gather
+from app.ml.training.out_of_core import fit_in_waves
+from app.ml.validation.calibration import thresholds_from_other_rows, tune_threshold
+from app.ml.validation.leakage import find_giveaways
+from app.ml.validation.methods import fit_and_validate
+from app.ml.validation.out_of_fold import Unseen, predict
+from app.ml.validation.splits import at_most
+from app.spec.nodes import AnyNode
+from app.spec.search import AutoSpec, TuneSpec
+
+_TRAINING_SCORES_ROWS = (2_000, 10_000)
+_TRAINING_SCORES_MICROSECONDS = 100_000
+_METRICS: TypeAdapter[Metrics] = TypeAdapter(Metrics)
+
+
+@dataclass(frozen=True)
+class Trained:
+    model: Model
+    summary: Summary
+
+
+@dataclass(frozen=True)
+class _Measured:
+    held_out: Scored
+    threshold: float | None
+    metrics: Metrics | None = None
+    train_metrics: Metrics | None = None
+
+
+def train(recipe: Recipe, source: Source, context: Context) -> Trained:
+    started = time.perf_counter()
+    context = context.seeded(recipe.seed)
+    context.begin("reading")
+    prepared = context.part(0, 0.05).everywhere(partial(prepare, recipe, source))
+    giveaways = find_giveaways(prepared, context.rng())
+    context.begin("fitting")
+    spent = time.perf_counter() - started
+    found = _fit(recipe, source, prepared, spent, context.part(1, 0.9))
+    unseen = found.unseen
+    context.begin("measuring")
+    measured = _measure(recipe, prepared, unseen, context.part(2, 0.05))
+    evidence = gather(
+        prepared,
+        unseen,
+        measured.held_out,
+        context.part(3),
+        spec=found.spec,
+        search=found.record,
+        target=next(c for c in source.columns if c.name == recipe.target),
+        threshold=measured.threshold,
+    )
+    unscored = _unscored_classes(recipe, measured.held_out)
+    classes = None if recipe.classes is None else tuple(recipe.classes)
+    model = Model(
+        prepared.fields,
+        prepared.encoder,
+        unseen.plan,
+        classes,
+        recipe.positive_class,
+        measured.threshold,
+        evidence,
+    )
+    summary = Summary(
+        target=recipe.target,
+        task=recipe.task,
+        classes=recipe.classes,
+        positive_class=recipe.positive_class,
+        threshold=measured.threshold,
+        features=recipe.features,
+        spec=found.spec,
+        seed=recipe.seed,
+        validation=found.validation.model_copy(update={"rows": len(unseen.positions)}),
+        metrics=measured.metrics,
+        train_metrics=measured.train_metrics,
+        warnings=[*recipe.warnings, *giveaways, *found.warnings, *unscored],
+        fit_seconds=time.perf_counter() - started,
+        options=_options_to_retrain(recipe, found.spec),
+    )
+    context.finish()
+    return Trained(model, summary)
+
+
+def _fit(
+    recipe: Recipe, source: Source, prepared: Prepared, spent: float, context: Context
+) -> Found:
+    spec, validation, sample = recipe.spec, recipe.validation, prepared.sample
+    if isinstance(spec, AutoSpec):
+        context.begin("searching")
+        asked, seconds = recipe.options.validation, spec.time_budget_s - spent
+        fixed = asked is not None and asked.implied_method == "kfold"
+        return find_best(sample, validation, seconds, context, fixed_folds=fixed)
+    if isinstance(spec, TuneSpec):
+        context.begin("searching")
+        seconds = (spec.time_budget_s or np.inf) - spent
+        return find_parameters(spec, recipe.shape, sample, validation, seconds, context)
+    if recipe.rows_in_memory is not None:
+        return Found(spec, fit_in_waves(recipe, source, prepared, context), validation)
+    return Found(spec, fit_and_validate(spec, sample, validation, context), validation)
+
+
+def _measure(
+    recipe: Recipe, prepared: Prepared, unseen: Unseen, context: Context
+) -> _Measured:
+    held_out = _scored(prepared, unseen.positions, unseen.outputs)
+    if isinstance(recipe.threshold, str):
+        threshold: float | None = tune_threshold(recipe.threshold, held_out)
+        fair = thresholds_from_other_rows(recipe.threshold, held_out, context.rng())
+        held_out = replace(held_out, threshold=fair)
+    else:
+        threshold = recipe.threshold
+        held_out = replace(held_out, threshold=threshold)
+    if recipe.validation.method == "none":
+        return _Measured(held_out, threshold)
+    sample = prepared.sample
+    affordable = _TRAINING_SCORES_MICROSECONDS / (unseen.plan.cost + 1)
+    count = int(np.clip(affordable, *_TRAINING_SCORES_ROWS))
+    rows = at_most(count, sample.rows, context.rng())
+    outputs = predict(unseen.plan, sample.table.batch.take(rows), context.part(0, 0.5))
+    fitted = replace(_scored(prepared, rows, outputs), threshold=threshold)
+    metrics = context.part(1, 0.5).map(_metrics, [held_out, fitted])
+    return _Measured(held_out, threshold, *metrics)
+
+
+def _unscored_classes(recipe: Recipe, held_out: Scored) -> list[Notice]:
+    if not recipe.classes or not len(held_out.targets):
+        return []
+    absent = np.setdiff1d(np.arange(len(recipe.classes)), held_out.targets)
+    if not len(absent):
+        return []
+    names = ", ".join(f"'{recipe.classes[place]}'" for place in absent[:20])
+    message = (
+        f"No row of these classes was held out, so the metrics omit them: {names}."
+    )
+    return [Notice(code="unscored_class", message=message, column=recipe.target)]
+
+
+def _scored(prepared: Prepared, rows: Ints, outputs: Floats2D) -> Scored:
+    table = prepared.sample.table
+    return Scored(
+        table.targets[rows],
+        np.ascontiguousarray(outputs),
+        prepared.row_weights[rows],
+        table.positive,
+        groups=None if table.groups is None else table.groups[rows],
+    )
+
+
+def _metrics(scored: Scored, context: Context) -> Metrics:
+    return _METRICS.validate_python(estimates(scored, context.seed))
+
+
+def _options_to_retrain(recipe: Recipe, spec: AnyNode) -> TrainingOptions:
+    """What was inferred is pinned, so that next month's data cannot change it."""
+    pinned = ("task", "features", "positive_class", "seed")
+    update = {name: getattr(recipe, name) for name in pinned}
+    return recipe.options.model_copy(update={**update, "spec": spec})

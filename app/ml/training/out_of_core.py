@@ -1,0 +1,171 @@
+"""Bagging over a table that does not fit in memory, a wave of members at a time.
+
+Each wave streams the table once, and keeps only the rows that its members drew. The
+draws are those that the same spec makes in memory.
+"""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from app.errors import InvalidInputError
+from app.ml.context import Context
+from app.ml.data.batch import Batch, Plan
+from app.ml.data.sample import Sample, Table
+from app.ml.data.source import Source
+from app.ml.ensembles.bagging import Bag, draws_of
+from app.ml.fitting import fit
+from app.ml.kernels.compiling import Floats, Ints
+from app.ml.loading import Prepared, read_rows_at, table_of, weights_of, with_classes
+from app.ml.recipe.memory import reads_values
+from app.ml.recipe.resolving import Recipe
+from app.ml.validation.methods import most_scored_rows, require_scores, splits_for
+from app.ml.validation.out_of_fold import Unseen, predict, scored_out_of_bag
+from app.ml.validation.splits import Split, at_most
+from app.spec.bags import as_bagging
+from app.spec.nodes import BaggingSpec
+from app.spec.values import count_of
+from app.tabular.rows.reader import RowReader
+
+_Member = tuple[Plan, NDArray[np.uint8]]
+
+
+def fit_in_waves(
+    recipe: Recipe, source: Source, pilot: Prepared, context: Context
+) -> Unseen:
+    """`pilot` is a uniform sample of the table. Validation scores its rows."""
+    sample, rng = pilot.sample, context.rng()
+    splits = splits_for(sample, recipe.validation, rng)
+    share = 0.9 / (len(splits) + 1)
+    scored = [(sample.rows[:0], np.empty((0, sample.table.outputs)))]
+    for number, split in enumerate(splits, 1):
+        part = context.part(number, share)
+        plan = _Stream(recipe, source, pilot, split).fit(part).plan()
+        scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
+    bag = _Stream(recipe, source, pilot, None).fit(context.part(0, share))
+    if recipe.validation.method == "oob":
+        rows = at_most(most_scored_rows(sample), sample.rows, rng)
+        unseen = scored_out_of_bag(bag, rows, context.part(1, 0.1))
+    else:
+        unseen = Unseen.of(bag.plan(), scored)
+    return require_scores(unseen, recipe.validation)
+
+
+@dataclass(frozen=True)
+class _Stream:
+    recipe: Recipe
+    source: Source
+    pilot: Prepared
+    split: Split | None  # of the pilot; no member may see its test side
+
+    @property
+    def spec(self) -> BaggingSpec:
+        spec = as_bagging(self.recipe.spec)
+        assert spec is not None
+        return spec
+
+    def fit(self, context: Context) -> Bag:
+        assert self.recipe.rows_in_memory is not None
+        spec = self.spec
+        drawn = count_of(spec.max_samples, self.recipe.shape.rows)
+        # A cluster's workers have memory of their own, and threads share this one's.
+        lanes = min(context.threads, max(self.recipe.rows_in_memory // drawn, 1))
+        size = max(self.recipe.rows_in_memory // lanes // drawn, 1)
+        count = -(-spec.n_estimators // size // lanes) * lanes
+        seeds = [context.part(number).seed for number in range(spec.n_estimators)]
+        waves = [w.tolist() for w in np.array_split(seeds, count) if len(w)]
+        fitted = context.spread(self._fit_waves, _shared_out(waves, lanes, context))
+        members, bits = zip(
+            *(member for some in fitted for member in some), strict=True
+        )
+        return Bag(spec, self.pilot.sample, list(members), list(bits))
+
+    def _fit_waves(self, waves: list[list[int]], context: Context) -> list[_Member]:
+        parts = [context.part(number, 1 / len(waves)) for number in range(len(waves))]
+        return [
+            m for pair in zip(waves, parts, strict=True) for m in self._fit_wave(*pair)
+        ]
+
+    def _fit_wave(self, seeds: list[int], context: Context) -> list[_Member]:
+        rows = self.recipe.shape.rows
+        features = len(self.pilot.sample.features)
+        draws = [
+            draws_of(self.spec, rows, features, np.random.default_rng(seed))
+            for seed in seeds
+        ]
+        wanted = np.unique(np.concatenate([positions for positions, _, _ in draws]))
+        table, weights = self._read(wanted, context.part(0, 0.5))
+        fit_member = partial(self._fit_member, table, weights, wanted)
+        return context.part(1, 0.5).map(
+            fit_member, list(zip(seeds, draws, strict=True))
+        )
+
+    def _fit_member(
+        self,
+        table: Table,
+        weights: Floats,
+        held: Ints,
+        member: tuple[int, tuple[Ints, Ints, Ints]],
+        context: Context,
+    ) -> _Member:
+        seed, (positions, counts, features) = member
+        rows = np.searchsorted(held, positions)
+        usable = weights[rows] > 0
+        if not usable.any():
+            detail = "A member drew no row that it may learn from. Raise 'max_samples'."
+            raise InvalidInputError("too_few_rows", detail, ("spec", "max_samples"))
+        rows = rows[usable]
+        _, own = with_classes(weights[rows], table.targets[rows], self.recipe)
+        sample = Sample(table, rows, own * counts[usable], features)
+        plan = fit(self.spec.estimator, sample, context.at(seed).part(0, 1.0))
+        return plan, np.packbits(np.isin(self.pilot.positions, positions))
+
+    def _read(self, positions: Ints, context: Context) -> tuple[Table, Floats]:
+        """These rows, and their weights: 0 for a row that no member may learn from."""
+        encoder, reader = self.pilot.encoder, RowReader(self.pilot.fields)
+        shape = (len(positions), len(encoder.sources))
+        values = np.empty(shape if reads_values(self.spec) else (len(positions), 0))
+        codes, roles, done = np.empty(shape, np.uint16), [], 0
+        for rows in read_rows_at(self.recipe, self.source, positions):
+            batch = encoder.batch(reader.from_arrow(rows).values)
+            block = slice(done, done := done + len(rows))
+            encoder.space.encode(batch.values, codes[block])
+            values[block] = batch.values[:, : values.shape[1]]
+            roles.append(rows.select(self.recipe.roles))
+            context.advance(len(rows) / len(positions))
+        columns = pa.Table.from_batches(roles).unify_dictionaries()
+        table = table_of(Batch(values, encoder.space, codes), columns, self.recipe)
+        allowed = np.all(list(self._allowed(columns, positions)), axis=0)
+        return table, weights_of(columns, self.recipe) * allowed
+
+    def _allowed(
+        self, columns: pa.Table, positions: Ints
+    ) -> Iterator[NDArray[np.bool_]]:
+        """Which rows are on the split's training side, by each rule that applies."""
+        if self.split is None:
+            return
+        validation, (train, test) = self.recipe.validation, self.split
+        yield ~np.isin(positions, self.pilot.positions[test])
+        if (name := validation.group) is not None:
+            scored = _plain(self.pilot.roles[name].take(test)).unique()
+            yield ~pc.is_in(_plain(columns[name]), scored).to_numpy()
+        if (name := validation.time) is not None:
+            latest = pc.max(self.pilot.roles[name].take(train))
+            yield pc.less_equal(columns[name], latest).to_numpy()
+
+
+def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
+    return cells.cast(pa.string()) if pa.types.is_dictionary(cells.type) else cells
+
+
+def _shared_out(
+    waves: Sequence[list[int]], lanes: int, context: Context
+) -> list[list[list[int]]]:
+    """Runs of waves, of which there may be one in memory for each."""
+    size = 1 if context.is_remote else -(-len(waves) // lanes)
+    return [list(waves[i : i + size]) for i in range(0, len(waves), size)]

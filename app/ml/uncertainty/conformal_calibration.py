@@ -1,0 +1,56 @@
+"""Calibrating intervals and sets on the predictions that validation made."""
+
+import numpy as np
+
+from app.ml.context import Context
+from app.ml.data.batch import NUMERIC
+from app.ml.data.binning import binned
+from app.ml.data.sample import Sample, Table
+from app.ml.fitting import fit
+from app.ml.kernels.compiling import Floats, Floats2D
+from app.ml.plan.diagnostics import Conformal, Spread
+from app.ml.validation.splits import at_most, holdout
+from app.spec.learners import RandomForestSpec
+
+_MOST_SCORES = 10_000
+# With fewer, all rows go to calibration, and every interval is as wide as the next.
+_FEWEST_ROWS_TO_SHARE = 200
+_MOST_FITTED_ROWS = 4_000
+_MOST_CELLS = 200_000
+# Of the mean error. No row is taken to be certain.
+_FLOOR = 0.05
+
+
+def calibrate(scored: Sample, outputs: Floats2D, context: Context) -> Conformal:
+    """`outputs` are for the rows of `scored`, by fits that never saw them."""
+    rng, everyone = context.rng(), np.arange(len(scored))
+    if scored.table.classes:
+        scores = 1 - outputs[everyone, scored.labels]
+        return Conformal(np.sort(scores[at_most(_MOST_SCORES, everyone, rng)]), None)
+    errors = np.abs(scored.targets - outputs[:, 0])
+    split = holdout(scored, 0.5, rng) if len(scored) >= _FEWEST_ROWS_TO_SHARE else None
+    # Groups and times can divide unevenly, and calibration needs its rows the more.
+    if not split or len(split.test) < len(scored) / 4 or not errors[split.train].any():
+        return Conformal(np.sort(errors[at_most(_MOST_SCORES, everyone, rng)]), None)
+    most = max(_MOST_CELLS // len(scored.features), 1000)
+    fitted = at_most(min(most, _MOST_FITTED_ROWS), split.train, rng)
+    spread = _fit_spread(scored.at(fitted), outputs[fitted], errors[fitted], context)
+    rest = at_most(min(most, _MOST_SCORES), split.test, rng)
+    expected = spread.predict(outputs[rest], scored.at(rest).batch().values)
+    return Conformal(np.sort(errors[rest] / expected), spread)
+
+
+def _fit_spread(
+    rows: Sample, outputs: Floats2D, errors: Floats, context: Context
+) -> Spread:
+    levels = np.append(NUMERIC, rows.table.batch.space.levels)
+    batch = binned(np.hstack([outputs, rows.batch().values]), levels, context.part(0))
+    table = Table(batch, errors / (errors.mean() or 1.0), 0, "rmse")
+    spec = RandomForestSpec(
+        type="random_forest",
+        n_estimators=12,
+        min_samples_leaf=max(len(rows) // 150, 10),
+        max_features=0.5,
+    )
+    plan = fit(spec, Sample.whole(table, np.ones(len(rows))), context.part(1))
+    return Spread(batch.space, plan, _FLOOR)

@@ -1,0 +1,121 @@
+"""Dividing a sample into rows to fit on and rows to score, honouring group and time.
+
+Every split in a job is made here, at any depth: validation, stacking, early stopping
+and calibration. scikit-learn's splitters refuse rare classes, cut through rows that
+share a time, and cannot honour a group and a time together.
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from app.ml.data.sample import Sample
+from app.ml.kernels.compiling import Floats, Ints
+
+
+class Split(NamedTuple):
+    """Positions in a sample, ascending."""
+
+    train: Ints
+    test: Ints
+
+
+def folds(sample: Sample, count: int, rng: np.random.Generator) -> list[Split]:
+    """Up to `count` splits: fewer if there are too few rows, groups or times.
+
+    With a time, a fold is fitted on all earlier blocks, so the first is never scored.
+    """
+    if sample.table.times is not None:
+        starts = _times_at(sample, np.arange(1, count + 1) / (count + 1))
+        blocks = zip(starts, [*starts[1:], np.inf], strict=False)
+        splits = [_forward(sample, start, end, rng) for start, end in blocks]
+    else:
+        fold = _dealing_order(sample, rng) % count
+        splits = [_split(fold != k, fold == k) for k in range(count)]
+    return [split for split in splits if split]
+
+
+def shared_fold(sample: Sample, count: int, number: int) -> Split:
+    """One of `count` random folds, which are the same wherever a job asks for them.
+
+    Numbers from `count` on belong to further shuffles. Time plays no part. If there are
+    too few rows or groups, nothing is left out.
+    """
+    shuffle, turn = divmod(number, count)
+    rng = np.random.default_rng([sample.table.seed, shuffle])
+    left_out = _dealing_order(sample, rng) % count == turn
+    everyone = np.arange(len(sample))
+    return _split(~left_out, left_out) or Split(everyone, everyone[:0])
+
+
+def holdout(sample: Sample, share: float, rng: np.random.Generator) -> Split | None:
+    """One split that scores about `share` of the rows; with a time, the latest."""
+    if sample.table.times is not None:
+        starts = _times_at(sample, np.array([1 - share]))
+        return _forward(sample, starts[0], np.inf, rng) if len(starts) else None
+    order = _dealing_order(sample, rng)
+    units = int(order.max()) + 1
+    wanted = min(max(round(share * units), 1), units - 1)
+    # Evenly spaced along the order, so that each class gives its share.
+    chosen = np.zeros(units, bool)
+    chosen[((np.arange(wanted) + 0.5) * units / max(wanted, 1)).astype(np.int64)] = True
+    return _split(~chosen[order], chosen[order])
+
+
+def at_most(count: int, positions: Ints, rng: np.random.Generator) -> Ints:
+    """All of the positions, or a random `count` of them, still ascending."""
+    if len(positions) <= count:
+        return positions
+    return np.sort(rng.choice(positions, count, replace=False, shuffle=False))
+
+
+def _split(train: NDArray[np.bool_], test: NDArray[np.bool_]) -> Split | None:
+    if train.any() and test.any():
+        return Split(np.flatnonzero(train), np.flatnonzero(test))
+    return None
+
+
+def _dealing_order(sample: Sample, rng: np.random.Generator) -> Ints:
+    """The turn at which each row, or its group, is dealt to a fold.
+
+    Like ones come together, so dealing in turn balances classes and group sizes. The
+    rarest class comes first, and so is in the first folds.
+    """
+    classes = sample.labels if sample.table.classes else np.zeros(len(sample), np.int64)
+    if sample.table.groups is None:
+        rarity = np.bincount(classes).argsort(kind="stable").argsort()
+        unit, kind = np.arange(len(sample)), rarity.astype(np.uint16)[classes]
+    else:
+        groups = sample.table.groups[sample.rows]
+        _, unit, sizes = np.unique(groups, return_inverse=True, return_counts=True)
+        typical = np.rint(np.bincount(unit, classes) / sizes)
+        kind = (np.log2(sizes).astype(np.int64) * 1024 + typical).astype(np.uint16)
+    shuffled = rng.permutation(len(kind))
+    turn = np.empty(len(kind), np.int64)
+    turn[shuffled[np.argsort(kind[shuffled], kind="stable")]] = np.arange(len(kind))
+    return turn[unit]
+
+
+def _times_at(sample: Sample, shares: Floats) -> Floats:
+    """The different times at which these shares of the rows have passed."""
+    ordered = np.sort(sample.times)
+    first_later = np.searchsorted(ordered, ordered[0], side="right")
+    if first_later == len(ordered):
+        return ordered[:0]
+    places = (shares * len(ordered) + 1e-9).astype(np.int64)
+    return np.unique(ordered[np.clip(places, first_later, len(ordered) - 1)])
+
+
+def _forward(
+    sample: Sample, start: float, end: float, rng: np.random.Generator
+) -> Split | None:
+    train, test = sample.times < start, (sample.times >= start) & (sample.times < end)
+    if sample.table.groups is not None:
+        # A group that has rows on both sides gives up one side's. In a panel all do.
+        groups = sample.table.groups[sample.rows]
+        both = rng.permutation(np.intersect1d(groups[train], groups[test]))
+        scored, fitted = np.split(both, [-(-len(both) // 3)])
+        train &= ~np.isin(groups, scored)
+        test &= ~np.isin(groups, fitted)
+    return _split(train, test)

@@ -1,0 +1,1 @@
+"""What a column's cells show of its type, locale and distribution."""

@@ -1,0 +1,1 @@
+"""Cells: from text to numbers, dates and labels."""

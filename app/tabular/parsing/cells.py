@@ -1,0 +1,326 @@
+"""One column of one batch, and the one way in which its cells become typed values."""
+
+import json
+import math
+from collections.abc import Sequence
+from functools import cached_property
+from typing import Any, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from app.tabular.columns import ColumnType, Spelling
+from app.tabular.parsing import text as texts
+from app.tabular.parsing.dates import EARLIEST, LATEST, NOT_A_DATE, Dates, scan_dates
+from app.tabular.parsing.numbers import EXACT_INTEGERS, Mark, Numbers, scan_numbers
+from app.tabular.parsing.text import MISSING_WORDS, Mask
+
+ARROW_TYPES: dict[ColumnType, pa.DataType] = {
+    "integer": pa.int64(),
+    "number": pa.float64(),
+    "boolean": pa.bool_(),
+    "category": pa.dictionary(pa.int32(), pa.string()),
+    "datetime": pa.timestamp("us", "UTC"),
+}
+COLUMN_TYPES = {arrow: name for name, arrow in ARROW_TYPES.items()}
+# In pairs of false and true. Only the first pair makes a column boolean by itself.
+_TRUTHS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
+_TRUTH_WORDS = [
+    case(word)
+    for pair in (*_TRUTHS, ("0.0", "1.0"))
+    for case in (str.lower, str.upper, str.title)
+    for word in pair
+]
+_SINGLE_VALUES = (
+    *("string", "large_string", "string_view", "binary", "large_binary", "null"),
+    *("boolean", "integer", "floating", "decimal", "temporal"),
+)
+
+# An Arrow array of any type, or values as a JSON or CSV parser gives them.
+RawColumn: TypeAlias = pa.Array | Sequence[Any]
+
+
+class BadCellError(Exception):
+    """A cell cannot be read. `option` is the read option that could settle it."""
+
+    def __init__(self, row: int, problem: str, option: str | None = None) -> None:
+        super().__init__(problem)
+        self.row = row
+        self.problem = problem
+        self.option = option
+        self.column = ""  # For the caller to fill in.
+
+    @property
+    def code(self) -> str:
+        ambiguous = self.option in ("decimal", "day_first")
+        return "ambiguous_value" if ambiguous else "invalid_value"
+
+    def describe(self, place: str) -> str:
+        return f"In {place}, column {texts.quote(self.column)}: {self.problem}."
+
+
+class Cells:
+    """Cells of any origin. What is parsed to infer their type is kept for reading."""
+
+    def __init__(self, column: RawColumn, missing: Sequence[str] = ()) -> None:
+        array = column if isinstance(column, pa.Array) else _from_python(column)
+        self.array = _plain_type(array)
+        self.missing = missing
+        self._given = column
+        # The type that the values came with. None for text.
+        self.native = COLUMN_TYPES.get(self.array.type)
+        if self.native == "category":
+            self.native = None
+        elif missing and self.native in ("integer", "number"):
+            declared = scan_numbers(pa.array(missing, pa.string())).values
+            gaps = np.isin(self.array.to_numpy(zero_copy_only=False), declared)
+            self.array = pc.if_else(gaps, None, self.array)
+
+    def __len__(self) -> int:
+        return len(self.array)
+
+    @cached_property
+    def text(self) -> pa.Array:
+        """Every cell as tidy text, or null."""
+        if pa.types.is_dictionary(self.array.type):
+            return self._tidy(self.array.dictionary).take(self.array.indices)
+        return self._tidy(as_text(self.array))
+
+    @cached_property
+    def numbers(self) -> Numbers:
+        if not isinstance(self._given, list):
+            return scan_numbers(self.text)
+        typed = np.array([type(cell) is float for cell in self._given], np.bool_)
+        return scan_numbers(self.text, typed)
+
+    @cached_property
+    def _truths(self) -> NDArray[np.int32]:
+        """Each cell's place in `_TRUTH_WORDS`, or -1."""
+        places = pc.index_in(self.text, pa.array(_TRUTH_WORDS, pa.string()))
+        return np.asarray(places.fill_null(-1).to_numpy())
+
+    @property
+    def booleans(self) -> Mask:
+        """The cells that say true or false in those very words."""
+        return (self._truths >= 0) & (self._truths < 6)
+
+    @cached_property
+    def dates(self) -> Dates:
+        _, offsets = texts.buffers(self.text)
+        # The shortest date is 1/2/24. Most words for a gap are shorter, and would
+        # keep the column from Arrow's quick reading.
+        return scan_dates(self.text, texts.present(self.text) & (np.diff(offsets) > 5))
+
+    def words(self, read: Mask) -> Mask:
+        """The cells that were not read, and do not stand for a missing value."""
+        rest = texts.present(self.text) & ~read
+        return rest & ~texts.among(self.text, MISSING_WORDS, rest)
+
+    def read(self, kind: ColumnType, spelling: Spelling) -> pa.Array:
+        """The cells as values of `ARROW_TYPES[kind]`. Raises `BadCellError`."""
+        if kind == "category":
+            return self._categories()
+        if kind == "datetime":
+            return self._datetimes(spelling)
+        if self.native == kind != "number":
+            return self.array
+        if kind == "boolean":
+            return self._booleans()
+        if self.native == kind and pc.is_finite(self.array).false_count == 0:
+            return self.array
+        values = self.floats(spelling)
+        if kind == "integer":
+            return self._integers(values)
+        return pa.array(values, from_pandas=True)
+
+    def floats(self, spelling: Spelling) -> NDArray[np.float64]:
+        """The cells as finite numbers, with NaN for the missing ones."""
+        values: NDArray[np.float64]
+        if self.native in ("integer", "number"):
+            values = np.asarray(self.array.to_numpy(zero_copy_only=False), np.float64)
+        else:
+            values = self._written_numbers(spelling)
+        self._refuse(np.isinf(values), "is not a finite number", "missing")
+        return values
+
+    def _written_numbers(self, spelling: Spelling) -> NDArray[np.float64]:
+        numbers = self.numbers
+        self._refuse(self.words(numbers.found), "is not a number", "types")
+        for form, rows, _ in numbers.forms:
+            if form.unit not in (None, spelling.unit):
+                unit = texts.quote(spelling.unit) if spelling.unit else "none"
+                problem = f"has another unit than its column, which has {unit}"
+                self._refuse(np.isin(np.arange(len(self)), rows), problem, "types")
+        values = numbers.values
+        if spelling.unit == "%" and numbers.forms:
+            shares = numbers.plain & (np.abs(values) < 1) & (values != 0)
+            problem = "has no % sign, so it may be a share or a percentage"
+            if any(form.unit for form, _, _ in numbers.forms):
+                self._refuse(shares, problem, "types")
+        if spelling.decimal == "." and not numbers.forms:
+            return values
+        for sign, mark in ((".", Mark.POINT_OR_GROUP), (",", Mark.COMMA_OR_GROUP)):
+            if sign == spelling.thousands:
+                values = values.copy()
+                grouped = numbers.marks == mark
+                values[grouped] = np.rint(values[grouped] * 1000)
+            elif sign != spelling.decimal:
+                problem = f"is ambiguous: its {sign!r} may mark decimals or thousands"
+                self._refuse(numbers.marks == mark, problem, "decimal")
+        return values
+
+    def _integers(self, values: NDArray[np.float64]) -> pa.Array:
+        gaps = np.isnan(values)
+        if gaps.any():
+            values = np.where(gaps, 0, values)
+        self._refuse(values != np.rint(values), "is not a whole number", "types")
+        large = np.abs(values) >= EXACT_INTEGERS
+        if not large.any():
+            return pa.array(values.astype(np.int64), mask=gaps if gaps.any() else None)
+        integers = np.where(large, 0, values).astype(np.int64)
+        rows = np.flatnonzero(large)
+        try:
+            integers[rows] = self.text.take(rows).cast(pa.int64()).to_numpy()
+        except pa.ArrowInvalid:
+            exact = self.numbers.exact_integers(rows)
+            large[rows] = [not -(2**63) <= value < 2**63 for value in exact]
+            self._refuse(large, "is too large for a 64-bit integer", "types")
+            integers[rows] = exact
+        return pa.array(integers, mask=gaps)
+
+    def _booleans(self) -> pa.Array:
+        known = self._truths >= 0
+        self._refuse(self.words(known), "is neither true nor false", "types")
+        return pa.array((self._truths & 1).astype(np.bool_), mask=~known)
+
+    def _datetimes(self, spelling: Spelling) -> pa.Array:
+        if self.native == "datetime":
+            instants = self.array.view(pa.int64()).fill_null(0).to_numpy()
+            outside = (instants < EARLIEST) | (instants > LATEST)
+            if outside.any():
+                problem = "the date is not within the years 1 to 9999"
+                raise BadCellError(int(outside.argmax()), problem)
+            return self.array
+        dates = self.dates
+        found = dates.found
+        problem = "is not a date, such as 2024-01-31 or 2024-01-31T10:30:00Z"
+        self._refuse(self.words(found), problem, "types")
+        if spelling.day_first is None:
+            instants = np.maximum(dates.day_first, dates.month_first)
+            other = np.minimum(dates.day_first, dates.month_first)
+            doubtful = (other != NOT_A_DATE) & (other != instants)
+            problem = "is ambiguous: the day or the month may come first"
+            self._refuse(doubtful, problem, "day_first")
+        else:
+            instants = dates.day_first if spelling.day_first else dates.month_first
+            first = "day" if spelling.day_first else "month"
+            problem = f"is not a date with the {first} first, as in its column"
+            self._refuse(found & (instants == NOT_A_DATE), problem, "day_first")
+        return pa.array(instants, ARROW_TYPES["datetime"], mask=~found)
+
+    def _categories(self) -> pa.Array:
+        encoded = self.array
+        if not pa.types.is_dictionary(encoded.type):
+            encoded = as_text(encoded).dictionary_encode()
+        # Tidying only the distinct values is quicker, but may make some of them equal.
+        values = self._tidy(encoded.dictionary)
+        if values.equals(encoded.dictionary) and not values.null_count:
+            return encoded
+        return values.dictionary_encode().take(encoded.indices)
+
+    def _tidy(self, text: pa.Array) -> pa.Array:
+        text = texts.tidy_all(text)
+        if not self.missing:
+            return text
+        declared = pc.is_in(text, pa.array(self.missing, pa.string()))
+        return texts.only(text, ~declared.to_numpy(zero_copy_only=False))
+
+    def _refuse(self, bad: Mask, problem: str, option: str) -> None:
+        if bad.any():
+            row = int(bad.argmax())
+            cell = texts.quote(self.text[row].as_py())
+            raise BadCellError(row, f"{cell} {problem}", option)
+
+
+def is_readable(kind: pa.DataType) -> bool:
+    """Whether a column of this Arrow type holds single values."""
+    if pa.types.is_dictionary(kind):
+        return is_readable(kind.value_type)
+    return not pa.types.is_interval(kind) and any(
+        getattr(pa.types, f"is_{name}")(kind) for name in _SINGLE_VALUES
+    )
+
+
+def as_text(array: pa.Array) -> pa.Array:
+    """An array of one of `ARROW_TYPES` as strings, with dates in ISO 8601."""
+    if array.type == ARROW_TYPES["datetime"]:
+        # Without the zone, Arrow needs no time zone database and is much quicker.
+        text = array.view(pa.timestamp("us")).cast(pa.string())
+        text = pc.replace_substring(pc.replace_substring(text, ".000000", ""), " ", "T")
+        return pc.binary_join_element_wise(text, "Z", "")
+    if array.type == pa.float64():
+        whole = pc.and_(
+            pc.equal(pc.floor(array), array), pc.less(pc.abs(array), float(2**63))
+        )
+        integers = pc.if_else(whole, array, None).cast(pa.int64(), safe=False)
+        fractions = pc.if_else(pc.or_(whole, pc.is_nan(array)), None, array)
+        return pc.coalesce(integers.cast(pa.string()), fractions.cast(pa.string()))
+    return array if array.type == pa.string() else array.cast(pa.string())
+
+
+def _plain_type(array: pa.Array) -> pa.Array:
+    """The array as text, or as one of `ARROW_TYPES`."""
+    kind = array.type
+    if kind == pa.string() or kind in COLUMN_TYPES:
+        return array
+    if not is_readable(kind):
+        raise BadCellError(0, f"its cells are of type {kind}, not single values")
+    try:
+        if pa.types.is_dictionary(kind):
+            values = _plain_type(array.dictionary)
+            if values.type == pa.string():
+                values = values.dictionary_encode()
+            return values.take(array.indices)
+        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+            options = pc.CastOptions(ARROW_TYPES["datetime"], allow_time_truncate=True)
+            return pc.cast(array, options=options)
+        if pa.types.is_duration(kind):
+            per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
+            ticks = array.view(pa.int64()).cast(pa.float64(), safe=False)
+            return pc.divide(ticks, per_second)
+        if pa.types.is_decimal(kind) and kind.scale > 0:
+            return array.cast(pa.string()).cast(pa.float64())
+        if pa.types.is_floating(kind):
+            return array.cast(pa.float64())
+        if pa.types.is_integer(kind) and (pc.max(array).as_py() or 0) < 2**63:
+            return array.cast(pa.int64())
+        return array.cast(pa.string())
+    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
+        raise BadCellError(0, f"its {kind} cells cannot be read: {error}") from None
+
+
+def _from_python(cells: Sequence[Any]) -> pa.Array:
+    kinds = set(map(type, cells)) - {type(None)}
+    try:
+        if kinds <= {str}:
+            return pa.array(cells, pa.string())
+        if kinds <= {int, float} or kinds == {bool}:
+            return pa.array(cells)
+    except (OverflowError, pa.ArrowInvalid):
+        pass  # Integers that neither an int64 nor a float holds exactly.
+    return pa.array([python_text(cell) for cell in cells], pa.string())
+
+
+def python_text(cell: object) -> str | None:
+    """A JSON value as the text that a CSV file would hold for it."""
+    if cell is None or isinstance(cell, str):
+        return cell
+    if isinstance(cell, float):
+        if math.isnan(cell):
+            return None
+        if cell.is_integer() and abs(cell) < 2**63:
+            return str(int(cell))
+        return repr(cell)
+    return json.dumps(cell, ensure_ascii=False, separators=(",", ":"))

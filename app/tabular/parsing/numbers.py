@@ -1,0 +1,199 @@
+"""Numbers as people write them: `1,234.5`, `1.234,5`, `(12)`, `$5`, `3 kg`."""
+
+import re
+from dataclasses import dataclass, field
+from enum import IntEnum
+from functools import cached_property, lru_cache
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from app.tabular.parsing import text as texts
+from app.tabular.parsing.text import Mask, Places
+
+EXACT_INTEGERS = 2**53
+CURRENCIES = ("$", "€", "£", "¥", "₹", "₩", "₽", "₺", "R$", "US$")
+
+_CURRENCY = "|".join(map(re.escape, CURRENCIES))
+_MINUS = "-\N{MINUS SIGN}\N{EN DASH}"
+_NUMBER = re.compile(
+    rf"(?P<open>\()?(?P<sign>[{_MINUS}+])?(?:(?P<before>{_CURRENCY}) ?)?"
+    rf"(?P<inner>[{_MINUS}(])?"
+    r"(?P<digits>[.,]?9(?:[9.,]|[ '\N{RIGHT SINGLE QUOTATION MARK}](?=9))*)"
+    r"(?P<exponent>[eE][-+]?9{1,3})?"
+    rf"(?P<trailing>-)?(?P<after> ?(?:{_CURRENCY}|%|°[CF]?)| [^\W\d_][\w/²³]{{0,7}})?"
+    r"(?P<close>\))?"
+)
+# Groups of three, or India's twos before a last three.
+_GROUPED = re.compile(r"9{1,3}(\D)999(?:(?:\1)999)*")
+_LAKHS = re.compile(r"99?(,)(?:99,)+999")
+_INFINITY = re.compile(rb"[-+]?(?:inf|infinity|\xe2\x88\x9e)", re.IGNORECASE)
+
+
+class Mark(IntEnum):
+    """What a number's text says of the decimal mark."""
+
+    NONE = 0
+    POINT = 1
+    COMMA = 2
+    POINT_OR_GROUP = 3  # 1.234
+    COMMA_OR_GROUP = 4  # 1,234
+
+
+@dataclass(frozen=True)
+class Form:
+    """How to read every number of one shape."""
+
+    keep: list[int]  # Places of the bytes that make a plain number.
+    negative: bool
+    mark: Mark
+    thousands: str | None
+    unit: str | None
+
+
+@lru_cache(maxsize=4096)
+def form_of(shape: bytes) -> Form | None:
+    """The form of numbers with this shape, or None if they are not numbers."""
+    written = shape.decode()
+    match = _NUMBER.fullmatch(written)
+    if match is None:
+        return None
+    signs = [s for s in match.group("open", "sign", "inner", "trailing") if s]
+    if len(signs) > 1 or ("(" in signs) != bool(match["close"]):
+        return None
+    if match["before"] and match["after"]:
+        return None
+    marks = _marks(match["digits"])
+    if marks is None:
+        return None
+    mark, thousands = marks
+    if match["exponent"] and mark > Mark.COMMA:
+        mark = Mark(mark - 2)
+    end = max(match.end("digits"), match.end("exponent"))
+    keep = [
+        len(written[:place].encode())
+        for place in range(match.start("digits"), end)
+        if written[place] != thousands
+    ]
+    unit = (match["before"] or match["after"] or "").strip() or None
+    return Form(keep, signs not in ([], ["+"]), mark, thousands, unit)
+
+
+def _marks(digits: str) -> tuple[Mark, str | None] | None:
+    """The decimal mark and the thousands mark of a run of digits and marks."""
+    if match := re.fullmatch(r"9{1,3}([.,])999", digits):
+        return Mark.POINT_OR_GROUP if match[1] == "." else Mark.COMMA_OR_GROUP, None
+    for decimal, mark in ((".", Mark.POINT), (",", Mark.COMMA)):
+        whole, has_mark, fraction = digits.partition(decimal)
+        if fraction.strip("9"):
+            continue
+        if not whole.strip("9"):
+            return mark if has_mark else Mark.NONE, None
+        if groups := _GROUPED.fullmatch(whole) or _LAKHS.fullmatch(whole):
+            telling = has_mark or groups[1] in ".,"
+            return mark if telling else Mark.NONE, groups[1]
+    return None
+
+
+@dataclass
+class Numbers:
+    """The numbers among a tidy column's cells.
+
+    `values` is NaN where a cell is not a number. It reads `1,234` and `1.234` both as
+    a little over one: `marks` tells which cells are so in doubt.
+    """
+
+    text: pa.Array
+    values: NDArray[np.float64]
+    plain: Mask  # Cells that Arrow read by itself.
+    forms: list[tuple[Form, Places, pa.Array]] = field(default_factory=list)
+    typed: Mask | None = None  # Cells that came as numbers: their 1.234 is in no doubt.
+
+    @cached_property
+    def found(self) -> Mask:
+        return ~np.isnan(self.values)
+
+    @cached_property
+    def marks(self) -> NDArray[np.uint8]:
+        marks = np.zeros(len(self.values), np.uint8)
+        data, offsets = texts.buffers(self.text)
+        if self.plain.any() and (data == ord(".")).any():
+            point = pc.find_substring(self.text, ".").fill_null(-1).to_numpy()
+            pointed = self.plain & (point >= 0)
+            three_places = (np.diff(offsets) - point == 4) & (point <= 4)
+            marks[pointed] = Mark.POINT
+            marks[pointed & three_places] = Mark.POINT_OR_GROUP
+        for form, rows, _ in self.forms:
+            marks[rows] = form.mark
+        if self.typed is not None:
+            marks[self.typed] = Mark.NONE
+        doubtful = np.flatnonzero(marks > Mark.COMMA)
+        size = np.abs(self.values[doubtful])
+        marks[doubtful[(size < 1) | (size >= 1000)]] -= 2  # 0.125 has no thousands.
+        return marks
+
+    def has_leading_zeros(self) -> bool:
+        """Whether any number is written as a code is: `007`."""
+        data, offsets = texts.buffers(self.text)
+        starts = offsets[:-1]
+        zeros = data.take(starts, mode="clip") == ord("0")
+        starts = starts[zeros & self.found & (np.diff(offsets) > 1)]
+        return bool(_is_digit(data[starts + 1]).any())
+
+    def exact_integers(self, rows: Places) -> list[int]:
+        """The whole numbers in these rows, with the digits that a float would lose."""
+        digits = self.text
+        if self.forms:
+            cells = np.array(digits.to_pylist(), object)
+            for form, places, plain in self.forms:
+                cells[places] = ["-" * form.negative + c for c in plain.to_pylist()]
+            digits = pa.array(cells, pa.string())
+        return [
+            int(value) if "e" in cell.lower() else int(re.split("[.,]", cell)[0])
+            for cell, value in zip(
+                digits.take(rows).to_pylist(), self.values[rows].tolist(), strict=True
+            )
+        ]
+
+
+def scan_numbers(text: pa.Array, typed: Mask | None = None) -> Numbers:
+    """Read every cell of a tidy string array that is a number."""
+    filled = texts.present(text)
+    plain, values = _plain_numbers(text, filled)
+    numbers = Numbers(text, values, plain, typed=typed)
+    rest = filled & ~plain
+    if not rest.any():
+        return numbers
+    for shape, rows in texts.by_shape(text, rest):
+        if form := form_of(shape):
+            matrix = texts.bytes_at(text, rows, len(shape))[:, form.keep]
+            matrix[matrix == ord(",")] = ord(".")
+            digits = texts.from_matrix(matrix)
+            read = digits.cast(pa.float64()).to_numpy()
+            values[rows] = -read if form.negative else read
+            numbers.forms.append((form, rows, digits))
+        elif _INFINITY.fullmatch(shape):
+            values[rows] = np.inf
+    return numbers
+
+
+def _plain_numbers(text: pa.Array, filled: Mask) -> tuple[Mask, NDArray[np.float64]]:
+    data, offsets = texts.buffers(text)
+    if data.size and not (data == ord(",")).any():
+        # A cast that fails is twenty times slower than one that works, so words are
+        # kept out of it, and it is tried on a few cells first.
+        likely = filled & _is_digit(data.take(offsets[1:] - 1, mode="clip"))
+        candidates = texts.only(text, likely)
+        try:
+            candidates[:16].cast(pa.float64())
+            values = candidates.cast(pa.float64())
+            return likely, values.to_numpy(zero_copy_only=False, writable=True)
+        except pa.ArrowInvalid:
+            pass
+    return np.zeros(len(text), np.bool_), np.full(len(text), np.nan)
+
+
+def _is_digit(characters: texts.Bytes) -> Mask:
+    return characters - np.uint8(ord("0")) < 10

@@ -1,0 +1,1 @@
+"""File formats: from bytes to named columns of raw cells."""

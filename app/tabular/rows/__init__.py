@@ -1,0 +1,1 @@
+"""Rows to be scored: from a request or file to a model's input matrix."""

@@ -1,0 +1,149 @@
+"""From one field's cells to the floats that a model takes.
+
+`Cells` reads anything. The other ways here are shortcuts for what requests mostly
+hold: each gives the answer that `Cells` would, or gives up.
+"""
+
+import math
+import re
+import struct
+from collections.abc import Callable, Sequence
+from datetime import UTC, datetime
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+from app.tabular.columns import Spelling
+from app.tabular.fields import Field
+from app.tabular.parsing.cells import BadCellError, Cells
+
+Floats = NDArray[np.float64]
+
+UNSEEN = -1.0
+# What a shortcut raises to give up.
+GIVING_UP = (KeyError, TypeError, ValueError, OverflowError, struct.error)
+
+_PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
+_ISO_DATE = re.compile(
+    r"[1-9]\d{3}-\d\d-\d\d"
+    r"([T ]([01]\d|2[0-3]):\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:[0-5]\d)?)?",
+    re.ASCII,
+)
+_EPOCH, _EPOCH_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
+_GAPS: dict[object, float] = {None: math.nan, "": math.nan}
+_BOOLEANS = _GAPS | {True: 1.0, False: 0.0, "true": 1.0, "false": 0.0}
+
+
+class Converter:
+    """Reads one field. `quick` takes one cell, `column` a list, and `general` any."""
+
+    def __init__(self, field: Field) -> None:
+        self.field = field
+        self.is_numeric = field.type in ("integer", "number")
+        self.quick: Callable[[Any], float]
+        if field.type == "category":
+            codes = {name: float(code) for code, name in enumerate(field.categories)}
+            self.quick = (_GAPS | codes).__getitem__
+        elif field.spelling.missing:
+            self.quick = _GAPS.__getitem__
+        elif field.type == "boolean":
+            self.quick = _BOOLEANS.__getitem__
+        elif field.type == "datetime":
+            self.quick = _quick_date
+        else:
+            pointed = field.spelling.decimal == "."
+            self.quick = _quick_number if pointed else _quick_json_number
+
+    def column(self, cells: Sequence[Any]) -> Floats:
+        """Read cells that came from JSON."""
+        kinds = None
+        try:
+            if self.is_numeric and not self.field.spelling.missing:
+                kinds = set(map(type, cells))
+                if kinds <= {float, int}:
+                    return pack(cells)
+                if kinds <= {float, int, type(None)}:
+                    return pack([math.nan if cell is None else cell for cell in cells])
+            if self.field.type in ("category", "boolean") or len(cells) < 64:
+                return np.fromiter(map(self.quick, cells), np.float64, len(cells))
+        except GIVING_UP:
+            pass
+        kinds = kinds or set(map(type, cells))
+        if list in kinds or dict in kinds:
+            row = next(n for n, cell in enumerate(cells) if type(cell) in (list, dict))
+            raise BadCellError(row, "a list or an object is not a single value")
+        spelling = self.field.spelling
+        return self.general(Cells(cells, spelling.missing), spelling)
+
+    def general(self, cells: Cells, spelling: Spelling) -> Floats:
+        if self.is_numeric:
+            return cells.floats(spelling)
+        array = cells.read(self.field.type, spelling)
+        if self.field.type == "category":
+            codes = np.append(self._codes(array.dictionary), math.nan)
+            places = array.indices.fill_null(len(codes) - 1).to_numpy()
+            return np.asarray(codes.take(places))
+        if self.field.type == "datetime":
+            array = array.view(pa.int64())
+        return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(False))
+
+    def _codes(self, values: pa.Array) -> Floats:
+        if len(values) * 8 < len(self.field.categories):  # Don't index them all again.
+            return np.array([self._code(value) for value in values.to_pylist()], float)
+        places = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
+        codes: Floats = places.astype(np.float64)
+        if (unseen := np.flatnonzero(places < 0)).size:
+            codes[unseen] = [self._code(v) for v in values.take(unseen).to_pylist()]
+        return codes
+
+    def _code(self, value: str) -> float:
+        try:
+            return self.quick(value)
+        except KeyError:
+            return self._by_meaning.get(_meaning(value), UNSEEN)
+
+    @cached_property
+    def _categories(self) -> pa.Array:
+        return pa.array(self.field.categories, pa.string())
+
+    @cached_property
+    def _by_meaning(self) -> dict[str, float]:
+        codes: dict[str, float] = {}
+        for code, meaning in enumerate(map(_meaning, self.field.categories)):
+            codes[meaning] = UNSEEN if meaning in codes else code
+        return codes
+
+
+def _meaning(category: str) -> str:
+    """What formats change in a category: 3.0 is 3, TRUE is true, '=x is =x."""
+    if (number := _PLAIN_NUMBER.fullmatch(category)) and number[2]:
+        return category.rstrip("0").rstrip(".")
+    if category.lower() in ("true", "false"):
+        return category.lower()
+    return re.sub(r"^'+(?=[-=+@])", "", category)
+
+
+def pack(cells: Sequence[float]) -> Floats:
+    return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
+
+
+def _quick_json_number(cell: Any) -> float:
+    return float(cell) if type(cell) in (float, int) else _GAPS[cell]
+
+
+def _quick_number(cell: Any) -> float:
+    if type(cell) is str and _PLAIN_NUMBER.fullmatch(cell):
+        return float(cell)
+    return _quick_json_number(cell)
+
+
+def _quick_date(cell: Any) -> float:
+    if cell is None or not _ISO_DATE.fullmatch(cell) or cell.startswith("9999"):
+        return _GAPS[cell]
+    instant = datetime.fromisoformat(cell)
+    since = instant - (_EPOCH_UTC if instant.tzinfo else _EPOCH)
+    return float((since.days * 86_400 + since.seconds) * 10**6 + since.microseconds)

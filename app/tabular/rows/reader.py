@@ -1,0 +1,326 @@
+"""The one path from a request's rows, in any form, to the matrix that a model takes."""
+
+import difflib
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import reduce
+from itertools import chain
+from operator import iadd, itemgetter
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+
+from app.errors import InvalidInputError, Notice
+from app.tabular.fields import Field
+from app.tabular.options import ReadOptions
+from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
+from app.tabular.parsing.text import quote, tidy
+from app.tabular.readers.formats import open_table
+from app.tabular.readers.source import Batch, no_rows, unique_names
+from app.tabular.rows.converters import GIVING_UP, UNSEEN, Converter, Floats, pack
+from app.tabular.rows.file_locale import Speller
+
+_FEW_ROWS = 16
+_ARROW_BLOCK_CELLS = 1 << 20
+_NUMBERS = {float, int}
+_NO_OPTIONS = ReadOptions()
+
+
+@dataclass(slots=True)
+class Rows:
+    """Rows as a model takes them: C-contiguous float64, of shape (rows, fields).
+
+    Missing is NaN, a boolean 0 or 1, a datetime its microseconds since 1970 in UTC,
+    and a category its place in the field's `categories`, or -1 if it has none.
+    """
+
+    values: Floats
+    warnings: list[Notice]
+
+
+class RowReader:
+    """Reads rows for one model. It can be shared between threads."""
+
+    def __init__(self, fields: Sequence[Field]) -> None:
+        self.fields = tuple(fields)
+        self._names = [field.name for field in fields]
+        self._converters = [Converter(field) for field in fields]
+        self._pick = _picker(self._names)
+        self._quick = [converter.quick for converter in self._converters]
+        # A JSON number needs no reading, unless some number stands for a gap.
+        is_plain = [
+            c.is_numeric and not c.field.spelling.missing for c in self._converters
+        ]
+        self._plain = [place for place, plain in enumerate(is_plain) if plain]
+        self._coded = [
+            (place, self._quick[place])
+            for place, plain in enumerate(is_plain)
+            if not plain
+        ]
+
+    def from_records(self, rows: Any) -> Rows:
+        """Read `[{"age": 39}, ...]`, straight from a JSON parser."""
+        if type(rows) is not list or not rows:
+            raise _malformed("`rows` must be a list of one or more objects.", "rows")
+        try:
+            pick = self._pick
+            if len(rows) > _FEW_ROWS:
+                # A parser reuses its keys, and a dict finds those very strings sooner.
+                keys = {key: key for key in rows[0]}
+                pick = _picker([keys[name] for name in self._names])
+            cells: list[Any] = reduce(iadd, map(pick, rows), [])
+        except (KeyError, TypeError):
+            cells = [c for n, row in enumerate(rows) for c in self._pick_slowly(row, n)]
+        return self._from_cells(cells, len(rows), "rows")
+
+    def from_lists(self, columns: Any, data: Any) -> Rows:
+        """Read `["age", ...]` and `[[39, ...], ...]`, straight from a JSON parser."""
+        in_order = columns == self._names
+        if not in_order and (
+            type(columns) is not list or set(map(type, columns)) - {str}
+        ):
+            raise _malformed("`columns` must be a list of names.", "columns")
+        if type(data) is not list or not data:
+            raise _malformed("`data` must be a list of one or more rows.", "data")
+        width = len(columns)
+        cells: list[Any] = []
+        pick = None if in_order else _picker(self._places(columns))
+        for row in data:
+            if type(row) is not list or len(row) != width:
+                place = next(n for n, other in enumerate(data) if other is row)
+                detail = (
+                    f"Row {place} must be a list of {width} values, as in `columns`."
+                )
+                raise _malformed(detail, "data", place)
+            cells += pick(row) if pick else row
+        return self._from_cells(cells, len(data), "data")
+
+    def from_arrow(self, table: pa.Table | pa.RecordBatch, first_row: int = 0) -> Rows:
+        """Read Arrow columns of any type. Messages count rows from `first_row`."""
+        places = self._places(table.schema.names)
+        values = np.empty((len(table), len(places)))
+        warnings: dict[str | None, Notice] = {}
+        batches = (
+            table.select(places).to_batches()
+            if isinstance(table, pa.Table)
+            else [table.select(places)]
+        )
+        start = 0
+        # In blocks, so that the strided writes of each column stay within the cache.
+        size = max(1 << 13, _ARROW_BLOCK_CELLS // max(1, len(places)))
+        for batch in batches:
+            for offset in range(0, len(batch), size):
+                block = batch.slice(offset, size)
+                try:
+                    notices = self._fill(
+                        values[start : start + len(block)], block.columns
+                    )
+                except BadCellError as error:
+                    detail = error.describe(f"row {first_row + start + error.row}")
+                    raise InvalidInputError(error.code, detail) from None
+                warnings = {notice.column: notice for notice in notices} | warnings
+                start += len(block)
+        return Rows(values, list(warnings.values()))
+
+    def from_file(
+        self,
+        source: Path | bytes,
+        filename_or_media_type: str,
+        options: ReadOptions | None = None,
+        *,
+        max_bytes: int,
+    ) -> Iterator[Rows]:
+        """Read a file of any format that can be uploaded, a batch at a time."""
+        table = open_table(
+            source,
+            filename_or_media_type,
+            options or _NO_OPTIONS,
+            max_bytes,
+            self._names,
+        )
+        places = self._places(table.header, any_case=True)
+        speller = Speller(self.fields, table, places)
+        last = None
+        for batch in table.batches():
+            if last is not None:
+                yield last
+            last = self._from_batch(batch, places, speller)
+        if last is None:
+            raise no_rows()
+        # Lines that were left out are known only now.
+        yield Rows(last.values, [*last.warnings, *table.notices])
+
+    def _from_batch(self, batch: Batch, places: list[int], speller: Speller) -> Rows:
+        columns = [batch.columns[place] for place in places]
+        if speller.is_plain and type(batch.columns[0]) is tuple:
+            cells = list(chain.from_iterable(zip(*columns, strict=True)))
+            if (values := self._quickly(cells, len(batch))) is not None:
+                return Rows(values, [])
+        values = np.empty((len(batch), len(places)))
+        try:
+            return Rows(values, self._fill(values, columns, speller))
+        except BadCellError as error:
+            detail = error.describe(batch.locate(error.row))
+            raise InvalidInputError(error.code, detail + _way_out(error)) from None
+
+    def _from_cells(self, cells: list[Any], rows: int, key: str) -> Rows:
+        """Read JSON values that are laid out a row after another."""
+        if (values := self._quickly(cells, rows)) is not None:
+            return Rows(values, [])
+        width = len(self._names)
+        values = np.empty((rows, width))
+        warnings = []
+        for place, converter in enumerate(self._converters):
+            column, name = cells[place::width], self._names[place]
+            try:
+                values[:, place] = read = converter.column(column)
+            except BadCellError as error:
+                error.column = name
+                detail = error.describe(f"row {error.row}") + _way_out(error)
+                raise InvalidInputError(
+                    error.code, detail, (key, error.row, name)
+                ) from None
+            if converter.field.type == "category" and (read == UNSEEN).any():
+                warnings.append(_unseen(name, column[int((read == UNSEEN).argmax())]))
+        return Rows(values, warnings)
+
+    def _quickly(self, cells: list[Any], rows: int) -> Floats | None:
+        width = len(self._names)
+        try:
+            if not self._coded and set(map(type, cells)) <= _NUMBERS:
+                return pack(cells).reshape(rows, width)
+            if rows > _FEW_ROWS:
+                return None
+            read = cells.copy()
+            for start in range(0, len(read), width or 1):
+                for place in self._plain:
+                    kind = type(read[start + place])
+                    if kind is not float and kind is not int:
+                        read[start + place] = self._quick[place](read[start + place])
+                for place, quick in self._coded:
+                    read[start + place] = quick(read[start + place])
+            return np.fromiter(read, np.float64, len(read)).reshape(rows, width)
+        except GIVING_UP:
+            return None
+
+    def _fill(
+        self,
+        values: Floats,
+        columns: Sequence[RawColumn],
+        speller: Speller | None = None,
+    ) -> list[Notice]:
+        warnings = []
+        for place, converter in enumerate(self._converters):
+            field = converter.field
+            try:
+                if speller is None:
+                    cells, spelling = (
+                        Cells(columns[place], field.spelling.missing),
+                        field.spelling,
+                    )
+                else:
+                    cells, spelling = speller.cells(place, columns[place])
+                values[:, place] = read = converter.general(cells, spelling)
+            except BadCellError as error:
+                error.column = field.name
+                raise
+            if field.type == "category" and (read == UNSEEN).any():
+                example = cells.text[int((read == UNSEEN).argmax())].as_py()
+                warnings.append(_unseen(field.name, example))
+        return warnings
+
+    def _places(self, header: Sequence[str], *, any_case: bool = False) -> list[int]:
+        """Where each field is among a table's columns."""
+        places = {name: place for place, name in enumerate(header)}
+        if len(places) == len(header):
+            try:
+                return [places[name] for name in self._names]
+            except KeyError:
+                pass
+        places = {name: place for place, name in enumerate(unique_names(header))}
+        absent = [name for name in self._names if name not in places]
+        if absent and any_case:
+            extra = places.keys() - self._names
+            folded = {name.casefold(): places[name] for name in extra}
+            if len(folded) == len(extra):
+                places |= {
+                    n: folded.pop(n.casefold())
+                    for n in absent
+                    if n.casefold() in folded
+                }
+        if absent := [name for name in absent if name not in places]:
+            raise self._absent("The table", absent, places)
+        return [places[name] for name in self._names]
+
+    def _pick_slowly(self, row: Any, place: int) -> Sequence[Any]:
+        if type(row) is not dict:
+            raise _malformed(f"Row {place} must be an object of values.", "rows", place)
+        row = {tidy(key): value for key, value in row.items()} | row
+        if absent := [name for name in self._names if name not in row]:
+            raise self._absent(f"Row {place}", absent, row, "rows", place, absent[0])
+        return self._pick(row)
+
+    def _absent(
+        self, subject: str, absent: list[str], given: Iterable[str], *loc: str | int
+    ) -> InvalidInputError:
+        extra = {name[:200].casefold(): name for name in set(given) - set(self._names)}
+        near = difflib.get_close_matches(
+            absent[0].casefold(), sorted(extra)[:2000], 1, 0.4
+        )
+        more = f" (and {len(absent) - 1} more)" if absent[1:] else ""
+        hint = f" Is {quote(extra[near[0]])} meant to be it?" if near else ""
+        return InvalidInputError(
+            "missing_feature",
+            f"{subject} lacks the feature {quote(absent[0])}{more}.{hint} Send every "
+            "feature, with null or an empty cell for a missing value.",
+            loc,
+        )
+
+
+def aligned(
+    scored: Iterable[Rows], batches: Iterable[pa.RecordBatch]
+) -> Iterator[tuple[Rows, pa.RecordBatch]]:
+    """Pair two readings of one table, cut so that each pair holds the same rows."""
+    remaining = (batch for batch in batches if len(batch))
+    batch = next(remaining, None)
+    for rows in scored:
+        values, warnings = rows.values, rows.warnings
+        while len(values):
+            if batch is None:
+                raise RuntimeError("The file has more rows than its stored table.")
+            size = min(len(values), len(batch))
+            yield Rows(values[:size], warnings), batch.slice(0, size)
+            values, warnings = values[size:], []
+            batch = batch.slice(size) if size < len(batch) else next(remaining, None)
+    if batch is not None:
+        raise RuntimeError("The file has fewer rows than its stored table.")
+
+
+def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+    """`itemgetter`, but giving a sequence for any number of keys."""
+    return (
+        itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
+    )
+
+
+def _malformed(detail: str, *loc: str | int) -> InvalidInputError:
+    return InvalidInputError("invalid_rows", detail, loc)
+
+
+def _way_out(error: BadCellError) -> str:
+    ways = {
+        "decimal": " Write it as 1234 or 1.2340.",
+        "day_first": " Write it as 2024-01-31.",
+    }
+    return ways.get(error.option or "", "")
+
+
+def _unseen(name: str, example: object) -> Notice:
+    return Notice(
+        code="unseen_category",
+        message=f"Column {quote(name)} has values that training never saw, such as "
+        f"{quote(example)}. They are scored as unknown.",
+        column=name,
+    )

@@ -1,1 +1,0 @@
-"""Runs the pieces of a job on a Dask cluster. It needs the `cluster` extra."""

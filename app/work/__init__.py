@@ -1,1 +1,0 @@
-"""What the service and the worker processes say to each other."""
