@@ -29,7 +29,7 @@ from app.services.keys import Keys
 from app.services.models import Models
 from app.services.submissions import Submissions
 from app.serving.cache import ModelCache
-from app.serving.lookup_cache import Directory
+from app.serving.lookup_cache import LookupCache
 from app.settings import MEGABYTE, Settings
 
 
@@ -51,11 +51,11 @@ def _wire(settings: Settings, stack: ExitStack) -> Runtime:
     keys.ensure_first()
     cache = ModelCache(backend.store, settings.model_cache_mb * MEGABYTE)
     root_key = settings.api_key.get_secret_value() if settings.api_key else None
-    directory = Directory(backend.database, cache, root_key)
+    lookups = LookupCache(backend.database, cache, root_key)
     meter = Meter(cache, settings.metrics_dir)
     pool = Pool(backend, settings.workers)
     pool.start()
-    for part in (cache, directory, meter, pool):
+    for part in (cache, lookups, meter, pool):
         stack.callback(part.close)
     return Runtime(
         backend=backend,
@@ -64,7 +64,7 @@ def _wire(settings: Settings, stack: ExitStack) -> Runtime:
         keys=keys,
         models=Models(backend),
         submissions=Submissions(backend),
-        directory=directory,
+        lookups=lookups,
         meter=meter,
         scorers=stack.enter_context(ThreadPoolExecutor(joblib.cpu_count() + 1)),
         ingestions=CapacityLimiter(2),

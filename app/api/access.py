@@ -13,7 +13,7 @@ from starlette.datastructures import MutableHeaders
 
 from app.api.bodies import limited
 from app.api.runtime import Runtime, runtime_of
-from app.db.idempotency import Receipt
+from app.db.idempotency import IdempotentRequest
 from app.db.keys import Role
 from app.errors import FileMissingError, InvalidInputError
 from app.limits import MAX_JSON_BYTES
@@ -44,7 +44,7 @@ class GuardedRoute(APIRoute):
             if role == "public":
                 return await handle(request)
             authorization = dict(scope["headers"]).get(b"authorization", b"")
-            scope["caller"] = await runtime_of(scope).directory.caller(authorization)
+            scope["caller"] = await runtime_of(scope).lookups.caller(authorization)
             scope["caller"].require(role)
             _refuse_unknown_parameters(request, parameters)
             if self.body_field:
@@ -72,14 +72,14 @@ class Call:
     workspace: str
     runtime: Runtime
 
-    def receipt(
+    def idempotent(
         self, idempotency_key: str | None, content: object = None
-    ) -> Receipt | None:
+    ) -> IdempotentRequest | None:
         """`content` is whatever, besides the path, makes this request what it is."""
         if idempotency_key is None:
             return None
         request = to_json([self.request.scope["path"], content])
-        return Receipt(idempotency_key, hashlib.sha256(request).hexdigest())
+        return IdempotentRequest(idempotency_key, hashlib.sha256(request).hexdigest())
 
 
 async def _call(request: Request) -> Call:

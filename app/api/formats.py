@@ -13,7 +13,7 @@ import pyarrow as pa
 
 from app.errors import MalformedError, Notice, UnsupportedTypeError
 from app.serving.cache import Loaded
-from app.serving.predictions import Scored
+from app.serving.predictions import Predictions
 from app.serving.scoring import interval_columns, prediction_columns
 from app.tabular import writing
 
@@ -76,7 +76,7 @@ def _as_json(found: re.Match[bytes]) -> bytes:
     return found[1] or (b"null" if found[0] == b"NaN" else b'"%s"' % found[0])
 
 
-def write_json(loaded: Loaded, scored: Scored) -> Reply:
+def write_json(loaded: Loaded, scored: Predictions) -> Reply:
     model, outputs = loaded.model, scored.outputs
     document: dict[str, Any] = {
         "model_id": loaded.record.id,
@@ -96,7 +96,7 @@ def write_json(loaded: Loaded, scored: Scored) -> Reply:
     return [JSON_HEADER], orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def write_table(media_type: str, loaded: Loaded, scored: Scored) -> Reply:
+def write_table(media_type: str, loaded: Loaded, scored: Predictions) -> Reply:
     columns = prediction_columns(loaded.model, scored.outputs)
     if scored.intervals:
         columns |= interval_columns(loaded.model, scored.intervals)

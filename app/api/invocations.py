@@ -15,7 +15,7 @@ from app.api.formats import (
 from app.api.predict import Asked, Posted
 from app.errors import InvalidInputError
 from app.serving.cache import Loaded
-from app.serving.predictions import Scored, read_table
+from app.serving.predictions import Predictions, read_table
 from app.tabular.rows.reader import Rows
 
 _FORMS = ("dataframe_split", "dataframe_records", "inputs", "instances")
@@ -58,6 +58,6 @@ def _rows(loaded: Loaded, form: str, content: Any) -> Rows:
     return reader.from_records(content)
 
 
-def _write(loaded: Loaded, scored: Scored) -> Reply:
+def _write(loaded: Loaded, scored: Predictions) -> Reply:
     body = orjson.dumps({"predictions": loaded.model.decide(scored.outputs)})
     return [JSON_HEADER, *describing_headers(loaded, scored.warnings)], body

@@ -22,7 +22,7 @@ from app.api.tensors import as_bytes, cells_of, refusal
 from app.errors import InvalidInputError, MalformedError, TooLargeError
 from app.limits import MAX_PREDICT_CELLS
 from app.serving.cache import Loaded
-from app.serving.predictions import Scored, check_size
+from app.serving.predictions import Predictions, check_size
 from app.tabular.rows.reader import Rows
 
 _JSON_LENGTH = b"inference-header-content-length"
@@ -117,7 +117,7 @@ def _outputs(loaded: Loaded) -> dict[Any, tuple[Datatype, list[int]]]:
     }
 
 
-def _write(request: InferRequest, loaded: Loaded, scored: Scored) -> Reply:
+def _write(request: InferRequest, loaded: Loaded, scored: Predictions) -> Reply:
     tensors, blocks = [], []
     all_binary = bool(request.parameters and request.parameters.binary_data_output)
     for wanted in request.outputs or [
@@ -148,7 +148,7 @@ def _write(request: InferRequest, loaded: Loaded, scored: Scored) -> Reply:
     return [binary_type, (_JSON_LENGTH, b"%d" % len(text))], b"".join([text, *blocks])
 
 
-def _tensor(name: str, loaded: Loaded, scored: Scored) -> dict[str, Any]:
+def _tensor(name: str, loaded: Loaded, scored: Predictions) -> dict[str, Any]:
     model, outputs = loaded.model, _outputs(loaded)
     if name not in outputs:
         detail = "This model is a regression, so its only output is 'predict'."

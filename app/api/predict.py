@@ -18,7 +18,7 @@ from app.api.formats import (
 )
 from app.api.runtime import Runtime
 from app.serving.cache import Loaded
-from app.serving.predictions import Scored, gather, read_json, read_table, score
+from app.serving.predictions import Predictions, gather, read_json, read_table, score
 from app.settings import MEGABYTE
 from app.tabular.rows.reader import Rows
 
@@ -37,7 +37,7 @@ class Posted:
 
 
 # A request's rows, or a table's batches yet to be read; and what writes the answer.
-Asked = tuple[Rows | Iterable[Rows], Callable[[Loaded, Scored], Reply]]
+Asked = tuple[Rows | Iterable[Rows], Callable[[Loaded, Predictions], Reply]]
 Reader = Callable[[Loaded, Posted], Asked]
 
 
@@ -56,8 +56,8 @@ async def receive_request(
 ) -> tuple[Loaded, Posted]:
     headers = dict(scope["headers"])
     # Every role may predict, so any valid key will do.
-    caller = await runtime.directory.caller(headers.get(b"authorization", b""))
-    loaded = await runtime.directory.model(caller.workspace, ref)
+    caller = await runtime.lookups.caller(headers.get(b"authorization", b""))
+    loaded = await runtime.lookups.model(caller.workspace, ref)
     limit = runtime.backend.settings.max_request_mb * MEGABYTE
     if int(headers.get(b"content-length", limit)) > _INLINE_BYTES:
         advice = "Send fewer rows, or start a batch prediction (COVEY_MAX_REQUEST_MB)."

@@ -14,7 +14,7 @@ from app.services.jobs import Jobs
 from app.services.keys import Keys
 from app.services.models import Models
 from app.services.submissions import Submissions
-from app.serving.lookup_cache import Directory
+from app.serving.lookup_cache import LookupCache
 
 
 @dataclass(frozen=True, slots=True)
@@ -25,7 +25,7 @@ class Runtime:
     keys: Keys
     models: Models
     submissions: Submissions
-    directory: Directory
+    lookups: LookupCache
     meter: Meter
     # Threads for the predictions that are too large for the event loop.
     scorers: Executor

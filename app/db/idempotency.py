@@ -13,7 +13,7 @@ _KEPT_FOR = timedelta(hours=24)
 
 
 @dataclass(frozen=True)
-class Receipt:
+class IdempotentRequest:
     """An idempotency key, and a digest of the request that came with it."""
 
     idempotency_key: str
@@ -21,16 +21,16 @@ class Receipt:
 
 
 def created_id(
-    connection: Connection, workspace: str, receipt: Receipt | None
+    connection: Connection, workspace: str, idempotent: IdempotentRequest | None
 ) -> str | None:
     """The id of what this very request has created before, if it has."""
-    if receipt is None:
+    if idempotent is None:
         return None
     query = select(receipts).filter_by(
-        workspace=workspace, idempotency_key=receipt.idempotency_key
+        workspace=workspace, idempotency_key=idempotent.idempotency_key
     )
     row = connection.execute(query).first()
-    if row is not None and row.fingerprint != receipt.fingerprint:
+    if row is not None and row.fingerprint != idempotent.fingerprint:
         raise InvalidInputError(
             "idempotency_key_reused",
             "This Idempotency-Key was already used for a different request. Send a new "
@@ -40,11 +40,14 @@ def created_id(
 
 
 def add(
-    connection: Connection, workspace: str, receipt: Receipt | None, id: str
+    connection: Connection,
+    workspace: str,
+    idempotent: IdempotentRequest | None,
+    id: str,
 ) -> None:
-    if receipt is not None:
+    if idempotent is not None:
         values = {"workspace": workspace, "created_id": id, "created_at": now()}
-        connection.execute(receipts.insert(), values | vars(receipt))
+        connection.execute(receipts.insert(), values | vars(idempotent))
 
 
 def expire(connection: Connection) -> None:

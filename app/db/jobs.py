@@ -13,7 +13,7 @@ from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.db.tables import job_inputs, job_orders, jobs
 from app.errors import ConflictError, Notice
 from app.jobs.contracts.messages import Failure
-from app.jobs.contracts.payloads import JobKind, JobResult, Order
+from app.jobs.contracts.payloads import JobKind, JobPayload, JobResult
 from app.spec.values import Task
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -53,10 +53,13 @@ _QUEUED = select(func.count()).where(
 
 
 def add(
-    connection: Connection, job: JobRecord, order: Order, input_ids: Iterable[str]
+    connection: Connection,
+    job: JobRecord,
+    payload: JobPayload,
+    input_ids: Iterable[str],
 ) -> None:
     _records.add(connection, job)
-    document = order.model_dump_json()
+    document = payload.model_dump_json()
     connection.execute(job_orders.insert(), {"job_id": job.id, "document": document})
     if inputs := [{"job_id": job.id, "input_id": id} for id in set(input_ids)]:
         connection.execute(job_inputs.insert(), inputs)

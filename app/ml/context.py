@@ -28,8 +28,8 @@ def _mix(seed: int, key: int) -> int:
 
 
 @dataclass(frozen=True)
-class Piece:
-    """Some items of one `spread`, which another machine works through in turn."""
+class WorkUnit:
+    """Some items of one `distribute`, which another machine works through in turn."""
 
     seed: int
     items: dict[int, Any]  # by their places in the whole
@@ -59,7 +59,7 @@ class Cluster(Protocol):
     def start(
         self,
         function: Callable[[Any, "Context"], Any],
-        pieces: Sequence[tuple[Piece, Callable[[float], None]]],
+        pieces: Sequence[tuple[WorkUnit, Callable[[float], None]]],
     ) -> list[Future[dict[int, Any]]]:
         """Each piece comes with a listener, for every further fraction that is done."""
 
@@ -86,7 +86,7 @@ class Context:
     """One part of a job, with a seed that follows from its path, and a share of work.
 
     Nothing that is fitted depends on the number of threads or machines: seeds come
-    from paths, and `map` and `spread` return their results in order.
+    from paths, and `map` and `distribute` return their results in order.
     """
 
     def __init__(
@@ -115,12 +115,12 @@ class Context:
 
     @property
     def width(self) -> int:
-        """How many items of a `spread` can run at once."""
+        """How many items of a `distribute` can run at once."""
         return (self._job.cluster or self._job).threads
 
     @property
     def is_remote(self) -> bool:
-        """Whether a `spread` sends its items away, where each has one thread."""
+        """Whether `distribute` sends its items away, where each has one thread."""
         return self._job.cluster is not None
 
     def seeded(self, seed: int) -> "Context":
@@ -167,7 +167,7 @@ class Context:
         results = _Mapping(self._job, function, items, parts, order, spare).run()
         return [results[i] for i in range(len(items))]
 
-    def spread(
+    def distribute(
         self,
         function: Callable[[_Item, "Context"], _Result],
         items: Sequence[_Item],
@@ -177,7 +177,7 @@ class Context:
         """`map`, for work that is worth sending to a cluster if the job has one.
 
         The function, items and results must pickle, and the function must change
-        nothing that it is given. An item that `divides` calls `spread` itself. While
+        """How many items of `distribute` can run at once."""
         there are too few items to fill the cluster, it stays here to do so.
         """
         cluster = self._job.cluster
@@ -199,7 +199,7 @@ class Context:
         results |= self._gather(futures)
         return [results[i] for i in range(len(items))]
 
-    def everywhere(self, make: Callable[["Context"], _Result]) -> _Result:
+    def replicate(self, make: Callable[["Context"], _Result]) -> _Result:
         """`make(self)`, for a value too large to send: each worker makes its own."""
         value = make(self)
         if self._job.cluster is not None:
@@ -244,9 +244,9 @@ class Context:
 
     def _piece(
         self, items: Sequence[Any], parts: list["Context"], group: list[int]
-    ) -> tuple[Piece, Callable[[float], Any]]:
+    ) -> tuple[WorkUnit, Callable[[float], Any]]:
         shares = [parts[i]._share for i in group]
-        piece = Piece(self.seed, {i: items[i] for i in group}, shares)
+        piece = WorkUnit(self.seed, {i: items[i] for i in group}, shares)
         return piece, self.part(0, sum(shares))._count
 
     def _gather(self, futures: list[Future[dict[int, Any]]]) -> dict[int, Any]:

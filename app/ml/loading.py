@@ -32,7 +32,7 @@ _Rows = TypeVar("_Rows", pa.Table, pa.RecordBatch)
 
 
 @dataclass(frozen=True)
-class Prepared:
+class TrainingData:
     fields: tuple[Field, ...]
     encoder: Encoder
     sample: Sample  # its weights include the class weights
@@ -43,7 +43,9 @@ class Prepared:
     roles: pa.Table
 
 
-def prepare(recipe: Recipe, source: Source, context: Context) -> Prepared:
+def load_training_data(
+    recipe: Recipe, source: Source, context: Context
+) -> TrainingData:
     """All usable rows or, from a table that is too large, a uniform pilot sample."""
     rows, positions = _read(recipe, source, context.rng())
     columns = {column.name: column for column in source.columns}
@@ -54,7 +56,7 @@ def prepare(recipe: Recipe, source: Source, context: Context) -> Prepared:
         values = derive(values, sources, parts)
     table = table_of(binned(values, levels, context), rows, recipe)
     row_weights, weights = with_classes(weights_of(rows, recipe), table.targets, recipe)
-    return Prepared(
+    return TrainingData(
         fields,
         Encoder(sources, parts, table.batch.space),
         Sample.whole(table, weights),

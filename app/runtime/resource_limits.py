@@ -15,7 +15,7 @@ _MEMORY_SHARE = 0.75
 
 
 @dataclass(frozen=True)
-class Allowance:
+class ResourceLimits:
     threads: int
     memory_bytes: int
 

@@ -5,7 +5,7 @@ from typing import get_args
 from app.db.datasets import DatasetRecord
 from app.db.models import ModelRecord
 from app.errors import InvalidInputError, Notice
-from app.jobs.contracts.payloads import AnalysisOrder
+from app.jobs.contracts.payloads import AnalysisPayload
 from app.ml.inspection import requests
 from app.ml.recipe.columns import check_roles
 from app.ml.recipe.options import ClassMetric, Metric, NumberMetric, TrainingOptions
@@ -17,7 +17,7 @@ from app.storage.store import Store
 _MOST_DEPENDENCE_POINTS = 200_000
 
 
-def order_analysis(
+def analysis_payload(
     request: requests.AnyAnalysis,
     model: ModelRecord,
     against: ModelRecord | None,
@@ -25,7 +25,7 @@ def order_analysis(
     store: Store,
     max_bytes: int,
     memory_bytes: int,
-) -> tuple[AnalysisOrder, list[Notice]]:
+) -> tuple[AnalysisPayload, list[Notice]]:
     """The order, and what is worth knowing before it runs."""
     summary = model.summary
     columns = {column.name: column for column in dataset.files.profile.columns}
@@ -47,7 +47,7 @@ def order_analysis(
     elif weight is not None:
         message = f"The dataset has no '{weight}', so every row has the same weight."
         warnings.append(Notice(code="no_weights", message=message, column=weight))
-    order = AnalysisOrder(
+    payload = AnalysisPayload(
         kind=request.type,
         request=request,
         dataset=dataset.files,
@@ -60,7 +60,7 @@ def order_analysis(
         group=group if group in columns else None,
         max_bytes=max_bytes,
     )
-    return order, warnings
+    return payload, warnings
 
 
 def require_columns(wanted: list[str], names: list[str], field: str, why: str) -> None:

@@ -9,13 +9,13 @@ from app.db import datasets, models, queue
 from app.db.database import Connection
 from app.db.queue import Attempt
 from app.errors import CoveyError
-from app.jobs.contracts.messages import Failure, Progress, Setback
-from app.jobs.contracts.payloads import NewModel, Order, Outcome
+from app.jobs.contracts.messages import Failure, Progress, RetryableFailure
+from app.jobs.contracts.payloads import JobPayload, NewModel, Outcome
 from app.services.backend import Backend
 
 log = logging.getLogger(__name__)
 
-_ORDERS: TypeAdapter[Order] = TypeAdapter(Order)
+_PAYLOADS: TypeAdapter[JobPayload] = TypeAdapter(JobPayload)
 _UNREADABLE = Failure(
     code="unreadable_job",
     message="This job was queued by another version of Covey. Submit it again.",
@@ -27,12 +27,12 @@ _LOST = Failure(code="worker_lost", message="The job's server stopped answering.
 class Attempts:
     backend: Backend
 
-    def claim(self) -> tuple[Attempt, Order] | None:
+    def claim(self) -> tuple[Attempt, JobPayload] | None:
         with self.backend.database.writing() as connection:
             while found := queue.claim(connection, self.backend.settings.job_lease_s):
                 attempt, document = found
                 try:
-                    return attempt, _ORDERS.validate_json(document)
+                    return attempt, _PAYLOADS.validate_json(document)
                 except ValidationError:
                     log.exception("Cannot read the order of %s", attempt.job_id)
                     queue.fail(connection, attempt, _UNREADABLE)
@@ -45,7 +45,7 @@ class Attempts:
             return queue.renew(connection, attempt, lease_s, progress)
 
     def conclude(
-        self, attempt: Attempt, ending: Outcome | Failure | Setback | None
+        self, attempt: Attempt, ending: Outcome | Failure | RetryableFailure | None
     ) -> bool:
         """Record how an attempt ended, and say whether it still held its job.
 
@@ -59,7 +59,7 @@ class Attempts:
                 kept = _is_registered(connection, attempt, ending)
             elif isinstance(ending, Failure):
                 held = queue.fail(connection, attempt, ending)
-            elif isinstance(ending, Setback):
+            elif isinstance(ending, RetryableFailure):
                 held = self._retry(connection, attempt, ending.failure)
             else:
                 held = queue.requeue(connection, attempt, refund=True)

@@ -8,7 +8,7 @@ from typing import Self
 
 from app.db import folders, idempotency
 from app.db.database import Connection, Database
-from app.db.idempotency import Receipt
+from app.db.idempotency import IdempotentRequest
 from app.db.migrate import migrate
 from app.db.owned import R
 from app.errors import CoveyError
@@ -41,28 +41,28 @@ class Backend:
         self.database.close()
 
     def replay(
-        self, workspace: str, receipt: Receipt | None, get: Getter[R]
+        self, workspace: str, idempotent: IdempotentRequest | None, get: Getter[R]
     ) -> R | None:
         """What this very request has created before, if it has."""
-        if receipt is None:
+        if idempotent is None:
             return None
         with self.database.reading() as connection:
-            earlier = idempotency.created_id(connection, workspace, receipt)
+            earlier = idempotency.created_id(connection, workspace, idempotent)
             return None if earlier is None else get(connection, workspace, earlier)
 
     def create_once(
         self,
         workspace: str,
-        receipt: Receipt | None,
+        idempotent: IdempotentRequest | None,
         get: Getter[R],
         add: Callable[[Connection], R],
     ) -> R:
         """Commit `add`, unless a twin of this request has got there first."""
         with self.database.writing(workspace) as connection:
-            if earlier := idempotency.created_id(connection, workspace, receipt):
+            if earlier := idempotency.created_id(connection, workspace, idempotent):
                 return get(connection, workspace, earlier)
             created = add(connection)
-            idempotency.add(connection, workspace, receipt, created.id)
+            idempotency.add(connection, workspace, idempotent, created.id)
             return created
 
     def publish(self, draft: Path, folder: str) -> None:

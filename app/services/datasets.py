@@ -9,7 +9,7 @@ import pyarrow as pa
 
 from app.db import datasets, folders, jobs
 from app.db.datasets import DatasetRecord
-from app.db.idempotency import Receipt
+from app.db.idempotency import IdempotentRequest
 from app.db.owned import Page, PageRequest
 from app.ids import new_id
 from app.jobs.contracts.payloads import NewDataset
@@ -44,10 +44,10 @@ class Datasets:
         pa.array([""])
 
     def add(
-        self, workspace: str, upload: Upload, receipt: Receipt | None
+        self, workspace: str, upload: Upload, idempotent: IdempotentRequest | None
     ) -> DatasetRecord:
         backend = self.backend
-        if earlier := backend.replay(workspace, receipt, datasets.get):
+        if earlier := backend.replay(workspace, idempotent, datasets.get):
             return earlier
         like = upload.options.like
         with backend.store.publishing_soon(upload.draft, every_s=0.1):
@@ -69,19 +69,22 @@ class Datasets:
             folders.reserve(connection, folder)
         backend.store.publish(upload.draft, folder)
         dataset = backend.create_once(
-            workspace, receipt, datasets.get, lambda c: datasets.add(c, workspace, new)
+            workspace,
+            idempotent,
+            datasets.get,
+            lambda c: datasets.add(c, workspace, new),
         )
         if dataset.id != new.id:
             backend.discard(folder)
         return dataset
 
     def add_sample(
-        self, workspace: str, name: SampleName, receipt: Receipt | None
+        self, workspace: str, name: SampleName, idempotent: IdempotentRequest | None
     ) -> DatasetRecord:
         with self.backend.store.scratch.folder() as draft:
             write_sample(name, draft / ORIGINAL)
             upload = Upload(draft, f"{name}.parquet", name, ReadOptions())
-            return self.add(workspace, upload, receipt)
+            return self.add(workspace, upload, idempotent)
 
     def get(self, workspace: str, dataset_id: str) -> DatasetRecord:
         with self.backend.database.reading() as connection:

@@ -8,7 +8,7 @@ from pydantic import Field
 
 from app.db import keys
 from app.db.database import Connection
-from app.db.idempotency import Receipt
+from app.db.idempotency import IdempotentRequest
 from app.db.keys import DEFAULT_WORKSPACE, KeyRecord, Role
 from app.db.owned import Page, PageRequest, now
 from app.errors import ForbiddenError, NotFoundError
@@ -33,7 +33,10 @@ class Keys:
     backend: Backend
 
     def create(
-        self, workspace: str, request: KeyRequest, receipt: Receipt | None = None
+        self,
+        workspace: str,
+        request: KeyRequest,
+        idempotent: IdempotentRequest | None = None,
     ) -> tuple[KeyRecord, str | None]:
         """The key and its secret. A replay has no secret, since none is stored."""
         owner = request.workspace or workspace
@@ -49,7 +52,7 @@ class Keys:
             keys.add(connection, key, secret)
             return key
 
-        stored = self.backend.create_once(workspace, receipt, _get, add)
+        stored = self.backend.create_once(workspace, idempotent, _get, add)
         return stored, secret if stored is key else None
 
     def page(self, workspace: str, request: PageRequest) -> Page[KeyRecord]:

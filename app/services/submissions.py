@@ -9,19 +9,19 @@ from pydantic import Field
 from app.db import datasets, jobs, models
 from app.db.database import Connection
 from app.db.datasets import DatasetRecord
-from app.db.idempotency import Receipt
+from app.db.idempotency import IdempotentRequest
 from app.db.jobs import JobRecord
 from app.db.models import ModelRecord
 from app.db.owned import now
 from app.errors import NotFoundError, QueueFullError
 from app.ids import new_id
-from app.jobs.contracts.payloads import BatchPredictionOrder, Order, TrainOrder
+from app.jobs.contracts.payloads import BatchPredictionPayload, JobPayload, TrainPayload
 from app.limits import MAX_NAME_LENGTH
 from app.ml.inspection.requests import AnyAnalysis, TimeLimit
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import resolve
-from app.runtime.resource_limits import Allowance
-from app.services.analyses import order_analysis, require_columns
+from app.runtime.resource_limits import ResourceLimits
+from app.services.analyses import analysis_payload, require_columns
 from app.services.backend import Backend
 from app.services.names import ModelName, Name, model_name
 from app.settings import MEGABYTE
@@ -56,9 +56,9 @@ class Submissions:
     backend: Backend
 
     def train(
-        self, workspace: str, request: JobRequest, receipt: Receipt | None
+        self, workspace: str, request: JobRequest, idempotent: IdempotentRequest | None
     ) -> JobRecord:
-        if earlier := self.backend.replay(workspace, receipt, jobs.get):
+        if earlier := self.backend.replay(workspace, idempotent, jobs.get):
             return earlier
         options, name = TrainingOptions(), request.name
         with self.backend.database.reading() as connection:
@@ -68,16 +68,16 @@ class Submissions:
                 options, name = source.summary.options, name or source.name
         with dataset.files.table(self.backend.store) as table:
             recipe = resolve(options.overlaid(request), table, self._memory)
-        order = TrainOrder(
+        payload = TrainPayload(
             name=name or model_name(dataset.name, recipe.target),
             dataset=dataset.files,
             recipe=recipe,
         )
         return self._enqueue(
-            order,
+            payload,
             dataset,
             [],
-            receipt,
+            idempotent,
             time_limit_s=request.time_limit_s,
             target=recipe.target,
             task=recipe.task,
@@ -89,9 +89,9 @@ class Submissions:
         workspace: str,
         ref: str,
         request: BatchPredictionRequest,
-        receipt: Receipt | None,
+        idempotent: IdempotentRequest | None,
     ) -> JobRecord:
-        if earlier := self.backend.replay(workspace, receipt, jobs.get):
+        if earlier := self.backend.replay(workspace, idempotent, jobs.get):
             return earlier
         with self.backend.database.reading() as connection:
             model = models.get(connection, workspace, ref)
@@ -100,7 +100,7 @@ class Submissions:
         keep = names if request.keep is None else list(dict.fromkeys(request.keep))
         require_columns(model.summary.features, names, "dataset_id", "the model needs")
         require_columns(keep, names, "keep", "'keep' lists")
-        order = BatchPredictionOrder(
+        payload = BatchPredictionPayload(
             name=request.name or f"{dataset.name}-predictions"[-MAX_NAME_LENGTH:],
             dataset=dataset.files,
             artifact=model.artifact,
@@ -108,12 +108,16 @@ class Submissions:
             max_bytes=self.backend.settings.max_upload_mb * MEGABYTE,
         )
         limit = request.time_limit_s
-        return self._enqueue(order, dataset, [model], receipt, time_limit_s=limit)
+        return self._enqueue(payload, dataset, [model], idempotent, time_limit_s=limit)
 
     def analyse(
-        self, workspace: str, ref: str, request: AnyAnalysis, receipt: Receipt | None
+        self,
+        workspace: str,
+        ref: str,
+        request: AnyAnalysis,
+        idempotent: IdempotentRequest | None,
     ) -> JobRecord:
-        if earlier := self.backend.replay(workspace, receipt, jobs.get):
+        if earlier := self.backend.replay(workspace, idempotent, jobs.get):
             return earlier
         with self.backend.database.reading() as connection:
             model, against = models.get(connection, workspace, ref), None
@@ -121,7 +125,7 @@ class Submissions:
                 against = models.get(connection, workspace, request.against)
             dataset = _dataset_to_analyse(connection, model, request.dataset_id)
         max_bytes = self.backend.settings.max_upload_mb * MEGABYTE
-        order, warnings = order_analysis(
+        payload, warnings = analysis_payload(
             request,
             model,
             against,
@@ -131,10 +135,10 @@ class Submissions:
             self._memory,
         )
         return self._enqueue(
-            order,
+            payload,
             dataset,
             [model, against] if against and against.id != model.id else [model],
-            receipt,
+            idempotent,
             time_limit_s=request.time_limit_s,
             target=model.summary.target,
             task=model.summary.task,
@@ -143,17 +147,17 @@ class Submissions:
 
     @cached_property
     def _memory(self) -> int:
-        return Allowance.of(self.backend.settings).memory_bytes
+        return ResourceLimits.of(self.backend.settings).memory_bytes
 
     def _enqueue(
         self,
-        order: Order,
+        payload: JobPayload,
         dataset: DatasetRecord,
         uses: list[ModelRecord],
-        receipt: Receipt | None,
+        idempotent: IdempotentRequest | None,
         **shown: Any,
     ) -> JobRecord:
-        """Queue `order`. Its dataset and the models it `uses` stay until it ends."""
+        """Queue `payload`. Its dataset and the models it `uses` stay until it ends."""
         workspace = dataset.workspace
         limit = self.backend.settings.max_queued_jobs
 
@@ -172,15 +176,15 @@ class Submissions:
                 id=new_id("job"),
                 workspace=workspace,
                 created_at=now(),
-                kind=order.kind,
+                kind=payload.kind,
                 dataset_id=dataset.id,
                 model_id=uses[0].id if uses else None,
                 **shown,
             )
-            jobs.add(connection, job, order, [dataset.id, *(m.id for m in uses)])
+            jobs.add(connection, job, payload, [dataset.id, *(m.id for m in uses)])
             return job
 
-        return self.backend.create_once(workspace, receipt, jobs.get, add)
+        return self.backend.create_once(workspace, idempotent, jobs.get, add)
 
 
 def _dataset_to_analyse(

@@ -35,7 +35,7 @@ class Caller:
 OPERATOR = Caller(DEFAULT_WORKSPACE, "admin")
 
 
-class Directory:
+class LookupCache:
     """A change is heard of by signal, or failing that at the next poll.
 
     Forgetting swaps in empty dicts. A lookup writes to the dict that it found before it

@@ -18,7 +18,7 @@ from app.tabular.rows.reader import Rows
 
 
 @dataclass(slots=True)
-class Scored:
+class Predictions:
     outputs: NDArray[np.float64]
     warnings: list[Notice]
     intervals: dict[str, Any] | None
@@ -67,11 +67,13 @@ def gather(model: Model, batches: Rows | Iterable[Rows]) -> Rows:
     )
 
 
-def score(model: Model, rows: Rows, level: float | None = None) -> Scored:
+def score(model: Model, rows: Rows, level: float | None = None) -> Predictions:
     outputs = model.predict(rows.values)
     if level is None:
-        return Scored(outputs, rows.warnings, None)
-    return Scored(outputs, rows.warnings, intervals(model, level, rows.values, outputs))
+        return Predictions(outputs, rows.warnings, None)
+    return Predictions(
+        outputs, rows.warnings, intervals(model, level, rows.values, outputs)
+    )
 
 
 def _describe_wrong_shape(body: Any) -> str:

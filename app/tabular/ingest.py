@@ -13,14 +13,20 @@ import pyarrow as pa
 from app.errors import InvalidInputError, Notice
 from app.tabular.columns import Profile, Spelling
 from app.tabular.fields import Field
-from app.tabular.inference.column_types import Evidence
+from app.tabular.inference.column_types import TypeEvidence
 from app.tabular.inference.locale_inference import Habits, choose, spell
 from app.tabular.inference.profiling import Profiler
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import ARROW_TYPES, BadCellError, Cells
 from app.tabular.parsing.text import quote, tidy
 from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import Batch, Source, no_rows, renamed, unique_names
+from app.tabular.readers.source import (
+    RawBatch,
+    RawTable,
+    no_rows,
+    renamed,
+    unique_names,
+)
 from app.tabular.stored import incompressible, parquet_writer, row_groups
 
 T = TypeVar("T")
@@ -127,10 +133,10 @@ def _inherit(options: ReadOptions, like: Profile | None) -> ReadOptions:
 class _Survey:
     """The readings of one file, and what they show of its columns."""
 
-    def __init__(self, table: Source, like: Profile | None) -> None:
+    def __init__(self, table: RawTable, like: Profile | None) -> None:
         self.table = table
         self.names = unique_names(table.header)
-        self.evidence = [Evidence() for _ in self.names]
+        self.evidence = [TypeEvidence() for _ in self.names]
         self.earlier = {c.name: c for c in like.columns if c.distinct} if like else {}
         self.types = {tidy(name): kind for name, kind in table.options.types.items()}
         self._bet: Plan = {}  # What is being written. Empty once a cell did not fit.
@@ -178,7 +184,7 @@ class _Survey:
                 except BadCellError as error:
                     raise _refusal(error, batch) from None
 
-    def _cells(self, batch: Batch) -> list[Cells]:
+    def _cells(self, batch: RawBatch) -> list[Cells]:
         columns = []
         for name, column in zip(self.names, batch.columns, strict=True):
             try:
@@ -243,7 +249,7 @@ class _Survey:
             )
 
 
-def _refusal(error: BadCellError, batch: Batch) -> InvalidInputError:
+def _refusal(error: BadCellError, batch: RawBatch) -> InvalidInputError:
     detail = error.describe(batch.locate(error.row))
     way_out = _WAYS_OUT.get(error.option or "", "")
     return InvalidInputError(error.code, f"{detail} {way_out}".strip())

@@ -173,7 +173,7 @@ def test_a_nets_first_step_goes_down_the_true_slope(classes):
     state[adam.CURRENT] = start
     rows = (numbers.astype("f4"), slots, targets.astype("f4"), weights.astype("f4"))
     sizes, order = np.array([5, 6, outputs]), np.arange(30)
-    total = adam.descend(state, sizes, *rows, order, 30, classes > 0, alpha, 0.01, 0)
+    total = adam.adam_epoch(state, sizes, *rows, order, 30, classes > 0, alpha, 0.01, 0)
     assert total / 30 == pytest.approx(loss(start), rel=1e-5)
     np.testing.assert_allclose(state[adam._GRADIENT], slopes / 2e-6, atol=1e-5)
     steep = abs(slopes) > 1e-9

@@ -37,8 +37,8 @@ async def upload_dataset(call: CurrentCall, key: IdempotencyKey = None) -> Datas
     runtime = call.runtime
 
     def add(upload: Upload) -> Dataset:
-        receipt = call.receipt(key, _fingerprint(upload)) if key else None
-        return Dataset.of(runtime.datasets.add(call.workspace, upload, receipt))
+        idempotent = call.idempotent(key, _fingerprint(upload)) if key else None
+        return Dataset.of(runtime.datasets.add(call.workspace, upload, idempotent))
 
     with runtime.backend.store.scratch.folder() as draft:
         limit = runtime.backend.settings.max_upload_mb * MEGABYTE
@@ -54,7 +54,7 @@ def add_sample_dataset(
 ) -> Dataset:
     """Add one of scikit-learn's bundled tables. Its column to predict is `target`."""
     datasets = call.runtime.datasets
-    return Dataset.of(datasets.add_sample(call.workspace, name, call.receipt(key)))
+    return Dataset.of(datasets.add_sample(call.workspace, name, call.idempotent(key)))
 
 
 @router.get("/v1/datasets")

@@ -39,7 +39,7 @@ async def export_model(
 ) -> StreamingResponse:
     """The whole model as a file that takes raw columns and works without a server."""
     runtime = call.runtime
-    loaded = await runtime.directory.model(call.workspace, ref)
+    loaded = await runtime.lookups.model(call.workspace, ref)
     file = await to_thread.run_sync(
         export, loaded, format, runtime.backend.store.scratch, limiter=_EXPORTERS
     )

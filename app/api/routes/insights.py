@@ -32,7 +32,7 @@ async def explain(call: CurrentCall, ref: Ref) -> Response:
 @router.get("/v1/models/{ref}/report", response_model=Report)
 async def get_report(call: CurrentCall, ref: Ref) -> Response:
     """Members, error by ensemble size, importances, and charts of held-out rows."""
-    loaded = await call.runtime.directory.model(call.workspace, ref)
+    loaded = await call.runtime.lookups.model(call.workspace, ref)
     return Response(await explaining.report(call.runtime, loaded), media_type=JSON)
 
 
@@ -44,8 +44,10 @@ def create_analysis(
     key: IdempotencyKey = None,
 ) -> Job:
     """Start an analysis. The job's `kind`, and its result's, is the `type` given."""
-    receipt = call.receipt(key, body)
-    return Job.of(call.runtime.submissions.analyse(call.workspace, ref, body, receipt))
+    idempotent = call.idempotent(key, body)
+    return Job.of(
+        call.runtime.submissions.analyse(call.workspace, ref, body, idempotent)
+    )
 
 
 @router.post("/v1/datasets/{id}/bootstrap")

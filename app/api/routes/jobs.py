@@ -16,8 +16,8 @@ router = guarded_router("jobs")
 @router.post("/v1/jobs", status_code=202)
 def create_job(call: CurrentCall, body: JobRequest, key: IdempotencyKey = None) -> Job:
     """Train a model. Whatever can be known to be wrong without training is a 422."""
-    receipt = call.receipt(key, body)
-    return Job.of(call.runtime.submissions.train(call.workspace, body, receipt))
+    idempotent = call.idempotent(key, body)
+    return Job.of(call.runtime.submissions.train(call.workspace, body, idempotent))
 
 
 @router.get("/v1/jobs")

@@ -12,8 +12,8 @@ def create_key(
     call: CurrentCall, body: KeyRequest, key: IdempotencyKey = None
 ) -> NewKey:
     """Make an API key. Its secret is shown this once."""
-    receipt = call.receipt(key, body)
-    record, secret = call.runtime.keys.create(call.workspace, body, receipt)
+    idempotent = call.idempotent(key, body)
+    record, secret = call.runtime.keys.create(call.workspace, body, idempotent)
     return NewKey(**vars(record), key=secret)
 
 

@@ -107,5 +107,5 @@ def create_batch_prediction(
 ) -> Job:
     """Score a dataset into a new one, with `prediction` and `probability_LABEL`."""
     submissions = call.runtime.submissions
-    receipt = call.receipt(key, body)
-    return Job.of(submissions.predict_batch(call.workspace, ref, body, receipt))
+    idempotent = call.idempotent(key, body)
+    return Job.of(submissions.predict_batch(call.workspace, ref, body, idempotent))

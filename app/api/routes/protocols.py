@@ -60,7 +60,7 @@ def check_server_ready(request: Request) -> ServerReady:
 @router.get(_MODEL, openapi_extra=needs("predict"))
 async def get_model_metadata(call: CurrentCall, ref: Ref) -> ModelMetadata:
     """A model's input and output tensors, and the newest versions of its name."""
-    loaded = await call.runtime.directory.model(call.workspace, ref)
+    loaded = await call.runtime.lookups.model(call.workspace, ref)
     versions = await asyncio.to_thread(
         call.runtime.models.page,
         call.workspace,
@@ -88,7 +88,7 @@ async def get_version_metadata(
 @router.get(f"{_MODEL}/ready", openapi_extra=needs("predict"))
 async def check_model_ready(call: CurrentCall, ref: Ref) -> ModelReady:
     """Load a model, and answer once it can predict."""
-    loaded = await call.runtime.directory.model(call.workspace, ref)
+    loaded = await call.runtime.lookups.model(call.workspace, ref)
     return ModelReady(name=loaded.record.name, ready=True)
 
 

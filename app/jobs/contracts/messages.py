@@ -1,14 +1,14 @@
 """The messages on the pipe between a slot and its worker process.
 
-The process opens with `Ready`. It answers each `Run` with any number of `Progress`,
-and then with exactly one `Outcome`, `Failure` or `Setback`.
+The process opens with `Ready`. It answers each `RunTask` with any number of `Progress`,
+and then with exactly one `Outcome`, `Failure` or `RetryableFailure`.
 """
 
 from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from app.jobs.contracts.payloads import Order
+from app.jobs.contracts.payloads import JobPayload
 
 
 @dataclass(frozen=True)
@@ -17,9 +17,9 @@ class Ready:
 
 
 @dataclass(frozen=True)
-class Run:
+class RunTask:
     job_id: str
-    order: Order
+    payload: JobPayload
     folder: str
 
 
@@ -42,7 +42,7 @@ class Failure(BaseModel, frozen=True):
 
 
 @dataclass(frozen=True)
-class Setback:
+class RetryableFailure:
     """A failure that is no fault of the job's, so another attempt may succeed."""
 
     failure: Failure

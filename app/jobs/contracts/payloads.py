@@ -20,7 +20,7 @@ from app.storage.artifacts import Artifact
 from app.storage.datasets import DatasetFiles
 
 
-class TrainOrder(BaseModel):
+class TrainPayload(BaseModel):
     task: ClassVar[str] = "app.jobs.tasks.train:run"
     kind: Literal["train"] = "train"
     name: str
@@ -33,7 +33,7 @@ class TrainResult(BaseModel):
     model_id: str
 
 
-class BatchPredictionOrder(BaseModel):
+class BatchPredictionPayload(BaseModel):
     task: ClassVar[str] = "app.jobs.tasks.batch_prediction:run"
     kind: Literal["batch_prediction"] = "batch_prediction"
     name: str
@@ -55,7 +55,7 @@ AnalysisKind = Literal[
 ]
 
 
-class AnalysisOrder(BaseModel):
+class AnalysisPayload(BaseModel):
     task: ClassVar[str] = "app.jobs.tasks.analysis:run"
     kind: AnalysisKind
     request: AnalysisRequest
@@ -72,8 +72,8 @@ class AnalysisOrder(BaseModel):
 
 
 JobKind = Literal["train", "batch_prediction", AnalysisKind]
-Order = Annotated[
-    TrainOrder | BatchPredictionOrder | AnalysisOrder, Field(discriminator="kind")
+JobPayload = Annotated[
+    TrainPayload | BatchPredictionPayload | AnalysisPayload, Field(discriminator="kind")
 ]
 JobResult = TypeAliasType(
     "JobResult",

@@ -11,10 +11,10 @@ from contextlib import AbstractContextManager, nullcontext
 from functools import partial
 from typing import Any
 
-from app.jobs.dask.connection import Connection
+from app.jobs.dask.connection import SchedulerConnection
 from app.jobs.dask.entry import Parcel
 from app.jobs.dask.references import References
-from app.ml.context import Context, Piece
+from app.ml.context import Context, WorkUnit
 from app.settings import Settings
 from app.storage.store import Store
 
@@ -29,7 +29,7 @@ class DaskCluster:
         self._storage_url = settings.storage_url or settings.data_dir.as_uri()
         self._references = References()
         self._openers: list[bytes] = []
-        self._connection = Connection(settings)
+        self._connection = SchedulerConnection(settings)
         self._loop: asyncio.AbstractEventLoop | None = None
         self._failure: Exception | None = None
         self._lock = threading.Lock()
@@ -66,7 +66,7 @@ class DaskCluster:
     def start(
         self,
         function: Callable[[Any, Context], Any],
-        pieces: Sequence[tuple[Piece, Callable[[float], None]]],
+        pieces: Sequence[tuple[WorkUnit, Callable[[float], None]]],
     ) -> list[Future[dict[int, Any]]]:
         assert self._loop is not None
         if not pieces:

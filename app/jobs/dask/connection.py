@@ -28,7 +28,7 @@ _NO_WORKERS = "waiting for a Dask worker: the scheduler has none"
 dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
 
 
-class Connection:
+class SchedulerConnection:
     """Its coroutines all run on one event loop."""
 
     def __init__(self, settings: Settings) -> None:

@@ -16,7 +16,7 @@ import app.ml.fitters  # noqa: F401
 from app.errors import CoveyError
 from app.jobs.dask.entry import PROGRESS_TOPIC, Parcel
 from app.jobs.dask.references import References
-from app.ml.context import Piece
+from app.ml.context import WorkUnit
 from app.settings import Settings
 from app.storage.connect import open_store
 
@@ -79,7 +79,7 @@ def run(parcel: Parcel) -> bytes:
         holdings.openers = max(holdings.openers, parcel.openers, key=len)
     references = holdings.references
     function = references.loads(zlib.decompress(parcel.function), holdings.open)
-    piece: Piece = references.loads(parcel.piece, holdings.open)
+    piece: WorkUnit = references.loads(parcel.piece, holdings.open)
     results = references.dumps(piece.run(function, _reporter()))
     timer = threading.Timer(_LINGER_S, forget, [parcel.job])
     timer.daemon = True

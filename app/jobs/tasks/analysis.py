@@ -6,18 +6,18 @@ import numpy as np
 import pyarrow as pa
 
 from app.errors import InvalidInputError, Notice
-from app.jobs.contracts.payloads import AnalysisOrder, Outcome
-from app.jobs.tasks.context import Workbench
+from app.jobs.contracts.payloads import AnalysisPayload, Outcome
+from app.jobs.tasks.context import TaskContext
 from app.limits import MAX_PREDICT_CELLS
 from app.ml.context import Context
 from app.ml.inspection import permutation_importance, requests
 from app.ml.inspection.bias_variance import bias_variance
 from app.ml.inspection.evaluation import evaluate
-from app.ml.inspection.labelled_rows import Labelled, read_targets, target_field
+from app.ml.inspection.labelled_rows import LabelledRows, read_targets, target_field
 from app.ml.inspection.partial_dependence import partial_dependence
 from app.ml.inspection.results import AnalysisResult
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.loading import prepare
+from app.ml.loading import load_training_data
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
 from app.ml.validation.splits import at_most
@@ -26,43 +26,45 @@ from app.storage.datasets import TABLE
 from app.tabular.rows.reader import RowReader
 
 
-def run(order: AnalysisOrder, bench: Workbench) -> Outcome:
-    model = load_model(bench.store, order.artifact)
-    if order.recipe is not None:
-        return Outcome(_by_refitting(order, order.recipe, model, bench))
-    return Outcome(_by_predicting(order, model, bench))
+def run(payload: AnalysisPayload, task: TaskContext) -> Outcome:
+    model = load_model(task.store, payload.artifact)
+    if payload.recipe is not None:
+        return Outcome(_by_refitting(payload, payload.recipe, model, task))
+    return Outcome(_by_predicting(payload, model, task))
 
 
 def _by_refitting(
-    order: AnalysisOrder, recipe: Recipe, model: Model, bench: Workbench
+    payload: AnalysisPayload, recipe: Recipe, model: Model, task: TaskContext
 ) -> AnalysisResult:
-    request = order.request
-    with bench.open(order.dataset.table) as table:
-        context = bench.context().seeded(request.seed)
+    request = payload.request
+    with task.open(payload.dataset.table) as table:
+        context = task.context().seeded(request.seed)
         context.begin("reading")
-        prepared = context.part(0, 0.05).everywhere(partial(prepare, recipe, table))
+        data = context.part(0, 0.05).replicate(
+            partial(load_training_data, recipe, table)
+        )
         spec, rest = recipe.spec, context.part(1, 0.95)
         if isinstance(request, requests.BiasVarianceRequest):
-            return bias_variance(spec, prepared, model.threshold, request, rest)
+            return bias_variance(spec, data, model.threshold, request, rest)
         assert isinstance(request, requests.PermutationImportanceRequest)
         return permutation_importance.by_refitting(
-            model, spec, prepared, order.metric, request, rest
+            model, spec, data, payload.metric, request, rest
         )
 
 
 def _by_predicting(
-    order: AnalysisOrder, model: Model, bench: Workbench
+    payload: AnalysisPayload, model: Model, task: TaskContext
 ) -> AnalysisResult:
-    request = order.request
-    context = Context.local(bench.threads, bench.report).seeded(request.seed)
+    request = payload.request
+    context = Context.local(task.threads, task.report).seeded(request.seed)
     context.begin("reading")
-    others = {id: load_model(bench.store, at) for id, at in order.against.items()}
+    others = {id: load_model(task.store, at) for id, at in payload.against.items()}
     widths = (
         max(len(m.fields), len(m.classes or ())) for m in [model, *others.values()]
     )
     most = min(request.max_rows, MAX_PREDICT_CELLS // max(widths))
-    positions = at_most(most, np.arange(order.dataset.profile.rows), context.rng())
-    read = partial(_read, order, bench, positions)
+    positions = at_most(most, np.arange(payload.dataset.profile.rows), context.rng())
+    read = partial(_read, payload, task, positions)
     rows = read(model)
     rival = next(((id, other, read(other)) for id, other in others.items()), None)
     context.begin("predicting")
@@ -70,39 +72,39 @@ def _by_predicting(
         return partial_dependence(model, rows, request, context)
     if isinstance(request, requests.PermutationImportanceRequest):
         return permutation_importance.on_new_rows(
-            model, rows, order.metric, request, context
+            model, rows, payload.metric, request, context
         )
     return evaluate(model, rows, rival, context)
 
 
 def _read(
-    order: AnalysisOrder, bench: Workbench, positions: Ints, model: Model
-) -> Labelled:
+    payload: AnalysisPayload, task: TaskContext, positions: Ints, model: Model
+) -> LabelledRows:
     """These rows of the uploaded file, by the model's own column types."""
     target = target_field(model)
-    fields = (*model.fields, target) if order.reads_target else model.fields
-    values, warnings = _values(order, bench, positions, RowReader(fields))
+    fields = (*model.fields, target) if payload.reads_target else model.fields
+    values, warnings = _values(payload, task, positions, RowReader(fields))
     targets = np.full(len(values), np.nan)
-    if order.reads_target:
+    if payload.reads_target:
         targets, unknown = read_targets(model, values[:, -1])
         warnings = [w for w in warnings if w.column != target.name] + unknown
     features = np.ascontiguousarray(values[:, : len(model.fields)])
-    return Labelled(features, targets, *_roles(order, bench, positions), warnings)
+    return LabelledRows(features, targets, *_roles(payload, task, positions), warnings)
 
 
 def _values(
-    order: AnalysisOrder, bench: Workbench, positions: Ints, reader: RowReader
+    payload: AnalysisPayload, task: TaskContext, positions: Ints, reader: RowReader
 ) -> tuple[Floats2D, list[Notice]]:
-    dataset, parts, start = order.dataset, [], 0
+    dataset, parts, start = payload.dataset, [], 0
     warnings: list[Notice] = []
-    with dataset.original(bench.store) as original:
+    with dataset.original(task.store) as original:
         for rows in reader.from_file(
             original,
             dataset.filename or TABLE,
             dataset.profile.options,
-            max_bytes=order.max_bytes,
+            max_bytes=payload.max_bytes,
         ):
-            bench.report(0, "reading")
+            task.report(0, "reading")
             first, end = np.searchsorted(positions, [start, start + len(rows.values)])
             parts.append(rows.values[positions[first:end] - start])
             warnings = distinct_warnings([*warnings, *rows.warnings])
@@ -111,18 +113,20 @@ def _values(
 
 
 def _roles(
-    order: AnalysisOrder, bench: Workbench, positions: Ints
+    payload: AnalysisPayload, task: TaskContext, positions: Ints
 ) -> tuple[Floats, Ints | None]:
     """The rows' weights and groups."""
     weights, groups = np.ones(len(positions)), None
-    with order.dataset.table(bench.store) as table:
-        if order.weight is not None:
-            cells = table.read([order.weight])[0].take(positions)
+    with payload.dataset.table(task.store) as table:
+        if payload.weight is not None:
+            cells = table.read([payload.weight])[0].take(positions)
             weights = cells.cast(pa.float64(), safe=False).to_numpy()
             if not weights.any():
-                detail = f"'{order.weight}' is 0 in every row drawn; raise 'max_rows'."
+                detail = (
+                    f"'{payload.weight}' is 0 in every row drawn; raise 'max_rows'."
+                )
                 raise InvalidInputError("too_few_rows", detail)
-        if order.group is not None:
-            cells = table.read([order.group])[0].take(positions).cast(pa.string())
+        if payload.group is not None:
+            cells = table.read([payload.group])[0].take(positions).cast(pa.string())
             groups = np.unique(cells.fill_null("").to_numpy(), return_inverse=True)[1]
     return weights / weights.max(), groups

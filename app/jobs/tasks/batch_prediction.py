@@ -11,12 +11,12 @@ import pyarrow as pa
 from app.errors import Notice
 from app.ids import new_id
 from app.jobs.contracts.payloads import (
-    BatchPredictionOrder,
+    BatchPredictionPayload,
     BatchPredictionResult,
     NewDataset,
     Outcome,
 )
-from app.jobs.tasks.context import Workbench
+from app.jobs.tasks.context import TaskContext
 from app.ml.context import Context
 from app.ml.kernels.compiling import Floats2D
 from app.ml.plan.model import Model
@@ -35,38 +35,38 @@ _MICROSECONDS_PER_BLOCK = 20_000
 _MICROSECONDS_TO_SEND_A_CELL = 0.03
 
 
-def run(order: BatchPredictionOrder, bench: Workbench) -> Outcome:
+def run(payload: BatchPredictionPayload, task: TaskContext) -> Outcome:
     warnings: list[Notice] = []
-    with bench.store.scratch.folder() as draft:
-        profile = write_dataset(_scored_batches(order, bench, warnings), draft / TABLE)
-        bench.report(1, "saving")
-        bench.store.publish(draft, bench.folder)
-    files = DatasetFiles(folder=bench.folder, profile=profile)
-    dataset = NewDataset(new_id("ds"), order.name, files)
+    with task.store.scratch.folder() as draft:
+        profile = write_dataset(_scored_batches(payload, task, warnings), draft / TABLE)
+        task.report(1, "saving")
+        task.store.publish(draft, task.folder)
+    files = DatasetFiles(folder=task.folder, profile=profile)
+    dataset = NewDataset(new_id("ds"), payload.name, files)
     result = BatchPredictionResult(
-        kind=order.kind, dataset_id=dataset.id, rows=profile.rows, warnings=warnings
+        kind=payload.kind, dataset_id=dataset.id, rows=profile.rows, warnings=warnings
     )
     return Outcome(result, dataset)
 
 
 def _scored_batches(
-    order: BatchPredictionOrder, bench: Workbench, warnings: list[Notice]
+    payload: BatchPredictionPayload, task: TaskContext, warnings: list[Notice]
 ) -> Iterator[pa.RecordBatch]:
     """Each batch's kept columns and predictions. Collects `warnings` on the way."""
-    dataset, context = order.dataset, bench.context()
+    dataset, context = payload.dataset, task.context()
     context.begin("predicting")
     with (
-        bench.open(partial(_open_model, order.artifact)) as model,
-        dataset.original(bench.store) as original,
-        dataset.table(bench.store) as table,
+        task.open(partial(_open_model, payload.artifact)) as model,
+        dataset.original(task.store) as original,
+        dataset.table(task.store) as table,
     ):
         batches = model.reader.from_file(
             original,
             dataset.filename or TABLE,
             dataset.profile.options,
-            max_bytes=order.max_bytes,
+            max_bytes=payload.max_bytes,
         )
-        for chunk in _chunks(aligned(batches, table.batches(order.keep))):
+        for chunk in _chunks(aligned(batches, table.batches(payload.keep))):
             values = np.concatenate([rows.values for rows, _ in chunk])
             outputs = _predict(model, values, context.part(0, len(values) / table.rows))
             for rows, kept in chunk:
@@ -94,7 +94,7 @@ def _chunks(batches: Iterable[_Batch]) -> Iterator[list[_Batch]]:
 def _predict(model: Model, values: Floats2D, context: Context) -> Floats2D:
     """On the cluster, unless rows take longer to send than to score."""
     worth_sending = model.cost > values.shape[1] * _MICROSECONDS_TO_SEND_A_CELL
-    run = context.spread if worth_sending else context.map
+    run = context.distribute if worth_sending else context.map
     count = min(len(values) * model.cost / _MICROSECONDS_PER_BLOCK, len(values))
     # A multiple of the width, so that no thread is left idle at the end.
     count = math.ceil(count / context.width) * context.width if count > 1 else 1

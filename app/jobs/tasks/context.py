@@ -16,7 +16,7 @@ _Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
-class Workbench:
+class TaskContext:
     store: Store
     # The one folder of the store that the task may write.
     folder: str

@@ -16,9 +16,15 @@ from pathlib import Path
 from typing import get_args
 
 from app.errors import CoveyError, DiskFullError, UnavailableError
-from app.jobs.contracts.messages import Failure, Progress, Ready, Run, Setback
-from app.jobs.contracts.payloads import Order, Outcome
-from app.jobs.tasks.context import Workbench, cluster_for
+from app.jobs.contracts.messages import (
+    Failure,
+    Progress,
+    Ready,
+    RetryableFailure,
+    RunTask,
+)
+from app.jobs.contracts.payloads import JobPayload, Outcome
+from app.jobs.tasks.context import TaskContext, cluster_for
 from app.runtime import logs
 from app.runtime.allocator import reuse_blocks
 from app.settings import MEGABYTE, Settings
@@ -65,12 +71,12 @@ def main(descriptor: int) -> None:
     settings: Settings
     settings, threads = pipe.recv()
     logs.configure(settings.log_level)
-    runs: queue.SimpleQueue[tuple[Run, _Reporter]] = queue.SimpleQueue()
+    runs: queue.SimpleQueue[tuple[RunTask, _Reporter]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, runs), daemon=True).start()
 
     store = open_store(settings)
-    for order in get_args(get_args(Order)[0]):
-        pkgutil.resolve_name(order.task)
+    for payload in get_args(get_args(JobPayload)[0]):
+        pkgutil.resolve_name(payload.task)
     cluster_for(settings, "")  # Imports Dask.
     gc.freeze()
     gc.enable()
@@ -80,24 +86,24 @@ def main(descriptor: int) -> None:
     while True:
         run, reporter = runs.get()
         cluster = cluster_for(settings, run.job_id)
-        bench = Workbench(store, run.folder, threads, reporter, cluster)
-        answer = _perform(run, bench, reporter)
+        task = TaskContext(store, run.folder, threads, reporter, cluster)
+        answer = _perform(run, task, reporter)
         if cluster is not None:
             cluster.close()
-        del bench, cluster  # A cluster holds on to the job's table.
+        del task, cluster  # A cluster holds on to the job's table.
         reporter.stop()
         pipe.send(answer)
 
 
 def _perform(
-    run: Run, bench: Workbench, reporter: _Reporter
-) -> Outcome | Failure | Setback:
+    run: RunTask, task: TaskContext, reporter: _Reporter
+) -> Outcome | Failure | RetryableFailure:
     logs.job_id.set(run.job_id)
     try:
-        outcome: Outcome = pkgutil.resolve_name(run.order.task)(run.order, bench)
+        outcome: Outcome = pkgutil.resolve_name(run.payload.task)(run.payload, task)
     except (UnavailableError, DiskFullError) as error:
         log.warning("%s", error, exc_info=True)
-        return Setback(Failure(code=error.code, message=error.detail))
+        return RetryableFailure(Failure(code=error.code, message=error.detail))
     except CoveyError as error:
         return Failure(code=error.code, message=error.detail)
     except MemoryError:
@@ -111,13 +117,15 @@ def _perform(
     return outcome
 
 
-def _listen(pipe: Connection, runs: queue.SimpleQueue[tuple[Run, _Reporter]]) -> None:
+def _listen(
+    pipe: Connection, runs: queue.SimpleQueue[tuple[RunTask, _Reporter]]
+) -> None:
     reporter = _Reporter(pipe)
     try:
         while True:
             message = pipe.recv()
             reporter.stop()
-            if isinstance(message, Run):
+            if isinstance(message, RunTask):
                 reporter = _Reporter(pipe)
                 runs.put((message, reporter))
     except (EOFError, OSError):

@@ -9,7 +9,7 @@ from multiprocessing import Pipe
 
 import psutil
 
-from app.jobs.contracts.messages import Run, Stop
+from app.jobs.contracts.messages import RunTask, Stop
 from app.settings import Settings
 
 _ENVIRONMENT = {
@@ -55,7 +55,7 @@ class Child:
     def alive(self) -> bool:
         return self._process.poll() is None
 
-    def send(self, message: Run | Stop) -> None:
+    def send(self, message: RunTask | Stop) -> None:
         with suppress(OSError):  # If it has died, `receive` will say so.
             self._pipe.send(message)
 

@@ -9,7 +9,7 @@ from time import monotonic
 from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.errors import CoveyError
 from app.jobs.worker.slot import Slot
-from app.runtime.resource_limits import Allowance
+from app.runtime.resource_limits import ResourceLimits
 from app.services.attempts import Attempts
 from app.services.backend import Backend
 
@@ -34,9 +34,9 @@ class Pool:
         self._stopping = threading.Event()
         # One ring for each job queued, so that just one idle slot goes to fetch it.
         self._bell = threading.BoundedSemaphore(slots)
-        allowance = Allowance.of(backend.settings)
+        limits = ResourceLimits.of(backend.settings)
         self._slots = [
-            Slot(self._attempts, allowance, self._stopping, self._wait_for_work)
+            Slot(self._attempts, limits, self._stopping, self._wait_for_work)
             for _ in range(slots)
         ]
         self._housekeeper = threading.Thread(

@@ -7,12 +7,12 @@ from time import monotonic
 
 from app.db.queue import Attempt
 from app.errors import CoveyError
-from app.jobs.contracts.messages import Failure, Setback
-from app.jobs.contracts.payloads import Order
+from app.jobs.contracts.messages import Failure, RetryableFailure
+from app.jobs.contracts.payloads import JobPayload
 from app.jobs.worker.child import Child
 from app.jobs.worker.supervision import Ending, Supervision
 from app.runtime import logs
-from app.runtime.resource_limits import Allowance
+from app.runtime.resource_limits import ResourceLimits
 from app.services.attempts import Attempts
 
 log = logging.getLogger(__name__)
@@ -27,13 +27,13 @@ class Slot(threading.Thread):
     def __init__(
         self,
         attempts: Attempts,
-        allowance: Allowance,
+        limits: ResourceLimits,
         stopping: threading.Event,
         wait_for_work: Callable[[], None],
     ) -> None:
         super().__init__(name="slot", daemon=True)
         self._attempts = attempts
-        self._allowance = allowance
+        self._limits = limits
         self._stopping = stopping
         self._wait_for_work = wait_for_work
         self._current: Supervision | None = None
@@ -46,7 +46,7 @@ class Slot(threading.Thread):
     def run(self) -> None:
         while not self._stopping.is_set():
             try:
-                child = Child(self._attempts.backend.settings, self._allowance.threads)
+                child = Child(self._attempts.backend.settings, self._limits.threads)
                 try:
                     self._serve(child)
                 finally:
@@ -62,7 +62,7 @@ class Slot(threading.Thread):
                 return
         self.warmed.set()
         fresh = child.memory_bytes()
-        bloated = fresh + (self._allowance.memory_bytes - fresh) * _BLOATED
+        bloated = fresh + (self._limits.memory_bytes - fresh) * _BLOATED
         while child.alive and not self._stopping.is_set():
             try:
                 claimed = self._attempts.claim()
@@ -76,18 +76,20 @@ class Slot(threading.Thread):
             if child.memory_bytes() > bloated:
                 return
 
-    def _perform(self, attempt: Attempt, order: Order, child: Child) -> None:
+    def _perform(self, attempt: Attempt, payload: JobPayload, child: Child) -> None:
         context = logs.job_id.set(attempt.job_id)
         started = monotonic()
-        memory = self._allowance.memory_bytes
+        memory = self._limits.memory_bytes
         self._current = Supervision(self._attempts, attempt, child, memory)
         try:
-            ending = self._current.run(order, self._stopping)
+            ending = self._current.run(payload, self._stopping)
             # An outage is not the job's fault, so it costs the job no attempt.
-            outage = isinstance(ending, Setback) and not self._attempts.can_store()
+            outage = (
+                isinstance(ending, RetryableFailure) and not self._attempts.can_store()
+            )
             held = self._conclude(attempt, None if outage else ending)
             facts = {
-                "kind": order.kind,
+                "kind": payload.kind,
                 "attempt": attempt.number,
                 "ending": _describe(ending) if held else "superseded",
                 "seconds": round(monotonic() - started, 3),
@@ -114,7 +116,7 @@ def _describe(ending: Ending) -> str:
     match ending:
         case None:
             return "handed_back"
-        case Failure(code=code) | Setback(failure=Failure(code=code)):
+        case Failure(code=code) | RetryableFailure(failure=Failure(code=code)):
             return code
         case _:
             return "succeeded"

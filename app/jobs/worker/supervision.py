@@ -7,8 +7,14 @@ from time import monotonic
 
 from app.db.queue import Attempt
 from app.errors import CoveyError
-from app.jobs.contracts.messages import Failure, Progress, Run, Setback, Stop
-from app.jobs.contracts.payloads import Order, Outcome
+from app.jobs.contracts.messages import (
+    Failure,
+    Progress,
+    RetryableFailure,
+    RunTask,
+    Stop,
+)
+from app.jobs.contracts.payloads import JobPayload, Outcome
 from app.jobs.worker.child import Child, ChildDiedError
 from app.services.attempts import Attempts
 from app.settings import MEGABYTE
@@ -20,7 +26,7 @@ _HEARTBEAT_S = 0.4
 # A task that stops by itself within this time spares its process a cold start.
 _GRACE_S = 0.8
 
-Ending = Outcome | Failure | Setback | None
+Ending = Outcome | Failure | RetryableFailure | None
 
 
 class Supervision:
@@ -35,19 +41,19 @@ class Supervision:
         self._started = monotonic()
         self._heartbeat_due = self._started + _HEARTBEAT_S
 
-    def run(self, order: Order, stopping: threading.Event) -> Ending:
+    def run(self, payload: JobPayload, stopping: threading.Event) -> Ending:
         """How the attempt ended: None if it lost its job, or the server is stopping.
 
         Afterwards the child is either idle or dead.
         """
-        self._child.send(Run(self.attempt.job_id, order, self.attempt.token))
+        self._child.send(RunTask(self.attempt.job_id, payload, self.attempt.token))
         try:
             return self._watch(stopping)
         except ChildDiedError as death:
             if stopping.is_set():
                 return None
             message = f"The job's worker {death}."
-            return Setback(Failure(code="worker_died", message=message))
+            return RetryableFailure(Failure(code="worker_died", message=message))
 
     def check_now(self) -> None:
         """Bring the next heartbeat forward: the job may have been cancelled."""
@@ -57,10 +63,10 @@ class Supervision:
         while not stopping.is_set():
             message = self._child.receive(_TICK_S)
             if failure := self._past_time_limit():
-                if not isinstance(message, Outcome | Failure | Setback):
+                if not isinstance(message, Outcome | Failure | RetryableFailure):
                     self._interrupt()
                 return failure
-            if isinstance(message, Outcome | Failure | Setback):
+            if isinstance(message, Outcome | Failure | RetryableFailure):
                 return message
             if isinstance(message, Progress):
                 fraction = min(max(self._progress.fraction, message.fraction), 1)
@@ -91,7 +97,7 @@ class Supervision:
         with suppress(ChildDiedError):
             while monotonic() < deadline:
                 if isinstance(
-                    self._child.receive(_TICK_S), Outcome | Failure | Setback
+                    self._child.receive(_TICK_S), Outcome | Failure | RetryableFailure
                 ):
                     return
         self._child.kill()

@@ -14,7 +14,7 @@ NUMERIC = -1
 
 
 @dataclass(frozen=True, eq=False)
-class Space:
+class Binning:
     """How each feature's values map to the codes that trees test."""
 
     levels: Ints  # a category's number of levels with a code, or NUMERIC
@@ -43,7 +43,7 @@ class Batch:
     """
 
     def __init__(
-        self, values: Floats2D, space: Space, codes: Codes2D | None = None
+        self, values: Floats2D, space: Binning, codes: Codes2D | None = None
     ) -> None:
         self.size = len(values)
         self.space = space

@@ -5,7 +5,7 @@ from functools import partial
 import numpy as np
 
 from app.ml.context import Context
-from app.ml.data.batch import NUMERIC, Batch, Space
+from app.ml.data.batch import NUMERIC, Batch, Binning
 from app.ml.kernels.compiling import Codes2D, Floats, Floats2D, Ints
 from app.ml.kernels.encoding import find_cuts
 from app.ml.kernels.tree_layout import CODES, FIRST_LEVEL_CODE
@@ -19,7 +19,7 @@ _CELLS_PER_TASK = 100_000
 
 
 def binned(values: Floats2D, levels: Ints, context: Context) -> Batch:
-    """The rows, in a space made for them. `levels` is as in `Space`."""
+    """The rows, in a space made for them. `levels` is as in `Binning`."""
     tasks = int(np.clip(values.size // _CELLS_PER_TASK, 1, 4 * context.threads))
     numeric = np.flatnonzero(levels == NUMERIC)
     groups = context.part(0, 0.5).map(
@@ -28,7 +28,7 @@ def binned(values: Floats2D, levels: Ints, context: Context) -> Batch:
     cuts = [feature for group in groups for feature in group]
     sizes = np.zeros(len(levels) + 1, np.int64)
     sizes[numeric + 1] = [len(feature) for feature in cuts]
-    space = Space(
+    space = Binning(
         np.minimum(levels, MOST_LEVELS), np.concatenate([[], *cuts]), sizes.cumsum()
     )
     codes = np.empty(values.shape, np.uint16)
@@ -48,5 +48,5 @@ def _cut(values: Floats2D, features: Ints, context: Context) -> list[Floats]:
     return cuts
 
 
-def _encode(space: Space, block: tuple[Floats2D, Codes2D], context: Context) -> None:
+def _encode(space: Binning, block: tuple[Floats2D, Codes2D], context: Context) -> None:
     space.encode(*block)

@@ -12,13 +12,13 @@ from app.ml.ensembles.combining import combine
 from app.ml.fitting import fit, fitter
 from app.ml.kernels.adaboost import (
     LOSSES,
+    r2_update,
     resample,
-    reweigh_classes,
-    reweigh_numbers,
+    samme_update,
 )
 from app.ml.metrics.scoring import Scored
 from app.ml.plan.combining import Softmax
-from app.ml.validation.calibration import fit_sharpness
+from app.ml.validation.calibration import fit_inverse_temperature
 from app.ml.validation.splits import at_most, holdout
 from app.spec.learners import KnnSpec
 from app.spec.nodes import AdaBoostSpec
@@ -40,7 +40,7 @@ def fit_adaboost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
         scored = sample.at(at_most(most, split.test, rng))
     plans = context.map(partial(_boost, spec), fitted, [len(s) for s in fitted])
     votes = Scored(scored.targets, plans[-1].predict(scored.batch()), scored.weights)
-    return Softmax(plans[0], fit_sharpness(votes, from_shares=False))
+    return Softmax(plans[0], fit_inverse_temperature(votes, from_shares=False))
 
 
 def _boost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
@@ -52,7 +52,7 @@ def _boost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
     resamples = not classes or isinstance(spec.estimator, KnnSpec)
     weights, total = sample.weights.copy(), float(sample.weights.sum())
     members: list[Plan] = []
-    says: list[float] = []
+    estimator_weights: list[float] = []
     for number in range(spec.n_estimators):
         part = context.part(number, 1 / spec.n_estimators)
         if resamples:
@@ -63,18 +63,18 @@ def _boost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
         member = fit(spec.estimator, own, part)
         outputs, rate = member.predict(batch), spec.learning_rate
         if classes:
-            error, say, weights = reweigh_classes(
+            error, estimator_weight, weights = samme_update(
                 weights, total, outputs, sample.targets, present, rate
             )
         else:
             loss = LOSSES.index(spec.loss)
-            error, say, weights = reweigh_numbers(
+            error, estimator_weight, weights = r2_update(
                 weights, total, outputs, sample.targets, loss, rate
             )
         # A member no better than chance ends the run, and is kept only if it is alone.
-        if say > 0 or not members:
+        if estimator_weight > 0 or not members:
             members.append(member)
-            says.append(say if say > 0 else 1.0)
-        if error == 0 or say <= 0:
+            estimator_weights.append(estimator_weight if estimator_weight > 0 else 1.0)
+        if error == 0 or estimator_weight <= 0:
             break
-    return combine(members, np.array(says), hard=True, classes=classes)
+    return combine(members, np.array(estimator_weights), hard=True, classes=classes)

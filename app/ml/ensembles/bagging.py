@@ -15,7 +15,7 @@ from app.ml.ensembles.dividing import divides
 from app.ml.fitting import fit, fitter
 from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.kernels.network import weighted_median
-from app.ml.plan.combining import votes_of
+from app.ml.plan.combining import one_hot_votes
 from app.ml.plan.forest import Forest
 from app.ml.validation.splits import shared_fold
 from app.spec.bags import as_bagging
@@ -26,7 +26,7 @@ from app.spec.values import count_of
 # The probability that bagged trees spread evenly over the classes. A hundred votes
 # cannot show that a class is impossible, and without this the log loss, above all the
 # out-of-bag one with its fewer votes, would be ruled by a few rows scored at zero.
-_DOUBT = 1e-3
+_SMOOTHING = 1e-3
 _ROWS_PER_TASK = 32_768
 
 
@@ -47,21 +47,24 @@ class Bag:
     drawn: list[NDArray[np.uint8]]  # a bit for each of the sample's rows
 
     @property
-    def doubt(self) -> float:
+    def smoothing(self) -> float:
         spec = self.spec
         of_trees = isinstance(spec.estimator, TreeSpec) and len(self.members) > 1
         applies = of_trees and spec.voting == "soft" and self.sample.table.classes
-        return _DOUBT if applies else 0.0
+        return _SMOOTHING if applies else 0.0
 
-    def doubted(self, means: Floats2D) -> Floats2D:
+    def smoothed(self, means: Floats2D) -> Floats2D:
         classes: int = means.shape[1]
-        return means * (1 - self.doubt) + self.doubt / classes
+        return means * (1 - self.smoothing) + self.smoothing / classes
 
     def plan(self) -> Plan:
         classes, hard = self.sample.table.classes, self.spec.voting == "hard"
         plan = combine(self.members, np.ones(len(self.members)), hard, classes)
-        if self.doubt and isinstance(plan, Forest):
-            weights, bias = plan.weights * (1 - self.doubt), self.doubt / classes
+        if self.smoothing and isinstance(plan, Forest):
+            weights, bias = (
+                plan.weights * (1 - self.smoothing),
+                self.smoothing / classes,
+            )
             return replace(plan, weights=weights, bias=plan.bias + bias)
         return plan
 
@@ -87,16 +90,16 @@ class Bag:
             if by_median:
                 total[unseen, i] = outputs[:, 0]
             else:
-                total[unseen] += votes_of(outputs) if hard else outputs
+                total[unseen] += one_hot_votes(outputs) if hard else outputs
             voters[unseen] += 1
             context.advance(1 / len(self.members))
         if by_median:
             return weighted_median(total, np.ones(width))
-        return self.doubted(total / np.where(voters > 0, voters, np.nan))
+        return self.smoothed(total / np.where(voters > 0, voters, np.nan))
 
 
 def fit_bag(spec: BaggingSpec, sample: Sample, context: Context) -> Bag:
-    fitted = context.spread(
+    fitted = context.distribute(
         partial(fit_member, spec, sample),
         range(spec.n_estimators),
         divides=lambda _: divides(spec.estimator),

@@ -14,7 +14,7 @@ from app.ml.data.sample import Sample
 from app.ml.fitting import fit, fitter
 from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.plan.combining import Stack, stacked_features
-from app.ml.validation.out_of_fold import Unseen, out_of_bag, out_of_fold
+from app.ml.validation.out_of_fold import OutOfFold, out_of_bag, out_of_fold
 from app.ml.validation.splits import Split, folds
 from app.spec.bags import as_bagging, enough_out_of_bag
 from app.spec.learners import LinearSpec
@@ -33,14 +33,14 @@ def fit_stacking(spec: StackingSpec, sample: Sample, context: Context) -> Plan:
             "less nesting.",
         )
     fit_member = partial(_fit_member, sample, splits, _may_use_bags(spec, sample))
-    members = context.part(0, 0.9).spread(
+    members = context.part(0, 0.9).distribute(
         fit_member, spec.estimators, divides=lambda _: True
     )
     return stack(spec, members, sample, context)
 
 
 def stack(
-    spec: StackingSpec, members: Sequence[Unseen], sample: Sample, context: Context
+    spec: StackingSpec, members: Sequence[OutOfFold], sample: Sample, context: Context
 ) -> Stack:
     """Fit the meta-model on the rows that every member has scored."""
     positions = reduce(
@@ -71,7 +71,7 @@ def _fit_member(
     may_use_bags: bool,
     spec: Node,
     context: Context,
-) -> Unseen:
+) -> OutOfFold:
     bagging = as_bagging(spec)
     enough = enough_out_of_bag(spec, len(sample))
     if bagging and (enough or bagging.folds) and may_use_bags:

@@ -18,7 +18,7 @@ from app.spec.nodes import VotingSpec
 
 @fitter.register
 def fit_voting(spec: VotingSpec, sample: Sample, context: Context) -> Plan:
-    members = context.spread(
+    members = context.distribute(
         partial(_fit_member, sample), spec.estimators, divides=divides
     )
     return vote(spec, members, sample)

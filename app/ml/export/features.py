@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 from onnx import TensorProto
 
-from app.ml.data.batch import NUMERIC, Space
+from app.ml.data.batch import NUMERIC, Binning
 from app.ml.export.graph import DOUBLE, INT64, Graph, Name
 from app.ml.kernels.compiling import Floats, Ints
 from app.ml.kernels.encoding import HOUR, WHOLE, derive
@@ -35,12 +35,12 @@ _FORMS = {
 
 
 @dataclass(frozen=True)
-class Features:
+class OnnxBatch:
     """What a `Batch` is to the predictor."""
 
     graph: Graph
     values: Name
-    space: Space
+    space: Binning
 
     @cached_property
     def tested(self) -> Name:
@@ -81,7 +81,7 @@ class Features:
         return op("Where", op("IsNaN", values), missing * 1.0, places)
 
 
-def read_features(graph: Graph, model: Model) -> Features:
+def read_features(graph: Graph, model: Model) -> OnnxBatch:
     """Declare an input for each column."""
     columns = [_column(graph, field) for field in model.fields]
     encoder = model.encoder
@@ -89,7 +89,7 @@ def read_features(graph: Graph, model: Model) -> Features:
         graph.op("Unsqueeze", _part(graph, columns[source], part), [1])
         for source, part in zip(encoder.sources, encoder.parts, strict=True)
     ]
-    return Features(graph, graph.beside(*features), encoder.space)
+    return OnnxBatch(graph, graph.beside(*features), encoder.space)
 
 
 def _column(graph: Graph, field: Field) -> Name:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.data.batch import NUMERIC, Space
+from app.ml.data.batch import NUMERIC, Binning
 from app.ml.export import graph as onnx_graph
-from app.ml.export.features import CODE_OFFSET, Features
+from app.ml.export.features import CODE_OFFSET, OnnxBatch
 from app.ml.export.graph import INT64, Name
 from app.ml.kernels import tree_layout
 from app.ml.kernels.compiling import Floats, Ints
@@ -25,7 +25,7 @@ _WORDS_AT_ONCE = 200_000
 _TERMS_AT_ONCE = 256
 
 
-def forest_outputs(forest: Forest, features: Features, exact: bool) -> Name:
+def forest_outputs(forest: Forest, features: OnnxBatch, exact: bool) -> Name:
     """With `exact`, a single output is rounded just as the predictor rounds it."""
     if forest.values.shape[1] > 1 or (exact and len(forest.bias) == 1):
         return _in_order(forest, features)
@@ -42,7 +42,7 @@ def forest_outputs(forest: Forest, features: Features, exact: bool) -> Name:
     return total
 
 
-def _in_order(forest: Forest, features: Features) -> Name:
+def _in_order(forest: Forest, features: OnnxBatch) -> Name:
     """Each tree names a row of a table, and the rows are added a tree after another.
 
     An ONNX leaf holds one number, and runtimes add trees in any order. Class shares
@@ -83,7 +83,7 @@ class _Run:
     leaves: Ints  # each leaf's place in its tree's values
 
     @classmethod
-    def of(cls, forest: Forest, trees: range, space: Space) -> "_Run":
+    def of(cls, forest: Forest, trees: range, space: Binning) -> "_Run":
         index = forest.index[trees]
         ends = np.append(forest.index[:, ROOT], len(forest.words))
         words = forest.words[ends[trees.start] : ends[trees.stop]]
@@ -116,7 +116,7 @@ class _Run:
         return cls(splits, owners[is_leaf], leaves)
 
     def apply(
-        self, features: Features, values: Floats, targets: Ints, width: int
+        self, features: OnnxBatch, values: Floats, targets: Ints, width: int
     ) -> Name:
         """The sums of the leaves that each row reaches, by their targets."""
         return features.graph.op(
@@ -134,7 +134,7 @@ def _jumps(words: Ints) -> Ints:
 
 
 def _tests(
-    words: Ints, places: Ints, left: Ints, space: Space
+    words: Ints, places: Ints, left: Ints, space: Binning
 ) -> tuple[dict[str, Any], Mask]:
     """The attributes that describe the splits, and where passing one means right."""
     splits = words[places]

@@ -2,13 +2,13 @@
 
 import numpy as np
 
-from app.ml.export.features import Features
+from app.ml.export.features import OnnxBatch
 from app.ml.export.graph import DOUBLE, INT64, Graph, Name
 from app.ml.kernels.network import LARGEST_SCALED
 from app.ml.plan.network import Neighbours, Net, Scaling
 
 
-def net_outputs(net: Net, features: Features) -> Name:
+def net_outputs(net: Net, features: OnnxBatch) -> Name:
     op, scaling, weights = features.graph.op, net.scaling, net.weights[0]
     dense = len(scaling.numeric) + len(scaling.products) + len(scaling.gaps)
     if dense:
@@ -25,7 +25,7 @@ def net_outputs(net: Net, features: Features) -> Name:
     return signal
 
 
-def neighbours_outputs(plan: Neighbours, features: Features) -> Name:
+def neighbours_outputs(plan: Neighbours, features: OnnxBatch) -> Name:
     graph, op = features.graph, features.graph.op
     squares, nearest = _nearest(plan, features)
     votes = op("Gather", plan.weights, nearest)
@@ -43,7 +43,7 @@ def neighbours_outputs(plan: Neighbours, features: Features) -> Name:
     return graph.sum_in_order(op("Mul", votes, targets), axis=1)
 
 
-def _nearest(plan: Neighbours, features: Features) -> list[Name]:
+def _nearest(plan: Neighbours, features: OnnxBatch) -> list[Name]:
     """Squared distances and points. Rows take turns, each measuring every point."""
     graph, scaling = features.graph, plan.scaling
     forms = [(_numbers, _square_gaps, plan.numbers), (_slots, _slot_gaps, plan.slots)]
@@ -79,7 +79,7 @@ def _slot_gaps(graph: Graph, row: Name, points: Name) -> Name:
     return graph.op("Where", graph.op("Equal", points, row), 0.0, apart)
 
 
-def _numbers(scaling: Scaling, features: Features) -> Name:
+def _numbers(scaling: Scaling, features: OnnxBatch) -> Name:
     graph, op = features.graph, features.graph.op
     raw = graph.columns(features.values, scaling.numeric)
     scaled = op("Div", op("Sub", raw, scaling.means), scaling.scales)
@@ -97,7 +97,7 @@ def _numbers(scaling: Scaling, features: Features) -> Name:
     return inputs
 
 
-def _slots(scaling: Scaling, features: Features) -> Name:
+def _slots(scaling: Scaling, features: OnnxBatch) -> Name:
     graph, starts = features.graph, scaling.slot_starts[:-1]
     places = features.by_level(
         graph.columns(features.values, scaling.categorical),

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.ml.data.batch import Plan
-from app.ml.export.features import Features
+from app.ml.export.features import OnnxBatch
 from app.ml.export.forests import forest_outputs
 from app.ml.export.graph import DOUBLE, INT64, Graph, Name
 from app.ml.export.network import neighbours_outputs, net_outputs
@@ -20,7 +20,7 @@ class Outputs(NamedTuple):
     width: int
 
 
-def outputs_of(plan: Plan, features: Features, exact: bool = False) -> Outputs:
+def outputs_of(plan: Plan, features: OnnxBatch, exact: bool = False) -> Outputs:
     """`exact` says that a tree may split on these outputs, so their last bit counts."""
     match plan:
         case Constant():
@@ -79,11 +79,11 @@ def _median(plan: Median, graph: Graph, members: list[Outputs]) -> Outputs:
     return Outputs(op("Add", *halves), 1)
 
 
-def _stacked(plan: Stack, features: Features) -> Features:
+def _stacked(plan: Stack, features: OnnxBatch) -> OnnxBatch:
     graph, columns = features.graph, []
     for member in plan.members:
         outputs, width = outputs_of(member, features, exact=True)
         columns.append(graph.columns(outputs, [1]) if width == 2 else outputs)
     if len(plan.passthrough):
         columns.append(graph.columns(features.values, plan.passthrough))
-    return Features(graph, graph.beside(*columns), plan.space)
+    return OnnxBatch(graph, graph.beside(*columns), plan.space)

@@ -12,7 +12,7 @@ from app.ml.fitting import fit
 from app.ml.inspection.requests import BiasVarianceRequest
 from app.ml.inspection.results import BiasVarianceResult, Decomposition
 from app.ml.kernels.compiling import Floats, Floats2D
-from app.ml.loading import Prepared
+from app.ml.loading import TrainingData
 from app.ml.plan.members import listed_members
 from app.ml.plan.model import choose_classes
 from app.ml.validation.out_of_fold import predict
@@ -26,13 +26,13 @@ _MOST_SCORED_ROWS = 10_000
 
 def bias_variance(
     spec: Node,
-    prepared: Prepared,
+    data: TrainingData,
     threshold: float | None,
     request: BiasVarianceRequest,
     context: Context,
 ) -> BiasVarianceResult:
     """Every spec meets the same bootstrap samples and the same held-out rows."""
-    rng, whole = context.rng(), prepared.sample
+    rng, whole = context.rng(), data.sample
     sample = whole.at(at_most(request.max_rows, np.arange(len(whole)), rng))
     if (split := holdout(sample, request.test_size, rng)) is None:
         detail = "No rows can be held out: there are too few rows, groups or times."
@@ -42,9 +42,9 @@ def bias_variance(
     specs = [spec, *(members or base_learners(spec))]
     context.begin("fitting")
     refit = partial(_refit, specs, sample.at(split.train), test, threshold)
-    answers = np.array(context.spread(refit, range(request.n_resamples)))
+    answers = np.array(context.distribute(refit, range(request.n_resamples)))
     split_up = _zero_one if whole.table.classes else _squared
-    weights, parts = prepared.row_weights[test.rows], []
+    weights, parts = data.row_weights[test.rows], []
     for place, each in enumerate(specs):
         by_row = split_up(answers[:, place], test.targets)
         bias, variance, loss = np.average(by_row, axis=1, weights=weights)

@@ -5,7 +5,7 @@ from pydantic import TypeAdapter
 
 from app.errors import Notice
 from app.ml.context import Context
-from app.ml.inspection.labelled_rows import Labelled
+from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.results import Comparison, EvaluationResult
 from app.ml.kernels.compiling import Floats, Floats2D
 from app.ml.metrics.scoring import bootstrap, estimate
@@ -25,8 +25,8 @@ Resamples = dict[Metric, Floats]
 
 def evaluate(
     model: Model,
-    rows: Labelled,
-    rival: tuple[str, Model, Labelled] | None,
+    rows: LabelledRows,
+    rival: tuple[str, Model, LabelledRows] | None,
     context: Context,
 ) -> EvaluationResult:
     """`rival` is another model's id, that model, and the same rows as it reads them."""
@@ -57,7 +57,9 @@ def evaluate(
     )
 
 
-def _resample(model: Model, rows: Labelled, context: Context, seed: int) -> Resamples:
+def _resample(
+    model: Model, rows: LabelledRows, context: Context, seed: int
+) -> Resamples:
     """Under one seed two models meet the same resamples, which pairs them."""
     outputs = predict(model.plan, model.encoder.batch(rows.values), context)
     return bootstrap(rows.scored(model, outputs), seed)

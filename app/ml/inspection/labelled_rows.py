@@ -13,7 +13,7 @@ from app.tabular.fields import Field
 
 
 @dataclass(frozen=True, eq=False)
-class Labelled:
+class LabelledRows:
     values: Floats2D
     # NaN if there is none. A class that the model lacks comes after those that it has.
     targets: Floats

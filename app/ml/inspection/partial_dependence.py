@@ -5,13 +5,13 @@ from functools import partial
 import numpy as np
 
 from app.ml.context import Context
-from app.ml.inspection.labelled_rows import Labelled
+from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.requests import (
     DEFAULT_DEPENDENCE_COLUMNS,
     PartialDependenceRequest,
 )
 from app.ml.inspection.results import Dependence, PartialDependenceResult
-from app.ml.inspection.sensitivity import reliance_on_columns
+from app.ml.inspection.sensitivity import column_sensitivity
 from app.ml.kernels.compiling import Floats
 from app.ml.plan.model import Model
 from app.spec.values import Label
@@ -22,10 +22,13 @@ _TAIL = 0.025
 
 
 def partial_dependence(
-    model: Model, rows: Labelled, request: PartialDependenceRequest, context: Context
+    model: Model,
+    rows: LabelledRows,
+    request: PartialDependenceRequest,
+    context: Context,
 ) -> PartialDependenceResult:
     if request.columns is None:
-        shares = reliance_on_columns(model, rows.values)
+        shares = column_sensitivity(model, rows.values)
         columns = np.argsort(-shares, kind="stable")[
             :DEFAULT_DEPENDENCE_COLUMNS
         ].tolist()
@@ -43,7 +46,7 @@ def partial_dependence(
 
 
 def _curve(
-    model: Model, rows: Labelled, size: int, column: int, context: Context
+    model: Model, rows: LabelledRows, size: int, column: int, context: Context
 ) -> Dependence:
     field, values = model.fields[column], rows.values.copy()
     grid, means = _grid(field, values[:, column], size), []

@@ -12,11 +12,11 @@ from app.ml.context import Context
 from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.fitting import fit
-from app.ml.inspection.labelled_rows import Labelled
+from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.requests import PermutationImportanceRequest
 from app.ml.inspection.results import ColumnImportance, PermutationImportanceResult
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.loading import Prepared
+from app.ml.loading import TrainingData
 from app.ml.metrics.scoring import Scored, loss, score
 from app.ml.plan.model import Model
 from app.ml.recipe.options import Metric
@@ -33,7 +33,7 @@ Scorers = Sequence[tuple[Model, int]]
 
 def on_new_rows(
     model: Model,
-    rows: Labelled,
+    rows: LabelledRows,
     metric: Metric,
     request: PermutationImportanceRequest,
     context: Context,
@@ -48,13 +48,13 @@ def on_new_rows(
 def by_refitting(
     model: Model,
     spec: Node,
-    prepared: Prepared,
+    data: TrainingData,
     metric: Metric,
     request: PermutationImportanceRequest,
     context: Context,
 ) -> PermutationImportanceResult:
     """For the training rows, on which even noise that was learnt by heart matters."""
-    sample, rng = prepared.sample, context.rng()
+    sample, rng = data.sample, context.rng()
     if len(sample) <= _MOST_ROWS_FOR_FOLDS:
         splits = folds(sample, _FOLDS, rng)
     else:
@@ -64,15 +64,15 @@ def by_refitting(
         raise InvalidInputError("too_few_rows", detail)
     context.begin("fitting")
     fitted = [split.train for split in splits]
-    plans = context.part(0, 0.5).spread(partial(_fit, spec, sample), fitted)
+    plans = context.part(0, 0.5).distribute(partial(_fit, spec, sample), fitted)
     tests = [at_most(request.max_rows // len(splits), s.test, rng) for s in splits]
     scorers = [
-        (replace(model, encoder=prepared.encoder, plan=plan), len(test))
+        (replace(model, encoder=data.encoder, plan=plan), len(test))
         for plan, test in zip(plans, tests, strict=True)
     ]
     table, held = sample.table, np.concatenate(tests)
     values = table.batch.take(held).values[:, : len(model.fields)]
-    rows = Labelled(values, table.targets[held], prepared.row_weights[held], None, [])
+    rows = LabelledRows(values, table.targets[held], data.row_weights[held], None, [])
     rest = context.part(1, 0.5)
     return _measure(scorers, rows, metric, request.n_repeats, rest, refitted=True)
 
@@ -83,7 +83,7 @@ def _fit(spec: Node, sample: Sample, positions: Ints, context: Context) -> Plan:
 
 def _measure(
     scorers: Scorers,
-    rows: Labelled,
+    rows: LabelledRows,
     metric: Metric,
     repeats: int,
     context: Context,

@@ -10,12 +10,12 @@ from app.ml.inspection.report_schema import (
     MemberScore,
     Report,
 )
-from app.ml.inspection.sensitivity import reliance_on_columns, reliance_on_members
+from app.ml.inspection.sensitivity import column_sensitivity, member_sensitivity
 from app.ml.kernels.compiling import Floats
 from app.ml.metrics.scoring import Scored
 from app.ml.plan.combining import Stack
-from app.ml.plan.diagnostics import Evidence, PartErrors
-from app.ml.plan.members import Anatomy, listed_members
+from app.ml.plan.diagnostics import StagedErrors, TrainingDiagnostics
+from app.ml.plan.members import Ensemble, listed_members
 from app.ml.plan.model import Model
 from app.ml.search.record import SearchRecord
 from app.spec.bags import as_bagging
@@ -34,9 +34,9 @@ def build_report(model_id: str, model: Model, spec: Node) -> Report:
     held_out, search = evidence.held_out, evidence.search
     classes = held_out if model.classes else None
     numbers = None if model.classes else held_out
-    anatomy = Anatomy.of(spec, model.plan)
-    members, curves = _parts(model, evidence, anatomy) if anatomy else ([], [])
-    shares = reliance_on_columns(model, evidence.rows.values)
+    ensemble = Ensemble.of(spec, model.plan)
+    members, curves = _parts(model, evidence, ensemble) if ensemble else ([], [])
+    shares = column_sensitivity(model, evidence.rows.values)
     return Report(
         model_id=model_id,
         task="classification" if model.classes else "regression",
@@ -56,7 +56,7 @@ def build_report(model_id: str, model: Model, spec: Node) -> Report:
 
 
 def _parts(
-    model: Model, evidence: Evidence, anatomy: Anatomy
+    model: Model, evidence: TrainingDiagnostics, ensemble: Ensemble
 ) -> tuple[list[MemberScore], list[ErrorCurve]]:
     kept, width = evidence.rows, len(model.classes) if model.classes else 1
     most = max(int(min(_MICROSECONDS / model.cost, _MOST_CELLS / width)), _FEWEST_ROWS)
@@ -70,21 +70,21 @@ def _parts(
         model.threshold,
     )
     fitted, unseen = (
-        staged_errors.in_training(anatomy, batch, truth),
+        staged_errors.in_training(ensemble, batch, truth),
         evidence.fold_errors,
     )
     if kept.drawn is not None:
         never_drew = np.unpackbits(kept.drawn, axis=1)[:, rows] == 0
-        unseen = staged_errors.out_of_bag(anatomy, batch, truth, never_drew)
-    if isinstance(anatomy.core, Stack):
-        weights = reliance_on_members(anatomy.core, batch)
+        unseen = staged_errors.out_of_bag(ensemble, batch, truth, never_drew)
+    if isinstance(ensemble.core, Stack):
+        weights = member_sensitivity(ensemble.core, batch)
     else:
-        weights = anatomy.weights / anatomy.weights.sum()
-    return _members(anatomy.spec, weights, fitted, unseen), _curves(fitted, unseen)
+        weights = ensemble.weights / ensemble.weights.sum()
+    return _members(ensemble.spec, weights, fitted, unseen), _curves(fitted, unseen)
 
 
 def _members(
-    spec: Node, weights: Floats, fitted: PartErrors, unseen: PartErrors | None
+    spec: Node, weights: Floats, fitted: StagedErrors, unseen: StagedErrors | None
 ) -> list[MemberScore]:
     count = len(fitted.by_member)
     specs = (
@@ -104,7 +104,7 @@ def _members(
     ]
 
 
-def _curves(fitted: PartErrors, unseen: PartErrors | None) -> list[ErrorCurve]:
+def _curves(fitted: StagedErrors, unseen: StagedErrors | None) -> list[ErrorCurve]:
     if not len(fitted.sizes):
         return []
     metrics: tuple[ErrorMetric, ...] = (

@@ -13,14 +13,14 @@ _MICROSECONDS = 500_000
 _FEWEST_ROWS = 32
 
 
-def reliance_on_columns(model: Model, values: Floats2D) -> Floats:
+def column_sensitivity(model: Model, values: Floats2D) -> Floats:
     """Each column's share, from as many of these rows as half a second allows."""
     affordable = max(int(_MICROSECONDS / model.cost / values.shape[1]), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(len(values))[:affordable]
     return _shares(model.predict, values[rows], np.arange(values.shape[1])[:, None])
 
 
-def reliance_on_members(stack: Stack, batch: Batch) -> Floats:
+def member_sensitivity(stack: Stack, batch: Batch) -> Floats:
     """Each member's share of what the meta-model takes from its members."""
     batch = batch.take(np.random.default_rng(0).permutation(batch.size))
     outputs = [member.predict(batch) for member in stack.members]

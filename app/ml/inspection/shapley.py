@@ -24,7 +24,7 @@ _CELLS_AT_ONCE = 65_536
 
 
 @dataclass(frozen=True)
-class Shares:
+class ShapleyValues:
     outputs: Floats2D
     base_values: Floats
     contributions: Floats2D
@@ -46,7 +46,7 @@ class Explainer:
         # Roughly how many microseconds one row takes.
         self.cost = walk * len(self._orders) + 100
 
-    def explain(self, values: Floats2D) -> Shares:
+    def explain(self, values: Floats2D) -> ShapleyValues:
         """For classes, it is the predicted class's probability that is shared out."""
         model = self._model
         outputs = model.predict(values)
@@ -58,7 +58,7 @@ class Explainer:
             for block in blocks:
                 total += self._walk(row, output, block)
         base_values = self._at_background.mean(axis=0)[chosen]
-        return Shares(outputs, base_values, contributions / len(walks))
+        return ShapleyValues(outputs, base_values, contributions / len(walks))
 
     def _block_count(self, outputs: int) -> int:
         walks, columns = self._orders.shape

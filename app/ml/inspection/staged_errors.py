@@ -10,52 +10,54 @@ from app.ml.data.batch import Batch
 from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.kernels.network import weighted_median
 from app.ml.metrics.scoring import Scored, score
-from app.ml.plan.combining import Blend, Median, votes_of
-from app.ml.plan.diagnostics import PartErrors
-from app.ml.plan.members import Anatomy, Dissection
+from app.ml.plan.combining import Blend, Median, one_hot_votes
+from app.ml.plan.diagnostics import StagedErrors
+from app.ml.plan.members import Ensemble, StagedOutputs
 from app.spec.learners import Boosts
 
 MOST_MEMBERS = 200
 
 
-def in_training(anatomy: Anatomy, batch: Batch, truth: Scored) -> PartErrors:
+def in_training(ensemble: Ensemble, batch: Batch, truth: Scored) -> StagedErrors:
     """`truth` gives the rows' targets, weights and threshold."""
     # A round of boosting predicts nothing alone.
-    count = 0 if isinstance(anatomy.spec, Boosts) else len(anatomy.weights)
+    count = 0 if isinstance(ensemble.spec, Boosts) else len(ensemble.weights)
     members = [
-        _error(truth, anatomy.member(position).predict(batch))
+        _error(truth, ensemble.member(position).predict(batch))
         for position in range(min(count, MOST_MEMBERS))
     ]
-    by_size = _by_size(truth, anatomy.stages(batch))
-    return PartErrors(anatomy.sizes, by_size, np.array(members))
+    by_size = _by_size(truth, ensemble.stages(batch))
+    return StagedErrors(ensemble.sizes, by_size, np.array(members))
 
 
-def across_folds(sizes: Ints, folds: Sequence[Dissection], truth: Scored) -> PartErrors:
+def across_folds(
+    sizes: Ints, folds: Sequence[StagedOutputs], truth: Scored
+) -> StagedErrors:
     """The errors of the folds' ensembles, whose rows are end to end in `truth`.
 
     Early stopping leaves each fold a size of its own. One that stopped sooner stands
     still, and at the last size each is whole, as it was for the model's metrics.
     """
 
-    def stage(fold: Dissection, size: int) -> Floats2D:
+    def stage(fold: StagedOutputs, size: int) -> Floats2D:
         place = np.searchsorted(fold.sizes[:-1], size) if size < sizes[-1] else -1
         return fold.stages[place]
 
     stages = [np.concatenate([stage(fold, size) for fold in folds]) for size in sizes]
     members = zip(*(fold.members for fold in folds), strict=True)
     errors = [_error(truth, np.concatenate(outputs)) for outputs in members]
-    return PartErrors(sizes, _by_size(truth, stages), np.array(errors))
+    return StagedErrors(sizes, _by_size(truth, stages), np.array(errors))
 
 
 def out_of_bag(
-    anatomy: Anatomy, batch: Batch, truth: Scored, unseen: NDArray[np.bool_]
-) -> PartErrors:
+    ensemble: Ensemble, batch: Batch, truth: Scored, unseen: NDArray[np.bool_]
+) -> StagedErrors:
     """At size k a row is scored by the first k members that never drew it.
 
     So the curve is that of a bag of k, until the rows run out of such members and it
     levels off at the out-of-bag score. `unseen` is members by rows.
     """
-    sizes, core = anatomy.sizes, anatomy.core
+    sizes, core = ensemble.sizes, ensemble.core
     by_median = isinstance(core, Median)
     # Each row's outputs in order, for a median; otherwise their sums between sizes.
     slots = len(unseen) if by_median else len(sizes)
@@ -64,7 +66,7 @@ def out_of_bag(
     voters, errors = np.zeros(batch.size, np.int64), []
     for position, is_unseen in enumerate(unseen):
         rows = np.flatnonzero(is_unseen)
-        outputs = anatomy.member(position).predict(batch.take(rows))
+        outputs = ensemble.member(position).predict(batch.take(rows))
         if position < MOST_MEMBERS:
             errors.append(_error(truth.at(rows), outputs))
         if by_median:
@@ -72,19 +74,19 @@ def out_of_bag(
         else:
             votes = isinstance(core, Blend) and core.hard
             slot = np.searchsorted(sizes, voters[rows], side="right")
-            gathered[rows, slot] += votes_of(outputs) if votes else outputs
+            gathered[rows, slot] += one_hot_votes(outputs) if votes else outputs
         voters[rows] += 1
     scored = np.flatnonzero(voters)
     gathered, voters = gathered[scored], voters[scored, None]
     if by_median:
         stages = [weighted_median(gathered[:, :k, 0].copy(), np.ones(k)) for k in sizes]
     else:
-        sums = gathered.cumsum(axis=1) * anatomy.weights.sum()
+        sums = gathered.cumsum(axis=1) * ensemble.weights.sum()
         stages = [
-            anatomy.finish(sums[:, place] / np.minimum(voters, size))
+            ensemble.finish(sums[:, place] / np.minimum(voters, size))
             for place, size in enumerate(sizes)
         ]
-    return PartErrors(sizes, _by_size(truth.at(scored), stages), np.array(errors))
+    return StagedErrors(sizes, _by_size(truth.at(scored), stages), np.array(errors))
 
 
 def _by_size(truth: Scored, stages: Sequence[Floats2D]) -> Floats2D:

@@ -14,7 +14,7 @@ _SQUARE, _EXPONENTIAL = 1, 2
 # Relative to their mean. The grower needs weights that are positive.
 _SMALLEST_WEIGHT = 1e-12
 # The say of a member without errors, as scikit-learn has it.
-_PERFECT_SAY = 1.0
+_PERFECT_WEIGHT = 1.0
 
 
 @summing_step
@@ -37,7 +37,7 @@ def _normalise(weights: Floats, total: float) -> None:
 
 
 @kernel
-def reweigh_classes(
+def samme_update(
     weights: Floats,
     total: float,
     outputs: Floats2D,
@@ -55,18 +55,18 @@ def reweigh_classes(
         wrong[i] = best != targets[i]
     error = _weighted_mean(weights, wrong)
     if error == 0 or error >= 1 - 1 / classes - 1e-12:
-        return error, _PERFECT_SAY if error == 0 else 0.0, wrong
-    say = rate * (np.log((1 - error) / error) + np.log(classes - 1))
+        return error, _PERFECT_WEIGHT if error == 0 else 0.0, wrong
+    estimator_weight = rate * (np.log((1 - error) / error) + np.log(classes - 1))
     # Shrinking the rows that were right cannot overflow, as growing the rest could.
-    shrink, updated = np.exp(-say), wrong
+    shrink, updated = np.exp(-estimator_weight), wrong
     for i in range(len(weights)):
         updated[i] = weights[i] * (1.0 if wrong[i] else shrink)
     _normalise(updated, total)
-    return error, say, updated
+    return error, estimator_weight, updated
 
 
 @kernel
-def reweigh_numbers(
+def r2_update(
     weights: Floats,
     total: float,
     outputs: Floats2D,
@@ -80,7 +80,7 @@ def reweigh_numbers(
         losses[i] = abs(outputs[i, 0] - targets[i])
         worst = max(worst, losses[i])
     if worst == 0:
-        return 0.0, _PERFECT_SAY, losses
+        return 0.0, _PERFECT_WEIGHT, losses
     losses /= worst
     if loss == _SQUARE:
         losses *= losses
@@ -89,11 +89,15 @@ def reweigh_numbers(
     error = _weighted_mean(weights, losses)
     if not 0 < error < 0.5:
         return error, 0.0, losses
-    say, highest, updated = rate * np.log((1 - error) / error), losses.max(), losses
+    estimator_weight, highest, updated = (
+        rate * np.log((1 - error) / error),
+        losses.max(),
+        losses,
+    )
     for i in range(len(weights)):
-        updated[i] = weights[i] * np.exp(say * (losses[i] - highest))
+        updated[i] = weights[i] * np.exp(estimator_weight * (losses[i] - highest))
     _normalise(updated, total)
-    return error, say, updated
+    return error, estimator_weight, updated
 
 
 @kernel
@@ -102,16 +106,16 @@ def resample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
     size = len(weights)
     bounds = np.cumsum(weights) * (size / weights.sum())
     # `guide[k]` is the first row that a draw in [k, k + 1) can land on.
-    guide = np.zeros(size + 2, np.int64)
+    search_loss = np.zeros(size + 2, np.int64)
     for bound in bounds:
-        guide[ix(min(int(bound), size) + 1)] += 1
-    guide = np.cumsum(guide)
+        search_loss[ix(min(int(bound), size) + 1)] += 1
+    search_loss = np.cumsum(search_loss)
     bounds[-1] = np.inf
     counts, state = np.zeros(size), ix(seed)
     for _ in range(size):
         state = state * ix(6364136223846793005) + ix(1442695040888963407)
         point = np.int64(state >> ix(11)) * 2.0**-53 * size
-        row = min(guide[ix(point)], size - 1)
+        row = min(search_loss[ix(point)], size - 1)
         for _ in range(2):
             row += bounds[ix(row)] <= point
         while bounds[ix(row)] <= point:

@@ -146,7 +146,7 @@ def _adam(state: Singles2D, rate: float, step: int) -> None:
 
 
 @kernel
-def descend(
+def adam_epoch(
     state: OutSingles2D,
     sizes: Ints,
     numbers: Singles2D,

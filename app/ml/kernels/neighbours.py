@@ -14,7 +14,7 @@ from app.ml.kernels.compiling import (
     lowest_bit,
     step,
 )
-from app.ml.kernels.vectors import LANES, bits_of, lane, load, spread, where
+from app.ml.kernels.vectors import LANES, bits_of, broadcast, lane, load, where
 
 _POINTS_IN_BLOCK = 64
 _ROWS_WORTH_A_COPY = 8
@@ -44,7 +44,7 @@ def _search(
     """Offer each row the points from `first` to `end`, which follow `skipped` more."""
     for row in range(len(rows.numbers)):
         for start in range(first, end, LANES):
-            sums = spread(0.0)
+            sums = broadcast(0.0)
             for j in range(len(numbers)):
                 gap = load(numbers[j], start) - rows.numbers[row, j]
                 sums += gap * gap

@@ -22,7 +22,7 @@ LEFT, RIGHT, FEATURE, THRESHOLD, SIDE, CROWD, IS_SET, FIRST_LEVEL, END_LEVEL = r
 
 
 @kernel
-def repack(
+def pack_trees(
     nodes: Ints2D, tree_starts: Ints, levels: Ints, bins: Ints, unmet: Ints
 ) -> tuple[Ints, Ints, Ints, Ints]:
     """The words, each tree's root and first leaf, and the node behind each leaf.

@@ -119,7 +119,7 @@ def _load(context: Any, array: Any, at: Any) -> Any:
     return _Type(array.dtype)(array, types.int64), emit
 
 
-def _spread(context: Any, number: Any) -> Any:
+def _broadcast(context: Any, number: Any) -> Any:
     kind = _Type(number)
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
@@ -231,7 +231,7 @@ add_pair: Callable[[Any, int, float, float], None] = intrinsic(_add_pair)
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
 # load(array, at) does not check its bounds.
 load: Callable[[Any, int], Vector] = intrinsic(_load)
-spread: Callable[[Any], Vector] = intrinsic(_spread)  # one number in every lane
+broadcast: Callable[[Any], Vector] = intrinsic(_broadcast)  # one number in every lane
 where: Callable[[Vector, Any, Any], Vector] = intrinsic(_where)  # as in NumPy
 lane: Callable[[Vector, int], Any] = intrinsic(_lane)
 bits_of: Callable[[Vector], int] = intrinsic(_bits_of)  # a bit for each true lane

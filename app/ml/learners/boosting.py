@@ -15,7 +15,7 @@ from app.ml.kernels.compiling import Floats2D
 from app.ml.kernels.network import softmax
 from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.inputs import Targets
-from app.ml.learners.thread_tuning import Pacer
+from app.ml.learners.thread_tuning import ThreadTuner
 from app.ml.learners.treelite_import import to_forest
 from app.ml.metrics.scoring import Scored, loss
 from app.ml.plan.combining import Softmax
@@ -63,7 +63,7 @@ class Boosting:
     ) -> None:
         self._problem, self._context = Problem(sample, watched, context.seed), context
         with context.all_threads_or_one() as threads:
-            self._pacer = Pacer(threads, cells=len(sample) * len(sample.features))
+            self._pacer = ThreadTuner(threads, cells=len(sample) * len(sample.features))
             self._booster = start_booster(spec, self._problem, self._pacer.most)
 
     def add_round(self, context: Context) -> None:

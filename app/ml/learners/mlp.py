@@ -9,7 +9,7 @@ from app.ml.context import Context
 from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.fitting import fitter
-from app.ml.kernels.adam import AVERAGE, CURRENT, STATE_ROWS, descend
+from app.ml.kernels.adam import AVERAGE, CURRENT, STATE_ROWS, adam_epoch
 from app.ml.kernels.compiling import Singles
 from app.ml.learners.inputs import Targets, fit_scaling, net_plan
 from app.spec.learners import MlpSpec
@@ -23,7 +23,7 @@ _STEPS_PER_CALL = 200
 
 @fitter.register
 def fit_mlp(spec: MlpSpec, sample: Sample, context: Context) -> Plan:
-    descent = Descent(spec, sample, context.rng())
+    descent = Mlp(spec, sample, context.rng())
     for _ in range(spec.max_iter):
         descent.add_pass(context)
         context.advance(1 / spec.max_iter)
@@ -32,7 +32,7 @@ def fit_mlp(spec: MlpSpec, sample: Sample, context: Context) -> Plan:
     return descent.plan()
 
 
-class Descent:
+class Mlp:
     """A net while it trains."""
 
     def __init__(self, spec: MlpSpec, sample: Sample, rng: np.random.Generator) -> None:
@@ -63,7 +63,7 @@ class Descent:
         loss, at_once = 0.0, _STEPS_PER_CALL * spec.batch_size
         for first in range(0, len(order), at_once):
             rows = order[first : first + at_once]
-            loss += descend(
+            loss += adam_epoch(
                 self._state,
                 self._sizes,
                 *self._rows,

@@ -14,7 +14,7 @@ _CELLS_FOR_THREADS = 30_000
 _TRIAL_SHARE = 0.02
 
 
-class Pacer:
+class ThreadTuner:
     def __init__(self, threads: int, cells: int) -> None:
         self.most = min(threads, 1 + cells // _CELLS_FOR_THREADS)
         self._seconds = {self.most: 0.0, 1: 0.0}  # what a round takes, by its threads

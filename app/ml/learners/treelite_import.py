@@ -40,7 +40,7 @@ def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
     bins = sample.table.batch.space.bins
     # A category's gaps and unknown values follow the crowd, if training had none.
     unmet = sum((columns.first_rows[:, c] < 0) << c for c in (MISSING_CODE, OTHER_CODE))
-    words, roots, first_leaves, leaves = tree_import.repack(
+    words, roots, first_leaves, leaves = tree_import.pack_trees(
         nodes, starts, levels, bins, np.asarray(unmet)
     )
     outputs = targets.outputs[header.get_field("class_id")]

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from app.ml.data.batch import Batch, Plan, Space
+from app.ml.data.batch import Batch, Binning, Plan
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.kernels.network import softmax, weighted_median
 
@@ -61,7 +61,7 @@ class Blend:
     def _share(self, position: int, batch: Batch) -> Floats2D:
         outputs = self.members[position].predict(batch)
         if self.hard:
-            outputs = votes_of(outputs)
+            outputs = one_hot_votes(outputs)
         outputs *= self.weights[position]
         return outputs
 
@@ -92,7 +92,7 @@ class Stack:
 
     members: tuple[Plan, ...]
     passthrough: Ints
-    space: Space
+    space: Binning
     final: Plan
 
     def predict(self, batch: Batch) -> Floats2D:
@@ -105,7 +105,7 @@ class Stack:
         return _cost_of((*self.members, self.final))
 
 
-def votes_of(probabilities: Floats2D) -> Floats2D:
+def one_hot_votes(probabilities: Floats2D) -> Floats2D:
     """1 for each row's likeliest class, and 0 for the others."""
     winners = probabilities.argmax(axis=1)[:, None]
     votes: Floats2D = (winners == np.arange(probabilities.shape[1])) * 1.0

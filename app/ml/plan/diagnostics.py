@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.data.batch import Batch, Plan, Space
+from app.ml.data.batch import Batch, Binning, Plan
 from app.ml.kernels.compiling import Bytes2D, Floats, Floats2D, Ints
 from app.tabular.fields import Field
 
@@ -40,7 +40,7 @@ class HeldOut:
 
 
 @dataclass(frozen=True, eq=False)
-class PartErrors:
+class StagedErrors:
     """The errors of an ensemble's first so many members, and of each alone."""
 
     sizes: Ints
@@ -49,10 +49,10 @@ class PartErrors:
 
 
 @dataclass(frozen=True, eq=False)
-class Spread:
+class ErrorScale:
     """Predicts how large a row's error will be, up to a factor."""
 
-    space: Space  # of the model's prediction, then its features
+    space: Binning  # of the model's prediction, then its features
     plan: Plan
     floor: float
 
@@ -69,11 +69,11 @@ class Conformal:
     """
 
     scores: Floats
-    spread: Spread | None
+    spread: ErrorScale | None
 
 
 @dataclass(frozen=True, eq=False)
-class Evidence:
+class TrainingDiagnostics:
     """This holds training rows, so it is left out of whatever is downloaded."""
 
     target: Field
@@ -82,5 +82,5 @@ class Evidence:
     distributions: Distributions
     held_out: HeldOut | None
     conformal: Conformal | None
-    fold_errors: PartErrors | None
+    fold_errors: StagedErrors | None
     search: str | None  # a search's record, as JSON

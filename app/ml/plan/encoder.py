@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from functools import cached_property
 
-from app.ml.data.batch import Batch, Space
+from app.ml.data.batch import Batch, Binning
 from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.kernels.encoding import derive
 
@@ -14,7 +14,7 @@ class Encoder:
 
     sources: Ints  # each feature's column
     parts: Ints  # each feature's calendar part; see kernels.encoding
-    space: Space
+    space: Binning
 
     @cached_property
     def _has_parts(self) -> bool:

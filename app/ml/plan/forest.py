@@ -20,7 +20,7 @@ from app.ml.kernels.tree_traversal import (
     sweep,
     walk,
 )
-from app.ml.plan.combining import votes_of
+from app.ml.plan.combining import one_hot_votes
 
 _FEWEST_SWEPT_ROWS = 48
 _MOST_SWEPT_WORDS = 2048
@@ -84,7 +84,7 @@ class Forest:
 
     def voting(self) -> "Forest":
         """Every leaf gives all to its likeliest class."""
-        return replace(self, values=votes_of(self.values))
+        return replace(self, values=one_hot_votes(self.values))
 
     def apart(self) -> "Forest":
         """Every regression tree has an output of its own."""

@@ -27,7 +27,7 @@ def listed_members(spec: Node) -> list[Node]:
 
 
 @dataclass(frozen=True, eq=False)
-class Dissection:
+class StagedOutputs:
     """Some rows' outputs from parts of one ensemble."""
 
     sizes: Ints
@@ -36,7 +36,7 @@ class Dissection:
 
 
 @dataclass(frozen=True, eq=False)
-class Anatomy:
+class Ensemble:
     """An ensemble's plan, seen as members. A round of boosting counts as one."""
 
     spec: Node
@@ -117,11 +117,11 @@ class Anatomy:
             total = softmax(total, wrapper.sharpness, wrapper.from_shares)
         return total
 
-    def dissect(self, batch: Batch) -> Dissection:
+    def staged_outputs(self, batch: Batch) -> StagedOutputs:
         """Only listed members are alike in every fit, so only they are scored alone."""
         listed = range(len(listed_members(self.spec)))
         members = [self.member(position).predict(batch) for position in listed]
-        return Dissection(self.sizes, self.stages(batch), members)
+        return StagedOutputs(self.sizes, self.stages(batch), members)
 
     @property
     def _trees_per_round(self) -> int:

@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from app.ml.data.batch import Plan
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.plan.diagnostics import Evidence
+from app.ml.plan.diagnostics import TrainingDiagnostics
 from app.ml.plan.encoder import Encoder
 from app.spec.values import Label
 from app.tabular.fields import Field
@@ -38,7 +38,7 @@ class Model:
     classes: tuple[Label, ...] | None
     positive_class: Label | None
     threshold: float | None
-    evidence: Evidence | None = None
+    evidence: TrainingDiagnostics | None = None
 
     @cached_property
     def reader(self) -> RowReader:

@@ -6,16 +6,16 @@ from dataclasses import dataclass
 from app.errors import Notice
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.search.record import SearchRecord
-from app.ml.validation.out_of_fold import Unseen
+from app.ml.validation.out_of_fold import OutOfFold
 from app.spec.nodes import AnyNode
 
 
 @dataclass(frozen=True)
-class Found:
+class FitResult:
     """A resolved spec, fitted on all rows and scored on rows that it never saw."""
 
     spec: AnyNode
-    unseen: Unseen
+    unseen: OutOfFold
     validation: ValidationUsed
     record: SearchRecord | None = None
     warnings: Sequence[Notice] = ()

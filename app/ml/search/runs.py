@@ -12,7 +12,7 @@ from app.ml.ensembles.bagging import Bag, fit_member
 from app.ml.fitting import constant_plan, fit
 from app.ml.kernels.compiling import Floats2D
 from app.ml.learners.boosting import Boosting
-from app.ml.learners.mlp import Descent
+from app.ml.learners.mlp import Mlp
 from app.spec.bags import as_bagging
 from app.spec.learners import Boosts, GrowsForest, MlpSpec
 from app.spec.nodes import AnyNode
@@ -46,7 +46,7 @@ def start(spec: AnyNode, sample: Sample, watched: Sample, context: Context) -> R
         if isinstance(spec, Boosts):
             return Boosting(spec, sample, watched, context)
         if isinstance(spec, MlpSpec):
-            return _Net(Descent(spec, sample, context.rng()), watched)
+            return _Net(Mlp(spec, sample, context.rng()), watched)
         if isinstance(spec, GrowsForest):
             return _Forest(Bag(as_bagging(spec), sample, [], []), watched, context)
     return _AtOnce(fit(spec, sample, context), watched)
@@ -67,7 +67,7 @@ class _AtOnce:
 
 
 class _Net:
-    def __init__(self, descent: Descent, watched: Sample) -> None:
+    def __init__(self, descent: Mlp, watched: Sample) -> None:
         self._descent, self._watched = descent, watched.batch()
         self._rounds = 0
         self._plans: dict[int, Plan] = {}
@@ -98,7 +98,7 @@ class _Forest:
 
     def watched_outputs(self) -> Floats2D:
         assert not isinstance(self._total, float), "no tree has been grown"
-        return self._bag.doubted(self._total / len(self._bag.members))
+        return self._bag.smoothed(self._total / len(self._bag.members))
 
     def plan(self, rounds: int) -> Plan:
         bag = self._bag

@@ -11,7 +11,7 @@ _SMOOTHING = 0.1
 SMOOTH_METRICS = ("log_loss", "rmse", "mae", "r2")
 
 
-def guide(metric: Metric, scored: Scored) -> float:
+def search_loss(metric: Metric, scored: Scored) -> float:
     """Lower is better, and 0 is perfect."""
     if metric in SMOOTH_METRICS:
         return loss("rmse" if metric == "r2" else metric, scored)

@@ -12,7 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import CoveyError
-from app.ml.data.batch import Space
+from app.ml.data.batch import Binning
 from app.ml.plan import diagnostics
 from app.ml.plan.combining import Blend, Constant, Median, Softmax, Stack
 from app.ml.plan.encoder import Encoder
@@ -30,18 +30,18 @@ _NODES: dict[str, type[Any]] = {
     "constant": Constant,
     "distributions": diagnostics.Distributions,
     "encoder": Encoder,
-    "evidence": diagnostics.Evidence,
+    "evidence": diagnostics.TrainingDiagnostics,
     "forest": Forest,
     "held_out": diagnostics.HeldOut,
     "median": Median,
     "model": Model,
     "neighbours": Neighbours,
     "net": Net,
-    "part_errors": diagnostics.PartErrors,
+    "part_errors": diagnostics.StagedErrors,
     "scaling": Scaling,
     "softmax": Softmax,
-    "space": Space,
-    "spread": diagnostics.Spread,
+    "space": Binning,
+    "spread": diagnostics.ErrorScale,
     "stack": Stack,
     "training_rows": diagnostics.TrainingRows,
 }

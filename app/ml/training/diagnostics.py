@@ -5,21 +5,21 @@ import numpy as np
 from app.ml.context import Context
 from app.ml.inspection.staged_errors import across_folds
 from app.ml.kernels.compiling import Floats, Ints
-from app.ml.loading import Prepared
+from app.ml.loading import TrainingData
 from app.ml.metrics.scoring import Scored
 from app.ml.monitoring.drift import count_codes
 from app.ml.plan.diagnostics import (
     Distributions,
-    Evidence,
     HeldOut,
-    PartErrors,
+    StagedErrors,
+    TrainingDiagnostics,
     TrainingRows,
 )
-from app.ml.plan.members import Anatomy
+from app.ml.plan.members import Ensemble
 from app.ml.plan.model import choose_classes
 from app.ml.search.record import SearchRecord
 from app.ml.uncertainty.conformal_calibration import calibrate
-from app.ml.validation.out_of_fold import Unseen
+from app.ml.validation.out_of_fold import OutOfFold
 from app.ml.validation.splits import at_most
 from app.spec.node import Node
 from app.tabular.columns import Column
@@ -27,8 +27,8 @@ from app.tabular.fields import Field
 
 
 def gather(
-    prepared: Prepared,
-    unseen: Unseen,
+    data: TrainingData,
+    unseen: OutOfFold,
     held_out: Scored,
     context: Context,
     *,
@@ -36,26 +36,26 @@ def gather(
     target: Column,
     threshold: float | None,
     search: SearchRecord | None = None,
-) -> Evidence:
+) -> TrainingDiagnostics:
     """`held_out` holds `unseen`'s outputs as the metrics took them."""
-    rng, sample, columns = context.rng(), prepared.sample, len(prepared.fields)
+    rng, sample, columns = context.rng(), data.sample, len(data.fields)
     counted = at_most(_rows(100_000, columns, 500, 10_000), sample.rows, rng)
     typical = _typical(
         _rows(8_000, columns, 16, 128),
         sample.table.targets[counted],
-        prepared.row_weights[counted],
+        data.row_weights[counted],
     )
     validated = len(unseen.positions) > 0
     kept = _rows(60_000 if validated else 15_000, columns, 32, 4_000)
     scored = sample.at(unseen.positions)
-    return Evidence(
+    return TrainingDiagnostics(
         Field(name=target.name, type=target.type, spelling=target.spelling),
         sample.table.batch.take(counted[typical]).values[:, :columns].copy(),
-        _training_rows(prepared, at_most(kept, counted, rng), unseen),
-        _distributions(prepared, counted),
+        _training_rows(data, at_most(kept, counted, rng), unseen),
+        _distributions(data, counted),
         _held_out(held_out, rng) if validated else None,
         calibrate(scored, unseen.outputs, context.part(0)) if validated else None,
-        _fold_errors(prepared, spec, unseen, threshold),
+        _fold_errors(data, spec, unseen, threshold),
         None if search is None else search.model_dump_json(),
     )
 
@@ -72,22 +72,22 @@ def _typical(count: int, targets: Floats, weights: Floats) -> Ints:
     return np.asarray(order[np.searchsorted(reached, steps)])
 
 
-def _training_rows(prepared: Prepared, rows: Ints, unseen: Unseen) -> TrainingRows:
-    table, drawn = prepared.sample.table, None
+def _training_rows(data: TrainingData, rows: Ints, unseen: OutOfFold) -> TrainingRows:
+    table, drawn = data.sample.table, None
     if unseen.drawn:
         byte, bit = rows >> 3, (128 >> (rows & 7)).astype(np.uint8)
         drawn = np.packbits(np.array([bits[byte] for bits in unseen.drawn]) & bit, 1)
-    values = table.batch.take(rows).values[:, : len(prepared.fields)]
+    values = table.batch.take(rows).values[:, : len(data.fields)]
     return TrainingRows(
         np.ascontiguousarray(values),
         table.targets[rows],
-        prepared.row_weights[rows],
+        data.row_weights[rows],
         drawn,
     )
 
 
-def _distributions(prepared: Prepared, rows: Ints) -> Distributions:
-    batch, columns = prepared.sample.table.batch.take(rows), len(prepared.fields)
+def _distributions(data: TrainingData, rows: Ints) -> Distributions:
+    batch, columns = data.sample.table.batch.take(rows), len(data.fields)
     values = batch.values[:, :columns]
     return Distributions(
         count_codes(batch, columns).astype(np.uint16),
@@ -104,13 +104,15 @@ def _held_out(scored: Scored, rng: np.random.Generator) -> HeldOut:
 
 
 def _fold_errors(
-    prepared: Prepared, spec: Node, unseen: Unseen, threshold: float | None
-) -> PartErrors | None:
-    if not unseen.dissections or not (anatomy := Anatomy.of(spec, unseen.plan)):
+    data: TrainingData, spec: Node, unseen: OutOfFold, threshold: float | None
+) -> StagedErrors | None:
+    if not unseen.staged_outputs_by_fold or not (
+        ensemble := Ensemble.of(spec, unseen.plan)
+    ):
         return None
-    positions, folds = zip(*unseen.dissections, strict=True)
-    table, rows = prepared.sample.table, np.concatenate(positions)
+    positions, folds = zip(*unseen.staged_outputs_by_fold, strict=True)
+    table, rows = data.sample.table, np.concatenate(positions)
     outputs = unseen.outputs[np.searchsorted(unseen.positions, rows)]
-    weights = prepared.row_weights[rows]
+    weights = data.row_weights[rows]
     truth = Scored(table.targets[rows], outputs, weights, table.positive, threshold)
-    return across_folds(anatomy.sizes, folds, truth)
+    return across_folds(ensemble.sizes, folds, truth)

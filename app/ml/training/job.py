@@ -12,21 +12,21 @@ from app.errors import Notice
 from app.ml.context import Context
 from app.ml.data.source import Source
 from app.ml.kernels.compiling import Floats2D, Ints
-from app.ml.loading import Prepared, prepare
+from app.ml.loading import TrainingData, load_training_data
 from app.ml.metrics.scoring import Scored, estimates
 from app.ml.plan.model import Model
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import Recipe
 from app.ml.recipe.summary import Metrics, Summary
 from app.ml.search.auto.search import find_best
-from app.ml.search.result import Found
+from app.ml.search.result import FitResult
 from app.ml.search.tune.search import find_parameters
 from app.ml.training.diagnostics import gather
-from app.ml.training.out_of_core import fit_in_waves
+from app.ml.training.out_of_core import fit_out_of_core
 from app.ml.validation.calibration import thresholds_from_other_rows, tune_threshold
-from app.ml.validation.leakage import find_giveaways
+from app.ml.validation.leakage import find_target_leaks
 from app.ml.validation.methods import fit_and_validate
-from app.ml.validation.out_of_fold import Unseen, predict
+from app.ml.validation.out_of_fold import OutOfFold, predict
 from app.ml.validation.splits import at_most
 from app.spec.nodes import AnyNode
 from app.spec.search import AutoSpec, TuneSpec
@@ -54,16 +54,16 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
     started = time.perf_counter()
     context = context.seeded(recipe.seed)
     context.begin("reading")
-    prepared = context.part(0, 0.05).everywhere(partial(prepare, recipe, source))
-    giveaways = find_giveaways(prepared, context.rng())
+    data = context.part(0, 0.05).replicate(partial(load_training_data, recipe, source))
+    giveaways = find_target_leaks(data, context.rng())
     context.begin("fitting")
     spent = time.perf_counter() - started
-    found = _fit(recipe, source, prepared, spent, context.part(1, 0.9))
+    found = _fit(recipe, source, data, spent, context.part(1, 0.9))
     unseen = found.unseen
     context.begin("measuring")
-    measured = _measure(recipe, prepared, unseen, context.part(2, 0.05))
+    measured = _measure(recipe, data, unseen, context.part(2, 0.05))
     evidence = gather(
-        prepared,
+        data,
         unseen,
         measured.held_out,
         context.part(3),
@@ -75,8 +75,8 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
     unscored = _unscored_classes(recipe, measured.held_out)
     classes = None if recipe.classes is None else tuple(recipe.classes)
     model = Model(
-        prepared.fields,
-        prepared.encoder,
+        data.fields,
+        data.encoder,
         unseen.plan,
         classes,
         recipe.positive_class,
@@ -104,9 +104,9 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
 
 
 def _fit(
-    recipe: Recipe, source: Source, prepared: Prepared, spent: float, context: Context
-) -> Found:
-    spec, validation, sample = recipe.spec, recipe.validation, prepared.sample
+    recipe: Recipe, source: Source, data: TrainingData, spent: float, context: Context
+) -> FitResult:
+    spec, validation, sample = recipe.spec, recipe.validation, data.sample
     if isinstance(spec, AutoSpec):
         context.begin("searching")
         asked, seconds = recipe.options.validation, spec.time_budget_s - spent
@@ -117,14 +117,18 @@ def _fit(
         seconds = (spec.time_budget_s or np.inf) - spent
         return find_parameters(spec, recipe.shape, sample, validation, seconds, context)
     if recipe.rows_in_memory is not None:
-        return Found(spec, fit_in_waves(recipe, source, prepared, context), validation)
-    return Found(spec, fit_and_validate(spec, sample, validation, context), validation)
+        return FitResult(
+            spec, fit_out_of_core(recipe, source, data, context), validation
+        )
+    return FitResult(
+        spec, fit_and_validate(spec, sample, validation, context), validation
+    )
 
 
 def _measure(
-    recipe: Recipe, prepared: Prepared, unseen: Unseen, context: Context
+    recipe: Recipe, data: TrainingData, unseen: OutOfFold, context: Context
 ) -> _Measured:
-    held_out = _scored(prepared, unseen.positions, unseen.outputs)
+    held_out = _scored(data, unseen.positions, unseen.outputs)
     if isinstance(recipe.threshold, str):
         threshold: float | None = tune_threshold(recipe.threshold, held_out)
         fair = thresholds_from_other_rows(recipe.threshold, held_out, context.rng())
@@ -134,12 +138,12 @@ def _measure(
         held_out = replace(held_out, threshold=threshold)
     if recipe.validation.method == "none":
         return _Measured(held_out, threshold)
-    sample = prepared.sample
+    sample = data.sample
     affordable = _TRAINING_SCORES_MICROSECONDS / (unseen.plan.cost + 1)
     count = int(np.clip(affordable, *_TRAINING_SCORES_ROWS))
     rows = at_most(count, sample.rows, context.rng())
     outputs = predict(unseen.plan, sample.table.batch.take(rows), context.part(0, 0.5))
-    fitted = replace(_scored(prepared, rows, outputs), threshold=threshold)
+    fitted = replace(_scored(data, rows, outputs), threshold=threshold)
     metrics = context.part(1, 0.5).map(_metrics, [held_out, fitted])
     return _Measured(held_out, threshold, *metrics)
 
@@ -157,12 +161,12 @@ def _unscored_classes(recipe: Recipe, held_out: Scored) -> list[Notice]:
     return [Notice(code="unscored_class", message=message, column=recipe.target)]
 
 
-def _scored(prepared: Prepared, rows: Ints, outputs: Floats2D) -> Scored:
-    table = prepared.sample.table
+def _scored(data: TrainingData, rows: Ints, outputs: Floats2D) -> Scored:
+    table = data.sample.table
     return Scored(
         table.targets[rows],
         np.ascontiguousarray(outputs),
-        prepared.row_weights[rows],
+        data.row_weights[rows],
         table.positive,
         groups=None if table.groups is None else table.groups[rows],
     )

@@ -21,11 +21,17 @@ from app.ml.data.source import Source
 from app.ml.ensembles.bagging import Bag, draws_of
 from app.ml.fitting import fit
 from app.ml.kernels.compiling import Floats, Ints
-from app.ml.loading import Prepared, read_rows_at, table_of, weights_of, with_classes
+from app.ml.loading import (
+    TrainingData,
+    read_rows_at,
+    table_of,
+    weights_of,
+    with_classes,
+)
 from app.ml.recipe.memory import reads_values
 from app.ml.recipe.resolving import Recipe
 from app.ml.validation.methods import most_scored_rows, require_scores, splits_for
-from app.ml.validation.out_of_fold import Unseen, predict, scored_out_of_bag
+from app.ml.validation.out_of_fold import OutOfFold, predict, scored_out_of_bag
 from app.ml.validation.splits import Split, at_most
 from app.spec.bags import as_bagging
 from app.spec.nodes import BaggingSpec
@@ -35,9 +41,9 @@ from app.tabular.rows.reader import RowReader
 _Member = tuple[Plan, NDArray[np.uint8]]
 
 
-def fit_in_waves(
-    recipe: Recipe, source: Source, pilot: Prepared, context: Context
-) -> Unseen:
+def fit_out_of_core(
+    recipe: Recipe, source: Source, pilot: TrainingData, context: Context
+) -> OutOfFold:
     """`pilot` is a uniform sample of the table. Validation scores its rows."""
     sample, rng = pilot.sample, context.rng()
     splits = splits_for(sample, recipe.validation, rng)
@@ -52,7 +58,7 @@ def fit_in_waves(
         rows = at_most(most_scored_rows(sample), sample.rows, rng)
         unseen = scored_out_of_bag(bag, rows, context.part(1, 0.1))
     else:
-        unseen = Unseen.of(bag.plan(), scored)
+        unseen = OutOfFold.of(bag.plan(), scored)
     return require_scores(unseen, recipe.validation)
 
 
@@ -60,7 +66,7 @@ def fit_in_waves(
 class _Stream:
     recipe: Recipe
     source: Source
-    pilot: Prepared
+    pilot: TrainingData
     split: Split | None  # of the pilot; no member may see its test side
 
     @property
@@ -79,7 +85,7 @@ class _Stream:
         count = -(-spec.n_estimators // size // lanes) * lanes
         seeds = [context.part(number).seed for number in range(spec.n_estimators)]
         waves = [w.tolist() for w in np.array_split(seeds, count) if len(w)]
-        fitted = context.spread(self._fit_waves, _shared_out(waves, lanes, context))
+        fitted = context.distribute(self._fit_waves, _shared_out(waves, lanes, context))
         members, bits = zip(
             *(member for some in fitted for member in some), strict=True
         )

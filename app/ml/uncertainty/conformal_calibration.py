@@ -8,7 +8,7 @@ from app.ml.data.binning import binned
 from app.ml.data.sample import Sample, Table
 from app.ml.fitting import fit
 from app.ml.kernels.compiling import Floats, Floats2D
-from app.ml.plan.diagnostics import Conformal, Spread
+from app.ml.plan.diagnostics import Conformal, ErrorScale
 from app.ml.validation.splits import at_most, holdout
 from app.spec.learners import RandomForestSpec
 
@@ -42,7 +42,7 @@ def calibrate(scored: Sample, outputs: Floats2D, context: Context) -> Conformal:
 
 def _fit_spread(
     rows: Sample, outputs: Floats2D, errors: Floats, context: Context
-) -> Spread:
+) -> ErrorScale:
     levels = np.append(NUMERIC, rows.table.batch.space.levels)
     batch = binned(np.hstack([outputs, rows.batch().values]), levels, context.part(0))
     table = Table(batch, errors / (errors.mean() or 1.0), 0, "rmse")
@@ -53,4 +53,4 @@ def _fit_spread(
         max_features=0.5,
     )
     plan = fit(spec, Sample.whole(table, np.ones(len(rows))), context.part(1))
-    return Spread(batch.space, plan, _FLOOR)
+    return ErrorScale(batch.space, plan, _FLOOR)

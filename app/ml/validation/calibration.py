@@ -14,19 +14,19 @@ _SHARPNESS_RANGE = (1e-2, 1e4)
 _THRESHOLD_FOLDS = 5
 
 
-def fit_sharpness(scored: Scored, from_shares: bool) -> float:
+def fit_inverse_temperature(scored: Scored, from_shares: bool) -> float:
     """The factor, for `Softmax`, that gives these outputs the lowest log loss."""
     rows, labels = np.arange(len(scored.targets)), scored.targets.astype(np.int64)
     weights = scored.weights / scored.weights.sum()
     # As in Platt's method, n rows that are all right show odds of only about n to 1.
-    doubt = 1 / (len(rows) + 2)
+    smoothing = 1 / (len(rows) + 2)
 
     def loss(log_sharpness: float) -> float:
         shares = softmax(scored.outputs, np.exp(log_sharpness), from_shares)
         given = shares[rows, labels]
         right = np.log(np.maximum(given, SMALLEST_PROBABILITY))
         wrong = np.log(np.maximum(1 - given, SMALLEST_PROBABILITY))
-        return -float(weights @ ((1 - doubt) * right + doubt * wrong))
+        return -float(weights @ ((1 - smoothing) * right + smoothing * wrong))
 
     bounds, options = np.log(_SHARPNESS_RANGE), {"xatol": 0.02}
     return float(np.exp(minimize_scalar(loss, bounds=bounds, options=options).x))

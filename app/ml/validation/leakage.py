@@ -3,7 +3,7 @@
 import numpy as np
 
 from app.errors import Notice
-from app.ml.loading import Prepared
+from app.ml.loading import TrainingData
 
 _ROWS = 2000
 _FEWEST_ROWS = 30
@@ -11,7 +11,7 @@ _FEWEST_ROWS = 30
 _LEFT_OF_CLASSES, _LEFT_OF_NUMBERS = 0.03, 0.005
 
 
-def find_giveaways(prepared: Prepared, rng: np.random.Generator) -> list[Notice]:
+def find_target_leaks(prepared: TrainingData, rng: np.random.Generator) -> list[Notice]:
     """Flag a column if, with the rows sorted by it, neighbours share their target."""
     table = prepared.sample.table
     # In random order, so that ties do not follow a file that is sorted by its target.

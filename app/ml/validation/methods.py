@@ -6,7 +6,7 @@ from app.errors import InvalidInputError
 from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.recipe.summary import ValidationUsed
-from app.ml.validation.out_of_fold import Unseen, out_of_bag, out_of_fold
+from app.ml.validation.out_of_fold import OutOfFold, out_of_bag, out_of_fold
 from app.ml.validation.splits import Split, at_most, folds, holdout
 from app.spec.bags import as_bagging
 from app.spec.node import Node
@@ -18,7 +18,7 @@ _MOST_SCORED_CELLS = 5_000_000
 
 def fit_and_validate(
     spec: Node, sample: Sample, validation: ValidationUsed, context: Context
-) -> Unseen:
+) -> OutOfFold:
     """The fitted plan is the same whatever the method, `none` included."""
     rng, most = context.rng(), most_scored_rows(sample)
     if validation.method == "oob" and (bagging := as_bagging(spec)):
@@ -26,11 +26,11 @@ def fit_and_validate(
         unseen = out_of_bag(bagging, sample, positions, context)
     else:
         splits = splits_for(sample, validation, rng)
-        unseen = out_of_fold(spec, sample, splits, context, dissect=True)
+        unseen = out_of_fold(spec, sample, splits, context, staged_outputs=True)
     return require_scores(unseen, validation)
 
 
-def require_scores(unseen: Unseen, validation: ValidationUsed) -> Unseen:
+def require_scores(unseen: OutOfFold, validation: ValidationUsed) -> OutOfFold:
     if validation.method != "none" and not len(unseen.positions):
         raise InvalidInputError(
             "too_few_rows",

@@ -19,7 +19,7 @@ from app.ml.ensembles.bagging import Bag, fit_bag
 from app.ml.ensembles.dividing import divides
 from app.ml.fitting import fit
 from app.ml.kernels.compiling import Floats2D, Ints
-from app.ml.plan.members import Anatomy, Dissection
+from app.ml.plan.members import Ensemble, StagedOutputs
 from app.ml.validation.splits import Split, at_most
 from app.spec.node import Node
 from app.spec.nodes import BaggingSpec
@@ -32,17 +32,17 @@ _DISSECTED_CELLS = 20_000
 
 
 @dataclass(frozen=True)
-class Unseen:
+class OutOfFold:
     plan: Plan  # fitted on the whole sample, just as `fit` would
     positions: Ints  # ascending
     outputs: Floats2D
     # What shows how the error falls as members are added: the rows that each member of
     # a bag drew, or each fold's dissection with the positions of its rows.
     drawn: Sequence[NDArray[np.uint8]] = ()
-    dissections: Sequence[tuple[Ints, Dissection]] = ()
+    staged_outputs_by_fold: Sequence[tuple[Ints, StagedOutputs]] = ()
 
     @classmethod
-    def of(cls, plan: Plan, scored: Iterable[tuple[Ints, Floats2D]]) -> "Unseen":
+    def of(cls, plan: Plan, scored: Iterable[tuple[Ints, Floats2D]]) -> "OutOfFold":
         """From some sets of positions, each with its outputs. NaN means unscored."""
         positions, outputs = map(np.concatenate, zip(*scored, strict=True))
         order = np.argsort(positions)
@@ -52,15 +52,15 @@ class Unseen:
 
 def out_of_bag(
     spec: BaggingSpec, sample: Sample, positions: Ints, context: Context
-) -> Unseen:
+) -> OutOfFold:
     """Score these positions, less any that every member drew."""
     bag = fit_bag(spec, sample, context.part(0, 0.9))
     return scored_out_of_bag(bag, positions, context.part(1, 0.1))
 
 
-def scored_out_of_bag(bag: Bag, positions: Ints, context: Context) -> Unseen:
+def scored_out_of_bag(bag: Bag, positions: Ints, context: Context) -> OutOfFold:
     outputs = bag.out_of_bag(positions, context)
-    return replace(Unseen.of(bag.plan(), [(positions, outputs)]), drawn=bag.drawn)
+    return replace(OutOfFold.of(bag.plan(), [(positions, outputs)]), drawn=bag.drawn)
 
 
 def out_of_fold(
@@ -69,25 +69,30 @@ def out_of_fold(
     splits: Sequence[Split],
     context: Context,
     *,
-    dissect: bool = False,
-) -> Unseen:
+    staged_outputs: bool = False,
+) -> OutOfFold:
     """Score the test rows of these splits and, if asked, some by each fold's parts."""
     whole = Split(np.arange(len(sample)), np.empty(0, np.int64))
     fits = [whole, *splits]
     costs = [len(split.train) for split in fits]
-    share = 1 / len(splits) if dissect and splits else 0.0
+    share = 1 / len(splits) if staged_outputs and splits else 0.0
     fit_split = partial(_fit_split, spec, sample, share)
-    results = context.spread(fit_split, fits, costs, lambda _: divides(spec))
+    results = context.distribute(fit_split, fits, costs, lambda _: divides(spec))
     assert results[0].plan is not None
     scored = [(split.test, r.outputs) for split, r in zip(fits, results, strict=True)]
-    dissections = [result.dissection for result in results if result.dissection]
-    return replace(Unseen.of(results[0].plan, scored), dissections=dissections)
+    staged_outputs_by_fold = [
+        result.dissection for result in results if result.dissection
+    ]
+    return replace(
+        OutOfFold.of(results[0].plan, scored),
+        staged_outputs_by_fold=staged_outputs_by_fold,
+    )
 
 
 class _Fit(NamedTuple):
     plan: Plan | None  # a fold's is let go at once
     outputs: Floats2D
-    dissection: tuple[Ints, Dissection] | None = None
+    dissection: tuple[Ints, StagedOutputs] | None = None
 
 
 def _fit_split(
@@ -97,12 +102,12 @@ def _fit_split(
         return _Fit(fit(spec, sample, context), np.empty((0, sample.table.outputs)))
     plan = fit(spec, sample.at(split.train), context)
     outputs = predict(plan, sample.at(split.test).batch(), context.part(0))
-    if not dissected_share or not (anatomy := Anatomy.of(spec, plan)):
+    if not dissected_share or not (anatomy := Ensemble.of(spec, plan)):
         return _Fit(None, outputs)
     by_time = _DISSECTED_MICROSECONDS / (plan.cost + 1)
     rows = np.clip(min(by_time, _DISSECTED_CELLS / sample.table.outputs), 500, 4000)
     positions = at_most(ceil(rows * dissected_share), split.test, context.rng())
-    dissection = anatomy.dissect(sample.at(positions).batch())
+    dissection = anatomy.staged_outputs(sample.at(positions).batch())
     return _Fit(None, outputs, (positions, dissection))
 
 

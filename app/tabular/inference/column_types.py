@@ -36,7 +36,7 @@ def is_word(cell: str) -> bool:
 
 
 @dataclass
-class Evidence:
+class TypeEvidence:
     """What a column's cells have shown so far."""
 
     filled: int = 0

@@ -7,7 +7,7 @@ from typing import Self
 import pyarrow as pa
 
 from app.tabular.columns import ColumnType, Spelling
-from app.tabular.inference.column_types import Decimal, Evidence
+from app.tabular.inference.column_types import Decimal, TypeEvidence
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.numbers import Mark
 
@@ -24,7 +24,7 @@ class Habits:
     likely_point: bool
 
     @classmethod
-    def of(cls, columns: Sequence[Evidence], options: ReadOptions) -> Self:
+    def of(cls, columns: Sequence[TypeEvidence], options: ReadOptions) -> Self:
         numeric = [column for column in columns if column.numbers > column.strays]
         marks = {column.decimal for column in numeric} - {None}
         dated = [column for column in columns if column.dates > column.strays]
@@ -38,7 +38,7 @@ class Habits:
 
 
 def spell(
-    column: Evidence, habits: Habits, options: ReadOptions, known: Spelling | None
+    column: TypeEvidence, habits: Habits, options: ReadOptions, known: Spelling | None
 ) -> Spelling:
     """How to read a column's doubtful cells.
 
@@ -69,7 +69,7 @@ def spell(
 
 
 def _likely_decimal(
-    column: Evidence, habits: Habits, options: ReadOptions
+    column: TypeEvidence, habits: Habits, options: ReadOptions
 ) -> Decimal | None:
     """The decimal mark where nothing proves it, or None if it is truly in doubt."""
     doubts = column.marks & {Mark.POINT_OR_GROUP, Mark.COMMA_OR_GROUP}
@@ -87,7 +87,7 @@ def _likely_decimal(
 
 
 def choose(
-    column: Evidence, spelling: Spelling, native: pa.DataType | None
+    column: TypeEvidence, spelling: Spelling, native: pa.DataType | None
 ) -> ColumnType:
     """A column's type, given its spelling and the type that it came with."""
     if native is not None and pa.types.is_dictionary(native):

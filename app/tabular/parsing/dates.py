@@ -47,7 +47,7 @@ _PATTERNS = [
 
 
 @dataclass(frozen=True)
-class Form:
+class DateFormat:
     """Where the parts of every date of one shape are."""
 
     spans: dict[str, tuple[int, int]]
@@ -57,7 +57,7 @@ class Form:
 
 
 @lru_cache(maxsize=4096)
-def form_of(shape: bytes) -> Form | None:
+def form_of(shape: bytes) -> DateFormat | None:
     """The form of dates with this shape, or None if they are not dates."""
     lowered = shape.lower()
     match = next(filter(None, (p.fullmatch(lowered) for p in _PATTERNS)), None)
@@ -72,7 +72,7 @@ def form_of(shape: bytes) -> Form | None:
             return None
     afternoon = parts["half"] == b"p" if "half" in parts else None
     spans = {name: match.span(name) for name in parts}
-    return Form(spans, month, afternoon, parts.get("east") == b"-")
+    return DateFormat(spans, month, afternoon, parts.get("east") == b"-")
 
 
 @dataclass
@@ -137,7 +137,7 @@ def _in_range(instants: Integers) -> Integers:
 class _Parts:
     """The cells of one shape. A part that the shape lacks is zero."""
 
-    form: Form
+    form: DateFormat
     cells: texts.Bytes
 
     def width(self, name: str) -> int:

@@ -43,7 +43,7 @@ class Mark(IntEnum):
 
 
 @dataclass(frozen=True)
-class Form:
+class NumberFormat:
     """How to read every number of one shape."""
 
     keep: list[int]  # Places of the bytes that make a plain number.
@@ -54,7 +54,7 @@ class Form:
 
 
 @lru_cache(maxsize=4096)
-def form_of(shape: bytes) -> Form | None:
+def form_of(shape: bytes) -> NumberFormat | None:
     """The form of numbers with this shape, or None if they are not numbers."""
     written = shape.decode()
     match = _NUMBER.fullmatch(written)
@@ -78,7 +78,7 @@ def form_of(shape: bytes) -> Form | None:
         if written[place] != thousands
     ]
     unit = (match["before"] or match["after"] or "").strip() or None
-    return Form(keep, signs not in ([], ["+"]), mark, thousands, unit)
+    return NumberFormat(keep, signs not in ([], ["+"]), mark, thousands, unit)
 
 
 def _marks(digits: str) -> tuple[Mark, str | None] | None:
@@ -108,7 +108,7 @@ class Numbers:
     text: pa.Array
     values: NDArray[np.float64]
     plain: Mask  # Cells that Arrow read by itself.
-    forms: list[tuple[Form, Places, pa.Array]] = field(default_factory=list)
+    forms: list[tuple[NumberFormat, Places, pa.Array]] = field(default_factory=list)
     typed: Mask | None = None  # Cells that came as numbers: their 1.234 is in no doubt.
 
     @cached_property

@@ -14,8 +14,8 @@ from app.tabular.parsing.cells import is_readable
 from app.tabular.parsing.text import quote
 from app.tabular.readers.content import Content
 from app.tabular.readers.source import (
-    Batch,
-    Source,
+    RawBatch,
+    RawTable,
     batch_bytes,
     check_width,
     no_rows,
@@ -28,7 +28,7 @@ _MAX_BATCH_ROWS = 1 << 17
 _FRAME_MAGICS = (0x184D2204, 0xFD2FB528)  # LZ4 and Zstandard.
 
 
-def open_parquet(content: Content, options: ReadOptions) -> Source:
+def open_parquet(content: Content, options: ReadOptions) -> RawTable:
     try:
         with _open(content) as file:
             parquet = pq.ParquetFile(file)
@@ -61,7 +61,7 @@ def open_parquet(content: Content, options: ReadOptions) -> Source:
     return _source("Parquet", schema, read, content, options)
 
 
-def open_arrow(content: Content, options: ReadOptions) -> Source:
+def open_arrow(content: Content, options: ReadOptions) -> RawTable:
     def read() -> Iterator[pa.RecordBatch]:
         with _open(content) as file:
             file.seek(8 if content.head.startswith(b"ARROW1") else 0)
@@ -108,7 +108,7 @@ def _source(
     read: Callable[[], Iterable[pa.RecordBatch]],
     content: Content,
     options: ReadOptions,
-) -> Source:
+) -> RawTable:
     kept, notices = [], []
     for place, column in enumerate(schema):
         if not is_readable(column.type):
@@ -121,10 +121,10 @@ def _source(
     if not kept:
         raise no_rows()
 
-    def batch(rows: pa.RecordBatch, first: int) -> Batch:
-        return Batch(rows.columns, lambda row: f"row {first + row}")
+    def batch(rows: pa.RecordBatch, first: int) -> RawBatch:
+        return RawBatch(rows.columns, lambda row: f"row {first + row}")
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RawBatch]:
         first, size = 1, 0
         try:
             for whole in read():
@@ -141,7 +141,7 @@ def _source(
 
     columns = [schema.field(place) for place in kept]
     names, types = [c.name for c in columns], [c.type for c in columns]
-    return Source(names, batches, options, notices, types)
+    return RawTable(names, batches, options, notices, types)
 
 
 def _unpacked_size(column: pa.Array) -> int:

@@ -31,8 +31,8 @@ from app.tabular.readers.dialect import (
 from app.tabular.readers.layout import HEAD_ROWS, TAIL_ROWS, Row, find_end, find_top
 from app.tabular.readers.source import (
     MAX_ROW_BYTES,
-    Batch,
-    Source,
+    RawBatch,
+    RawTable,
     batch_bytes,
     check_width,
 )
@@ -52,7 +52,7 @@ _EMPTY_ROWS = Notice(
 
 def open_delimited(
     content: Content, options: ReadOptions, expected: Collection[str]
-) -> Source:
+) -> RawTable:
     start = options.skip_rows or 0
     lines = _first_lines(content, start)
     delimiter = options.delimiter
@@ -88,7 +88,7 @@ def open_delimited(
     )
     reader = _Reader(content, options, len(header), max(cells, len(header)), first_line)
     reader.notices += top.notices
-    return Source(header, reader.batches, options, reader.notices, None, reader.plain)
+    return RawTable(header, reader.batches, options, reader.notices, None, reader.plain)
 
 
 def _first_lines(content: Content, skipped: int) -> list[str]:
@@ -128,7 +128,7 @@ class _Reader:
     def delimiter(self) -> str:
         return self.options.delimiter or ","
 
-    def batches(self) -> Iterator[Batch]:
+    def batches(self) -> Iterator[RawBatch]:
         line, data = 1, b""
         for block in self.content.utf8(batch_bytes(self.width)):
             data += block
@@ -151,7 +151,7 @@ class _Reader:
         if line >= self.first_line and len(batch := self._parse_end(data, line)):
             yield batch
 
-    def _parse(self, data: bytes, line: int) -> tuple[Batch, int]:
+    def _parse(self, data: bytes, line: int) -> tuple[RawBatch, int]:
         """The whole rows at the start of `data`, and how many bytes they take."""
         end = regular_end(data, self.delimiter)
         if end and (columns := self._by_arrow(data[:end])):
@@ -160,7 +160,7 @@ class _Reader:
                 rows = split_rows(split_lines(data[:end], line), self.delimiter, line)
                 return f"line {next(islice(rows, row, None)).line}"
 
-            return Batch(columns, locate), end
+            return RawBatch(columns, locate), end
         lines = split_lines(data, line)
         rows = list(split_rows(lines, self.delimiter, line))
         if rows and b'"' in data:  # The last row may go on in the next block.
@@ -168,7 +168,7 @@ class _Reader:
             data = data[: len("".join(lines).encode())]
         return self._batch(rows, lines, line), len(data)
 
-    def _parse_end(self, data: bytes, line: int) -> Batch:
+    def _parse_end(self, data: bytes, line: int) -> RawBatch:
         lines = split_lines(data, line)
         rows = list(split_rows(lines, self.delimiter, line))
         if rows and '"' in (last := "".join(lines[rows[-1].line - line :])):
@@ -228,7 +228,7 @@ class _Reader:
             ]
         return columns
 
-    def _batch(self, rows: list[Row], lines: list[str], line: int) -> Batch:
+    def _batch(self, rows: list[Row], lines: list[str], line: int) -> RawBatch:
         text = "".join(lines)
         has_quotes = '"' in text
         for row in rows:
@@ -252,7 +252,7 @@ class _Reader:
         )
         if _MAY_GUARD.search(text.encode()):
             columns = [[_GUARD.sub(r"\1", cell) for cell in c] for c in columns]
-        return Batch(
+        return RawBatch(
             columns[: self.width] or [()], lambda row: f"line {rows[row].line}"
         )
 

@@ -10,7 +10,7 @@ from app.tabular.readers.columnar import open_arrow, open_parquet
 from app.tabular.readers.content import Content
 from app.tabular.readers.delimited import open_delimited
 from app.tabular.readers.records import open_records
-from app.tabular.readers.source import Source, no_rows, unreadable
+from app.tabular.readers.source import RawTable, no_rows, unreadable
 from app.tabular.readers.workbook import open_workbook
 
 _JSON = re.compile(rb'\s*(\[\s*([{\[\]]|$)|\{\s*("|\}))')
@@ -38,7 +38,7 @@ def open_table(
     options: ReadOptions,
     max_bytes: int,
     expected: Collection[str] = (),
-) -> Source:
+) -> RawTable:
     """Open a file of any format. `expected` names columns that it should have."""
     content = Content(origin, max_bytes, options.encoding)
     head = content.head

@@ -12,8 +12,8 @@ from app.tabular.options import ReadOptions
 from app.tabular.readers.content import Content, bad_encoding
 from app.tabular.readers.source import (
     MAX_ROW_BYTES,
-    Batch,
-    Source,
+    RawBatch,
+    RawTable,
     check_width,
     no_rows,
     too_large,
@@ -31,7 +31,7 @@ _FORM = (
 )
 
 
-def open_records(content: Content, options: ReadOptions) -> Source:
+def open_records(content: Content, options: ReadOptions) -> RawTable:
     keys: Record = {}
     count = 0
     for record in _records(content):
@@ -47,11 +47,11 @@ def open_records(content: Content, options: ReadOptions) -> Source:
         raise too_large(content.max_bytes)
     names = list(keys)
 
-    def batch(records: list[Record], first: int) -> Batch:
+    def batch(records: list[Record], first: int) -> RawBatch:
         columns = [[record.get(name) for record in records] for name in names]
-        return Batch(columns, lambda row: f"record {first + row}")
+        return RawBatch(columns, lambda row: f"record {first + row}")
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RawBatch]:
         first, records = 1, []
         size = min(_BATCH_CELLS // len(names), count * (16 << 20) // total) + 1
         for record in _records(content):
@@ -64,7 +64,7 @@ def open_records(content: Content, options: ReadOptions) -> Source:
 
     total = sum(map(len, content.blocks(_BLOCK_BYTES)))
     options = options.model_copy(update={"encoding": content.encoding})
-    return Source(names, batches, options)
+    return RawTable(names, batches, options)
 
 
 def _records(content: Content) -> Iterator[Record]:

@@ -15,7 +15,7 @@ MAX_ROW_BYTES = 16 << 20
 
 
 @dataclass(frozen=True)
-class Batch:
+class RawBatch:
     """Some rows of a file, not yet typed. `locate` names a row's place: "line 7"."""
 
     columns: Sequence[RawColumn]
@@ -26,11 +26,11 @@ class Batch:
 
 
 @dataclass
-class Source:
+class RawTable:
     """An opened file. `batches` can be called again, and starts from the top."""
 
     header: list[str]  # As written: a name may be empty, or stand twice.
-    batches: Callable[[], Iterator[Batch]]
+    batches: Callable[[], Iterator[RawBatch]]
     options: ReadOptions
     notices: list[Notice] = field(default_factory=list)  # Whole once all is read.
     types: list[pa.DataType] | None = None  # In formats that declare them.

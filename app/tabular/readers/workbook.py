@@ -21,8 +21,8 @@ from app.tabular.parsing.cells import RawColumn
 from app.tabular.readers.content import Content
 from app.tabular.readers.layout import HEAD_ROWS, TAIL_ROWS, Row, find_end, find_top
 from app.tabular.readers.source import (
-    Batch,
-    Source,
+    RawBatch,
+    RawTable,
     check_width,
     no_rows,
     too_large,
@@ -37,7 +37,7 @@ _BATCH_CELLS = 1 << 20
 
 def open_workbook(
     content: Content, options: ReadOptions, expected: Collection[str]
-) -> Source:
+) -> RawTable:
     try:
         _check_size(content)
         origin = content.origin
@@ -81,17 +81,17 @@ def open_workbook(
     end, notes = find_end(tail, sheet.num_columns, options)
     places = places[: len(places) - len(tail) + end]
 
-    def batch(chosen: texts.Places) -> Batch:
+    def batch(chosen: texts.Places) -> RawBatch:
         columns = [cells.column(place, chosen) for place in range(sheet.num_columns)]
-        return Batch(columns, lambda row: f"row {chosen[row] + 1}")
+        return RawBatch(columns, lambda row: f"row {chosen[row] + 1}")
 
-    def batches() -> Iterator[Batch]:
+    def batches() -> Iterator[RawBatch]:
         size = _BATCH_CELLS // sheet.num_columns
         for start in range(0, len(places), size):
             yield batch(places[start : start + size])
 
     found = {"sheet": name, "header": top.has_header, "skip_rows": first.line - 1}
-    return Source(
+    return RawTable(
         first.cells if top.has_header else [""] * sheet.num_columns,
         batches,
         options.model_copy(update=found),

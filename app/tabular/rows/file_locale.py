@@ -5,14 +5,14 @@ from contextlib import suppress
 
 from app.tabular.columns import Spelling
 from app.tabular.fields import Field
-from app.tabular.inference.column_types import Evidence
+from app.tabular.inference.column_types import TypeEvidence
 from app.tabular.inference.locale_inference import Habits, spell
 from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
 from app.tabular.parsing.numbers import Mark
-from app.tabular.readers.source import Source
+from app.tabular.readers.source import RawTable
 
 
-class Speller:
+class FileLocale:
     """Settles a file's doubtful cells as an upload would: by its own proof first.
 
     Only where the file has none does the training file's spelling decide. The proof is
@@ -20,7 +20,7 @@ class Speller:
     """
 
     def __init__(
-        self, fields: Sequence[Field], table: Source, places: list[int]
+        self, fields: Sequence[Field], table: RawTable, places: list[int]
     ) -> None:
         self._fields, self._table, self._places = fields, table, places
         self._settled: list[Spelling] | None = None
@@ -49,7 +49,7 @@ class Speller:
 
     def _settle(self) -> list[Spelling]:
         options = self._table.options
-        columns = [Evidence() for _ in self._table.header]
+        columns = [TypeEvidence() for _ in self._table.header]
         for batch in self._table.batches():
             for evidence, column in zip(columns, batch.columns, strict=True):
                 with suppress(BadCellError):

@@ -18,9 +18,9 @@ from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
 from app.tabular.parsing.text import quote, tidy
 from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import Batch, no_rows, unique_names
+from app.tabular.readers.source import RawBatch, no_rows, unique_names
 from app.tabular.rows.converters import GIVING_UP, UNSEEN, Converter, Floats, pack
-from app.tabular.rows.file_locale import Speller
+from app.tabular.rows.file_locale import FileLocale
 
 _FEW_ROWS = 16
 _ARROW_BLOCK_CELLS = 1 << 20
@@ -141,26 +141,28 @@ class RowReader:
             self._names,
         )
         places = self._places(table.header, any_case=True)
-        speller = Speller(self.fields, table, places)
+        locale = FileLocale(self.fields, table, places)
         last = None
         for batch in table.batches():
             if last is not None:
                 yield last
-            last = self._from_batch(batch, places, speller)
+            last = self._from_batch(batch, places, locale)
         if last is None:
             raise no_rows()
         # Lines that were left out are known only now.
         yield Rows(last.values, [*last.warnings, *table.notices])
 
-    def _from_batch(self, batch: Batch, places: list[int], speller: Speller) -> Rows:
+    def _from_batch(
+        self, batch: RawBatch, places: list[int], locale: FileLocale
+    ) -> Rows:
         columns = [batch.columns[place] for place in places]
-        if speller.is_plain and type(batch.columns[0]) is tuple:
+        if locale.is_plain and type(batch.columns[0]) is tuple:
             cells = list(chain.from_iterable(zip(*columns, strict=True)))
             if (values := self._quickly(cells, len(batch))) is not None:
                 return Rows(values, [])
         values = np.empty((len(batch), len(places)))
         try:
-            return Rows(values, self._fill(values, columns, speller))
+            return Rows(values, self._fill(values, columns, locale))
         except BadCellError as error:
             detail = error.describe(batch.locate(error.row))
             raise InvalidInputError(error.code, detail + _way_out(error)) from None
@@ -209,19 +211,19 @@ class RowReader:
         self,
         values: Floats,
         columns: Sequence[RawColumn],
-        speller: Speller | None = None,
+        locale: FileLocale | None = None,
     ) -> list[Notice]:
         warnings = []
         for place, converter in enumerate(self._converters):
             field = converter.field
             try:
-                if speller is None:
+                if locale is None:
                     cells, spelling = (
                         Cells(columns[place], field.spelling.missing),
                         field.spelling,
                     )
                 else:
-                    cells, spelling = speller.cells(place, columns[place])
+                    cells, spelling = locale.cells(place, columns[place])
                 values[:, place] = read = converter.general(cells, spelling)
             except BadCellError as error:
                 error.column = field.name

@@ -7,7 +7,7 @@ from scipy import stats
 from app.ml.context import Context
 from app.ml.inspection.bias_variance import bias_variance
 from app.ml.inspection.requests import BiasVarianceRequest, BootstrapRequest
-from app.ml.loading import prepare
+from app.ml.loading import load_training_data
 from app.ml.uncertainty.bootstrap import estimate_column
 from tests.ml.samples import recipe_for, with_stored
 
@@ -21,7 +21,9 @@ def decomposed(spec, task, noise):
         "y": y > 0 if task == "binary" else y
     }
     recipe, context = recipe_for(columns, spec=spec), Context.local(2)
-    prepared = with_stored(columns, lambda table: prepare(recipe, table, context))
+    prepared = with_stored(
+        columns, lambda table: load_training_data(recipe, table, context)
+    )
     request = BiasVarianceRequest(type="bias_variance")
     return bias_variance(recipe.spec, prepared, recipe.threshold, request, context)
 

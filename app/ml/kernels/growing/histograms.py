@@ -15,10 +15,10 @@ from app.ml.kernels.compiling import (
 )
 from app.ml.kernels.growing.node import (
     NO_GAIN,
-    Features,
-    Node,
-    Split,
-    Work,
+    FeatureSet,
+    NodeSplit,
+    TreeNode,
+    Workspace,
     between,
     draw_batch,
     fetch_ahead,
@@ -59,7 +59,12 @@ def new_histograms(bins: int, classes: int) -> Histograms:
 
 @step
 def _fill_together(
-    work: Work, sums: Floats, node: Node, ids: Ints, stride: int, lane_size: int
+    work: Workspace,
+    sums: Floats,
+    node: TreeNode,
+    ids: Ints,
+    stride: int,
+    lane_size: int,
 ) -> None:
     """Fill a histogram for each of these features, `lane_size` apart."""
     last = len(ids) - 1
@@ -78,9 +83,9 @@ def _fill_together(
 
 @step
 def _add_rows(
-    work: Work,
+    work: Workspace,
     sums: Floats,
-    node: Node,
+    node: TreeNode,
     columns: tuple[int, ...],
     count: int,
     lane_size: int,
@@ -100,7 +105,7 @@ def _add_rows(
 
 
 @summing_step
-def _list_filled(own: Histograms, node: Node, sums: Floats, bins: int) -> int:
+def _list_filled(own: Histograms, node: TreeNode, sums: Floats, bins: int) -> int:
     found = 0
     for code in range(bins):
         if node.labels:
@@ -115,7 +120,9 @@ def _list_filled(own: Histograms, node: Node, sums: Floats, bins: int) -> int:
 
 
 @step
-def _add_row(work: Work, own: Histograms, node: Node, i: int, column: int) -> int:
+def _add_row(
+    work: Workspace, own: Histograms, node: TreeNode, i: int, column: int
+) -> int:
     code = int(np.int64(work.codes[ix(work.offsets[ix(node.start + i)] + column)]))
     w = work.weights[ix(node.start + i)]
     if node.labels:
@@ -136,7 +143,7 @@ def _list_bits(own: Histograms, word: int, first_code: int, found: int) -> int:
 
 @step
 def _fill_and_list(
-    work: Work, own: Histograms, node: Node, column: int, bins: int
+    work: Workspace, own: Histograms, node: TreeNode, column: int, bins: int
 ) -> int:
     """Fill one histogram, and list its bins in time that follows the node's size."""
     words = 0
@@ -158,7 +165,9 @@ def _fill_and_list(
 
 
 @summing_step
-def _class_gain(work: Work, own: Histograms, node: Node) -> tuple[float, float]:
+def _class_gain(
+    work: Workspace, own: Histograms, node: TreeNode
+) -> tuple[float, float]:
     """The fall in Gini impurity if `left_weights` go left, and their sum."""
     weight = left_squares = right_squares = 0.0
     for label in range(node.labels):
@@ -173,7 +182,12 @@ def _class_gain(work: Work, own: Histograms, node: Node) -> tuple[float, float]:
 
 @step
 def _scan(
-    work: Work, own: Histograms, node: Node, sums: Floats, first: int, last: int
+    work: Workspace,
+    own: Histograms,
+    node: TreeNode,
+    sums: Floats,
+    first: int,
+    last: int,
 ) -> tuple[float, int, float]:
     """The best cut after one of `present[first:last]`: gain, place and left weight."""
     best, place, best_weight = NO_GAIN, first, 0.0
@@ -204,8 +218,13 @@ def _scan(
 
 @step
 def _best_threshold(
-    work: Work, own: Histograms, node: Node, sums: Floats, found: int, feature: int
-) -> Split:
+    work: Workspace,
+    own: Histograms,
+    node: TreeNode,
+    sums: Floats,
+    found: int,
+    feature: int,
+) -> NodeSplit:
     gain, place, weight = _scan(work, own, node, sums, 0, found - 1)
     # With no missing value here, one that comes later follows the crowd.
     missing_right = own.present[0] != 0 and 2 * weight < node.weight
@@ -214,12 +233,12 @@ def _best_threshold(
         if other_gain > gain:
             gain, place, missing_right = other_gain, other_place, True
     low, high = own.present[ix(place)], own.present[ix(place + 1)]
-    return Split(gain, feature, between(low, high), missing_right)
+    return NodeSplit(gain, feature, between(low, high), missing_right)
 
 
 @step
 def _rate_levels(
-    work: Work, own: Histograms, node: Node, sums: Floats, found: int
+    work: Workspace, own: Histograms, node: TreeNode, sums: Floats, found: int
 ) -> float:
     """Set each level's sort key, and return the gain of parting all the levels."""
     leading = 0
@@ -262,7 +281,12 @@ def _sort_levels(own: Histograms, found: int) -> None:
 
 @step
 def _best_set(
-    work: Work, own: Histograms, node: Node, sums: Floats, found: int, rival: float
+    work: Workspace,
+    own: Histograms,
+    node: TreeNode,
+    sums: Floats,
+    found: int,
+    rival: float,
 ) -> float:
     """The gain of the best subset of levels; written to `right_set` if it wins.
 
@@ -289,7 +313,7 @@ def _best_set(
 
 @step
 def _count_rows(
-    work: Work, own: Histograms, node: Node, column: int, found: int
+    work: Workspace, own: Histograms, node: TreeNode, column: int, found: int
 ) -> None:
     if work.min_leaf > 1:
         for i in range(found):
@@ -299,7 +323,7 @@ def _count_rows(
 
 
 @step
-def _empty(own: Histograms, node: Node, sums: Floats, found: int) -> None:
+def _empty(own: Histograms, node: TreeNode, sums: Floats, found: int) -> None:
     for i in range(found):
         code = own.present[i]
         if node.labels:
@@ -311,13 +335,13 @@ def _empty(own: Histograms, node: Node, sums: Floats, found: int) -> None:
 
 @step
 def search_histograms(
-    work: Work,
+    work: Workspace,
     own: Histograms,
-    features: Features,
-    node: Node,
+    features: FeatureSet,
+    node: TreeNode,
     constants: int,
     sets_fit: bool,
-) -> tuple[Split, int]:
+) -> tuple[NodeSplit, int]:
     """The best split, and the constant features. Drawing goes on until one varies."""
     best, lane_size = no_split(), len(own.keys) * max(node.labels, 2)
     large = node.size >= max(_LARGE_NODE, len(own.keys) * node.labels >> 2)
@@ -346,7 +370,9 @@ def search_histograms(
                     and 2 < found < node.size
                 ):
                     gain = _best_set(work, own, node, sums, found, best.gain)
-                    best = best if gain == NO_GAIN else Split(gain, feature, -1, False)
+                    best = (
+                        best if gain == NO_GAIN else NodeSplit(gain, feature, -1, False)
+                    )
             elif feature < 63:
                 constants |= 1 << feature
             _empty(own, node, sums, found)

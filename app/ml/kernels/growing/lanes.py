@@ -19,10 +19,10 @@ from app.ml.kernels.compiling import (
 )
 from app.ml.kernels.growing.node import (
     NO_GAIN,
-    Features,
-    Node,
-    Split,
-    Work,
+    FeatureSet,
+    NodeSplit,
+    TreeNode,
+    Workspace,
     below,
     between,
     draw_batch,
@@ -34,13 +34,13 @@ from app.ml.kernels.vectors import (
     LANES,
     Vector,
     bits_of,
+    broadcast,
     convert,
     lane,
     largest,
     load,
     mask_of,
     share_of,
-    spread,
     where,
 )
 
@@ -79,7 +79,7 @@ class _Cuts(NamedTuple):
 
 
 @stage
-def new_lanes(work: Work, gathered_rows: int) -> Lanes:
+def new_lanes(work: Workspace, gathered_rows: int) -> Lanes:
     draws = np.empty(_DRAWS + LANES, np.uint16)
     for i in range(len(draws)):
         draws[i] = below(work, 1 << 16)
@@ -94,7 +94,7 @@ def _row(block: _Block, i: int) -> Vector:
 
 
 @step
-def _ranges(block: _Block, node: Node) -> _Ranges:
+def _ranges(block: _Block, node: TreeNode) -> _Ranges:
     lowest = highest = _row(block, 0)
     below_known = lowest - 1  # A missing code wraps around to the top.
     for i in range(1, node.size):
@@ -105,18 +105,20 @@ def _ranges(block: _Block, node: Node) -> _Ranges:
 
 
 @step
-def _rate(work: Work, block: _Block, node: Node, cuts: _Cuts) -> tuple[Vector, Vector]:
+def _rate(
+    work: Workspace, block: _Block, node: TreeNode, cuts: _Cuts
+) -> tuple[Vector, Vector]:
     """The share of the impurity that each cut removes, and how far it leans right."""
     if node.size == 2:  # Any cut that parts the two is perfect.
         excess = work.weights[ix(node.start + 1)] - work.weights[ix(node.start)]
         lean = where(_goes_left(block, 0, cuts), np.float32(excess), -excess)
-        gain = spread(np.float32(1))
+        gain = broadcast(np.float32(1))
     elif node.labels:
         gain, lean = _rate_classes(work, block, node, cuts)
     else:
         gain, lean = _rate_numbers(work, block, node, cuts)
     if work.min_leaf > 1:
-        rows = spread(np.uint32(0))
+        rows = broadcast(np.uint32(0))
         for i in range(node.size):
             rows += where(_goes_left(block, i, cuts), np.uint32(1), 0)
         gain = where(min(rows, node.size - rows) < work.min_leaf, NO_GAIN, gain)
@@ -125,11 +127,11 @@ def _rate(work: Work, block: _Block, node: Node, cuts: _Cuts) -> tuple[Vector, V
 
 @step
 def _rate_numbers(
-    work: Work, block: _Block, node: Node, cuts: _Cuts
+    work: Workspace, block: _Block, node: TreeNode, cuts: _Cuts
 ) -> tuple[Vector, Vector]:
-    weight = total = spread(0.0)
+    weight = total = broadcast(0.0)
     if _can_count(work, node):
-        rows = spread(np.uint16(0))
+        rows = broadcast(np.uint16(0))
         for i in range(node.size):
             is_left = _goes_left(block, i, cuts)
             rows += where(is_left, np.uint16(1), 0)
@@ -146,13 +148,13 @@ def _rate_numbers(
 
 @step
 def _rate_classes(
-    work: Work, block: _Block, node: Node, cuts: _Cuts
+    work: Workspace, block: _Block, node: TreeNode, cuts: _Cuts
 ) -> tuple[Vector, Vector]:
     """Gini impurity is the weight of the pairs of unlike rows over that of the rows.
 
     So written, it is all sums of positive terms, which float32 is exact enough for.
     """
-    left = right = left_pairs = right_pairs = spread(np.float32(0))
+    left = right = left_pairs = right_pairs = broadcast(np.float32(0))
     whole = pairs = np.float32(0)
     i = 0
     while i < node.size:
@@ -167,17 +169,17 @@ def _rate_classes(
 
 @step
 def _sum_class(
-    work: Work, block: _Block, node: Node, cuts: _Cuts, first: int
+    work: Workspace, block: _Block, node: TreeNode, cuts: _Cuts, first: int
 ) -> tuple[Vector, Any, int]:
     """Of the class that starts at row `first`: its left and whole weight, and end."""
     target, i = work.targets[ix(node.start + first)], first
     if _can_count(work, node):
-        rows = spread(np.uint16(0))
+        rows = broadcast(np.uint16(0))
         while i < node.size and work.targets[ix(node.start + i)] == target:
             rows += where(_goes_left(block, i, cuts), np.uint16(1), 0)
             i += 1
         return convert(rows, _SINGLE), np.float32(i - first), i
-    left, whole = spread(np.float32(0)), np.float32(0)
+    left, whole = broadcast(np.float32(0)), np.float32(0)
     while i < node.size and work.targets[ix(node.start + i)] == target:
         w = np.float32(work.weights[ix(node.start + i)])
         left += where(_goes_left(block, i, cuts), w, 0.0)
@@ -186,7 +188,7 @@ def _sum_class(
 
 
 @step
-def _can_count(work: Work, node: Node) -> bool:
+def _can_count(work: Workspace, node: TreeNode) -> bool:
     """Whether rows can be counted in 16 bits, which is quicker than adding weights."""
     return not work.is_weighted and node.size < 1 << 16
 
@@ -197,7 +199,7 @@ def _goes_left(block: _Block, i: int, cuts: _Cuts) -> Vector:
 
 
 @step
-def _random_cuts(work: Work, own: Lanes, ranges: _Ranges) -> _Cuts:
+def _random_cuts(work: Workspace, own: Lanes, ranges: _Ranges) -> _Cuts:
     """Where only one code is known, the cut parts it from the missing ones."""
     draws = load(own.draws, below(work, _DRAWS))
     low, high = ranges.lowest_known, ranges.highest
@@ -208,10 +210,10 @@ def _random_cuts(work: Work, own: Lanes, ranges: _Ranges) -> _Cuts:
 
 @step
 def _best_cuts(
-    work: Work, block: _Block, node: Node, ranges: _Ranges, wanted: int
+    work: Workspace, block: _Block, node: TreeNode, ranges: _Ranges, wanted: int
 ) -> tuple[Vector, Vector, _Cuts]:
     """Each lane's highest gain among cuts at the rows' codes, its lean, and cut."""
-    gains = leans = spread(np.float32(NO_GAIN))
+    gains = leans = broadcast(np.float32(NO_GAIN))
     best = _Cuts(ranges.lowest, ranges.lowest)
     for side in range(2 if bits_of(ranges.lowest == 0) & wanted else 1):
         missing = where(ranges.lowest == 0, np.uint16(side), 0)
@@ -228,7 +230,7 @@ def _best_cuts(
 
 
 @step
-def _any_bit(work: Work, bits: int) -> int:
+def _any_bit(work: Workspace, bits: int) -> int:
     """The place of one of the set bits, each as likely."""
     skipped, place = below(work, bit_count(bits)), 0
     for half in (32, 16, 8, 4, 2, 1):
@@ -240,8 +242,13 @@ def _any_bit(work: Work, bits: int) -> int:
 
 @step
 def _search_block(
-    work: Work, own: Lanes, block: _Block, node: Node, wanted: int, at_random: bool
-) -> tuple[Split, int, int]:
+    work: Workspace,
+    own: Lanes,
+    block: _Block,
+    node: TreeNode,
+    wanted: int,
+    at_random: bool,
+) -> tuple[NodeSplit, int, int]:
     """The best split in the `wanted` lanes, how many are as good, and which vary."""
     ranges = _ranges(block, node)
     varying = bits_of(ranges.lowest < ranges.highest)
@@ -271,14 +278,14 @@ def _search_block(
     crowd_right = lane(leans, best) > 0
     missing_right = missing > 0 if lane(ranges.lowest, best) == 0 else crowd_right
     return (
-        Split(gain, best, threshold, missing_right),
+        NodeSplit(gain, best, threshold, missing_right),
         bit_count(bits_of(ties)),
         varying,
     )
 
 
 @step
-def _draw_bits(work: Work, features: Features) -> int:
+def _draw_bits(work: Workspace, features: FeatureSet) -> int:
     """A bit for each of `per_split` features, by Floyd's way to draw a subset."""
     ids, bits = features.ids, 0
     for last in range(len(ids) - features.per_split, len(ids)):
@@ -289,13 +296,13 @@ def _draw_bits(work: Work, features: Features) -> int:
 
 @step
 def search_rows(
-    work: Work,
+    work: Workspace,
     own: Lanes,
-    features: Features,
-    node: Node,
+    features: FeatureSet,
+    node: TreeNode,
     constants: int,
     at_random: bool,
-) -> tuple[Split, int]:
+) -> tuple[NodeSplit, int]:
     """`search_histograms` for a table of under 63 features that is stored by row.
 
     `constants` must also have a bit for each other feature that the tree may not use.
@@ -327,8 +334,8 @@ def search_rows(
 
 @step
 def search_columns(
-    work: Work, own: Lanes, features: Features, node: Node, constants: int
-) -> tuple[Split, int]:
+    work: Workspace, own: Lanes, features: FeatureSet, node: TreeNode, constants: int
+) -> tuple[NodeSplit, int]:
     """The best of random cuts in a table that is stored by column."""
     best, drawn, varies = no_split(), 0, False
     while drawn < len(features.ids) and (drawn < features.per_split or not varies):
@@ -355,5 +362,5 @@ def search_columns(
 
 
 @step
-def _of_feature(split: Split, feature: int) -> Split:
-    return Split(split.gain, feature, split.threshold, split.missing_right)
+def _of_feature(split: NodeSplit, feature: int) -> NodeSplit:
+    return NodeSplit(split.gain, feature, split.threshold, split.missing_right)

@@ -20,7 +20,7 @@ NO_GAIN = -1.0
 AHEAD = 24  # `offsets` goes on for this many rows past the double buffer
 
 
-class Work(NamedTuple):
+class Workspace(NamedTuple):
     codes: Codes  # flat: a row's offset plus a feature's gives its code
     offsets: Ints  # these three are the double buffer
     weights: Floats
@@ -34,7 +34,7 @@ class Work(NamedTuple):
     is_weighted: bool  # if not, both halves of `weights` hold ones throughout
 
 
-class Features(NamedTuple):
+class FeatureSet(NamedTuple):
     ids: Ints  # those that the tree may use, reshuffled at each node
     stride: int  # from one's offset in `codes` to the next one's
     bins: Ints  # these two are by id
@@ -43,7 +43,7 @@ class Features(NamedTuple):
     batch: Ints  # the ids being searched together
 
 
-class Node(NamedTuple):
+class TreeNode(NamedTuple):
     start: int
     size: int
     labels: int  # 0 on the regression path; `lanes` asks only whether it is
@@ -53,7 +53,7 @@ class Node(NamedTuple):
     noise: float  # the gain that one degree of freedom brings by chance
 
 
-class Split(NamedTuple):
+class NodeSplit(NamedTuple):
     gain: float  # in units of the search that found it: compare only within one
     feature: int
     threshold: int  # the highest code that goes left; -1 for `right_set`
@@ -71,11 +71,11 @@ def new_work(
     most_bins: int,
     min_leaf: int,
     seed: int,
-) -> Work:
+) -> Workspace:
     """With the root's rows in the first half of the buffer."""
     size = len(rows)
     is_weighted = weights.min() != 1 or weights.max() != 1
-    work = Work(
+    work = Workspace(
         codes,
         np.empty(2 * size + AHEAD, np.int64),
         np.empty(2 * size) if is_weighted else np.ones(2 * size),
@@ -104,12 +104,12 @@ def new_work(
 
 
 @step
-def no_split() -> Split:
-    return Split(NO_GAIN, -1, 0, False)
+def no_split() -> NodeSplit:
+    return NodeSplit(NO_GAIN, -1, 0, False)
 
 
 @step
-def below(work: Work, bound: int) -> int:
+def below(work: Workspace, bound: int) -> int:
     """A random number under `bound`, from the top bits of a linear congruence."""
     state = work.random[0] * ix(6364136223846793005) + ix(1442695040888963407)
     work.random[0] = state
@@ -117,7 +117,7 @@ def below(work: Work, bound: int) -> int:
 
 
 @summing_step
-def survey_numbers(work: Work, start: int, size: int) -> Node:
+def survey_numbers(work: Workspace, start: int, size: int) -> TreeNode:
     first = work.targets[ix(start)]
     weight = total = squares = squared_weights = 0.0
     for i in range(size):
@@ -129,11 +129,11 @@ def survey_numbers(work: Work, start: int, size: int) -> Node:
         squared_weights += w * w
     impurity = squares - total * total / weight
     noise = impurity * squared_weights / weight**2
-    return Node(start, size, 0, weight, total, impurity, noise)
+    return TreeNode(start, size, 0, weight, total, impurity, noise)
 
 
 @step
-def survey_classes(work: Work, start: int, size: int) -> Node:
+def survey_classes(work: Workspace, start: int, size: int) -> TreeNode:
     labels = i = 0
     squared_weights = 0.0
     while i < size:
@@ -149,11 +149,11 @@ def survey_classes(work: Work, start: int, size: int) -> Node:
         total += work.class_weights[label] ** 2
     impurity = weight - total / weight
     noise = impurity * squared_weights / weight**2
-    return Node(start, size, labels, weight, total, impurity, noise)
+    return TreeNode(start, size, labels, weight, total, impurity, noise)
 
 
 @step
-def is_pure(work: Work, start: int, size: int, classes: int) -> bool:
+def is_pure(work: Workspace, start: int, size: int, classes: int) -> bool:
     first, last = work.targets[ix(start)], start + size - 1
     if not classes:
         while last > start and work.targets[ix(last)] == first:
@@ -162,14 +162,14 @@ def is_pure(work: Work, start: int, size: int, classes: int) -> bool:
 
 
 @step
-def fetch_ahead(work: Work, place: int, column: int) -> None:
+def fetch_ahead(work: Workspace, place: int, column: int) -> None:
     """A node's rows lie scattered, so ask early for one that comes after this."""
     prefetch(work.codes, work.offsets[ix(place + AHEAD)] + column)
 
 
 @step
 def draw_batch(
-    work: Work, features: Features, drawn: int, most: int, constants: int
+    work: Workspace, features: FeatureSet, drawn: int, most: int, constants: int
 ) -> tuple[int, int]:
     """Put up to `most` further features in `batch`. Gives the draws, and its length.
 
@@ -188,14 +188,14 @@ def draw_batch(
 
 
 @step
-def number_gain(node: Node, weight: Vector, total: Vector) -> Vector:
+def number_gain(node: TreeNode, weight: Vector, total: Vector) -> Vector:
     """The fall in squared error if this much weight and target go left."""
     excess = total * node.weight - node.total * weight
     return excess * excess / (weight * rest_of(node, weight) * node.weight)
 
 
 @step
-def rest_of(node: Node, weight: Vector) -> Vector:
+def rest_of(node: TreeNode, weight: Vector) -> Vector:
     # The floor is for weights so uneven that the right side rounds to nothing.
     return max(node.weight - weight, node.weight * 1e-14)
 
@@ -208,7 +208,7 @@ def between(low: int, high: int) -> int:
 
 @step
 def partition(
-    work: Work, start: int, size: int, column: int, split: Split, to: int
+    work: Workspace, start: int, size: int, column: int, split: NodeSplit, to: int
 ) -> int:
     """Move the node's rows to the range at `to`, and count those that go left."""
     left, right = to, to + size - 1

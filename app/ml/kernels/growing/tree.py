@@ -22,10 +22,10 @@ from app.ml.kernels.growing.histograms import (
 )
 from app.ml.kernels.growing.lanes import Lanes, new_lanes, search_columns, search_rows
 from app.ml.kernels.growing.node import (
-    Features,
-    Node,
-    Split,
-    Work,
+    FeatureSet,
+    NodeSplit,
+    TreeNode,
+    Workspace,
     is_pure,
     new_work,
     no_split,
@@ -47,7 +47,7 @@ _STEPS_PER_HISTOGRAM = 20
 
 
 class _Search(NamedTuple):
-    features: Features
+    features: FeatureSet
     histograms: Histograms
     lanes: Lanes
     random_cuts: bool
@@ -56,7 +56,11 @@ class _Search(NamedTuple):
 
 @stage
 def _new_search(
-    work: Work, features: Features, classes: int, most_bins: int, random_cuts: bool
+    work: Workspace,
+    features: FeatureSet,
+    classes: int,
+    most_bins: int,
+    random_cuts: bool,
 ) -> _Search:
     size, bins = len(work.centred), features.bins
     by_row = features.stride == 1 and len(bins) <= WIDEST_BY_ROW
@@ -75,18 +79,20 @@ def _new_search(
 
 @step
 def _find_split(
-    work: Work,
+    work: Workspace,
     search: _Search,
     start: int,
     size: int,
     classes: int,
     constants: int,
     sets_fit: bool,
-) -> tuple[Split, int, int]:
+) -> tuple[NodeSplit, int, int]:
     """The split, the constant features, and at most how many classes the node has."""
     features, lanes, at_random = search.features, search.lanes, search.random_cuts
     in_place = size <= search.most_rows_in_place
-    node = Node(start, size, classes, 0.0, 0.0, 0.0, 0.0)  # Lanes add up classes anew.
+    node = TreeNode(
+        start, size, classes, 0.0, 0.0, 0.0, 0.0
+    )  # Lanes add up classes anew.
     by_histograms = not in_place and not at_random
     if by_histograms and classes > 2:
         node = survey_classes(work, start, size)
@@ -114,7 +120,7 @@ class _Tree(NamedTuple):
 
 
 @step
-def _grow(work: Work, search: _Search, tree: _Tree) -> tuple[int, int, bool]:
+def _grow(work: Workspace, search: _Search, tree: _Tree) -> tuple[int, int, bool]:
     """Fill in the tree: its words, the leaves that need values, whether it has sets."""
     half, features = len(work.targets) // 2, search.features
     used, leaves, set_room = 1, 0, len(tree.words) // 2
@@ -161,7 +167,7 @@ def _grow(work: Work, search: _Search, tree: _Tree) -> tuple[int, int, bool]:
 
 
 @step
-def _fill_leaves(work: Work, tree: _Tree, values: Floats2D) -> None:
+def _fill_leaves(work: Workspace, tree: _Tree, values: Floats2D) -> None:
     for leaf in range(len(values)):
         start, size = tree.leaf_rows[leaf, 0], tree.leaf_rows[leaf, 1]
         # Summing differences makes a leaf of equal targets return just that target.
@@ -209,7 +215,7 @@ def grow_tree(
         codes, row_stride, targets, classes, rows, weights, most_bins, min_leaf, seed
     )
     batch = np.empty(LANES, np.int64)
-    features = Features(
+    features = FeatureSet(
         feature_ids.copy(), feature_stride, bins, levels, max_features, batch
     )
     search = _new_search(work, features, classes, most_bins, random_cuts)

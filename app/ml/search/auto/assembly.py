@@ -15,16 +15,16 @@ from app.ml.ensembles.stacking import stack
 from app.ml.ensembles.voting import vote
 from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.plan.combining import Stack
-from app.ml.plan.members import Anatomy, Dissection
+from app.ml.plan.members import Ensemble, StagedOutputs
 from app.ml.search.auto.ensemble_selection import (
     blended,
     choose_temperature,
     choose_weights,
 )
-from app.ml.search.auto.fit_candidate import Finish
-from app.ml.search.auto.folds import Arena
-from app.ml.search.search_loss import guide
-from app.ml.validation.out_of_fold import Unseen, out_of_fold
+from app.ml.search.auto.fit_candidate import CandidateResult
+from app.ml.search.auto.folds import Folds
+from app.ml.search.search_loss import search_loss
+from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
 from app.ml.validation.splits import at_most
 from app.spec.nodes import StackingSpec, VotingSpec
 
@@ -53,14 +53,16 @@ class Choice:
     loss: float
     meta: Stack | None = None
 
-    def plan(self, members: Sequence[Plan], arena: Arena) -> Plan:
+    def plan(self, members: Sequence[Plan], arena: Folds) -> Plan:
         if isinstance(self.spec, VotingSpec):
             return vote(self.spec, members, arena.sample)
         assert self.meta is not None
         return replace(self.meta, members=tuple(members))
 
 
-def choose(arena: Arena, finishes: Sequence[Finish], folds: Sequence[int]) -> Choice:
+def choose(
+    arena: Folds, finishes: Sequence[CandidateResult], folds: Sequence[int]
+) -> Choice:
     """The vote that these folds favour."""
     metric, positions = arena.sample.table.metric, _joined(arena.tests, folds)
     rows = slice(None, None, len(positions) // _MOST_CHOOSING_ROWS + 1)
@@ -75,16 +77,16 @@ def choose(arena: Arena, finishes: Sequence[Finish], folds: Sequence[int]) -> Ch
         weights=weights[members].round(4).tolist(),
         temperature=choose_temperature(truth),
     )
-    return Choice(members, spec, weights, guide(metric, truth))
+    return Choice(members, spec, weights, search_loss(metric, truth))
 
 
 def assemble(
-    arena: Arena, finishes: Sequence[Finish], context: Context, *, scores: bool
-) -> tuple[Choice, Unseen]:
+    arena: Folds, finishes: Sequence[CandidateResult], context: Context, *, scores: bool
+) -> tuple[Choice, OutOfFold]:
     """The ensemble and, if it `scores`, its outputs for folds that have teachers."""
     everyone = range(len(arena.tests))
-    folds = [fold for fold in everyone if arena.teachers(fold)]
-    guides = [list(everyone), *map(arena.teachers, folds)]
+    folds = [fold for fold in everyone if arena.selection_folds(fold)]
+    guides = [list(everyone), *map(arena.selection_folds, folds)]
     choice, *fair = context.part(0).map(partial(_choose, arena, finishes), guides)
     positions = _joined(arena.tests, folds)
     outputs = _fair_outputs(arena, finishes, folds, fair)
@@ -94,7 +96,9 @@ def assemble(
         stacked, *fair = context.part(0).map(as_stack, pairs)
         rival = _fair_outputs(arena, finishes, folds, fair)
         metric = arena.sample.table.metric
-        losses = [guide(metric, arena.scored(positions, o)) for o in (outputs, rival)]
+        losses = [
+            search_loss(metric, arena.scored(positions, o)) for o in (outputs, rival)
+        ]
         if losses[1] < losses[0] * (1 - _STACK_MUST_GAIN):
             choice, outputs = stacked, rival
     if arena.folds:
@@ -103,9 +107,11 @@ def assemble(
     else:
         plan = out_of_fold(choice.spec, arena.sample, [], context).plan
     if not scores:
-        return choice, Unseen(plan, positions[:0], outputs[:0])
+        return choice, OutOfFold(plan, positions[:0], outputs[:0])
     parts = _dissect(arena, finishes, folds, choice, context.rng())
-    return choice, replace(Unseen.of(plan, [(positions, outputs)]), dissections=[parts])
+    return choice, replace(
+        OutOfFold.of(plan, [(positions, outputs)]), staged_outputs_by_fold=[parts]
+    )
 
 
 def _joined(by_fold: Sequence[np.ndarray], folds: Iterable[int]) -> np.ndarray:
@@ -113,13 +119,19 @@ def _joined(by_fold: Sequence[np.ndarray], folds: Iterable[int]) -> np.ndarray:
 
 
 def _choose(
-    arena: Arena, finishes: Sequence[Finish], folds: list[int], context: Context
+    arena: Folds,
+    finishes: Sequence[CandidateResult],
+    folds: list[int],
+    context: Context,
 ) -> Choice:
     return choose(arena, finishes, folds)
 
 
 def _fair_outputs(
-    arena: Arena, finishes: Sequence[Finish], folds: list[int], choices: list[Choice]
+    arena: Folds,
+    finishes: Sequence[CandidateResult],
+    folds: list[int],
+    choices: list[Choice],
 ) -> Floats2D:
     outputs = []
     for fold, choice in zip(folds, choices, strict=True):
@@ -129,7 +141,7 @@ def _fair_outputs(
     return np.concatenate(outputs)
 
 
-def _may_stack(arena: Arena, choice: Choice) -> bool:
+def _may_stack(arena: Folds, choice: Choice) -> bool:
     """Where a stack of the bags would learn from just the outputs that are at hand."""
     table, scored = arena.sample.table, sum(map(len, arena.tests))
     if not arena.folds or not table.rows_are_independent or table.outputs > 2:
@@ -139,8 +151,8 @@ def _may_stack(arena: Arena, choice: Choice) -> bool:
 
 
 def _as_stack(
-    arena: Arena,
-    finishes: Sequence[Finish],
+    arena: Folds,
+    finishes: Sequence[CandidateResult],
     taught: tuple[Choice, list[int]],
     context: Context,
 ) -> Choice:
@@ -148,23 +160,25 @@ def _as_stack(
     positions = _joined(arena.tests, folds)
     order = np.argsort(positions)
     outputs = [_joined(finishes[i].outputs, folds)[order] for i in choice.members]
-    members = [Unseen(_Known(each), positions[order], each) for each in outputs]
+    members = [OutOfFold(_Known(each), positions[order], each) for each in outputs]
     spec = StackingSpec(type="stacking", estimators=choice.spec.estimators)
     return replace(choice, spec=spec, meta=stack(spec, members, arena.sample, context))
 
 
 def _dissect(
-    arena: Arena,
-    finishes: Sequence[Finish],
+    arena: Folds,
+    finishes: Sequence[CandidateResult],
     folds: list[int],
     choice: Choice,
     rng: np.random.Generator,
-) -> tuple[Ints, Dissection]:
+) -> tuple[Ints, StagedOutputs]:
     positions = _joined(arena.tests, folds)
     rows = at_most(_DISSECTED_ROWS, np.arange(len(positions)), rng)
     known = [
         _Known(_joined(finishes[i].fair_outputs, folds)[rows]) for i in choice.members
     ]
-    anatomy = Anatomy.of(choice.spec, choice.plan(known, arena))
+    anatomy = Ensemble.of(choice.spec, choice.plan(known, arena))
     assert anatomy is not None
-    return positions[rows], anatomy.dissect(arena.sample.at(positions[rows]).batch())
+    return positions[rows], anatomy.staged_outputs(
+        arena.sample.at(positions[rows]).batch()
+    )

@@ -9,8 +9,8 @@ from app.ml.kernels.compiling import Floats, Floats2D
 from app.ml.kernels.network import SMALLEST_PROBABILITY, softmax
 from app.ml.metrics.scoring import Scored, loss
 from app.ml.recipe.options import Metric
-from app.ml.search.search_loss import SMOOTH_METRICS, guide
-from app.ml.validation.calibration import fit_sharpness
+from app.ml.search.search_loss import SMOOTH_METRICS, search_loss
+from app.ml.validation.calibration import fit_inverse_temperature
 
 _STEPS = 20
 # A member must cut the loss by this share to be worth its time in every prediction.
@@ -45,7 +45,7 @@ def choose_temperature(scored: Scored) -> float:
     if classes == 1:
         return 1.0
     scored = scored.at(np.arange(0, rows, rows * classes // _MOST_CALIBRATED_CELLS + 1))
-    temperature = round(1 / fit_sharpness(scored, from_shares=True), 3)
+    temperature = round(1 / fit_inverse_temperature(scored, from_shares=True), 3)
     tempered = softmax(scored.outputs, 1 / max(temperature, 0.05), True)
     gain = loss("log_loss", scored) - loss(
         "log_loss", replace(scored, outputs=tempered)
@@ -79,7 +79,7 @@ def _best_by(
     """The weights, or a move towards one member if that is clearly better."""
 
     def loss_of(weights: Floats) -> float:
-        return guide(metric, replace(truth, outputs=blended(weights, outputs)))
+        return search_loss(metric, replace(truth, outputs=blended(weights, outputs)))
 
     alone = np.eye(len(weights))
     moves = [*alone, *(alone + weights) / 2]

@@ -10,9 +10,9 @@ from app.ml.context import Context
 from app.ml.data.batch import Plan
 from app.ml.ensembles.bagging import Bag
 from app.ml.kernels.compiling import Floats, Floats2D
-from app.ml.search.auto.folds import Arena
+from app.ml.search.auto.folds import Folds
 from app.ml.search.runs import Run, most_rounds, start, with_rounds
-from app.ml.search.search_loss import guide
+from app.ml.search.search_loss import search_loss
 from app.spec.nodes import AnyNode
 
 # The folds are scored each time that the rounds have grown by this factor.
@@ -35,7 +35,7 @@ class Entry:
 
 
 @dataclass(frozen=True)
-class Finish:
+class CandidateResult:
     name: str
     spec: AnyNode  # with the best number of rounds
     plan: Plan | None  # the bag of the folds' fits, where that is the model
@@ -48,7 +48,7 @@ class Finish:
     cut_short: bool
 
 
-def race(arena: Arena, entry: Entry, context: Context) -> Finish:
+def fit_candidate(arena: Folds, entry: Entry, context: Context) -> CandidateResult:
     started, folds = time.monotonic(), range(len(arena.tests))
     runs = context.part(0).map(partial(_start, arena, entry.spec), folds)
     curve, rounds, wanted = _Curve(arena), 0, 1
@@ -72,7 +72,7 @@ def race(arena: Arena, entry: Entry, context: Context) -> Finish:
     if arena.folds:
         fits = context.part(0).map(partial(_plan, curve.best_rounds), runs)
         plan = Bag(arena.bag(spec), arena.sample, fits, []).plan()
-    return Finish(
+    return CandidateResult(
         entry.name,
         spec,
         plan,
@@ -85,7 +85,7 @@ def race(arena: Arena, entry: Entry, context: Context) -> Finish:
     )
 
 
-def _start(arena: Arena, spec: AnyNode, fold: int, context: Context) -> Run:
+def _start(arena: Folds, spec: AnyNode, fold: int, context: Context) -> Run:
     sample, context = arena.training(spec, fold, context)
     return start(spec, sample, arena.sample.at(arena.tests[fold]), context)
 
@@ -104,7 +104,7 @@ def _plan(rounds: int, run: Run, context: Context) -> Plan:
 class _Curve:
     """The folds' losses as the rounds go by, and their outputs at the best of them."""
 
-    def __init__(self, arena: Arena) -> None:
+    def __init__(self, arena: Folds) -> None:
         self._arena = arena
         self._sizes = np.array([arena.sample.weights[t].sum() for t in arena.tests])
         self._fair_losses = np.full(len(arena.tests), np.inf)
@@ -120,7 +120,9 @@ class _Curve:
     def add(self, rounds: int, outputs: list[Floats2D]) -> None:
         arena = self._arena
         scored = map(arena.scored, arena.tests, outputs)
-        losses: Floats = np.array([guide(arena.sample.table.metric, s) for s in scored])
+        losses: Floats = np.array(
+            [search_loss(arena.sample.table.metric, s) for s in scored]
+        )
         loss = float(np.average(losses, weights=self._sizes))
         if not self._rounds:
             self.loss, self.fair_outputs = loss, list(outputs)
@@ -133,7 +135,7 @@ class _Curve:
         if self.gain > _NO_GAIN:
             self._gained_at = rounds
         for fold, own in enumerate(outputs):
-            teachers = arena.teachers(fold)
-            fair = losses[teachers] @ self._sizes[teachers]
+            selection_folds = arena.selection_folds(fold)
+            fair = losses[selection_folds] @ self._sizes[selection_folds]
             if fair < self._fair_losses[fold]:
                 self._fair_losses[fold], self.fair_outputs[fold] = fair, own

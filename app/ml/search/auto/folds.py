@@ -19,7 +19,7 @@ _INNER_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Arena:
+class Folds:
     """With `folds`, the folds' fits are the model itself: a bag over folds.
 
     Otherwise each split lies within the next one's training rows, and the chosen
@@ -35,7 +35,7 @@ class Arena:
     @classmethod
     def of_bags(
         cls, sample: Sample, folds: int, fits: int, rng: np.random.Generator
-    ) -> "Arena":
+    ) -> "Folds":
         tests = [shared_fold(sample, folds, number).test for number in range(fits)]
         tests = [test for test in tests if len(test)]
         return cls(sample, _capped(tests, sample, rng), folds, [])
@@ -43,7 +43,7 @@ class Arena:
     @classmethod
     def of_refits(
         cls, sample: Sample, validation: ValidationUsed, rng: np.random.Generator
-    ) -> "Arena":
+    ) -> "Folds":
         splits = splits_for(sample, validation, rng)
         if splits and (inner := holdout(sample.at(splits[0].train), _INNER_SHARE, rng)):
             rows = splits[0].train
@@ -51,7 +51,7 @@ class Arena:
         tests = _capped([split.test for split in splits], sample, rng)
         return cls(sample, tests, None, [split.train for split in splits])
 
-    def teachers(self, fold: int) -> list[int]:
+    def selection_folds(self, fold: int) -> list[int]:
         """The folds that may guide the choices which this one is scored on."""
         others = range(len(self.tests) if self.folds else fold)
         return [other for other in others if other != fold]

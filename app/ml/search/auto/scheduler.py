@@ -7,8 +7,8 @@ from typing import Literal
 import numpy as np
 
 from app.ml.context import Context
-from app.ml.search.auto.fit_candidate import Entry, Finish
-from app.ml.search.auto.folds import Arena
+from app.ml.search.auto.fit_candidate import CandidateResult, Entry
+from app.ml.search.auto.folds import Folds
 from app.ml.search.auto.portfolio import Candidate, Portfolio
 from app.spec.learners import Boosts
 
@@ -23,8 +23,8 @@ _MOST_OVERTIME = 0.6
 _PATIENCE, _NO_GAIN = 6, 3e-4
 
 
-class Schedule:
-    def __init__(self, arena: Arena, deadline: float, context: Context) -> None:
+class Scheduler:
+    def __init__(self, arena: Folds, deadline: float, context: Context) -> None:
         self._arena, self._deadline = arena, deadline
         fits = len(arena.tests)
         threads = 1 if context.is_remote else context.threads
@@ -77,7 +77,7 @@ class Schedule:
         self._progress += share
         return share
 
-    def learn(self, finishes: list[Finish], ensemble_loss: float) -> None:
+    def learn(self, finishes: list[CandidateResult], ensemble_loss: float) -> None:
         for finish in finishes:
             spec, guess = finish.spec, self._started[finish.name].seconds_per_round
             if self._started[finish.name].fewest_rounds > 1:

@@ -12,12 +12,12 @@ from app.ml.data.sample import Sample
 from app.ml.metrics.scoring import score
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.search.auto.assembly import Choice, assemble, choose
-from app.ml.search.auto.fit_candidate import Finish, race
-from app.ml.search.auto.folds import Arena
+from app.ml.search.auto.fit_candidate import CandidateResult, fit_candidate
+from app.ml.search.auto.folds import Folds
 from app.ml.search.auto.portfolio import Portfolio
-from app.ml.search.auto.scheduler import Schedule
+from app.ml.search.auto.scheduler import Scheduler
 from app.ml.search.record import Entrant, SearchRecord
-from app.ml.search.result import Found
+from app.ml.search.result import FitResult
 
 _MOST_FITS = 8
 _FOLDS = 8
@@ -37,15 +37,15 @@ def find_best(
     context: Context,
     *,
     fixed_folds: bool,
-) -> Found:
+) -> FitResult:
     """`fixed_folds` says that the user asked for `validation.folds`."""
     deadline = time.monotonic() + seconds * (1 - _RESERVE) - _RESERVE_S
     arena = _arena(sample, validation, seconds, context, fixed_folds)
-    schedule = Schedule(arena, deadline, context)
-    finishes: list[Finish] = []
+    schedule = Scheduler(arena, deadline, context)
+    finishes: list[CandidateResult] = []
     while entries := schedule.next_entries():
         wave = context.part(len(finishes) + 1, schedule.progress_of(entries))
-        new = wave.spread(partial(race, arena), entries)
+        new = wave.distribute(partial(fit_candidate, arena), entries)
         finishes += new
         schedule.learn(new, choose(arena, finishes, range(len(arena.tests))).loss)
     scores = validation.method != "none"
@@ -56,7 +56,7 @@ def find_best(
         ended_by=schedule.ended_by,
     )
     used = validation.model_copy(update={"folds": arena.folds or validation.folds})
-    return Found(choice.spec, unseen, used, record, _notices(arena))
+    return FitResult(choice.spec, unseen, used, record, _notices(arena))
 
 
 def _arena(
@@ -65,16 +65,16 @@ def _arena(
     seconds: float,
     context: Context,
     fixed_folds: bool,
-) -> Arena:
+) -> Folds:
     rng, rows = context.rng(), len(sample)
     per_round = Portfolio(sample, rows).main_booster().seconds_per_round
     rounds = max(seconds, 0.1) * context.threads / per_round
     if sample.table.times is not None or validation.method == "holdout":
         method = "kfold" if validation.method == "kfold" else "holdout"
         asked = validation.model_copy(update={"method": method})
-        arena = Arena.of_refits(sample, asked, rng)
+        arena = Folds.of_refits(sample, asked, rng)
     elif fixed_folds:
-        arena = Arena.of_bags(sample, validation.folds, validation.folds, rng)
+        arena = Folds.of_bags(sample, validation.folds, validation.folds, rng)
     else:
         lanes = min(context.threads, _MOST_FITS)
         fits = int(
@@ -82,7 +82,7 @@ def _arena(
                 rounds / _ROUNDS_PER_FOLD // lanes * lanes, max(lanes, 2), _MOST_FITS
             )
         )
-        arena = Arena.of_bags(sample, _folds(sample, fits), fits, rng)
+        arena = Folds.of_bags(sample, _folds(sample, fits), fits, rng)
     fits = len(arena.tests) + (not arena.folds)
     share = max(rounds / fits / _FEWEST_ROUNDS, 5_000 / rows)
     return replace(arena, row_share=min(float(f"{share:.2g}"), 1.0))
@@ -97,7 +97,7 @@ def _folds(sample: Sample, fits: int) -> int:
     return max(int(min(folds, by_class)), fits)
 
 
-def _notices(arena: Arena) -> list[Notice]:
+def _notices(arena: Folds) -> list[Notice]:
     if arena.row_share == 1:
         return []
     message = (
@@ -107,7 +107,9 @@ def _notices(arena: Arena) -> list[Notice]:
     return [Notice(code="rows_sampled", message=message)]
 
 
-def _leaderboard(arena: Arena, finishes: list[Finish], choice: Choice) -> list[Entrant]:
+def _leaderboard(
+    arena: Folds, finishes: list[CandidateResult], choice: Choice
+) -> list[Entrant]:
     metric, positions = arena.sample.table.metric, np.concatenate(arena.tests)
     entrants = []
     for finish, weight in sorted(

@@ -16,10 +16,10 @@ from app.ml.fitting import fit
 from app.ml.metrics.scoring import Scored, score
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.search.record import SearchRecord, Trial, TrialEnd
-from app.ml.search.result import Found
-from app.ml.search.search_loss import guide
+from app.ml.search.result import FitResult
+from app.ml.search.search_loss import search_loss
 from app.ml.validation.methods import require_scores, splits_for
-from app.ml.validation.out_of_fold import Unseen, out_of_fold, predict
+from app.ml.validation.out_of_fold import OutOfFold, out_of_fold, predict
 from app.ml.validation.splits import Split, folds
 from app.spec.node import Shape
 from app.spec.nodes import AnyNode
@@ -41,15 +41,15 @@ def find_parameters(
     validation: ValidationUsed,
     seconds: float,
     context: Context,
-) -> Found:
+) -> FitResult:
     """The rows behind the metrics take no part in the search that they measure."""
     ends = time.monotonic() + seconds
     splits = splits_for(sample, validation, context.rng())
     if len(splits) == 1:  # A holdout measures the very spec that is kept.
         search = _Study(spec, shape, sample.at(splits[0].train))
         best, record = search.run(ends, context.part(100, 0.9))
-        unseen = out_of_fold(best, sample, splits, context, dissect=True)
-        return Found(best, unseen, validation, record)
+        unseen = out_of_fold(best, sample, splits, context, staged_outputs=True)
+        return FitResult(best, unseen, validation, record)
     share, scored = 1 / (len(splits) + 1), []
     for number, split in enumerate(splits):
         part, now = context.part(100 + number, share), time.monotonic()
@@ -59,8 +59,8 @@ def find_parameters(
         scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
     best, record = _Study(spec, shape, sample).run(ends, context.part(99, 0.9 * share))
     unseen = out_of_fold(best, sample, [], context)
-    unseen = Unseen.of(unseen.plan, scored) if scored else unseen
-    return Found(best, require_scores(unseen, validation), validation, record)
+    unseen = OutOfFold.of(unseen.plan, scored) if scored else unseen
+    return FitResult(best, require_scores(unseen, validation), validation, record)
 
 
 @dataclass(frozen=True)
@@ -184,7 +184,7 @@ class _Study:
             left = ends - self._refit_seconds() - time.monotonic()
             specs = [attempt.spec for attempt in running if attempt.spec]
             try_out = partial(_try_out, self._sample, split, time.time() + left)
-            results = context.part(step, 1 / len(splits)).spread(try_out, specs)
+            results = context.part(step, 1 / len(splits)).distribute(try_out, specs)
             for attempt, result in zip(running, results, strict=True):
                 attempt.add(result)
                 unfinished = attempt.state == "complete" and step + 1 < len(splits)
@@ -257,5 +257,5 @@ def _try_out(
     except InvalidInputError as error:
         return _Result("failed", time.monotonic() - started, error=error.detail)
     scored = Scored(test.targets, outputs, test.weights, table.positive)
-    loss, value = guide(table.metric, scored), score(table.metric, scored)
+    loss, value = search_loss(table.metric, scored), score(table.metric, scored)
     return _Result("complete", time.monotonic() - started, loss, value)
