@@ -177,8 +177,8 @@ class Context:
         """`map`, for work that is worth sending to a cluster if the job has one.
 
         The function, items and results must pickle, and the function must change
-        """How many items of `distribute` can run at once."""
-        there are too few items to fill the cluster, it stays here to do so.
+        nothing that it is given. An item that `divides` calls `distribute` itself.
+        While there are too few items to fill the cluster, it stays here to do so.
         """
         cluster = self._job.cluster
         if cluster is None or len(items) < 2:
