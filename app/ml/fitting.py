@@ -5,9 +5,9 @@ from functools import singledispatch
 import numpy as np
 
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.plan.combining import Constant
+from app.ml.plan.node import Plan
 from app.spec.node import Node
 
 

@@ -9,14 +9,14 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import InvalidInputError
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import NUMERIC, Batch
 from app.ml.data.binning import binned
 from app.ml.data.draws import draw
 from app.ml.data.sample import Sample, Table
 from app.ml.data.source import Source, count_values
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.kernels.encoding import DAY, HOUR, MONTH, WEEKDAY, WHOLE, derive
+from app.ml.kernels.calendar import DAY, HOUR, MONTH, WEEKDAY, WHOLE, calendar_parts
 from app.ml.plan.encoder import Encoder
 from app.ml.recipe.resolving import Recipe
 from app.tabular.columns import Column
@@ -53,7 +53,7 @@ def load_training_data(
     values = RowReader(fields).from_arrow(rows).values
     sources, parts, levels = _features(fields, values)
     if parts.any():
-        values = derive(values, sources, parts)
+        values = calendar_parts(values, sources, parts)
     table = table_of(binned(values, levels, context), rows, recipe)
     row_weights, weights = with_classes(weights_of(rows, recipe), table.targets, recipe)
     return TrainingData(
@@ -162,7 +162,9 @@ def _features(fields: tuple[Field, ...], values: Floats2D) -> tuple[Ints, Ints, 
         if field.type == "datetime":
             parts = np.array(list(_LEVELS_OF_PART))
             moments = pc.unique(pa.array(values[:, j], from_pandas=True)).drop_null()
-            derived = derive(moments.to_numpy()[:, None], np.zeros_like(parts), parts)
+            derived = calendar_parts(
+                moments.to_numpy()[:, None], np.zeros_like(parts), parts
+            )
             varying = parts[(derived != derived[:1]).any(axis=0)]
             features += [(j, part, _LEVELS_OF_PART[part]) for part in varying]
     sources, parts, levels = np.array(features).T.copy()

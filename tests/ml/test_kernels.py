@@ -8,9 +8,9 @@ from scipy import stats
 
 from app.ml.data.batch import NUMERIC
 from app.ml.kernels import adam, tree_layout
+from app.ml.kernels.combining import weighted_median
 from app.ml.kernels.moments import moments
 from app.ml.kernels.neighbours import find_nearest
-from app.ml.kernels.network import weighted_median
 from app.ml.kernels.tree_traversal import FIRST_VALUE, OUTPUT, ROOT
 from tests.ml.samples import fitted, sample_of
 

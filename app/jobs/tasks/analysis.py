@@ -9,6 +9,7 @@ from app.errors import InvalidInputError, Notice
 from app.jobs.contracts.payloads import AnalysisPayload, Outcome
 from app.jobs.tasks.context import TaskContext
 from app.limits import MAX_PREDICT_CELLS
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.inspection import permutation_importance, requests
 from app.ml.inspection.bias_variance import bias_variance
@@ -16,7 +17,6 @@ from app.ml.inspection.evaluation import evaluate
 from app.ml.inspection.labelled_rows import LabelledRows, read_targets, target_field
 from app.ml.inspection.partial_dependence import partial_dependence
 from app.ml.inspection.results import AnalysisResult
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.loading import load_training_data
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe

@@ -17,8 +17,8 @@ from app.jobs.contracts.payloads import (
     Outcome,
 )
 from app.jobs.tasks.context import TaskContext
+from app.ml.arrays import Floats2D
 from app.ml.context import Context
-from app.ml.kernels.compiling import Floats2D
 from app.ml.plan.model import Model
 from app.serving.scoring import distinct_warnings, load_model, prediction_columns
 from app.storage.artifacts import Artifact

@@ -2,12 +2,11 @@
 
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Protocol
 
 import numpy as np
 
-from app.ml.kernels.compiling import Codes2D, Floats, Floats2D, Ints
-from app.ml.kernels.encoding import encode
+from app.ml.arrays import Codes2D, Floats, Floats2D, Ints
+from app.ml.kernels.binning import encode
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE
 
 NUMERIC = -1
@@ -84,17 +83,3 @@ class _Selection(Batch):
 
     def take(self, rows: Ints) -> Batch:
         return _Selection(self._source, self._rows[rows])
-
-
-class Plan(Protocol):
-    """A fitted model, or a part of one."""
-
-    def predict(self, batch: Batch) -> Floats2D:
-        """A new array with a row for each of the batch's, and a column per output.
-
-        A whole model has one output for regression, or a probability for each class.
-        """
-
-    @property
-    def cost(self) -> float:
-        """Roughly how many microseconds one row takes."""

@@ -4,10 +4,10 @@ from functools import partial
 
 import numpy as np
 
+from app.ml.arrays import Codes2D, Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import NUMERIC, Batch, Binning
-from app.ml.kernels.compiling import Codes2D, Floats, Floats2D, Ints
-from app.ml.kernels.encoding import find_cuts
+from app.ml.kernels.binning import find_cuts
 from app.ml.kernels.tree_layout import CODES, FIRST_LEVEL_CODE
 
 MOST_LEVELS = CODES - FIRST_LEVEL_CODE

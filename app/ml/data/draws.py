@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.ml.kernels.compiling import Ints
+from app.ml.arrays import Ints
 
 
 def draw(

@@ -6,8 +6,8 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Codes, Floats, Ints
 from app.ml.data.batch import NUMERIC, Batch
-from app.ml.kernels.compiling import Codes, Floats, Ints
 from app.ml.kernels.tree_layout import WIDEST_BY_ROW
 from app.ml.kernels.vectors import LANES
 from app.ml.recipe.options import Metric

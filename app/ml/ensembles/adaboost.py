@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.ensembles.combining import combine
 from app.ml.fitting import fit, fitter
@@ -18,6 +17,7 @@ from app.ml.kernels.adaboost import (
 )
 from app.ml.metrics.scoring import Scored
 from app.ml.plan.combining import Softmax
+from app.ml.plan.node import Plan
 from app.ml.validation.calibration import fit_inverse_temperature
 from app.ml.validation.splits import at_most, holdout
 from app.spec.learners import KnnSpec

@@ -6,17 +6,17 @@ from functools import partial
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.draws import draw
 from app.ml.data.sample import Sample
 from app.ml.ensembles.combining import combine
 from app.ml.ensembles.dividing import divides
 from app.ml.fitting import fit, fitter
-from app.ml.kernels.compiling import Floats2D, Ints
-from app.ml.kernels.network import weighted_median
+from app.ml.kernels.combining import weighted_median
 from app.ml.plan.combining import one_hot_votes
 from app.ml.plan.forest import Forest
+from app.ml.plan.node import Plan
 from app.ml.validation.splits import shared_fold
 from app.spec.bags import as_bagging
 from app.spec.learners import GrowsForest, TreeSpec

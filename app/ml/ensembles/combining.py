@@ -4,11 +4,13 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.ml.data.batch import Plan
-from app.ml.kernels.compiling import Floats
-from app.ml.kernels.tree_layout import CODES, TEST_SHIFT
+from app.ml.arrays import Floats
+from app.ml.kernels.tree_layout import (
+    leaf_word,
+)
 from app.ml.plan.combining import Blend, Constant, Median
 from app.ml.plan.forest import Forest
+from app.ml.plan.node import Plan
 
 
 def combine(members: Sequence[Plan], weights: Floats, hard: bool, classes: int) -> Plan:
@@ -29,6 +31,6 @@ def combine(members: Sequence[Plan], weights: Floats, hard: bool, classes: int) 
 def _as_tree(plan: Plan) -> Forest | None:
     if isinstance(plan, Constant):
         classes = len(plan.outputs) if len(plan.outputs) > 1 else 0
-        leaf = np.array([CODES + classes << TEST_SHIFT])
+        leaf = np.array([leaf_word(classes)])
         return Forest.of_tree(leaf, plan.outputs[None, :], has_sets=False)
     return plan if isinstance(plan, Forest) and plan.is_one_tree else None

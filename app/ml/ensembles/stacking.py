@@ -7,13 +7,14 @@ from functools import partial, reduce
 import numpy as np
 
 from app.errors import InvalidInputError
+from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
-from app.ml.data.batch import NUMERIC, Plan
+from app.ml.data.batch import NUMERIC
 from app.ml.data.binning import binned
 from app.ml.data.sample import Sample
 from app.ml.fitting import fit, fitter
-from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.plan.combining import Stack, stacked_features
+from app.ml.plan.node import Plan
 from app.ml.validation.out_of_fold import OutOfFold, out_of_bag, out_of_fold
 from app.ml.validation.splits import Split, folds
 from app.spec.bags import as_bagging, enough_out_of_bag

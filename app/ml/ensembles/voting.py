@@ -6,12 +6,12 @@ from functools import partial
 import numpy as np
 
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.ensembles.combining import combine
 from app.ml.ensembles.dividing import divides
 from app.ml.fitting import fit, fitter
 from app.ml.plan.combining import Softmax
+from app.ml.plan.node import Plan
 from app.spec.node import Node
 from app.spec.nodes import VotingSpec
 

@@ -7,10 +7,10 @@ import numpy as np
 import pyarrow as pa
 from onnx import TensorProto
 
+from app.ml.arrays import Floats, Ints
 from app.ml.data.batch import NUMERIC, Binning
 from app.ml.export.graph import DOUBLE, INT64, Graph, Name
-from app.ml.kernels.compiling import Floats, Ints
-from app.ml.kernels.encoding import HOUR, WHOLE, derive
+from app.ml.kernels.calendar import HOUR, WHOLE, calendar_parts
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, OTHER_CODE
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
@@ -151,7 +151,7 @@ def _part(graph: Graph, column: Name, part: int) -> Name:
         value = op("Div", op("Cast", op("Mod", moment, _DAY), to=DOUBLE), float(_HOUR))
     else:
         days = np.arange(_DAYS_IN_ERA, dtype=np.float64)[:, None] * _DAY
-        table = derive(days, np.zeros(1, np.int64), np.array([part]))[:, 0]
+        table = calendar_parts(days, np.zeros(1, np.int64), np.array([part]))[:, 0]
         day = op("Div", op("Mod", moment, _DAYS_IN_ERA * _DAY), _DAY)
         value = op("Cast", op("Gather", table.astype(np.uint8), day), to=DOUBLE)
     return op("Where", missing, np.nan, value)

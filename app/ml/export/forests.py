@@ -7,12 +7,18 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats, Ints
 from app.ml.data.batch import NUMERIC, Binning
 from app.ml.export import graph as onnx_graph
 from app.ml.export.features import CODE_OFFSET, OnnxBatch
 from app.ml.export.graph import INT64, Name
 from app.ml.kernels import tree_layout
-from app.ml.kernels.compiling import Floats, Ints
+from app.ml.kernels.tree_layout import (
+    jump_of,
+    leaf_place,
+    set_length,
+    threshold_of,
+)
 from app.ml.kernels.tree_traversal import FIRST_VALUE, OUTPUT, ROOT, list_splits
 from app.ml.plan.forest import Forest
 
@@ -30,12 +36,12 @@ def forest_outputs(forest: Forest, features: OnnxBatch, exact: bool) -> Name:
     if forest.values.shape[1] > 1 or (exact and len(forest.bias) == 1):
         return _in_order(forest, features)
     op, sums = features.graph.op, []
-    for trees in _runs(forest, len(forest.index)):
-        run = _Run.of(forest, trees, features.space)
-        values = forest.values[forest.index[run.trees, FIRST_VALUE] + run.leaves, 0]
-        targets = forest.index[run.trees, OUTPUT]
-        weighted = forest.weights[run.trees] * values
-        sums.append(run.apply(features, weighted, targets, len(forest.bias)))
+    for trees in _tree_groups(forest, len(forest.index)):
+        group = _TreeGroup.of(forest, trees, features.space)
+        values = forest.values[forest.index[group.trees, FIRST_VALUE] + group.leaves, 0]
+        targets = forest.index[group.trees, OUTPUT]
+        weighted = forest.weights[group.trees] * values
+        sums.append(group.apply(features, weighted, targets, len(forest.bias)))
     total = op("Add", sums[0], forest.bias)
     for part in sums[1:]:
         total = op("Add", total, part)
@@ -51,13 +57,13 @@ def _in_order(forest: Forest, features: OnnxBatch) -> Name:
     graph, width = features.graph, forest.values.shape[1]
     pure = width if width > 1 else 0
     total = features.repeated(forest.bias)
-    for trees in _runs(forest, max(_TERMS_AT_ONCE // width, 1)):
-        run = _Run.of(forest, trees, features.space)
-        rows = forest.index[run.trees, FIRST_VALUE] + run.leaves - pure
-        mixed = run.leaves >= pure
+    for trees in _tree_groups(forest, max(_TERMS_AT_ONCE // width, 1)):
+        group = _TreeGroup.of(forest, trees, features.space)
+        rows = forest.index[group.trees, FIRST_VALUE] + group.leaves - pure
+        mixed = group.leaves >= pure
         table = np.vstack([np.eye(pure, width), forest.values[rows[mixed]]])
-        rows = np.where(mixed, pure + mixed.cumsum() - 1, run.leaves)
-        found = run.apply(features, rows * 1.0, run.trees - trees.start, len(trees))
+        rows = np.where(mixed, pure + mixed.cumsum() - 1, group.leaves)
+        found = group.apply(features, rows * 1.0, group.trees - trees.start, len(trees))
         leaves = graph.op("Gather", table, graph.op("Cast", found, to=INT64))
         terms = graph.op("Mul", leaves, forest.weights[trees, None])
         terms = graph.beside(graph.op("Unsqueeze", total, [1]), terms)
@@ -65,7 +71,7 @@ def _in_order(forest: Forest, features: OnnxBatch) -> Name:
     return total
 
 
-def _runs(forest: Forest, most_trees: int) -> Iterator[range]:
+def _tree_groups(forest: Forest, most_trees: int) -> Iterator[range]:
     roots, first = forest.index[:, ROOT], 0
     while first < len(roots):
         end = int(np.searchsorted(roots, roots[first] + _WORDS_AT_ONCE))
@@ -75,7 +81,7 @@ def _runs(forest: Forest, most_trees: int) -> Iterator[range]:
 
 
 @dataclass(frozen=True)
-class _Run:
+class _TreeGroup:
     """Some neighbouring trees."""
 
     splits: dict[str, Any]  # TreeEnsemble's attributes, less those of leaves
@@ -83,7 +89,7 @@ class _Run:
     leaves: Ints  # each leaf's place in its tree's values
 
     @classmethod
-    def of(cls, forest: Forest, trees: range, space: Binning) -> "_Run":
+    def of(cls, forest: Forest, trees: range, space: Binning) -> "_TreeGroup":
         index = forest.index[trees]
         ends = np.append(forest.index[:, ROOT], len(forest.words))
         words = forest.words[ends[trees.start] : ends[trees.stop]]
@@ -94,11 +100,11 @@ class _Run:
         lone = np.diff(starts) == 0
         places = np.insert(places, starts[:-1][lone], index[lone, ROOT])
         sizes = np.diff(starts) + lone
-        left = places + _jumps(words[places])
+        left = places + jump_of(words[places])
         tests, right_if_true = _tests(words, places, left, space)
         right = left + (left != places)
         children = np.where(right_if_true, [right, left], [left, right])
-        is_leaf = _jumps(words[children]) == 0
+        is_leaf = jump_of(words[children]) == 0
         ids = np.empty(len(words), np.int64)
         ids[places] = np.arange(len(places))
         ids = np.where(is_leaf, is_leaf.cumsum().reshape(2, -1) - 1, ids[children])
@@ -110,9 +116,7 @@ class _Run:
             "nodes_falseleafs": onnx_graph.Ints(is_leaf[1]),
         }
         owners = np.broadcast_to(np.repeat(trees, sizes), is_leaf.shape)
-        leaves = (
-            words[children[is_leaf]] >> tree_layout.TEST_SHIFT
-        ) - tree_layout.CODES
+        leaves = leaf_place(words[children[is_leaf]])
         return cls(splits, owners[is_leaf], leaves)
 
     def apply(
@@ -129,10 +133,6 @@ class _Run:
         )
 
 
-def _jumps(words: Ints) -> Ints:
-    return words >> tree_layout.JUMP_SHIFT & tree_layout.FIELD_MASK
-
-
 def _tests(
     words: Ints, places: Ints, left: Ints, space: Binning
 ) -> tuple[dict[str, Any], Mask]:
@@ -142,7 +142,7 @@ def _tests(
     is_set = splits >> tree_layout.SET_SHIFT & 1 == 1
     missing_right = splits >> tree_layout.MISSING_SHIFT & 1
     # Codes up to c stand for the numbers up to the c-th cut point.
-    last_code = (splits >> tree_layout.TEST_SHIFT) + missing_right
+    last_code = threshold_of(splits)
     cut = space.cut_starts[features] + last_code - 1
     cut = np.where(cut < space.cut_starts[features + 1], cut, -1)
     limits = np.where(
@@ -168,7 +168,7 @@ def _tests(
 
 def _members(words: Ints, firsts: Ints, bins: Ints) -> tuple[Floats, Mask]:
     """Each bit set's codes and a NaN. If it is flipped, the codes that it lacks."""
-    sizes = bins + 63 >> 6
+    sizes = set_length(bins)
     starts = sizes.cumsum() - sizes
     owners = np.repeat(np.arange(len(bins)), sizes)
     within = np.arange(len(owners)) - starts[owners]

@@ -4,15 +4,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.data.batch import Plan
 from app.ml.export.features import OnnxBatch
 from app.ml.export.forests import forest_outputs
 from app.ml.export.graph import DOUBLE, INT64, Graph, Name
 from app.ml.export.network import neighbours_outputs, net_outputs
-from app.ml.kernels.network import SMALLEST_PROBABILITY
+from app.ml.kernels.combining import SMALLEST_PROBABILITY
 from app.ml.plan.combining import Blend, Constant, Median, Softmax, Stack
 from app.ml.plan.forest import Forest
 from app.ml.plan.network import Neighbours, Net
+from app.ml.plan.node import Plan
 
 
 class Outputs(NamedTuple):

@@ -6,12 +6,12 @@ import numpy as np
 
 import app.ml.fitters  # noqa: F401
 from app.errors import InvalidInputError
+from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.fitting import fit
 from app.ml.inspection.requests import BiasVarianceRequest
 from app.ml.inspection.results import BiasVarianceResult, Decomposition
-from app.ml.kernels.compiling import Floats, Floats2D
 from app.ml.loading import TrainingData
 from app.ml.plan.members import listed_members
 from app.ml.plan.model import choose_classes

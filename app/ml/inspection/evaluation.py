@@ -4,10 +4,10 @@ import numpy as np
 from pydantic import TypeAdapter
 
 from app.errors import Notice
+from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
 from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.results import Comparison, EvaluationResult
-from app.ml.kernels.compiling import Floats, Floats2D
 from app.ml.metrics.scoring import bootstrap, estimate
 from app.ml.monitoring.drift import measure_drift
 from app.ml.plan.model import Model

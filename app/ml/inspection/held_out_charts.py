@@ -3,13 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats, Ints
 from app.ml.inspection.report_schema import (
     CalibrationCurve,
     ConfusionMatrix,
     Residuals,
     RocCurve,
 )
-from app.ml.kernels.compiling import Floats, Ints
 from app.ml.plan.diagnostics import HeldOut
 from app.ml.plan.model import Model
 from app.spec.values import Label

@@ -6,7 +6,7 @@ from typing import Self
 import numpy as np
 
 from app.errors import InvalidInputError, Notice
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.metrics.scoring import Scored
 from app.ml.plan.model import Model
 from app.tabular.fields import Field

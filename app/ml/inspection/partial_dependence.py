@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 
+from app.ml.arrays import Floats
 from app.ml.context import Context
 from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.requests import (
@@ -12,7 +13,6 @@ from app.ml.inspection.requests import (
 )
 from app.ml.inspection.results import Dependence, PartialDependenceResult
 from app.ml.inspection.sensitivity import column_sensitivity
-from app.ml.kernels.compiling import Floats
 from app.ml.plan.model import Model
 from app.spec.values import Label
 from app.tabular.fields import Field

@@ -8,17 +8,17 @@ import numpy as np
 
 import app.ml.fitters  # noqa: F401
 from app.errors import InvalidInputError
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.fitting import fit
 from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.requests import PermutationImportanceRequest
 from app.ml.inspection.results import ColumnImportance, PermutationImportanceResult
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.loading import TrainingData
 from app.ml.metrics.scoring import Scored, loss, score
 from app.ml.plan.model import Model
+from app.ml.plan.node import Plan
 from app.ml.recipe.options import Metric
 from app.ml.validation.splits import at_most, folds, holdout
 from app.spec.node import Node

@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from app.ml.arrays import Floats
 from app.ml.inspection import held_out_charts, staged_errors
 from app.ml.inspection.report_schema import (
     ErrorCurve,
@@ -11,7 +12,6 @@ from app.ml.inspection.report_schema import (
     Report,
 )
 from app.ml.inspection.sensitivity import column_sensitivity, member_sensitivity
-from app.ml.kernels.compiling import Floats
 from app.ml.metrics.scoring import Scored
 from app.ml.plan.combining import Stack
 from app.ml.plan.diagnostics import StagedErrors, TrainingDiagnostics

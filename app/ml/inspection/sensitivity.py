@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 import numpy as np
 
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.plan.combining import Stack, stacked_features
 from app.ml.plan.model import Model
 

@@ -11,7 +11,7 @@ from math import factorial
 
 import numpy as np
 
-from app.ml.kernels.compiling import Floats, Floats2D, Ints, Ints2D
+from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
 from app.ml.plan.model import Model, choose_classes
 
 # Walks are added until a row takes this long.

@@ -6,9 +6,9 @@ from dataclasses import replace
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats2D, Ints
 from app.ml.data.batch import Batch
-from app.ml.kernels.compiling import Floats2D, Ints
-from app.ml.kernels.network import weighted_median
+from app.ml.kernels.combining import weighted_median
 from app.ml.metrics.scoring import Scored, score
 from app.ml.plan.combining import Blend, Median, one_hot_votes
 from app.ml.plan.diagnostics import StagedErrors

@@ -1,19 +1,20 @@
-"""AdaBoost's work between members, which in NumPy would outlast growing a stump.
+"""AdaBoost's weight updates and resampling, compiled since a stump fits so quickly.
 
-Each update returns the member's error, its say in the vote, and the rows' new weights,
-which sum to `total`. A say of 0 means that the member is no better than chance.
+Each update returns the member's error, its estimator weight, and the rows' new weights,
+which sum to `total`. An estimator weight of 0 means no better than chance.
 """
 
 import numpy as np
 
-from app.ml.kernels.compiling import Floats, Floats2D, Ints, ix, kernel, summing_step
+from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.kernels.compiling import ix, kernel, summing_step
 
 LOSSES = ("linear", "square", "exponential")
 _SQUARE, _EXPONENTIAL = 1, 2
 
 # Relative to their mean. The grower needs weights that are positive.
 _SMALLEST_WEIGHT = 1e-12
-# The say of a member without errors, as scikit-learn has it.
+# The estimator weight of a member without errors, as scikit-learn has it.
 _PERFECT_WEIGHT = 1.0
 
 

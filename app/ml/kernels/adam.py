@@ -1,4 +1,4 @@
-"""One pass of Adam over a net's training rows, with scikit-learn's loss and constants.
+"""One epoch of Adam for a neural net, with scikit-learn's loss and constants.
 
 A net's parameters lie end to end: each layer's weights (inputs by outputs), then its
 biases. The first layer has a row for each number, then one for each one-hot slot, and
@@ -7,23 +7,15 @@ a slot costs one addition where a matrix product would pay for every level.
 
 import numpy as np
 
-from app.ml.kernels.compiling import (
-    Ints,
-    Ints2D,
-    OutSingles2D,
-    Singles,
-    Singles2D,
-    ix,
-    kernel,
-    stage,
-)
+from app.ml.arrays import Ints, Ints2D, OutSingles2D, Singles, Singles2D
+from app.ml.kernels.compiling import ix, kernel, stage
 
 # The rows of a net's state.
 CURRENT, AVERAGE, _GRADIENT, _MOMENTUM, _VARIANCE = range(5)
 STATE_ROWS = 5
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
-# The average leans on the last ninth or so of the steps, however many there were.
+# Polynomial-decay averaging: the average mostly covers the last ninth of the steps.
 _RECENCY = 8
 # Anything that decays would end among the denormal numbers, which are very slow.
 _NEGLIGIBLE = np.float32(1e-18)
@@ -56,10 +48,10 @@ def _forward(
 
 
 @stage
-def _to_errors(
+def _loss_gradients(
     scores: Singles2D, targets: Singles, shares: Singles, classifies: bool
 ) -> float:
-    """Turn the scores into the loss's slopes, and return the loss."""
+    """Overwrite the raw scores with the loss's gradients, and return the loss."""
     loss = 0.0
     for row in range(len(scores)):
         own, target = scores[row], targets[row]
@@ -91,7 +83,7 @@ def _gradient(
     weights: Singles2D,
     bias: Singles,
 ) -> None:
-    """Fill `weights` and `bias` with the slopes of one layer's."""
+    """Fill `weights` and `bias` with one layer's gradients."""
     numbers = inputs.shape[1]
     np.dot(inputs.T, errors, weights[:numbers])
     weights[numbers:] = 0
@@ -106,10 +98,10 @@ def _gradient(
 
 
 @stage
-def _penalise(weights: Singles, slopes: Singles, penalty: np.float32) -> float:
+def _add_l2_penalty(weights: Singles, gradients: Singles, penalty: np.float32) -> float:
     squares = np.float32(0)
     for i in range(len(weights)):
-        slopes[i] += penalty * weights[i]
+        gradients[i] += penalty * weights[i]
         squares += weights[i] * weights[i]
     return float(penalty * squares / 2)
 
@@ -117,31 +109,31 @@ def _penalise(weights: Singles, slopes: Singles, penalty: np.float32) -> float:
 @stage
 def _backward(errors: Singles2D, weights: Singles2D, inputs: Singles2D) -> Singles2D:
     earlier: Singles2D = np.dot(errors, weights.T)
-    slopes, signal = earlier.ravel(), inputs.ravel()
-    for i in range(len(slopes)):
-        slopes[i] = slopes[i] if signal[i] > 0 else np.float32(0)
+    gradients, signal = earlier.ravel(), inputs.ravel()
+    for i in range(len(gradients)):
+        gradients[i] = gradients[i] if signal[i] > 0 else np.float32(0)
     return earlier
 
 
 @stage
 def _adam(state: Singles2D, rate: float, step: int) -> None:
     single, zero = np.float32, np.float32(0)
-    pace = single(rate * np.sqrt(1 - _BETA_2**step) / (1 - _BETA_1**step))
-    pull = single((_RECENCY + 1) / (step + _RECENCY))
-    current, average, slopes = state[CURRENT], state[AVERAGE], state[_GRADIENT]
+    step_size = single(rate * np.sqrt(1 - _BETA_2**step) / (1 - _BETA_1**step))
+    averaging_rate = single((_RECENCY + 1) / (step + _RECENCY))
+    current, average, gradients = state[CURRENT], state[AVERAGE], state[_GRADIENT]
     momentum, variance = state[_MOMENTUM], state[_VARIANCE]
     for i in range(len(current)):
-        slope = slopes[i] if abs(slopes[i]) > _NEGLIGIBLE else zero
-        m = single(_BETA_1) * momentum[i] + single(1 - _BETA_1) * slope
-        v = single(_BETA_2) * variance[i] + single(1 - _BETA_2) * slope * slope
+        gradient = gradients[i] if abs(gradients[i]) > _NEGLIGIBLE else zero
+        m = single(_BETA_1) * momentum[i] + single(1 - _BETA_1) * gradient
+        v = single(_BETA_2) * variance[i] + single(1 - _BETA_2) * gradient * gradient
         momentum[i] = m if abs(m) > _NEGLIGIBLE else zero
         variance[i] = max(v, single(1e-30))
     for i in range(len(current)):
-        moved = current[i] - pace * momentum[i] / (
+        moved = current[i] - step_size * momentum[i] / (
             np.sqrt(variance[i]) + single(_EPSILON)
         )
         current[i] = moved if abs(moved) > _NEGLIGIBLE else zero
-        mean = average[i] + pull * (current[i] - average[i])
+        mean = average[i] + averaging_rate * (current[i] - average[i])
         average[i] = mean if abs(mean) > _NEGLIGIBLE else zero
 
 
@@ -172,15 +164,19 @@ def adam_epoch(
             own, hidden = none if layer else hot, layer + 1 < layers
             signals.append(_forward(signals[layer], own, matrix, bias, hidden))
         errors = signals[layers]
-        loss = _to_errors(errors, targets[rows], shares / weight, classifies)
+        loss = _loss_gradients(errors, targets[rows], shares / weight, classifies)
         for layer in range(layers - 1, -1, -1):
             matrix, _ = _layer(state[CURRENT], sizes, layer)
-            slopes, bias_slopes = _layer(state[_GRADIENT], sizes, layer)
+            gradients, bias_gradients = _layer(state[_GRADIENT], sizes, layer)
             _gradient(
-                signals[layer], none if layer else hot, errors, slopes, bias_slopes
+                signals[layer],
+                none if layer else hot,
+                errors,
+                gradients,
+                bias_gradients,
             )
-            loss += _penalise(
-                matrix.ravel(), slopes.ravel(), np.float32(alpha / weight)
+            loss += _add_l2_penalty(
+                matrix.ravel(), gradients.ravel(), np.float32(alpha / weight)
             )
             if layer:
                 errors = _backward(errors, matrix, signals[layer])

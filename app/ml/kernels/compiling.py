@@ -1,4 +1,4 @@
-"""How kernels are compiled, and the array types that they take.
+"""How kernels are compiled.
 
 A kernel's annotations are its Numba signature. So it is compiled, or read from the
 cache, when its module is imported, and no call ever waits for the compiler.
@@ -6,37 +6,20 @@ cache, when its module is imported, and no call ever waits for the compiler.
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Annotated, Any, TypeVar, cast, get_args, get_type_hints
+from typing import Any, TypeVar, cast, get_args, get_type_hints
 
 import numpy as np
 from numba import config, njit, types
-from numba.extending import intrinsic
-from numpy.typing import NDArray
+from numba.extending import intrinsic, register_jitable
 
 from app.runtime.kernel_cache import cache_folder
 
 config.CACHE_DIR = str(cache_folder(Path(__file__).parent))
+if config.BOUNDSCHECK:  # Numba's cache cannot tell checked code from unchecked.
+    config.CACHE_DIR += "-boundscheck"
 
 _F = TypeVar("_F", bound=Callable[..., Any])
 
-
-def _reads(dtype: Any, ndim: int = 1) -> Any:
-    # Memory-mapped models are read-only, and writable arrays convert to this type.
-    return types.Array(dtype, ndim, "C", readonly=True)
-
-
-Floats = Annotated[NDArray[np.float64], _reads(types.float64)]
-Floats2D = Annotated[NDArray[np.float64], _reads(types.float64, 2)]
-Ints = Annotated[NDArray[np.int64], _reads(types.int64)]
-Ints2D = Annotated[NDArray[np.int64], _reads(types.int64, 2)]
-Codes = Annotated[NDArray[np.uint16], _reads(types.uint16)]
-Codes2D = Annotated[NDArray[np.uint16], _reads(types.uint16, 2)]
-Bytes2D = Annotated[NDArray[np.uint8], _reads(types.uint8, 2)]
-Singles = Annotated[NDArray[np.float32], _reads(types.float32)]
-Singles2D = Annotated[NDArray[np.float32], _reads(types.float32, 2)]
-OutSingles2D = Annotated[NDArray[np.float32], types.float32[:, ::1]]
-OutFloats2D = Annotated[NDArray[np.float64], types.float64[:, ::1]]
-OutCodes2D = Annotated[NDArray[np.uint16], types.uint16[:, ::1]]
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"nogil": True, "error_model": "numpy"}
@@ -45,13 +28,19 @@ _OPTIONS = {"nogil": True, "error_model": "numpy"}
 ix: Callable[[Any], Any] = np.uintp
 
 
+def _numba_type(hint: Any) -> Any:
+    if hint in _SCALARS:
+        return _SCALARS[hint]
+    # Memory-mapped models are read-only, and writable arrays convert to that type.
+    dtype, ndim, writable = get_args(hint)[1]
+    return types.Array(getattr(types, dtype), ndim, "C", readonly=not writable)
+
+
 def kernel(function: _F) -> _F:
     """Compile an entry point, which Python calls and which releases the GIL."""
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
-    signature = tuple(
-        _SCALARS.get(hint) or get_args(hint)[1] for hint in hints.values()
-    )
+    signature = tuple(map(_numba_type, hints.values()))
     return cast(_F, njit([signature], cache=True, **_OPTIONS)(function))
 
 
@@ -74,6 +63,11 @@ def stage(function: _F) -> _F:
     """Compile a part of a kernel that is long enough to be called, and may allocate."""
     options = {"fastmath": {"reassoc", "nsz", "arcp", "contract"}, **_OPTIONS}
     return cast(_F, njit(**options)(function))
+
+
+def portable(function: _F) -> _F:
+    """A `step` that stays a plain function too, for callers in Python."""
+    return cast(_F, register_jitable(forceinline=True, _nrt=False)(function))
 
 
 def _lowest_bit(context: Any, word: Any) -> Any:

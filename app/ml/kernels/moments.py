@@ -1,13 +1,14 @@
-"""Weighted means and standard deviations of columns that have gaps."""
+"""Weighted means and standard deviations of columns with missing values."""
 
 import numpy as np
 
-from app.ml.kernels.compiling import Floats, Floats2D, Ints, kernel
+from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.kernels.compiling import kernel
 
 
 @kernel
 def moments(values: Floats2D, weights: Floats) -> tuple[Floats, Floats, Ints]:
-    """Each column's mean, standard deviation (1 if it has none) and count of gaps."""
+    """Each column's mean, standard deviation (1 if it has none) and count of NaN."""
     rows, columns = values.shape
     # Working in units of the largest value keeps squares from overflowing.
     units, gaps = np.full(columns, 1e-300), np.zeros(columns, np.int64)

@@ -4,16 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.kernels.compiling import (
-    Floats,
-    Floats2D,
-    Ints,
-    Ints2D,
-    ix,
-    kernel,
-    lowest_bit,
-    step,
-)
+from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
+from app.ml.kernels.compiling import ix, kernel, lowest_bit, step
 from app.ml.kernels.vectors import LANES, bits_of, broadcast, lane, load, where
 
 _POINTS_IN_BLOCK = 64
@@ -28,7 +20,9 @@ class _Rows(NamedTuple):
 
 
 @step
-def _offer(distances: Floats, nearest: Ints, distance: float, point: int) -> None:
+def _insert_sorted(
+    distances: Floats, nearest: Ints, distance: float, point: int
+) -> None:
     """Put a point in a sorted list, after any that are as near."""
     at = len(distances) - 1
     while at and distances[ix(at - 1)] > distance:
@@ -59,7 +53,9 @@ def _search(
                 place = lowest_bit(nearer)
                 if lane(sums, place) < distances[-1]:
                     point = skipped + start + place
-                    _offer(distances, rows.nearest[row], lane(sums, place), point)
+                    _insert_sorted(
+                        distances, rows.nearest[row], lane(sums, place), point
+                    )
                 nearer &= nearer - 1
 
 

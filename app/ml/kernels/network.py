@@ -1,4 +1,4 @@
-"""Scaled inputs, the layers of nets, and the ways to combine members' outputs.
+"""Scaled and one-hot inputs, and the forward pass of a linear model or neural net.
 
 Every loop takes one row at a time. BLAS would sum in an order that depends on the
 batch, and for a single row it costs more to call than these loops take.
@@ -6,19 +6,11 @@ batch, and for a single row it costs more to call than these loops take.
 
 import numpy as np
 
-from app.ml.kernels.compiling import (
-    Floats,
-    Floats2D,
-    Ints,
-    Ints2D,
-    OutFloats2D,
-    ix,
-    kernel,
-)
+from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
+from app.ml.kernels.compiling import ix, kernel
 
 # A wild value in a request must not overflow a polynomial term or a layer.
 LARGEST_SCALED = 1e9
-SMALLEST_PROBABILITY = 1e-15
 
 
 @kernel
@@ -30,7 +22,7 @@ def scale_numbers(
     products: Ints2D,
     gaps: Ints,
 ) -> Floats2D:
-    """Scaled `columns`, then products of earlier terms, then a flag for each gap."""
+    """Scaled `columns`, then products of earlier terms, then missing indicators."""
     out = np.empty((len(values), len(columns) + len(products) + len(gaps)))
     for row in range(len(values)):
         for j in range(len(columns)):
@@ -91,47 +83,4 @@ def apply_layer(
         if relu:
             for k in range(len(bias)):
                 sums[k] = max(sums[k], 0.0)
-    return out
-
-
-@kernel
-def softmax(scores: Floats2D, sharpness: float, from_shares: bool) -> OutFloats2D:
-    """Probabilities from `sharpness` times the scores, or times their logarithms."""
-    out = np.empty(scores.shape)
-    for row in range(len(scores)):
-        highest, total = -np.inf, 0.0
-        for k in range(scores.shape[1]):
-            score = scores[row, k]
-            if from_shares:
-                score = np.log(max(score, SMALLEST_PROBABILITY))
-            out[row, k] = sharpness * score
-            highest = max(highest, out[row, k])
-        for k in range(scores.shape[1]):
-            out[row, k] = np.exp(out[row, k] - highest)
-            total += out[row, k]
-        for k in range(scores.shape[1]):
-            out[row, k] /= total
-    return out
-
-
-@kernel
-def weighted_median(outputs: Floats2D, weights: Floats) -> Floats2D:
-    """Each row's lowest output at which half of the weight is reached.
-
-    A NaN output has no say. If just half is reached, the next output shares the say.
-    """
-    out = np.full((len(outputs), 1), np.nan)
-    for row in range(len(outputs)):
-        total = 0.0
-        for k in range(len(weights)):
-            total += 0.0 if np.isnan(outputs[row, k]) else weights[k]
-        reached, lower = 0.0, np.nan
-        for k in np.argsort(outputs[row]):
-            reached += weights[k]
-            value = outputs[row, k]
-            if reached > total * (0.5 + 1e-12):
-                out[row, 0] = value if np.isnan(lower) else lower / 2 + value / 2
-                break
-            if reached >= total * (0.5 - 1e-12) and np.isnan(lower):
-                lower = value
     return out

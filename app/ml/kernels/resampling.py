@@ -6,7 +6,8 @@ inner loop, which therefore runs in vector registers.
 
 import numpy as np
 
-from app.ml.kernels.compiling import Bytes2D, Floats, Floats2D, Ints, ix, kernel
+from app.ml.arrays import Bytes2D, Floats, Floats2D, Ints
+from app.ml.kernels.compiling import ix, kernel
 
 
 @kernel

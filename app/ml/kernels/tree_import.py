@@ -2,37 +2,38 @@
 
 import numpy as np
 
-from app.ml.kernels.compiling import Ints, Ints2D, kernel
+from app.ml.arrays import Ints, Ints2D
+from app.ml.kernels.compiling import kernel
 from app.ml.kernels.tree_layout import (
-    CODES,
-    JUMP_SHIFT,
-    MISSING_SHIFT,
-    SET_SHIFT,
-    TEST_SHIFT,
+    leaf_word,
+    set_length,
+    set_word,
+    threshold_word,
 )
 
 # The columns of `nodes`. Children count from their tree's first node, and are -1 in
 # a leaf. A set split lists `levels[FIRST_LEVEL:END_LEVEL]`, which go to side `SIDE`.
 # In any other split, `SIDE` is the side that missing values take.
-# `CROWD` is the side that most rows took.
+# `MAJORITY` is the side that most rows took.
 COLUMNS = 9
-LEFT, RIGHT, FEATURE, THRESHOLD, SIDE, CROWD, IS_SET, FIRST_LEVEL, END_LEVEL = range(
+LEFT, RIGHT, FEATURE, THRESHOLD, SIDE, MAJORITY, IS_SET, FIRST_LEVEL, END_LEVEL = range(
     COLUMNS
 )
 
 
 @kernel
 def pack_trees(
-    nodes: Ints2D, tree_starts: Ints, levels: Ints, bins: Ints, unmet: Ints
+    nodes: Ints2D, tree_starts: Ints, levels: Ints, bins: Ints, absent: Ints
 ) -> tuple[Ints, Ints, Ints, Ints]:
     """The words, each tree's root and first leaf, and the node behind each leaf.
 
-    `unmet` has, for each feature, a bit for each code that follows the crowd in a set.
+    `absent` has a bit for each of a feature's first codes that no training row had.
+    In a set split, those follow the majority of rows.
     """
     room = len(nodes)
     for node in nodes:
         if node[IS_SET]:
-            room += bins[node[FEATURE]] + 63 >> 6
+            room += set_length(bins[node[FEATURE]])
     words, leaves = np.zeros(room, np.int64), np.empty(len(nodes), np.int64)
     roots = np.empty(len(tree_starts) - 1, np.int64)
     first_leaves = np.empty_like(roots)
@@ -46,25 +47,24 @@ def pack_trees(
             number, at = pending.pop()
             node = nodes[number]
             if node[LEFT] < 0:
-                words[at] = CODES + found - first_leaves[tree] << TEST_SHIFT
+                words[at] = leaf_word(found - first_leaves[tree])
                 leaves[found] = number
                 found += 1
                 continue
             pending.append((first + node[RIGHT], used + 1))
             pending.append((first + node[LEFT], used))
-            words[at] = node[FEATURE] | used - at << JUMP_SHIFT
+            feature, jump = node[FEATURE], used - at
             used += 2
             if node[IS_SET]:
-                words[at] |= 1 << SET_SHIFT
-                end = used + (bins[node[FEATURE]] + 63 >> 6)
+                words[at] = set_word(feature, jump)
+                end = used + set_length(bins[node[FEATURE]])
                 for word in range(used, end):
                     words[word] = 0 if node[SIDE] else -1
                 for code in levels[node[FIRST_LEVEL] : node[END_LEVEL]]:
                     words[used + (code >> 6)] ^= 1 << (code & 63)
-                lost = unmet[node[FEATURE]]
-                words[used] = words[used] & ~lost | lost * node[CROWD]
+                unseen = absent[node[FEATURE]]
+                words[used] = words[used] & ~unseen | unseen * node[MAJORITY]
                 used = end
             else:
-                words[at] |= node[SIDE] << MISSING_SHIFT
-                words[at] |= node[THRESHOLD] - node[SIDE] << TEST_SHIFT
+                words[at] = threshold_word(feature, jump, node[THRESHOLD], node[SIDE])
     return words[:used].copy(), roots, first_leaves, leaves[:found].copy()

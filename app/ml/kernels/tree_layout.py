@@ -20,6 +20,13 @@ stays there. `test - CODES` is the leaf's place in the tree's values.
 Stored models depend on these numbers.
 """
 
+from typing import TypeVar
+
+from app.ml.arrays import Ints
+from app.ml.kernels.compiling import portable
+
+_Words = TypeVar("_Words", int, Ints)
+
 MISSING_CODE = 0
 OTHER_CODE = 1
 FIRST_LEVEL_CODE = 2
@@ -37,3 +44,41 @@ FIELD_MASK = (1 << 23) - 1
 
 # The top bit of `test` stays clear, so that words are positive as signed integers.
 MOST_LEAVES = (1 << 22) - CODES
+
+
+@portable
+def leaf_word(place: int) -> int:
+    return CODES + place << TEST_SHIFT
+
+
+@portable
+def threshold_word(feature: int, jump: int, threshold: int, missing_right: int) -> int:
+    """A split that sends the codes up to `threshold` left, apart from code 0."""
+    test = threshold - missing_right << TEST_SHIFT
+    return feature | missing_right << MISSING_SHIFT | jump << JUMP_SHIFT | test
+
+
+@portable
+def set_word(feature: int, jump: int) -> int:
+    return feature | 1 << SET_SHIFT | jump << JUMP_SHIFT
+
+
+@portable
+def set_length(bins: _Words) -> _Words:
+    """How many words the bit set of a feature with so many codes takes."""
+    return bins + 63 >> 6
+
+
+@portable
+def jump_of(word: _Words) -> _Words:
+    return word >> JUMP_SHIFT & FIELD_MASK
+
+
+@portable
+def leaf_place(word: _Words) -> _Words:
+    return (word >> TEST_SHIFT) - CODES
+
+
+@portable
+def threshold_of(word: _Words) -> _Words:
+    return (word >> TEST_SHIFT) + (word >> MISSING_SHIFT & 1)

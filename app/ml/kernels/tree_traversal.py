@@ -1,4 +1,4 @@
-"""Running rows through trees (see `layout`), in two ways that give the same sums.
+"""Running rows through trees (see `tree_layout`), in two ways that give the same sums.
 
 `walk` follows each row's own path, and suits deep trees and single rows. `sweep`
 applies every split to a whole block of rows in vector registers, which is quicker for
@@ -9,26 +9,17 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.kernels.compiling import (
-    Codes,
-    Codes2D,
-    Floats,
-    Floats2D,
-    Ints,
-    Ints2D,
-    OutFloats2D,
-    ix,
-    kernel,
-    step,
-)
+from app.ml.arrays import Codes, Codes2D, Floats, Floats2D, Ints, Ints2D, OutFloats2D
+from app.ml.kernels.compiling import ix, kernel, step
 from app.ml.kernels.tree_layout import (
-    CODES,
     FEATURE_MASK,
     FIELD_MASK,
     JUMP_SHIFT,
     MISSING_SHIFT,
     SET_SHIFT,
     TEST_SHIFT,
+    jump_of,
+    leaf_place,
 )
 
 # The columns of a forest's index, which has a row for each tree.
@@ -42,7 +33,7 @@ _SWEPT_ROWS = 512
 MOST_WORDS = _PLACE_MASK
 
 
-class _Forest(NamedTuple):
+class _Trees(NamedTuple):
     words: Ints
     trees: Ints2D
     weights: Floats
@@ -51,13 +42,13 @@ class _Forest(NamedTuple):
 
 @step
 def _add_leaves(
-    forest: _Forest, tree: int, places: Ints | Codes, base: int, out: Floats2D
+    forest: _Trees, tree: int, places: Ints | Codes, base: int, out: Floats2D
 ) -> None:
     """Add the leaves at `base + places[i]` to row i."""
     weight, first = forest.weights[ix(tree)], forest.trees[ix(tree), FIRST_VALUE]
     width, output = forest.values.shape[1], ix(forest.trees[ix(tree), OUTPUT])
     for i in range(len(out)):
-        leaf = (forest.words[ix(base + places[i])] >> TEST_SHIFT) - CODES
+        leaf = leaf_place(forest.words[ix(base + places[i])])
         if width == 1:
             out[i, output] += weight * forest.values[ix(first + leaf), 0]
         elif leaf < width:
@@ -68,10 +59,11 @@ def _add_leaves(
 
 
 @step
-def _advance(words: Ints, codes: Codes, row: int, place: int, has_sets: bool) -> int:
+def next_node(words: Ints, codes: Codes, row: int, place: int, has_sets: bool) -> int:
+    """The child that the row at `codes[row:]` goes to; at a leaf, that leaf."""
     word = words[ix(place)]
     code = np.int64(codes[ix(row + (word & FEATURE_MASK))])
-    child = place + (word >> JUMP_SHIFT & FIELD_MASK)
+    child = place + jump_of(word)
     right = int(ix(code - (word >> MISSING_SHIFT & 1)) > ix(word >> TEST_SHIFT))
     if has_sets:
         is_set = word >> SET_SHIFT & 1
@@ -91,7 +83,7 @@ def _run_walkers(
             walker = walkers[i]
             row, place = walker >> _ROW_SHIFT & _ROW_MASK, walker & _PLACE_MASK
             for _ in range(2):
-                place = _advance(words, codes, row, place, has_sets)
+                place = next_node(words, codes, row, place, has_sets)
             places[ix(walker >> _SLOT_SHIFT)] = place
             walkers[ix(kept)] = walker & ~_PLACE_MASK | place
             kept += words[ix(place)] & FIELD_MASK << JUMP_SHIFT != 0
@@ -99,10 +91,10 @@ def _run_walkers(
 
 
 @step
-def _fetch(forest: _Forest, first: int, end: int, rows: int) -> int:
+def _prefetch_trees(forest: _Trees, first: int, end: int, rows: int) -> int:
     """Read these trees in order, if the rows will visit most of them anyway.
 
-    Memory is several times quicker so than when walkers jump about in it.
+    Sequential reads fill the cache several times faster than the walkers' random ones.
     """
     start, stop, touched = forest.trees[ix(first), ROOT], len(forest.words), 0
     if end < len(forest.trees):
@@ -124,7 +116,7 @@ def walk(
     has_sets: bool,
 ) -> OutFloats2D:
     """Each row's weighted sum of leaves, plus `bias`."""
-    forest, (rows, features) = _Forest(words, index, weights, values), codes.shape
+    forest, (rows, features) = _Trees(words, index, weights, values), codes.shape
     out = np.empty((rows, len(bias)))
     for i in range(rows):
         for j in range(len(bias)):
@@ -137,7 +129,7 @@ def walk(
     for first_tree in range(0, len(index), together):
         trees = min(together, len(index) - first_tree)
         if together <= 2:
-            places[0] = _fetch(forest, first_tree, first_tree + trees, rows)
+            places[0] = _prefetch_trees(forest, first_tree, first_tree + trees, rows)
         for first in range(0, rows, block):
             size = min(block, rows - first)
             for tree in range(trees):
@@ -165,13 +157,13 @@ def list_splits(words: Ints, index: Ints2D) -> tuple[Ints, Ints, Ints]:
     found = 0
     for tree in range(len(index)):
         visited = found
-        if words[index[tree, ROOT]] >> JUMP_SHIFT & FIELD_MASK:
+        if jump_of(words[index[tree, ROOT]]):
             places[found], depths[found] = index[tree, ROOT], 0
             found += 1
         while visited < found:
-            left = places[visited] + (words[places[visited]] >> JUMP_SHIFT & FIELD_MASK)
+            left = places[visited] + jump_of(words[places[visited]])
             for child in range(left, left + 2):
-                if words[child] >> JUMP_SHIFT & FIELD_MASK:
+                if jump_of(words[child]):
                     places[found], depths[found] = child, depths[visited] + 1
                     found += 1
             visited += 1
@@ -185,7 +177,7 @@ def _apply_split(
 ) -> None:
     """Move the rows that are at this split on to its children, in 16-bit lanes."""
     word = words[ix(place)]
-    child = place + (word >> JUMP_SHIFT & FIELD_MASK)
+    child = place + jump_of(word)
     here, left = np.uint16(place - root), np.uint16(child - root)
     right = np.uint16(child - root + 1)
     if not word >> SET_SHIFT & 1:
@@ -220,7 +212,7 @@ def sweep(
     bins: Ints,
 ) -> OutFloats2D:
     """The same as `walk`, for trees of under 65,536 words that test only `used`."""
-    forest, (rows, features) = _Forest(words, index, weights, values), codes.shape
+    forest, (rows, features) = _Trees(words, index, weights, values), codes.shape
     out = np.empty((rows, len(bias)))
     columns = np.zeros((len(used), _SWEPT_ROWS), np.uint16)
     column_of = np.empty(features, np.int64)

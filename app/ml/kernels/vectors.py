@@ -12,6 +12,7 @@ from typing import Any, TypeAlias
 
 from llvmlite import ir
 from numba import types
+from numba.core import cgutils
 from numba.extending import (
     intrinsic,
     lower_builtin,
@@ -110,8 +111,19 @@ def _address(context: Any, builder: Any, signature: Any, args: Any) -> Any:
     return builder.bitcast(builder.gep(data, [args[1]]), kind.as_pointer())
 
 
+def _check_bounds(
+    context: Any, builder: Any, signature: Any, args: Any, count: int
+) -> None:
+    """Under NUMBA_BOUNDSCHECK, raise unless `count` items follow `args[0][args[1]]`."""
+    if context.enable_boundscheck:
+        size = context.make_array(signature.args[0])(context, builder, args[0]).nitems
+        for index in (args[1], builder.add(args[1], args[1].type(count - 1))):
+            cgutils.do_boundscheck(context, builder, index, size)
+
+
 def _load(context: Any, array: Any, at: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _check_bounds(context, builder, signature, args, LANES)
         kind = context.get_value_type(signature.return_type)
         address = _address(context, builder, signature, args)
         return builder.load(address, typ=kind, align=1)
@@ -203,6 +215,7 @@ def _share_of(context: Any, whole: Any, share: Any) -> Any:
 
 def _add_pair(context: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
+        _check_bounds(context, builder, signature, args, 2)
         pair = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
         for place, value in enumerate(args[2:]):
             pair = builder.insert_element(pair, value, ir.IntType(32)(place))
@@ -229,7 +242,7 @@ def _prefetch(context: Any, array: Any, at: Any) -> Any:
 add_pair: Callable[[Any, int, float, float], None] = intrinsic(_add_pair)
 # prefetch(array, at) asks for memory that will be read soon. Any `at` is harmless.
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
-# load(array, at) does not check its bounds.
+# load(array, at) gives array[at : at + LANES].
 load: Callable[[Any, int], Vector] = intrinsic(_load)
 broadcast: Callable[[Any], Vector] = intrinsic(_broadcast)  # one number in every lane
 where: Callable[[Vector, Any, Any], Vector] = intrinsic(_where)  # as in NumPy

@@ -10,10 +10,10 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats, Ints, Ints2D
 from app.ml.data.binning import BINS
 from app.ml.data.sample import Sample
-from app.ml.kernels.compiling import Floats, Ints, Ints2D
-from app.ml.kernels.encoding import first_rows
+from app.ml.kernels.binning import first_rows
 from app.ml.kernels.tree_layout import MISSING_CODE
 from app.spec.learners import Boosts
 

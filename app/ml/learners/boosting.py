@@ -7,18 +7,18 @@ from typing import Any, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats2D
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.fitting import constant_plan, fitter
-from app.ml.kernels.compiling import Floats2D
-from app.ml.kernels.network import softmax
+from app.ml.kernels.combining import softmax
 from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.inputs import Targets
 from app.ml.learners.thread_tuning import ThreadTuner
 from app.ml.learners.treelite_import import to_forest
 from app.ml.metrics.scoring import Scored, loss
 from app.ml.plan.combining import Softmax
+from app.ml.plan.node import Plan
 from app.ml.validation.splits import holdout
 from app.spec.learners import Boosts
 

@@ -10,7 +10,7 @@ import numpy as np
 import treelite
 from numpy.typing import NDArray
 
-from app.ml.kernels.compiling import Floats2D
+from app.ml.arrays import Floats2D
 from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.boosting import Problem, start_booster
 from app.spec.learners import GradientBoostingSpec

@@ -6,12 +6,12 @@ from typing import Any
 import numpy as np
 from scipy import sparse
 
-from app.ml.data.batch import Plan
+from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
 from app.ml.data.sample import Sample
-from app.ml.kernels.compiling import Floats, Floats2D, Ints, Ints2D
 from app.ml.kernels.moments import moments
 from app.ml.plan.combining import Softmax
 from app.ml.plan.network import Net, Scaling
+from app.ml.plan.node import Plan
 
 # A score that no softmax turns into a probability worth the name.
 ABSENT_CLASS_SCORE = -1e3

@@ -8,11 +8,11 @@ from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.fitting import fitter
 from app.ml.learners.inputs import Targets, design_matrix, fit_scaling, net_plan
 from app.ml.plan.network import Neighbours
+from app.ml.plan.node import Plan
 from app.spec.learners import KnnSpec, LinearSpec
 
 # Stopping at the iteration limit is what the spec asked for, and collinear inputs are

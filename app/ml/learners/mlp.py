@@ -5,13 +5,13 @@ from itertools import pairwise
 import numpy as np
 
 from app.errors import InvalidInputError
+from app.ml.arrays import Singles
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.fitting import fitter
 from app.ml.kernels.adam import AVERAGE, CURRENT, STATE_ROWS, adam_epoch
-from app.ml.kernels.compiling import Singles
 from app.ml.learners.inputs import Targets, fit_scaling, net_plan
+from app.ml.plan.node import Plan
 from app.spec.learners import MlpSpec
 
 # Every step moves every weight, so a net reads only the commonest levels.

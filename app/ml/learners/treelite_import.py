@@ -5,9 +5,9 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Ints, Ints2D
 from app.ml.data.batch import NUMERIC
 from app.ml.kernels import tree_import
-from app.ml.kernels.compiling import Ints, Ints2D
 from app.ml.kernels.tree_layout import CODES, MISSING_CODE, OTHER_CODE
 from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.inputs import Targets
@@ -18,7 +18,7 @@ _CATEGORICAL_TEST = 2
 _LESS_THAN = 2
 
 
-class _Trees:
+class _TreeliteNodes:
     """Each field of a Treelite model's nodes, with all its trees end to end."""
 
     def __init__(self, model: Any) -> None:
@@ -33,7 +33,7 @@ class _Trees:
 
 def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
     """The model's raw scores as a plan over the table's features and outputs."""
-    trees, header = _Trees(model), model.get_header_accessor()
+    trees, header = _TreeliteNodes(model), model.get_header_accessor()
     sample, starts = columns.sample, np.cumsum([0, *map(len, trees.by_tree("cleft"))])
     nodes, levels = _nodes(trees, starts, columns)
     levels = _undo_orders(nodes, levels, columns)
@@ -54,7 +54,9 @@ def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
     )
 
 
-def _nodes(trees: _Trees, starts: Ints, columns: Columns) -> tuple[Ints2D, Ints]:
+def _nodes(
+    trees: _TreeliteNodes, starts: Ints, columns: Columns
+) -> tuple[Ints2D, Ints]:
     nodes = np.zeros((starts[-1], tree_import.COLUMNS), np.int64)
     nodes[:, tree_import.LEFT] = trees["cleft"]
     nodes[:, tree_import.RIGHT] = trees["cright"]
@@ -62,7 +64,7 @@ def _nodes(trees: _Trees, starts: Ints, columns: Columns) -> tuple[Ints2D, Ints]
     limits = trees["threshold"].astype(float)
     limits = np.where(trees["cmp"] == _LESS_THAN, np.ceil(limits) - 1, np.floor(limits))
     nodes[:, tree_import.THRESHOLD] = limits.clip(0, CODES - 1)
-    nodes[:, tree_import.CROWD] = _crowd_side(trees, nodes, starts)
+    nodes[:, tree_import.MAJORITY] = _crowd_side(trees, nodes, starts)
     nodes[:, tree_import.SIDE] = _missing_side(trees, nodes, columns)
     is_set = trees["node_type"] == _CATEGORICAL_TEST
     if not is_set.any():
@@ -91,7 +93,9 @@ def _undo_orders(nodes: Ints2D, levels: Ints, columns: Columns) -> Ints:
     return levels
 
 
-def _crowd_side(trees: _Trees, nodes: Ints2D, starts: Ints) -> NDArray[np.bool_]:
+def _crowd_side(
+    trees: _TreeliteNodes, nodes: Ints2D, starts: Ints
+) -> NDArray[np.bool_]:
     """Whether more of each split's rows went right."""
     sizes = trees["sum_hess"]
     if len(sizes) != len(nodes):
@@ -103,7 +107,7 @@ def _crowd_side(trees: _Trees, nodes: Ints2D, starts: Ints) -> NDArray[np.bool_]
     return np.asarray(sizes[right] > sizes[left])
 
 
-def _missing_side(trees: _Trees, nodes: Ints2D, columns: Columns) -> Ints:
+def _missing_side(trees: _TreeliteNodes, nodes: Ints2D, columns: Columns) -> Ints:
     """1 where missing values go right.
 
     For a feature that had no gaps, the libraries send them to one end of its range, as
@@ -113,4 +117,4 @@ def _missing_side(trees: _Trees, nodes: Ints2D, columns: Columns) -> Ints:
     # A category's gap reached the library as its lowest code, and not as NaN.
     learnt_right = (trees["default_left"] == 0) & (space.levels[features] == NUMERIC)
     had_gaps = columns.first_rows[features, MISSING_CODE] >= 0
-    return np.where(had_gaps, learnt_right, nodes[:, tree_import.CROWD])
+    return np.where(had_gaps, learnt_right, nodes[:, tree_import.MAJORITY])

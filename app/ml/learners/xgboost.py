@@ -7,7 +7,7 @@ import numpy as np
 import treelite
 import xgboost
 
-from app.ml.kernels.compiling import Floats2D
+from app.ml.arrays import Floats2D
 from app.ml.learners.booster_matrix import Columns
 from app.ml.learners.boosting import Problem, start_booster
 from app.spec.learners import XGBoostSpec

@@ -8,8 +8,8 @@ from typing import Any, get_args
 import numpy as np
 from scipy.special import pdtr
 
-from app.ml.kernels.compiling import Bytes2D, Floats, Floats2D, Ints
-from app.ml.kernels.network import SMALLEST_PROBABILITY
+from app.ml.arrays import Bytes2D, Floats, Floats2D, Ints
+from app.ml.kernels.combining import SMALLEST_PROBABILITY
 from app.ml.kernels.resampling import area_under_roc, sum_by_key
 from app.ml.plan.model import choose_classes
 from app.ml.recipe.options import ClassMetric, Metric, NumberMetric

@@ -3,9 +3,9 @@
 import numpy as np
 from scipy.special import chdtrc
 
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
 from app.ml.inspection.results import ColumnDrift
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.kernels.tree_layout import MISSING_CODE
 from app.ml.plan.model import Model
 

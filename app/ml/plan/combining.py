@@ -6,9 +6,10 @@ from functools import cached_property
 
 import numpy as np
 
-from app.ml.data.batch import Batch, Binning, Plan
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.kernels.network import softmax, weighted_median
+from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.data.batch import Batch, Binning
+from app.ml.kernels.combining import softmax, weighted_median
+from app.ml.plan.node import Plan
 
 # What it costs to call one member, in microseconds.
 _CALL = 0.5

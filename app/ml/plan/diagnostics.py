@@ -5,8 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.data.batch import Batch, Binning, Plan
-from app.ml.kernels.compiling import Bytes2D, Floats, Floats2D, Ints
+from app.ml.arrays import Bytes2D, Floats, Floats2D, Ints
+from app.ml.data.batch import Batch, Binning
+from app.ml.plan.node import Plan
 from app.tabular.fields import Field
 
 

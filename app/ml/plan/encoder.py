@@ -3,9 +3,9 @@
 from dataclasses import dataclass
 from functools import cached_property
 
+from app.ml.arrays import Floats2D, Ints
 from app.ml.data.batch import Batch, Binning
-from app.ml.kernels.compiling import Floats2D, Ints
-from app.ml.kernels.encoding import derive
+from app.ml.kernels.calendar import calendar_parts
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,5 +22,5 @@ class Encoder:
 
     def batch(self, values: Floats2D) -> Batch:
         if self._has_parts:
-            values = derive(values, self.sources, self.parts)
+            values = calendar_parts(values, self.sources, self.parts)
         return Batch(values, self.space)

@@ -8,8 +8,8 @@ from typing import NamedTuple
 import numpy as np
 
 from app.errors import InvalidInputError
+from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
 from app.ml.data.batch import Batch
-from app.ml.kernels.compiling import Floats, Floats2D, Ints, Ints2D
 from app.ml.kernels.tree_layout import FEATURE_MASK, SET_SHIFT
 from app.ml.kernels.tree_traversal import (
     FIRST_VALUE,
@@ -44,7 +44,7 @@ class Forest:
     leaves, which need no row in `values`.
     """
 
-    words: Ints  # see kernels.layout
+    words: Ints  # see kernels.tree_layout
     index: Ints2D  # for each tree: ROOT, FIRST_VALUE, OUTPUT
     weights: Floats
     values: Floats2D

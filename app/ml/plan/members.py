@@ -6,12 +6,13 @@ from typing import Self
 
 import numpy as np
 
-from app.ml.data.batch import Batch, Plan
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
-from app.ml.kernels.network import softmax, weighted_median
+from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.data.batch import Batch
+from app.ml.kernels.combining import softmax, weighted_median
 from app.ml.kernels.tree_traversal import OUTPUT, ROOT
 from app.ml.plan.combining import Blend, Median, Softmax, Stack
 from app.ml.plan.forest import Forest
+from app.ml.plan.node import Plan
 from app.spec.bags import as_bagging
 from app.spec.learners import Boosts
 from app.spec.node import Node

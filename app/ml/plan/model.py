@@ -7,10 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.data.batch import Plan
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.plan.diagnostics import TrainingDiagnostics
 from app.ml.plan.encoder import Encoder
+from app.ml.plan.node import Plan
 from app.spec.values import Label
 from app.tabular.fields import Field
 from app.tabular.rows.reader import RowReader

@@ -4,8 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
 from app.ml.data.batch import Batch
-from app.ml.kernels.compiling import Floats, Floats2D, Ints, Ints2D
 from app.ml.kernels.neighbours import find_nearest
 from app.ml.kernels.network import apply_layer, find_slots, scale_numbers
 

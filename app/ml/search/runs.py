@@ -5,14 +5,14 @@ A run's plan after so many rounds is the one that `fit` gives for `with_rounds`.
 
 from typing import Protocol
 
+from app.ml.arrays import Floats2D
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.data.sample import Sample
 from app.ml.ensembles.bagging import Bag, fit_member
 from app.ml.fitting import constant_plan, fit
-from app.ml.kernels.compiling import Floats2D
 from app.ml.learners.boosting import Boosting
 from app.ml.learners.mlp import Mlp
+from app.ml.plan.node import Plan
 from app.spec.bags import as_bagging
 from app.spec.learners import Boosts, GrowsForest, MlpSpec
 from app.spec.nodes import AnyNode

@@ -2,9 +2,9 @@
 
 import numpy as np
 
+from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
 from app.ml.inspection.staged_errors import across_folds
-from app.ml.kernels.compiling import Floats, Ints
 from app.ml.loading import TrainingData
 from app.ml.metrics.scoring import Scored
 from app.ml.monitoring.drift import count_codes

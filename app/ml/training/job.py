@@ -9,9 +9,9 @@ from pydantic import TypeAdapter
 
 import app.ml.fitters  # noqa: F401
 from app.errors import Notice
+from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.source import Source
-from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.loading import TrainingData, load_training_data
 from app.ml.metrics.scoring import Scored, estimates
 from app.ml.plan.model import Model

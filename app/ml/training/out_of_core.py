@@ -14,13 +14,13 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
+from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
-from app.ml.data.batch import Batch, Plan
+from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample, Table
 from app.ml.data.source import Source
 from app.ml.ensembles.bagging import Bag, draws_of
 from app.ml.fitting import fit
-from app.ml.kernels.compiling import Floats, Ints
 from app.ml.loading import (
     TrainingData,
     read_rows_at,
@@ -28,6 +28,7 @@ from app.ml.loading import (
     weights_of,
     with_classes,
 )
+from app.ml.plan.node import Plan
 from app.ml.recipe.memory import reads_values
 from app.ml.recipe.resolving import Recipe
 from app.ml.validation.methods import most_scored_rows, require_scores, splits_for

@@ -2,12 +2,12 @@
 
 import numpy as np
 
+from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
 from app.ml.data.batch import NUMERIC
 from app.ml.data.binning import binned
 from app.ml.data.sample import Sample, Table
 from app.ml.fitting import fit
-from app.ml.kernels.compiling import Floats, Floats2D
 from app.ml.plan.diagnostics import Conformal, ErrorScale
 from app.ml.validation.splits import at_most, holdout
 from app.spec.learners import RandomForestSpec

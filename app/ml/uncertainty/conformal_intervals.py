@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.ml.kernels.compiling import Floats2D
+from app.ml.arrays import Floats2D
 from app.ml.plan.diagnostics import Conformal
 from app.ml.plan.model import Model, choose_classes
 

@@ -5,8 +5,8 @@ from dataclasses import replace
 import numpy as np
 from scipy.optimize import minimize_scalar
 
-from app.ml.kernels.compiling import Floats
-from app.ml.kernels.network import SMALLEST_PROBABILITY, softmax
+from app.ml.arrays import Floats
+from app.ml.kernels.combining import SMALLEST_PROBABILITY, softmax
 from app.ml.metrics.scoring import Scored
 from app.ml.recipe.options import ThresholdMetric
 

@@ -12,14 +12,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
-from app.ml.data.batch import Batch, Plan
+from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample
 from app.ml.ensembles.bagging import Bag, fit_bag
 from app.ml.ensembles.dividing import divides
 from app.ml.fitting import fit
-from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.plan.members import Ensemble, StagedOutputs
+from app.ml.plan.node import Plan
 from app.ml.validation.splits import Split, at_most
 from app.spec.node import Node
 from app.spec.nodes import BaggingSpec

@@ -10,8 +10,8 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from app.ml.arrays import Floats, Ints
 from app.ml.data.sample import Sample
-from app.ml.kernels.compiling import Floats, Ints
 
 
 class Split(NamedTuple):

@@ -13,7 +13,11 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.kernels.compiling import Codes, Floats, Ints, ix, stage, step, summing_step
+from app.ml.arrays import Codes, Floats, Ints
+from app.ml.kernels.compiling import ix, stage, step, summing_step
+from app.ml.kernels.tree_layout import (
+    set_length,
+)
 from app.ml.kernels.vectors import Vector, prefetch
 
 NO_GAIN = -1.0
@@ -46,7 +50,7 @@ class FeatureSet(NamedTuple):
 class TreeNode(NamedTuple):
     start: int
     size: int
-    labels: int  # 0 on the regression path; `lanes` asks only whether it is
+    labels: int  # 0 on the regression path; `simd_splitter` asks only if it is
     weight: float
     total: float  # the sum of `centred`, or of the squared class weights
     impurity: float  # the gain of a perfect split
@@ -83,7 +87,7 @@ def new_work(
         np.empty(size),
         np.empty(size if classes > 2 else 0, np.int64),
         np.empty(classes),
-        np.empty(most_bins + 63 >> 6, np.int64),
+        np.empty(set_length(most_bins), np.int64),
         np.full(1, seed, np.uint64),
         min_leaf,
         is_weighted,
@@ -109,15 +113,15 @@ def no_split() -> NodeSplit:
 
 
 @step
-def below(work: Workspace, bound: int) -> int:
-    """A random number under `bound`, from the top bits of a linear congruence."""
+def random_below(work: Workspace, bound: int) -> int:
+    """A random number under `bound`, from a linear congruential generator."""
     state = work.random[0] * ix(6364136223846793005) + ix(1442695040888963407)
     work.random[0] = state
     return int(np.int64(state >> ix(33)) * bound >> 31)
 
 
 @summing_step
-def survey_numbers(work: Workspace, start: int, size: int) -> TreeNode:
+def summarise_numbers(work: Workspace, start: int, size: int) -> TreeNode:
     first = work.targets[ix(start)]
     weight = total = squares = squared_weights = 0.0
     for i in range(size):
@@ -133,7 +137,7 @@ def survey_numbers(work: Workspace, start: int, size: int) -> TreeNode:
 
 
 @step
-def survey_classes(work: Workspace, start: int, size: int) -> TreeNode:
+def summarise_classes(work: Workspace, start: int, size: int) -> TreeNode:
     labels = i = 0
     squared_weights = 0.0
     while i < size:
@@ -162,7 +166,7 @@ def is_pure(work: Workspace, start: int, size: int, classes: int) -> bool:
 
 
 @step
-def fetch_ahead(work: Workspace, place: int, column: int) -> None:
+def prefetch_row(work: Workspace, place: int, column: int) -> None:
     """A node's rows lie scattered, so ask early for one that comes after this."""
     prefetch(work.codes, work.offsets[ix(place + AHEAD)] + column)
 
@@ -178,7 +182,7 @@ def draw_batch(
     """
     ids, wanted, taken = features.ids, max(features.per_split, drawn + 1), 0
     while drawn < wanted and taken < most:
-        pick = ix(drawn + below(work, len(ids) - drawn))
+        pick = ix(drawn + random_below(work, len(ids) - drawn))
         feature = ids[pick]
         ids[pick] = ids[ix(drawn)]
         ids[ix(drawn)] = features.batch[ix(taken)] = feature
@@ -191,17 +195,17 @@ def draw_batch(
 def number_gain(node: TreeNode, weight: Vector, total: Vector) -> Vector:
     """The fall in squared error if this much weight and target go left."""
     excess = total * node.weight - node.total * weight
-    return excess * excess / (weight * rest_of(node, weight) * node.weight)
+    return excess * excess / (weight * right_weight(node, weight) * node.weight)
 
 
 @step
-def rest_of(node: TreeNode, weight: Vector) -> Vector:
+def right_weight(node: TreeNode, weight: Vector) -> Vector:
     # The floor is for weights so uneven that the right side rounds to nothing.
     return max(node.weight - weight, node.weight * 1e-14)
 
 
 @step
-def between(low: int, high: int) -> int:
+def midpoint(low: int, high: int) -> int:
     """The threshold midway between two neighbouring codes."""
     return (low + high - 1) >> 1 if low else 0
 
@@ -215,7 +219,7 @@ def partition(
     missing = int(split.missing_right)
     for i in range(start, start + size):
         offset = work.offsets[ix(i)]
-        fetch_ahead(work, i, column)
+        prefetch_row(work, i, column)
         code = np.int64(work.codes[ix(offset + column)])
         if split.threshold < 0:
             goes_right = work.right_set[ix(code >> 6)] >> (code & 63) & 1

@@ -5,22 +5,13 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.kernels.compiling import (
-    Codes,
-    Floats,
-    Floats2D,
-    Ints,
-    ix,
-    kernel,
-    stage,
-    step,
-)
-from app.ml.kernels.growing.histograms import (
+from app.ml.arrays import Codes, Floats, Floats2D, Ints
+from app.ml.kernels.compiling import ix, kernel, stage, step
+from app.ml.kernels.growing.histogram_splitter import (
     Histograms,
     new_histograms,
     search_histograms,
 )
-from app.ml.kernels.growing.lanes import Lanes, new_lanes, search_columns, search_rows
 from app.ml.kernels.growing.node import (
     FeatureSet,
     NodeSplit,
@@ -30,16 +21,22 @@ from app.ml.kernels.growing.node import (
     new_work,
     no_split,
     partition,
-    survey_classes,
-    survey_numbers,
+    summarise_classes,
+    summarise_numbers,
+)
+from app.ml.kernels.growing.simd_splitter import (
+    Lanes,
+    new_lanes,
+    search_columns,
+    search_rows,
 )
 from app.ml.kernels.tree_layout import (
     CODES,
-    JUMP_SHIFT,
-    MISSING_SHIFT,
-    SET_SHIFT,
-    TEST_SHIFT,
     WIDEST_BY_ROW,
+    leaf_word,
+    set_length,
+    set_word,
+    threshold_word,
 )
 from app.ml.kernels.vectors import LANES
 
@@ -95,10 +92,10 @@ def _find_split(
     )  # Lanes add up classes anew.
     by_histograms = not in_place and not at_random
     if by_histograms and classes > 2:
-        node = survey_classes(work, start, size)
+        node = summarise_classes(work, start, size)
         classes = node.labels
     if not classes or (by_histograms and classes == 2):
-        node = survey_numbers(work, start, size)
+        node = summarise_numbers(work, start, size)
     if in_place:
         found = search_rows(work, lanes, features, node, constants, at_random)
     elif at_random:
@@ -140,16 +137,16 @@ def _grow(work: Workspace, search: _Search, tree: _Tree) -> tuple[int, int, bool
             other = start + half if start < half else start - half
             column = split.feature * features.stride
             left, start = partition(work, start, size, column, split, other), other
-            word = split.feature | used - at << JUMP_SHIFT
             if split.threshold < 0:
-                word |= 1 << SET_SHIFT
-                set_words = features.bins[ix(split.feature)] + 63 >> 6
+                word = set_word(split.feature, used - at)
+                set_words = set_length(features.bins[ix(split.feature)])
                 for i in range(set_words):
                     tree.words[used + 2 + i] = work.right_set[i]
             else:
                 missing, set_words = int(split.missing_right), 0
-                word |= missing << MISSING_SHIFT
-                word |= split.threshold - missing << TEST_SHIFT
+                word = threshold_word(
+                    split.feature, used - at, split.threshold, missing
+                )
             tree.words[ix(at)] = word
             at, depth = used, depth + 1
             used, set_room = used + 2 + set_words, set_room - set_words
@@ -162,7 +159,7 @@ def _grow(work: Workspace, search: _Search, tree: _Tree) -> tuple[int, int, bool
         else:
             tree.leaf_rows[ix(leaves), 0], tree.leaf_rows[ix(leaves), 1] = start, size
             leaf, leaves = tree.classes + leaves, leaves + 1
-        tree.words[ix(at)] = CODES + leaf << TEST_SHIFT
+        tree.words[ix(at)] = leaf_word(leaf)
     return used, leaves, set_room < len(tree.words) // 2
 
 

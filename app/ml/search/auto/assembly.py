@@ -9,13 +9,14 @@ from functools import partial
 
 import numpy as np
 
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
-from app.ml.data.batch import Batch, Plan
+from app.ml.data.batch import Batch
 from app.ml.ensembles.stacking import stack
 from app.ml.ensembles.voting import vote
-from app.ml.kernels.compiling import Floats, Floats2D, Ints
 from app.ml.plan.combining import Stack
 from app.ml.plan.members import Ensemble, StagedOutputs
+from app.ml.plan.node import Plan
 from app.ml.search.auto.ensemble_selection import (
     blended,
     choose_temperature,

@@ -5,8 +5,8 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.ml.kernels.compiling import Floats, Floats2D
-from app.ml.kernels.network import SMALLEST_PROBABILITY, softmax
+from app.ml.arrays import Floats, Floats2D
+from app.ml.kernels.combining import SMALLEST_PROBABILITY, softmax
 from app.ml.metrics.scoring import Scored, loss
 from app.ml.recipe.options import Metric
 from app.ml.search.search_loss import SMOOTH_METRICS, search_loss

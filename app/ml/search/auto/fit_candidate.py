@@ -6,10 +6,10 @@ from functools import partial
 
 import numpy as np
 
+from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
-from app.ml.data.batch import Plan
 from app.ml.ensembles.bagging import Bag
-from app.ml.kernels.compiling import Floats, Floats2D
+from app.ml.plan.node import Plan
 from app.ml.search.auto.folds import Folds
 from app.ml.search.runs import Run, most_rounds, start, with_rounds
 from app.ml.search.search_loss import search_loss

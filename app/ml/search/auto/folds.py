@@ -5,10 +5,10 @@ from dataclasses import dataclass
 import numpy as np
 
 from app.errors import InvalidInputError
+from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.ensembles.bagging import draw_member
-from app.ml.kernels.compiling import Floats2D, Ints
 from app.ml.metrics.scoring import Scored
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.validation.methods import most_scored_rows, splits_for

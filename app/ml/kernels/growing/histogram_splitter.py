@@ -4,27 +4,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.kernels.compiling import (
-    Floats,
-    Ints,
-    ix,
-    lowest_bit,
-    stage,
-    step,
-    summing_step,
-)
+from app.ml.arrays import Floats, Ints
+from app.ml.kernels.compiling import ix, lowest_bit, stage, step, summing_step
 from app.ml.kernels.growing.node import (
     NO_GAIN,
     FeatureSet,
     NodeSplit,
     TreeNode,
     Workspace,
-    between,
     draw_batch,
-    fetch_ahead,
+    midpoint,
     no_split,
     number_gain,
-    rest_of,
+    prefetch_row,
+    right_weight,
 )
 from app.ml.kernels.tree_layout import CODES
 from app.ml.kernels.vectors import add_pair
@@ -93,7 +86,7 @@ def _add_rows(
 ) -> None:
     for i in range(node.size):
         offset, w = work.offsets[ix(node.start + i)], work.weights[ix(node.start + i)]
-        fetch_ahead(work, node.start + i, columns[0])
+        prefetch_row(work, node.start + i, columns[0])
         label, value = (work.labels[i], 0.0) if by_label else (0, work.centred[i])
         for lane, column in enumerate(columns):
             if lane < count:
@@ -175,7 +168,7 @@ def _class_gain(
         weight += left
         left_squares += left * left
         right_squares += (work.class_weights[label] - left) ** 2
-    rest = rest_of(node, weight)
+    rest = right_weight(node, weight)
     gain = left_squares / weight + right_squares / rest - node.total / node.weight
     return max(gain, 0.0), weight
 
@@ -226,18 +219,18 @@ def _best_threshold(
     feature: int,
 ) -> NodeSplit:
     gain, place, weight = _scan(work, own, node, sums, 0, found - 1)
-    # With no missing value here, one that comes later follows the crowd.
+    # With no missing value here, a later one goes with the majority of rows.
     missing_right = own.present[0] != 0 and 2 * weight < node.weight
     if own.present[0] == 0:
         other_gain, other_place, _ = _scan(work, own, node, sums, 1, found - 1)
         if other_gain > gain:
             gain, place, missing_right = other_gain, other_place, True
     low, high = own.present[ix(place)], own.present[ix(place + 1)]
-    return NodeSplit(gain, feature, between(low, high), missing_right)
+    return NodeSplit(gain, feature, midpoint(low, high), missing_right)
 
 
 @step
-def _rate_levels(
+def _level_means(
     work: Workspace, own: Histograms, node: TreeNode, sums: Floats, found: int
 ) -> float:
     """Set each level's sort key, and return the gain of parting all the levels."""
@@ -286,29 +279,29 @@ def _best_set(
     node: TreeNode,
     sums: Floats,
     found: int,
-    rival: float,
+    best_gain: float,
 ) -> float:
     """The gain of the best subset of levels; written to `right_set` if it wins.
 
-    Free choice among many levels finds a gain in pure noise, so each level beyond
-    the second is charged what it would bring by chance.
+    Levels are sorted by mean target and cut once (Fisher 1958). That finds a gain in
+    pure noise, so each level beyond the second is penalised by its gain by chance.
     """
-    charge = (found - 2) * node.noise
-    if _rate_levels(work, own, node, sums, found) - charge <= rival:
+    penalty = (found - 2) * node.noise
+    if _level_means(work, own, node, sums, found) - penalty <= best_gain:
         return NO_GAIN
     _sort_levels(own, found)
     gain, place, weight = _scan(work, own, node, sums, 0, found - 1)
-    if gain < 0 or gain - charge <= rival:
+    if gain < 0 or gain - penalty <= best_gain:
         return NO_GAIN
-    # Levels that this node has not seen follow the crowd.
-    crowd_right = 2 * weight < node.weight
+    # Levels that this node has not seen go with the majority of rows.
+    majority_right = 2 * weight < node.weight
     for word in range(len(work.right_set)):
-        work.right_set[word] = -1 if crowd_right else 0
+        work.right_set[word] = -1 if majority_right else 0
     for i in range(found):
-        if (i > place) != crowd_right:
+        if (i > place) != majority_right:
             code = own.present[i]
             work.right_set[ix(code >> 6)] ^= 1 << (code & 63)
-    return gain - charge
+    return gain - penalty
 
 
 @step

@@ -1,33 +1,27 @@
-"""Splits sought in sixteen features at once, with a row's codes in one vector.
+"""Split search in sixteen features at once (SIMD), with a row's codes in one vector.
 
-One pass over a node rates a cut in each. For extra trees that is a random one. A tiny
-node tries each of its rows' own codes, which costs less than histograms do.
+One pass over a node's rows gives the gain of one threshold in each feature. For extra
+trees that threshold is random. A tiny node tries each of its rows' codes in turn, which
+costs less than building histograms.
 """
 
 from typing import Any, NamedTuple
 
 import numpy as np
 
-from app.ml.kernels.compiling import (
-    Codes,
-    Ints,
-    bit_count,
-    ix,
-    lowest_bit,
-    stage,
-    step,
-)
+from app.ml.arrays import Codes, Ints
+from app.ml.kernels.compiling import bit_count, ix, lowest_bit, stage, step
 from app.ml.kernels.growing.node import (
     NO_GAIN,
     FeatureSet,
     NodeSplit,
     TreeNode,
     Workspace,
-    below,
-    between,
     draw_batch,
+    midpoint,
     no_split,
     number_gain,
+    random_below,
 )
 from app.ml.kernels.tree_layout import CODES
 from app.ml.kernels.vectors import (
@@ -72,7 +66,7 @@ class _Ranges(NamedTuple):
 
 
 class _Cuts(NamedTuple):
-    """A code goes left if `code - missing <= limit`, as in `layout`."""
+    """A code goes left if `code - missing <= limit`, as in `tree_layout`."""
 
     missing: Vector
     limit: Vector
@@ -82,7 +76,7 @@ class _Cuts(NamedTuple):
 def new_lanes(work: Workspace, gathered_rows: int) -> Lanes:
     draws = np.empty(_DRAWS + LANES, np.uint16)
     for i in range(len(draws)):
-        draws[i] = below(work, 1 << 16)
+        draws[i] = random_below(work, 1 << 16)
     gathered = np.zeros(gathered_rows * LANES, np.uint16)
     offsets = np.arange(0, len(gathered), LANES)
     return Lanes(draws, gathered, offsets)
@@ -105,28 +99,28 @@ def _ranges(block: _Block, node: TreeNode) -> _Ranges:
 
 
 @step
-def _rate(
+def _gains(
     work: Workspace, block: _Block, node: TreeNode, cuts: _Cuts
 ) -> tuple[Vector, Vector]:
-    """The share of the impurity that each cut removes, and how far it leans right."""
+    """The share of the impurity that each cut removes; its right less left weight."""
     if node.size == 2:  # Any cut that parts the two is perfect.
         excess = work.weights[ix(node.start + 1)] - work.weights[ix(node.start)]
-        lean = where(_goes_left(block, 0, cuts), np.float32(excess), -excess)
+        right_excess = where(_goes_left(block, 0, cuts), np.float32(excess), -excess)
         gain = broadcast(np.float32(1))
     elif node.labels:
-        gain, lean = _rate_classes(work, block, node, cuts)
+        gain, right_excess = _gini_gains(work, block, node, cuts)
     else:
-        gain, lean = _rate_numbers(work, block, node, cuts)
+        gain, right_excess = _variance_gains(work, block, node, cuts)
     if work.min_leaf > 1:
         rows = broadcast(np.uint32(0))
         for i in range(node.size):
             rows += where(_goes_left(block, i, cuts), np.uint32(1), 0)
         gain = where(min(rows, node.size - rows) < work.min_leaf, NO_GAIN, gain)
-    return gain, lean
+    return gain, right_excess
 
 
 @step
-def _rate_numbers(
+def _variance_gains(
     work: Workspace, block: _Block, node: TreeNode, cuts: _Cuts
 ) -> tuple[Vector, Vector]:
     weight = total = broadcast(0.0)
@@ -147,7 +141,7 @@ def _rate_numbers(
 
 
 @step
-def _rate_classes(
+def _gini_gains(
     work: Workspace, block: _Block, node: TreeNode, cuts: _Cuts
 ) -> tuple[Vector, Vector]:
     """Gini impurity is the weight of the pairs of unlike rows over that of the rows.
@@ -201,7 +195,7 @@ def _goes_left(block: _Block, i: int, cuts: _Cuts) -> Vector:
 @step
 def _random_cuts(work: Workspace, own: Lanes, ranges: _Ranges) -> _Cuts:
     """Where only one code is known, the cut parts it from the missing ones."""
-    draws = load(own.draws, below(work, _DRAWS))
+    draws = load(own.draws, random_below(work, _DRAWS))
     low, high = ranges.lowest_known, ranges.highest
     threshold = where(low < high, low + share_of(high - low, draws), 0)
     missing = where((low < high) & (ranges.lowest == 0), draws & 1, 0)
@@ -212,27 +206,30 @@ def _random_cuts(work: Workspace, own: Lanes, ranges: _Ranges) -> _Cuts:
 def _best_cuts(
     work: Workspace, block: _Block, node: TreeNode, ranges: _Ranges, wanted: int
 ) -> tuple[Vector, Vector, _Cuts]:
-    """Each lane's highest gain among cuts at the rows' codes, its lean, and cut."""
-    gains = leans = broadcast(np.float32(NO_GAIN))
+    """Each lane's best cut among the rows' codes, after its `_gains`."""
+    gains = right_excesses = broadcast(np.float32(NO_GAIN))
     best = _Cuts(ranges.lowest, ranges.lowest)
     for side in range(2 if bits_of(ranges.lowest == 0) & wanted else 1):
         missing = where(ranges.lowest == 0, np.uint16(side), 0)
         for i in range(node.size):
             cuts = _Cuts(missing, _row(block, i) - missing)
-            gain, lean = _rate(work, block, node, cuts)
+            gain, right_excess = _gains(work, block, node, cuts)
             better = (gain > gains) & (cuts.limit < ranges.highest - missing)
-            gains, leans = where(better, gain, gains), where(better, lean, leans)
+            gains, right_excesses = (
+                where(better, gain, gains),
+                where(better, right_excess, right_excesses),
+            )
             best = _Cuts(
                 where(better, missing, best.missing),
                 where(better, cuts.limit, best.limit),
             )
-    return gains, leans, best
+    return gains, right_excesses, best
 
 
 @step
 def _any_bit(work: Workspace, bits: int) -> int:
     """The place of one of the set bits, each as likely."""
-    skipped, place = below(work, bit_count(bits)), 0
+    skipped, place = random_below(work, bit_count(bits)), 0
     for half in (32, 16, 8, 4, 2, 1):
         lower = bit_count(bits >> place & (1 << half) - 1)
         onward = -int(skipped >= lower)
@@ -257,15 +254,20 @@ def _search_block(
         return no_split(), 0, varying
     if at_random:
         cuts = _random_cuts(work, own, ranges)
-        gains, leans = _rate(work, block, node, cuts)
+        gains, right_excesses = _gains(work, block, node, cuts)
     else:
-        gains, leans, cuts = _best_cuts(work, block, node, ranges, wanted)
+        gains, right_excesses, cuts = _best_cuts(work, block, node, ranges, wanted)
     gains = where(mask_of(wanted) & (gains >= 0.0), gains, NO_GAIN)
     gain = largest(gains) * 1.0  # as float64
     if gain == NO_GAIN:
         return no_split(), 0, varying
-    ties, lots = gains >= gain * _NEARLY, load(own.draws, below(work, _DRAWS))
-    best = lowest_bit(bits_of(ties & (lots == largest(where(ties, lots, 0)))))
+    ties, tie_breaks = (
+        gains >= gain * _NEARLY,
+        load(own.draws, random_below(work, _DRAWS)),
+    )
+    best = lowest_bit(
+        bits_of(ties & (tie_breaks == largest(where(ties, tie_breaks, 0))))
+    )
     missing = int(np.int64(lane(cuts.missing, best)))
     threshold = int(np.int64(lane(cuts.limit, best))) + missing
     if not at_random:
@@ -273,10 +275,10 @@ def _search_block(
         for i in range(node.size):
             code = int(np.int64(block.codes[ix(block.offsets[i] + block.first + best)]))
             above = min(above, code if code > threshold else CODES)
-        threshold = between(threshold, above)
-    # With no missing value here, one that comes later follows the crowd.
-    crowd_right = lane(leans, best) > 0
-    missing_right = missing > 0 if lane(ranges.lowest, best) == 0 else crowd_right
+        threshold = midpoint(threshold, above)
+    # With no missing value here, a later one goes with the majority of rows.
+    majority_right = lane(right_excesses, best) > 0
+    missing_right = missing > 0 if lane(ranges.lowest, best) == 0 else majority_right
     return (
         NodeSplit(gain, best, threshold, missing_right),
         bit_count(bits_of(ties)),
@@ -286,10 +288,10 @@ def _search_block(
 
 @step
 def _draw_bits(work: Workspace, features: FeatureSet) -> int:
-    """A bit for each of `per_split` features, by Floyd's way to draw a subset."""
+    """A bit for each of `per_split` features, by Floyd's sampling algorithm."""
     ids, bits = features.ids, 0
     for last in range(len(ids) - features.per_split, len(ids)):
-        pick = ids[ix(below(work, last + 1))]
+        pick = ids[ix(random_below(work, last + 1))]
         bits |= 1 << (ids[ix(last)] if bits >> pick & 1 else pick)
     return bits
 
@@ -307,7 +309,7 @@ def search_rows(
 
     `constants` must also have a bit for each other feature that the tree may not use.
     """
-    best, rivals, offsets = no_split(), 0, work.offsets[node.start :]
+    best, tied, offsets = no_split(), 0, work.offsets[node.start :]
     everything = (1 << len(features.bins)) - 1
     wanted = everything & ~constants
     if features.per_split < len(features.ids):
@@ -324,8 +326,8 @@ def search_rows(
             left ^= lanes << first
             if ties and split.gain >= best.gain * _NEARLY:
                 # Of equal splits, each must have the same chance.
-                rivals = ties + (rivals if split.gain * _NEARLY <= best.gain else 0)
-                if rivals == ties or below(work, rivals) < ties:
+                tied = ties + (tied if split.gain * _NEARLY <= best.gain else 0)
+                if tied == ties or random_below(work, tied) < ties:
                     best = _of_feature(split, first + split.feature)
         if wanted & ~constants or not everything & ~constants:
             return best, constants
