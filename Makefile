@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# orjson and ONNX Runtime have no build for a later Python than this file names.
+PYTHON_VERSION := $(shell cat .python-version)
+PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
 PYTEST ?= -n 2 --dist loadgroup
 # Without cached bytecode, every server and worker takes twice as long to start.
@@ -31,7 +33,7 @@ openapi: .venv/.runtime
 
 # Pins the newest versions that pyproject.toml allows.
 constraints: $(BIN)/uv
-	$(BIN)/uv pip compile --quiet --universal --python-version 3.11 --all-extras \
+	$(BIN)/uv pip compile --quiet --universal --python-version $(PYTHON_VERSION) --all-extras \
 		--upgrade --no-header --no-annotate pyproject.toml -o constraints.txt
 
 .venv/.runtime: pyproject.toml constraints.txt | $(BIN)/uv
@@ -43,8 +45,8 @@ constraints: $(BIN)/uv
 	@touch $@ .venv/.runtime
 
 $(BIN)/uv:
-	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 11) and \
-		'Covey needs Python 3.11 or later. Name one: make PYTHON=python3.12')"
+	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 14) and \
+		'Covey needs Python 3.14. Name one: make PYTHON=/path/to/python3.14')"
 	@$(PYTHON) -c "import sys; from ctypes.util import find_library as find; \
 		from glob import glob; \
 		sys.exit(0 if find('gomp') or find('omp') or glob('/opt/*/opt/libomp') else \

@@ -74,9 +74,9 @@ def _parser() -> argparse.ArgumentParser:
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
     def command(
-        group: "argparse._SubParsersAction[argparse.ArgumentParser]",
+        group: argparse._SubParsersAction[argparse.ArgumentParser],
         name: str,
-        run: "Callable[[Settings, argparse.Namespace], None]",
+        run: Callable[[Settings, argparse.Namespace], None],
         *flags: str,
     ) -> argparse.ArgumentParser:
         added = group.add_parser(name, help=run.__doc__, description=run.__doc__)
@@ -102,7 +102,7 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _serve(settings: "Settings", _: argparse.Namespace) -> None:
+def _serve(settings: Settings, _: argparse.Namespace) -> None:
     """Migrate the database, then answer requests and run jobs."""
     import uvicorn
 
@@ -149,7 +149,7 @@ def _serve(settings: "Settings", _: argparse.Namespace) -> None:
         )
 
 
-def _welcome(settings: "Settings") -> str:
+def _welcome(settings: Settings) -> str:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     if settings.api_key is not None:
         key = "Its admin key is the value of COVEY_API_KEY."
@@ -162,7 +162,7 @@ def _welcome(settings: "Settings") -> str:
     return f"Covey is at http://{host}:{settings.port}\n{key}"
 
 
-def _work(settings: "Settings", _: argparse.Namespace) -> None:
+def _work(settings: Settings, _: argparse.Namespace) -> None:
     """Run jobs, and answer no requests."""
     from app.jobs.worker.pool import Pool
     from app.services.backend import Backend
@@ -177,7 +177,7 @@ def _work(settings: "Settings", _: argparse.Namespace) -> None:
             time.sleep(1)
 
 
-def _migrate(settings: "Settings", _: argparse.Namespace) -> None:
+def _migrate(settings: Settings, _: argparse.Namespace) -> None:
     """Bring the database up to date."""
     from app.services.backend import Backend
 
@@ -185,28 +185,28 @@ def _migrate(settings: "Settings", _: argparse.Namespace) -> None:
     print("The database is up to date.")
 
 
-def _back_up(settings: "Settings", given: argparse.Namespace) -> None:
+def _back_up(settings: Settings, given: argparse.Namespace) -> None:
     """Copy the database and the stored files into one file. The service may run."""
     from app.services.backups import back_up
 
     _report("Backed up", back_up(settings, given.file))
 
 
-def _restore(settings: "Settings", given: argparse.Namespace) -> None:
+def _restore(settings: Settings, given: argparse.Namespace) -> None:
     """Bring a backup back, into an empty database."""
     from app.services.backups import restore
 
     _report("Restored", restore(settings, given.file))
 
 
-def _report(done: str, manifest: "Manifest") -> None:
+def _report(done: str, manifest: Manifest) -> None:
     print(f"{done} the database, with {len(manifest.folders):,} datasets and models.")
     if manifest.lost:
         sys.exit(f"covey: the store had lost files of: {', '.join(manifest.lost)}")
 
 
 @contextmanager
-def _keys(settings: "Settings", *, may_create: bool = False) -> Iterator["Keys"]:
+def _keys(settings: Settings, *, may_create: bool = False) -> Iterator[Keys]:
     from app.services.backend import Backend
     from app.services.keys import Keys
 
@@ -216,7 +216,7 @@ def _keys(settings: "Settings", *, may_create: bool = False) -> Iterator["Keys"]
         yield Keys(backend)
 
 
-def _create_key(settings: "Settings", given: argparse.Namespace) -> None:
+def _create_key(settings: Settings, given: argparse.Namespace) -> None:
     """Make a key, and print its secret."""
     from app.db.keys import DEFAULT_WORKSPACE
     from app.services.keys import KeyRequest
@@ -228,7 +228,7 @@ def _create_key(settings: "Settings", given: argparse.Namespace) -> None:
     print(secret)
 
 
-def _list_keys(settings: "Settings", _: argparse.Namespace) -> None:
+def _list_keys(settings: Settings, _: argparse.Namespace) -> None:
     """Print each key's id, role, workspace and name."""
     from app.db.keys import DEFAULT_WORKSPACE
     from app.db.owned import PageRequest
@@ -238,7 +238,7 @@ def _list_keys(settings: "Settings", _: argparse.Namespace) -> None:
             print(key.id, key.role, key.workspace, repr(key.name), sep="\t")
 
 
-def _revoke_key(settings: "Settings", given: argparse.Namespace) -> None:
+def _revoke_key(settings: Settings, given: argparse.Namespace) -> None:
     """Revoke a key, by its id."""
     from app.db.keys import DEFAULT_WORKSPACE
 

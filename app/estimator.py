@@ -104,7 +104,7 @@ def estimator_of(model: Model) -> CoveyClassifier | CoveyRegressor:
 def _arrow_column(cells: Any) -> pa.Array | pa.ChunkedArray:
     try:
         return pa.array(cells, from_pandas=True)
-    except (pa.ArrowException, OverflowError):
+    except pa.ArrowException, OverflowError:
         # Cells of several types are read as their text, like a file's.
         return pa.array(map(_text, cells), pa.string())
 

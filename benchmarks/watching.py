@@ -4,13 +4,10 @@ import threading
 import time
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from typing import TypeVar
 
 import psutil
 
 MEGABYTE = 10**6
-
-_Result = TypeVar("_Result")
 
 
 @contextmanager
@@ -40,7 +37,7 @@ def largest_megabytes(processes: Sequence[psutil.Process]) -> float:
     return max(sizes) / MEGABYTE
 
 
-def eventually(condition: Callable[[], _Result], seconds: float = 60) -> _Result:
+def eventually[Result](condition: Callable[[], Result], seconds: float = 60) -> Result:
     """What `condition` gives, as soon as that is true."""
     deadline = time.monotonic() + seconds
     while not (result := condition()):

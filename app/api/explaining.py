@@ -6,7 +6,6 @@ long one lets others pass, and ends when its caller leaves.
 
 from collections.abc import Callable
 from functools import partial
-from typing import TypeVar
 from weakref import WeakKeyDictionary
 
 import numpy as np
@@ -26,8 +25,6 @@ from app.serving.cache import Loaded
 from app.serving.predictions import gather
 from app.tabular.rows.reader import Rows
 
-_Result = TypeVar("_Result")
-
 _MOST_ROWS = 1000
 _MOST_MICROSECONDS = 60e6
 _MICROSECONDS_A_TURN = 50_000
@@ -36,7 +33,7 @@ _MICROSECONDS_A_TURN = 50_000
 _reports: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
 
 
-async def in_turn(runtime: Runtime, work: Callable[[], _Result]) -> _Result:
+async def in_turn[Result](runtime: Runtime, work: Callable[[], Result]) -> Result:
     return await to_thread.run_sync(work, limiter=runtime.explainers)
 
 

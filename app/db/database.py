@@ -93,7 +93,7 @@ def _url(settings: Settings) -> sa.URL:
             return url.set(drivername="postgresql+psycopg")
         if url.drivername == "sqlite" and url.database not in (None, "", ":memory:"):
             return url
-    except (sa.exc.ArgumentError, ValueError):
+    except sa.exc.ArgumentError, ValueError:
         pass
     raise CoveyError(
         "invalid_setting",

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
-from typing import Any, Generic, TypeVar
+from typing import Any
 
 from sqlalchemy import ColumnElement, Connection, Executable, Table, bindparam, select
 
@@ -16,9 +16,6 @@ class Record:
     created_at: datetime
 
 
-R = TypeVar("R", bound=Record)
-
-
 @dataclass(frozen=True)
 class PageRequest:
     limit: int
@@ -26,7 +23,7 @@ class PageRequest:
 
 
 @dataclass(frozen=True)
-class Page(Generic[R]):
+class Page[R: Record]:
     items: list[R]
     next_cursor: str | None
 
@@ -35,7 +32,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Records(Generic[R]):
+class Records[R: Record]:
     """The rows of one table, as records whose fields are named like its columns."""
 
     def __init__(self, table: Table, record: type[R], noun: str) -> None:

@@ -6,12 +6,9 @@ from concurrent.futures import FIRST_EXCEPTION, Future, wait
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import partial
-from typing import Any, Generic, Protocol, TypeVar
+from typing import Any, Protocol
 
 import numpy as np
-
-_Item = TypeVar("_Item")
-_Result = TypeVar("_Result")
 
 _WORD = (1 << 64) - 1
 # Enough pieces to even out unequal ones, and few enough that sending them costs little.
@@ -36,7 +33,7 @@ class WorkUnit:
     costs: list[float]
 
     def run(
-        self, function: Callable[[Any, "Context"], Any], report: Callable[[float], None]
+        self, function: Callable[[Any, Context], Any], report: Callable[[float], None]
     ) -> dict[int, Any]:
         whole = Context(_Job(1, lambda fraction, stage: report(fraction)), self.seed)
         results, total = {}, sum(self.costs)
@@ -58,7 +55,7 @@ class Cluster(Protocol):
 
     def start(
         self,
-        function: Callable[[Any, "Context"], Any],
+        function: Callable[[Any, Context], Any],
         pieces: Sequence[tuple[WorkUnit, Callable[[float], None]]],
     ) -> list[Future[dict[int, Any]]]:
         """Each piece comes with a listener, for every further fraction that is done."""
@@ -90,7 +87,7 @@ class Context:
     """
 
     def __init__(
-        self, job: _Job, seed: int, parent: "Context | None" = None, share: float = 1.0
+        self, job: _Job, seed: int, parent: Context | None = None, share: float = 1.0
     ) -> None:
         self.seed = seed
         self._job, self._parent, self._share = job, parent, share
@@ -104,7 +101,7 @@ class Context:
         threads: int = 1,
         on_progress: Callable[[float, str], None] = lambda fraction, stage: None,
         cluster: Cluster | None = None,
-    ) -> "Context":
+    ) -> Context:
         """`on_progress` is called often, from any thread, and may raise to cancel."""
         return cls(_Job(threads, on_progress, cluster), seed=0)
 
@@ -123,15 +120,15 @@ class Context:
         """Whether `distribute` sends its items away, where each has one thread."""
         return self._job.cluster is not None
 
-    def seeded(self, seed: int) -> "Context":
+    def seeded(self, seed: int) -> Context:
         """All of this part's work, under another seed."""
         return self.at(_mix(seed, 0))
 
-    def at(self, seed: int) -> "Context":
+    def at(self, seed: int) -> Context:
         """All of this part's work, with the very seed that another part has."""
         return Context(self._job, seed, self)
 
-    def part(self, key: int, share: float = 0.0) -> "Context":
+    def part(self, key: int, share: float = 0.0) -> Context:
         """The child named `key`, which stands for `share` of this part's work."""
         return Context(self._job, _mix(self.seed, key), self, share)
 
@@ -152,12 +149,12 @@ class Context:
     def finish(self) -> None:
         self.advance(1.0)
 
-    def map(
+    def map[Item, Result](
         self,
-        function: Callable[[_Item, "Context"], _Result],
-        items: Sequence[_Item],
+        function: Callable[[Item, Context], Result],
+        items: Sequence[Item],
         costs: Sequence[float] | None = None,
-    ) -> list[_Result]:
+    ) -> list[Result]:
         """Call `function` on each item, with `part(i)`, on whatever threads are idle.
 
         The items are all of this part's work, divided by their `costs`.
@@ -167,13 +164,13 @@ class Context:
         results = _Mapping(self._job, function, items, parts, order, spare).run()
         return [results[i] for i in range(len(items))]
 
-    def distribute(
+    def distribute[Item, Result](
         self,
-        function: Callable[[_Item, "Context"], _Result],
-        items: Sequence[_Item],
+        function: Callable[[Item, Context], Result],
+        items: Sequence[Item],
         costs: Sequence[float] | None = None,
-        divides: Callable[[_Item], bool] = lambda item: False,
-    ) -> list[_Result]:
+        divides: Callable[[Item], bool] = lambda item: False,
+    ) -> list[Result]:
         """`map`, for work that is worth sending to a cluster if the job has one.
 
         The function, items and results must pickle, and the function must change
@@ -199,7 +196,7 @@ class Context:
         results |= self._gather(futures)
         return [results[i] for i in range(len(items))]
 
-    def replicate(self, make: Callable[["Context"], _Result]) -> _Result:
+    def replicate[Result](self, make: Callable[[Context], Result]) -> Result:
         """`make(self)`, for a value too large to send: each worker makes its own."""
         value = make(self)
         if self._job.cluster is not None:
@@ -234,7 +231,7 @@ class Context:
 
     def _divide(
         self, count: int, costs: Sequence[float] | None
-    ) -> tuple[list["Context"], list[int]]:
+    ) -> tuple[list[Context], list[int]]:
         """A part for each item, and the order to take them in."""
         costs = costs or [1.0] * count
         total = sum(costs)
@@ -243,7 +240,7 @@ class Context:
         return parts, sorted(range(count), key=lambda i: -costs[i])
 
     def _piece(
-        self, items: Sequence[Any], parts: list["Context"], group: list[int]
+        self, items: Sequence[Any], parts: list[Context], group: list[int]
     ) -> tuple[WorkUnit, Callable[[float], Any]]:
         shares = [parts[i]._share for i in group]
         piece = WorkUnit(self.seed, {i: items[i] for i in group}, shares)
@@ -260,18 +257,18 @@ class Context:
         return results
 
 
-def _make_again(make: Callable[[Context], _Result], seed: int) -> _Result:
+def _make_again[Result](make: Callable[[Context], Result], seed: int) -> Result:
     return make(Context(_Job(1, lambda fraction, stage: None), seed))
 
 
-class _Mapping(Generic[_Item, _Result]):
+class _Mapping[Item, Result]:
     """One call of `map`. Maps nest, and each takes on threads as others let go."""
 
     def __init__(
         self,
         job: _Job,
-        function: Callable[[_Item, Context], _Result],
-        items: Sequence[_Item],
+        function: Callable[[Item, Context], Result],
+        items: Sequence[Item],
         parts: list[Context],
         order: list[int],
         spare_threads: threading.Semaphore,
@@ -280,12 +277,12 @@ class _Mapping(Generic[_Item, _Result]):
         self._items, self._parts = items, parts
         self._spare_threads = spare_threads
         self._waiting = order[::-1]
-        self._results: dict[int, _Result] = {}
+        self._results: dict[int, Result] = {}
         self._helpers: list[threading.Thread] = []
         self._lock = threading.Lock()
         self._working = 1
 
-    def run(self) -> dict[int, _Result]:
+    def run(self) -> dict[int, Result]:
         self._work()
         for helper in self._helpers:
             helper.join()

@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import TypeVar
 
 import numpy as np
 import pyarrow as pa
@@ -27,8 +26,6 @@ _LEVELS_OF_PART = {MONTH: 12, DAY: NUMERIC, WEEKDAY: 7, HOUR: NUMERIC}
 # Relative to their mean. Learners need weights that are positive.
 _SMALLEST_WEIGHT = 1e-12
 _MOST_PILOT_ROWS = 100_000
-
-_Rows = TypeVar("_Rows", pa.Table, pa.RecordBatch)
 
 
 @dataclass(frozen=True)
@@ -134,7 +131,7 @@ def _read(
     return rows.unify_dictionaries(), positions
 
 
-def _with_target(rows: _Rows, recipe: Recipe) -> _Rows:
+def _with_target[Rows: (pa.Table, pa.RecordBatch)](rows: Rows, recipe: Recipe) -> Rows:
     if rows[recipe.target].null_count:
         rows = rows.filter(pc.is_valid(rows[recipe.target]))
     return rows

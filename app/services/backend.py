@@ -10,7 +10,7 @@ from app.db import folders, idempotency
 from app.db.database import Connection, Database
 from app.db.idempotency import IdempotentRequest
 from app.db.migrate import migrate
-from app.db.owned import R
+from app.db.owned import Record
 from app.errors import CoveyError
 from app.settings import Settings
 from app.storage.connect import open_store
@@ -22,7 +22,7 @@ log = logging.getLogger(__name__)
 _LEASES_TO_WRITE = 4
 _SLOWEST_BYTES_PER_S = 100_000
 
-Getter = Callable[[Connection, str, str], R]
+type Getter[R] = Callable[[Connection, str, str], R]
 
 
 @dataclass(frozen=True)
@@ -40,7 +40,7 @@ class Backend:
     def close(self) -> None:
         self.database.close()
 
-    def replay(
+    def replay[R: Record](
         self, workspace: str, idempotent: IdempotentRequest | None, get: Getter[R]
     ) -> R | None:
         """What this very request has created before, if it has."""
@@ -50,7 +50,7 @@ class Backend:
             earlier = idempotency.created_id(connection, workspace, idempotent)
             return None if earlier is None else get(connection, workspace, earlier)
 
-    def create_once(
+    def create_once[R: Record](
         self,
         workspace: str,
         idempotent: IdempotentRequest | None,

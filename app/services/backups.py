@@ -152,7 +152,7 @@ def _replacing(target: Path) -> Iterator[Path]:
         try:
             with _reading(target):
                 pass
-        except (InvalidInputError, OSError):
+        except InvalidInputError, OSError:
             detail = f"{target} exists and is no backup, so it will not be replaced."
             raise ConflictError("file_exists", detail) from None
     descriptor, name = tempfile.mkstemp(".partial", f"{target.name}.", target.parent)

@@ -28,7 +28,7 @@ class Node(Strict):
         "C": "A linear model takes 'alpha', which is 1/C.",
     }
 
-    def members(self) -> Iterator[tuple[Location, "Node"]]:
+    def members(self) -> Iterator[tuple[Location, Node]]:
         """The nodes directly below this one, each with its path from here."""
         for name, value in self:
             if isinstance(value, Node):

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
 from pydantic import Field, model_validator
-from typing_extensions import TypeAliasType
 
 from app.errors import Location
 from app.spec.learners import (
@@ -28,7 +27,7 @@ class BaggingSpec(Node):
     """Copies of one learner, each fitted on a random draw of rows and features."""
 
     type: Literal["bagging"]
-    estimator: "Spec" = Field(default_factory=lambda: TreeSpec(type="tree"))
+    estimator: Spec = Field(default_factory=lambda: TreeSpec(type="tree"))
     n_estimators: Members = 10
     max_samples: Amount | None = Field(
         default=1.0, description="Rows drawn for each member: a share or a count."
@@ -58,7 +57,7 @@ class AdaBoostSpec(Node):
     """SAMME for classes and AdaBoost.R2 for regression."""
 
     type: Literal["adaboost"]
-    estimator: "Spec | None" = Field(
+    estimator: Spec | None = Field(
         default=None,
         description="By default a tree of depth 1 for classes, and 3 for regression.",
     )
@@ -83,7 +82,7 @@ class VotingSpec(Node):
     """A weighted mean or vote of unlike members."""
 
     type: Literal["voting"]
-    estimators: list["Spec"] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
+    estimators: list[Spec] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
     weights: list[Penalty] | None = None
     voting: Voting = "soft"
     temperature: Annotated[float, Field(ge=1e-4, le=100)] = Field(
@@ -117,8 +116,8 @@ class StackingSpec(Node):
     """A meta-model fitted on its members' out-of-fold predictions."""
 
     type: Literal["stacking"]
-    estimators: list["Spec"] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
-    final_estimator: "Spec" = Field(default_factory=lambda: LinearSpec(type="linear"))
+    estimators: list[Spec] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
+    final_estimator: Spec = Field(default_factory=lambda: LinearSpec(type="linear"))
     cv: Folds = Field(default=5, description="The number of folds.")
     passthrough: bool = Field(
         default=False, description="Give the meta-model the features too."
@@ -159,7 +158,7 @@ AnyNode = (
 )
 
 # A named alias becomes one named schema, which client generators need for recursion.
-Spec = TypeAliasType("Spec", Annotated[AnyNode, Field(discriminator="type")])
+type Spec = Annotated[AnyNode, Field(discriminator="type")]
 
 for _ensemble in (BaggingSpec, AdaBoostSpec, VotingSpec, StackingSpec):
     _ensemble.model_rebuild()

@@ -3,7 +3,6 @@
 from typing import Annotated, Any, Literal
 
 from pydantic import Field
-from typing_extensions import TypeAliasType
 
 from app.errors import Location
 from app.spec.node import Node, Shape
@@ -47,6 +46,4 @@ class TuneSpec(Node):
 
 
 Search = AutoSpec | TuneSpec
-RootSpec = TypeAliasType(
-    "RootSpec", Annotated[AnyNode | Search, Field(discriminator="type")]
-)
+type RootSpec = Annotated[AnyNode | Search, Field(discriminator="type")]

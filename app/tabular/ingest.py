@@ -6,7 +6,6 @@ from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import closing
 from pathlib import Path
-from typing import TypeVar
 
 import pyarrow as pa
 
@@ -29,7 +28,6 @@ from app.tabular.readers.source import (
 )
 from app.tabular.stored import incompressible, parquet_writer, row_groups
 
-T = TypeVar("T")
 # How to read each column of a file, by its place. Unnamed, empty columns are left out.
 Plan = dict[int, Field]
 
@@ -110,7 +108,7 @@ def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> Profiler | N
     return profiler
 
 
-def _ahead(items: Iterator[T]) -> Generator[T, None, None]:
+def _ahead[T](items: Iterator[T]) -> Generator[T]:
     """The same items, made on another thread while those before them are in use."""
     with ThreadPoolExecutor(1) as pool:
         coming = deque(pool.submit(next, items, None) for _ in range(2))

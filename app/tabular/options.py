@@ -62,7 +62,7 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
             return None
         try:
             "".encode(name)  # Unlike a lookup, this refuses codecs such as `zip`.
-        except (LookupError, ValueError):
+        except LookupError, ValueError:
             raise ValueError(f"{name!r} is not a known text encoding") from None
         return codecs.lookup(name).name
 

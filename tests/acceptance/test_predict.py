@@ -122,7 +122,7 @@ def test_sets_hold_the_predicted_label_and_become_columns_of_a_table(api, rows):
     path = "/v1/models/grade/predict?interval=0.99"
     answer = api.call("POST", path, {"rows": rows})
     sets = answer["sets"]
-    assert all(map(list.__contains__, sets, answer["predictions"]))
+    assert all(map(list.__contains__, sets, answer["predictions"], strict=True))
     assert max(map(len, sets)) > 1
     table = as_table(api, path, rows, "text/csv")
     for label in answer["classes"]:

@@ -91,7 +91,11 @@ def test_ninety_percent_intervals_cover_about_that(covey, name):
         )
         answer, truth = predict(covey, model, test, interval=0.9), test[problem.target]
         if problem.classifies:
-            covered.append(np.mean(list(map(list.__contains__, answer["sets"], truth))))
+            covered.append(
+                np.mean(
+                    list(map(list.__contains__, answer["sets"], truth, strict=True))
+                )
+            )
         else:
             covered.append(truth.between(answer["lower"], answer["upper"]).mean())
             assert np.std(np.subtract(answer["upper"], answer["lower"])) > 0

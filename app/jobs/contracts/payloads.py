@@ -8,7 +8,6 @@ from dataclasses import dataclass
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field
-from typing_extensions import TypeAliasType
 
 from app.errors import Notice
 from app.ml.inspection.requests import AnalysisRequest
@@ -75,13 +74,10 @@ JobKind = Literal["train", "batch_prediction", AnalysisKind]
 JobPayload = Annotated[
     TrainPayload | BatchPredictionPayload | AnalysisPayload, Field(discriminator="kind")
 ]
-JobResult = TypeAliasType(
-    "JobResult",
-    Annotated[
-        TrainResult | BatchPredictionResult | AnalysisResult,
-        Field(discriminator="kind"),
-    ],
-)
+type JobResult = Annotated[
+    TrainResult | BatchPredictionResult | AnalysisResult,
+    Field(discriminator="kind"),
+]
 
 
 @dataclass(frozen=True)

@@ -71,7 +71,7 @@ class SchedulerConnection:
                 answer: bytes = await self._client.submit(
                     entry.run_piece, entry.VERSION, parcel, key=key, fifo_timeout="0s"
                 )
-            except (OSError, CancelledError, ClosedClientError):
+            except OSError, CancelledError, ClosedClientError:
                 await asyncio.sleep(
                     _POLL_S
                 )  # The scheduler has gone, and the piece too.

@@ -3,7 +3,7 @@
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, TypeVar
+from typing import TYPE_CHECKING
 
 from app.ml.context import Context
 from app.settings import Settings
@@ -11,8 +11,6 @@ from app.storage.store import Store
 
 if TYPE_CHECKING:
     from app.jobs.dask.client import DaskCluster
-
-_Value = TypeVar("_Value")
 
 
 @dataclass(frozen=True)
@@ -23,7 +21,7 @@ class TaskContext:
     threads: int
     # Takes a fraction and a stage, from any thread. Raises once the task should stop.
     report: Callable[[float, str], None]
-    cluster: "DaskCluster | None" = None
+    cluster: DaskCluster | None = None
 
     def context(self) -> Context:
         """The whole job's context. If there is a cluster, this waits until it is up."""
@@ -32,9 +30,9 @@ class TaskContext:
         return self.cluster.context(self.threads, self.report)
 
     @contextmanager
-    def open(
-        self, opener: Callable[[Store], AbstractContextManager[_Value]]
-    ) -> Iterator[_Value]:
+    def open[Value](
+        self, opener: Callable[[Store], AbstractContextManager[Value]]
+    ) -> Iterator[Value]:
         """Something stored. A cluster's workers open it themselves if they need it."""
         with opener(self.store) as value:
             if self.cluster is not None:
@@ -42,7 +40,7 @@ class TaskContext:
             yield value
 
 
-def cluster_for(settings: Settings, job_id: str) -> "DaskCluster | None":
+def cluster_for(settings: Settings, job_id: str) -> DaskCluster | None:
     """A new job's view of the cluster, if the settings name one. It must be closed."""
     if settings.dask_scheduler is None:
         return None

@@ -128,7 +128,7 @@ def _listen(
             if isinstance(message, RunTask):
                 reporter = _Reporter(pipe)
                 runs.put((message, reporter))
-    except (EOFError, OSError):
+    except EOFError, OSError:
         pass  # The parent has gone.
     except Exception:
         log.exception("The worker could not read its order")

@@ -62,7 +62,7 @@ class Child:
     def receive(self, timeout: float) -> object | None:
         try:
             message: object = self._pipe.recv() if self._pipe.poll(timeout) else None
-        except (EOFError, OSError):
+        except EOFError, OSError:
             self.kill()
             raise ChildDiedError(_describe(self._process.returncode)) from None
         return message

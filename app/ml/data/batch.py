@@ -59,7 +59,7 @@ class Batch:
             self._codes = self.space.encode(self._values)
         return self._codes
 
-    def take(self, rows: Ints) -> "Batch":
+    def take(self, rows: Ints) -> Batch:
         return _Selection(self, rows)
 
 

@@ -58,17 +58,17 @@ class Sample:
     features: Ints
 
     @classmethod
-    def whole(cls, table: Table, weights: Floats) -> "Sample":
+    def whole(cls, table: Table, weights: Floats) -> Sample:
         features = np.arange(len(table.batch.space.levels))
         return cls(table, np.arange(len(weights)), weights, features)
 
     def __len__(self) -> int:
         return len(self.rows)
 
-    def at(self, positions: Ints) -> "Sample":
+    def at(self, positions: Ints) -> Sample:
         return replace(self, rows=self.rows[positions], weights=self.weights[positions])
 
-    def drawn(self, positions: Ints, counts: Ints) -> "Sample":
+    def drawn(self, positions: Ints, counts: Ints) -> Sample:
         if len(positions) == len(self) == counts.sum():
             return self
         weights = self.weights[positions] * counts

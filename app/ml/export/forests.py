@@ -89,7 +89,7 @@ class _TreeGroup:
     leaves: Ints  # each leaf's place in its tree's values
 
     @classmethod
-    def of(cls, forest: Forest, trees: range, space: Binning) -> "_TreeGroup":
+    def of(cls, forest: Forest, trees: range, space: Binning) -> _TreeGroup:
         index = forest.index[trees]
         ends = np.append(forest.index[:, ROOT], len(forest.words))
         words = forest.words[ends[trees.start] : ends[trees.stop]]

@@ -3,7 +3,6 @@
 from typing import Annotated, Literal
 
 from pydantic import Field
-from typing_extensions import TypeAliasType
 
 from app.limits import MAX_PREDICT_ROWS
 from app.ml.recipe.options import Metric
@@ -91,9 +90,7 @@ AnyAnalysis = (
     | PermutationImportanceRequest
     | PartialDependenceRequest
 )
-AnalysisRequest = TypeAliasType(
-    "AnalysisRequest", Annotated[AnyAnalysis, Field(discriminator="type")]
-)
+type AnalysisRequest = Annotated[AnyAnalysis, Field(discriminator="type")]
 
 
 class BootstrapRequest(Strict):

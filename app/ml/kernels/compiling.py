@@ -6,7 +6,7 @@ cache, when its module is imported, and no call ever waits for the compiler.
 
 from collections.abc import Callable
 from pathlib import Path
-from typing import Any, TypeVar, cast, get_args, get_type_hints
+from typing import Any, cast, get_args, get_type_hints
 
 import numpy as np
 from numba import config, njit, types
@@ -17,8 +17,6 @@ from app.runtime.kernel_cache import cache_folder
 config.CACHE_DIR = str(cache_folder(Path(__file__).parent))
 if config.BOUNDSCHECK:  # Numba's cache cannot tell checked code from unchecked.
     config.CACHE_DIR += "-boundscheck"
-
-_F = TypeVar("_F", bound=Callable[..., Any])
 
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
@@ -36,38 +34,38 @@ def _numba_type(hint: Any) -> Any:
     return types.Array(getattr(types, dtype), ndim, "C", readonly=not writable)
 
 
-def kernel(function: _F) -> _F:
+def kernel[F: Callable[..., Any]](function: F) -> F:
     """Compile an entry point, which Python calls and which releases the GIL."""
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
     signature = tuple(map(_numba_type, hints.values()))
-    return cast(_F, njit([signature], cache=True, **_OPTIONS)(function))
+    return cast(F, njit([signature], cache=True, **_OPTIONS)(function))
 
 
-def step(function: _F) -> _F:
+def step[F: Callable[..., Any]](function: F) -> F:
     """Compile a part of a kernel. It is inlined, and may not allocate.
 
     Without the runtime there is no counting of references to the arrays passed in,
     which otherwise costs more than a small tree node does.
     """
-    return cast(_F, njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    return cast(F, njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
 
 
-def summing_step(function: _F) -> _F:
+def summing_step[F: Callable[..., Any]](function: F) -> F:
     """A `step` whose sums may be reordered, so that they run in vector registers."""
     options = {"fastmath": {"reassoc", "nsz"}, **_OPTIONS}
-    return cast(_F, njit(forceinline=True, _nrt=False, **options)(function))
+    return cast(F, njit(forceinline=True, _nrt=False, **options)(function))
 
 
-def stage(function: _F) -> _F:
+def stage[F: Callable[..., Any]](function: F) -> F:
     """Compile a part of a kernel that is long enough to be called, and may allocate."""
     options = {"fastmath": {"reassoc", "nsz", "arcp", "contract"}, **_OPTIONS}
-    return cast(_F, njit(**options)(function))
+    return cast(F, njit(**options)(function))
 
 
-def portable(function: _F) -> _F:
+def portable[F: Callable[..., Any]](function: F) -> F:
     """A `step` that stays a plain function too, for callers in Python."""
-    return cast(_F, register_jitable(forceinline=True, _nrt=False)(function))
+    return cast(F, register_jitable(forceinline=True, _nrt=False)(function))
 
 
 def _lowest_bit(context: Any, word: Any) -> Any:

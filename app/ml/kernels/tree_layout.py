@@ -20,12 +20,8 @@ stays there. `test - CODES` is the leaf's place in the tree's values.
 Stored models depend on these numbers.
 """
 
-from typing import TypeVar
-
 from app.ml.arrays import Ints
 from app.ml.kernels.compiling import portable
-
-_Words = TypeVar("_Words", int, Ints)
 
 MISSING_CODE = 0
 OTHER_CODE = 1
@@ -64,21 +60,21 @@ def set_word(feature: int, jump: int) -> int:
 
 
 @portable
-def set_length(bins: _Words) -> _Words:
+def set_length[Words: (int, Ints)](bins: Words) -> Words:
     """How many words the bit set of a feature with so many codes takes."""
     return bins + 63 >> 6
 
 
 @portable
-def jump_of(word: _Words) -> _Words:
+def jump_of[Words: (int, Ints)](word: Words) -> Words:
     return word >> JUMP_SHIFT & FIELD_MASK
 
 
 @portable
-def leaf_place(word: _Words) -> _Words:
+def leaf_place[Words: (int, Ints)](word: Words) -> Words:
     return (word >> TEST_SHIFT) - CODES
 
 
 @portable
-def threshold_of(word: _Words) -> _Words:
+def threshold_of[Words: (int, Ints)](word: Words) -> Words:
     return (word >> TEST_SHIFT) + (word >> MISSING_SHIFT & 1)

@@ -8,7 +8,7 @@ stands for sixteen of itself. Integers have no sign, and wrap around.
 import operator
 from collections.abc import Callable
 from functools import partial
-from typing import Any, TypeAlias
+from typing import Any
 
 from llvmlite import ir
 from numba import types
@@ -23,7 +23,7 @@ from numba.extending import (
 
 LANES = 16
 
-Vector: TypeAlias = Any
+type Vector = Any
 
 
 class _Type(types.Type):  # type: ignore[misc]
@@ -52,7 +52,9 @@ def _define(function: Any, result: Callable[..., Any], emit: Any) -> None:
 
     def lower(context: Any, builder: Any, signature: Any, values: Any) -> Any:
         kind = next(kind for kind in signature.args if isinstance(kind, _Type))
-        operands = map(partial(_as, context, builder, kind), signature.args, values)
+        operands = map(
+            partial(_as, context, builder, kind), signature.args, values, strict=True
+        )
         return emit(builder, isinstance(kind.item, types.Float), *operands)
 
     type_callable(function)(lambda context: infer)
@@ -145,7 +147,9 @@ def _where(context: Any, mask: Any, then: Any, otherwise: Any) -> Any:
 
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         convert = partial(_as, context, builder, kind)
-        return builder.select(args[0], *map(convert, (then, otherwise), args[1:]))
+        return builder.select(
+            args[0], *map(convert, (then, otherwise), args[1:], strict=True)
+        )
 
     return kind(_MASK, then, otherwise), emit
 

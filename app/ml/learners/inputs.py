@@ -33,10 +33,11 @@ class Targets:
     scale: float = 1.0
 
     @classmethod
-    def of(cls, sample: Sample) -> "Targets":
+    def of(cls, sample: Sample) -> Targets:
         if sample.table.classes:
             seen = np.bincount(sample.labels) > 0
-            return cls((seen.cumsum() - 1.0)[sample.labels], np.flatnonzero(seen))
+            labels = seen.cumsum(dtype=float)[sample.labels] - 1
+            return cls(labels, np.flatnonzero(seen))
         means, scales, _ = moments(sample.targets[:, None], sample.weights)
         # A power of two rescales without rounding.
         centre, scale = float(means[0]), float(2 ** np.round(np.log2(scales[0])))

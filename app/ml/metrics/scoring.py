@@ -37,7 +37,7 @@ class Scored:
     def metrics(self) -> tuple[Metric, ...]:
         return get_args(ClassMetric if self.outputs.shape[1] > 1 else NumberMetric)
 
-    def at(self, positions: Ints) -> "Scored":
+    def at(self, positions: Ints) -> Scored:
         per_row: dict[str, Any] = {
             name: value[positions]
             for name, value in vars(self).items()

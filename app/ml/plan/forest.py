@@ -52,12 +52,12 @@ class Forest:
     has_sets: bool
 
     @classmethod
-    def of_tree(cls, words: Ints, values: Floats2D, has_sets: bool) -> "Forest":
+    def of_tree(cls, words: Ints, values: Floats2D, has_sets: bool) -> Forest:
         index, bias = np.zeros((1, 3), np.int64), np.zeros(values.shape[1])
         return cls(words, index, np.ones(1), values, bias, has_sets)
 
     @classmethod
-    def sum_of(cls, forests: Sequence["Forest"], weights: Floats) -> "Forest":
+    def sum_of(cls, forests: Sequence[Forest], weights: Floats) -> Forest:
         """One forest that adds up these, whose `values` must be equally wide."""
         trees = [len(forest.index) for forest in forests]
         sizes = np.array([(len(f.words), len(f.values)) for f in forests])
@@ -82,11 +82,11 @@ class Forest:
     def is_one_tree(self) -> bool:
         return len(self.index) == 1 and self.weights[0] == 1 and not self.bias.any()
 
-    def voting(self) -> "Forest":
+    def voting(self) -> Forest:
         """Every leaf gives all to its likeliest class."""
         return replace(self, values=one_hot_votes(self.values))
 
-    def apart(self) -> "Forest":
+    def apart(self) -> Forest:
         """Every regression tree has an output of its own."""
         index = self.index.copy()
         index[:, OUTPUT] = np.arange(len(index))

@@ -99,7 +99,7 @@ class TrainingOptions(Strict):
             )
         return self
 
-    def overlaid(self, request: "TrainingOptions") -> "TrainingOptions":
+    def overlaid(self, request: TrainingOptions) -> TrainingOptions:
         """These options, with every one that `request` gives taken from it."""
         given = request.model_fields_set & set(TrainingOptions.model_fields)
         merged = {name: getattr(self, name) for name in TrainingOptions.model_fields}

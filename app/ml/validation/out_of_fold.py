@@ -43,7 +43,7 @@ class OutOfFold:
     staged_outputs_by_fold: Sequence[tuple[Ints, StagedOutputs]] = ()
 
     @classmethod
-    def of(cls, plan: Plan, scored: Iterable[tuple[Ints, Floats2D]]) -> "OutOfFold":
+    def of(cls, plan: Plan, scored: Iterable[tuple[Ints, Floats2D]]) -> OutOfFold:
         """From some sets of positions, each with its outputs. NaN means unscored."""
         positions, outputs = map(np.concatenate, zip(*scored, strict=True))
         order = np.argsort(positions)

@@ -140,7 +140,7 @@ class _Tally:
     def _add_values(self, values: NDArray[np.float64] | NDArray[np.int64]) -> None:
         low, high = values.min().item(), values.max().item()
         self.low, self.high = min(self.low, low), max(self.high, high)
-        distinct = values
+        distinct: NDArray[np.number] = values
         if self.kind == "integer" and high - low < len(values):
             distinct = (
                 np.flatnonzero(np.bincount(np.asarray(values - low, np.int64))) + low

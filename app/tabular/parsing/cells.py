@@ -4,7 +4,7 @@ import json
 import math
 from collections.abc import Sequence
 from functools import cached_property
-from typing import Any, TypeAlias
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -39,7 +39,7 @@ _SINGLE_VALUES = (
 )
 
 # An Arrow array of any type, or values as a JSON or CSV parser gives them.
-RawColumn: TypeAlias = pa.Array | Sequence[Any]
+type RawColumn = pa.Array | Sequence[Any]
 
 
 class BadCellError(Exception):
@@ -308,7 +308,7 @@ def _from_python(cells: Sequence[Any]) -> pa.Array:
             return pa.array(cells, pa.string())
         if kinds <= {int, float} or kinds == {bool}:
             return pa.array(cells)
-    except (OverflowError, pa.ArrowInvalid):
+    except OverflowError, pa.ArrowInvalid:
         pass  # Integers that neither an int64 nor a float holds exactly.
     return pa.array([python_text(cell) for cell in cells], pa.string())
 

@@ -111,7 +111,9 @@ def by_shape(text: pa.Array, wanted: Mask) -> Iterator[tuple[bytes, Places]]:
     ordered = rows[np.argsort(codes, kind="stable")]
     start = 0
     for shape, end in zip(
-        encoded.dictionary.to_pylist(), np.bincount(codes).cumsum(), strict=True
+        encoded.dictionary.to_pylist(),
+        np.bincount(codes).cumsum().tolist(),
+        strict=True,
     ):
         yield shape, ordered[start:end]
         start = end

@@ -102,7 +102,7 @@ def _records(content: Content) -> Iterator[Record]:
                 break
     except UnicodeError:
         raise bad_encoding(content.encoding, "The file") from None
-    except (RecursionError, ValueError):
+    except RecursionError, ValueError:
         raise _invalid(
             "The JSON is nested too deeply, or has an endless number."
         ) from None

@@ -137,7 +137,7 @@ def _column_number(letters: bytes) -> int:
 
 
 def _load(
-    book: fastexcel.ExcelReader, name: str, kind: "fastexcel.DType"
+    book: fastexcel.ExcelReader, name: str, kind: fastexcel.DType
 ) -> fastexcel.ExcelSheet:
     # With `skip_rows=0`, empty rows at the top stay, and row numbers are the sheet's.
     return book.load_sheet(name, header_row=None, skip_rows=0, dtypes=kind)

@@ -71,7 +71,7 @@ class RowReader:
                 keys = {key: key for key in rows[0]}
                 pick = _picker([keys[name] for name in self._names])
             cells: list[Any] = reduce(iadd, map(pick, rows), [])
-        except (KeyError, TypeError):
+        except KeyError, TypeError:
             cells = [c for n, row in enumerate(rows) for c in self._pick_slowly(row, n)]
         return self._from_cells(cells, len(rows), "rows")
 

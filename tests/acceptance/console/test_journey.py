@@ -109,7 +109,7 @@ def test_awkward_names_stay_text_in_pages_charts_and_commands(console, covey, tm
     expect(console.title).to_have_text(f"{name}@1")
     legend = console.card("ROC").locator(".legendtext").all_text_contents()
     shown = sorted(entry.split(": ", 1)[1].rstrip("…") for entry in legend)
-    assert all(map(str.startswith, sorted(labels), shown))
+    assert all(map(str.startswith, sorted(labels), shown, strict=True))
     assert len(shown) == len(labels)
     check_page()
     job = covey.finish(console.run_curl("Started training", tmp_path))

@@ -207,7 +207,7 @@ def grow_tree(
     `classes` is 0 for regression. Otherwise a leaf's place below `classes` means
     "this class alone", and the values are class shares for the places from there on.
     """
-    size, most_bins = len(rows), bins[feature_ids].max()
+    size, most_bins = len(rows), int(bins[feature_ids].max())
     work = new_work(
         codes, row_stride, targets, classes, rows, weights, most_bins, min_leaf, seed
     )

@@ -119,7 +119,7 @@ class _Curve:
 
     def add(self, rounds: int, outputs: list[Floats2D]) -> None:
         arena = self._arena
-        scored = map(arena.scored, arena.tests, outputs)
+        scored = map(arena.scored, arena.tests, outputs, strict=True)
         losses: Floats = np.array(
             [search_loss(arena.sample.table.metric, s) for s in scored]
         )

@@ -35,7 +35,7 @@ class Folds:
     @classmethod
     def of_bags(
         cls, sample: Sample, folds: int, fits: int, rng: np.random.Generator
-    ) -> "Folds":
+    ) -> Folds:
         tests = [shared_fold(sample, folds, number).test for number in range(fits)]
         tests = [test for test in tests if len(test)]
         return cls(sample, _capped(tests, sample, rng), folds, [])
@@ -43,7 +43,7 @@ class Folds:
     @classmethod
     def of_refits(
         cls, sample: Sample, validation: ValidationUsed, rng: np.random.Generator
-    ) -> "Folds":
+    ) -> Folds:
         splits = splits_for(sample, validation, rng)
         if splits and (inner := holdout(sample.at(splits[0].train), _INNER_SHARE, rng)):
             rows = splits[0].train
