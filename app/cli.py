@@ -113,7 +113,7 @@ def _serve(settings: Settings, _: argparse.Namespace) -> None:
     # Importing makes millions of lasting objects; looking for garbage among them
     # would take a third of the start. The app turns the collector back on.
     gc.disable()
-    from app.jobs.worker.pool import Pool
+    from app.jobs.worker.pool import WorkerPool
     from app.services.backend import Backend
     from app.services.keys import Keys
 
@@ -122,7 +122,7 @@ def _serve(settings: Settings, _: argparse.Namespace) -> None:
         Keys(backend).ensure_first()
         if settings.processes > 1:
             # The jobs run under this process, and the HTTP processes only serve.
-            pool = stack.enter_context(closing(Pool(backend, settings.workers)))
+            pool = stack.enter_context(closing(WorkerPool(backend, settings.workers)))
             pool.start()
             gc.enable()
             metrics = stack.enter_context(backend.store.scratch.folder())
@@ -136,7 +136,7 @@ def _serve(settings: Settings, _: argparse.Namespace) -> None:
             port=settings.port,
             workers=settings.processes,
             lifespan="on",
-            http="app.api.connection:Connection",
+            http="app.api.connection:CoalescingHttpProtocol",
             ws="none",
             log_config=None,
             access_log=False,
@@ -164,12 +164,12 @@ def _welcome(settings: Settings) -> str:
 
 def _work(settings: Settings, _: argparse.Namespace) -> None:
     """Run jobs, and answer no requests."""
-    from app.jobs.worker.pool import Pool
+    from app.jobs.worker.pool import WorkerPool
     from app.services.backend import Backend
 
     with (
         closing(Backend.open(settings)) as backend,
-        closing(Pool(backend, settings.workers)) as pool,
+        closing(WorkerPool(backend, settings.workers)) as pool,
     ):
         pool.start()
         print(f"Covey is running up to {settings.workers} jobs at once.", flush=True)
@@ -231,7 +231,7 @@ def _create_key(settings: Settings, given: argparse.Namespace) -> None:
 def _list_keys(settings: Settings, _: argparse.Namespace) -> None:
     """Print each key's id, role, workspace and name."""
     from app.db.keys import DEFAULT_WORKSPACE
-    from app.db.owned import PageRequest
+    from app.db.repository import PageRequest
 
     with _keys(settings) as keys:
         for key in keys.page(DEFAULT_WORKSPACE, PageRequest(limit=2**30)).items:

@@ -17,9 +17,9 @@ import joblib
 from anyio import CapacityLimiter
 
 from app.api.application import create_app
-from app.api.metrics import Meter
-from app.api.runtime import Runtime
-from app.jobs.worker.pool import Pool
+from app.api.metrics import MetricsRecorder
+from app.api.state import AppState
+from app.jobs.worker.pool import WorkerPool
 from app.runtime import logs
 from app.runtime.allocator import reuse_blocks
 from app.services.backend import Backend
@@ -34,30 +34,30 @@ from app.settings import MEGABYTE, Settings
 
 
 @asynccontextmanager
-async def _lifespan(_: object) -> AsyncIterator[dict[str, Runtime]]:
+async def _lifespan(_: object) -> AsyncIterator[dict[str, AppState]]:
     settings = Settings()
     logs.configure(settings.log_level)
     with ExitStack() as stack:
-        runtime = _wire(settings, stack)
-        _on_stop_signal(runtime.jobs.drain)
+        state = _wire(settings, stack)
+        _on_stop_signal(state.jobs.drain)
         _stop_with_supervisor()
         _tune_interpreter()
-        yield {"runtime": runtime}
+        yield {"covey": state}
 
 
-def _wire(settings: Settings, stack: ExitStack) -> Runtime:
+def _wire(settings: Settings, stack: ExitStack) -> AppState:
     backend = stack.enter_context(closing(Backend.open(settings)))
     keys = Keys(backend)
     keys.ensure_first()
     cache = ModelCache(backend.store, settings.model_cache_mb * MEGABYTE)
     root_key = settings.api_key.get_secret_value() if settings.api_key else None
     lookups = LookupCache(backend.database, cache, root_key)
-    meter = Meter(cache, settings.metrics_dir)
-    pool = Pool(backend, settings.workers)
+    recorder = MetricsRecorder(cache, settings.metrics_dir)
+    pool = WorkerPool(backend, settings.workers)
     pool.start()
-    for part in (cache, lookups, meter, pool):
+    for part in (cache, lookups, recorder, pool):
         stack.callback(part.close)
-    return Runtime(
+    return AppState(
         backend=backend,
         datasets=Datasets(backend),
         jobs=Jobs(backend),
@@ -65,7 +65,7 @@ def _wire(settings: Settings, stack: ExitStack) -> Runtime:
         models=Models(backend),
         submissions=Submissions(backend),
         lookups=lookups,
-        meter=meter,
+        recorder=recorder,
         scorers=stack.enter_context(ThreadPoolExecutor(joblib.cpu_count() + 1)),
         ingestions=CapacityLimiter(2),
         explainers=CapacityLimiter(max(1, joblib.cpu_count() // 2)),

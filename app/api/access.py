@@ -11,8 +11,8 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 from starlette.datastructures import MutableHeaders
 
-from app.api.bodies import limited
-from app.api.runtime import Runtime, runtime_of
+from app.api.bodies import limit_body
+from app.api.state import AppState, state_of
 from app.db.idempotency import IdempotentRequest
 from app.db.keys import Role
 from app.errors import FileMissingError, InvalidInputError
@@ -22,7 +22,7 @@ from app.spec.base import suggest
 Access = Role | Literal["public"]
 
 
-def needs(role: Access) -> dict[str, Any]:
+def requires_role(role: Access) -> dict[str, Any]:
     """A route's `openapi_extra`, where it departs from `role_of`'s default."""
     return {"x-role": role}
 
@@ -44,7 +44,7 @@ class GuardedRoute(APIRoute):
             if role == "public":
                 return await handle(request)
             authorization = dict(scope["headers"]).get(b"authorization", b"")
-            scope["caller"] = await runtime_of(scope).lookups.caller(authorization)
+            scope["caller"] = await state_of(scope).lookups.caller(authorization)
             scope["caller"].require(role)
             _refuse_unknown_parameters(request, parameters)
             if self.body_field:
@@ -65,12 +65,12 @@ def guarded_router(tag: str) -> APIRouter:
 
 
 @dataclass(frozen=True)
-class Call:
+class RequestContext:
     """One request: whose it is, and the services that can answer it."""
 
     request: Request
     workspace: str
-    runtime: Runtime
+    state: AppState
 
     def idempotent(
         self, idempotency_key: str | None, content: object = None
@@ -82,11 +82,13 @@ class Call:
         return IdempotentRequest(idempotency_key, hashlib.sha256(request).hexdigest())
 
 
-async def _call(request: Request) -> Call:
-    return Call(request, request.scope["caller"].workspace, runtime_of(request.scope))
+async def _request_context(request: Request) -> RequestContext:
+    return RequestContext(
+        request, request.scope["caller"].workspace, state_of(request.scope)
+    )
 
 
-CurrentCall = Annotated[Call, Depends(_call)]
+CurrentRequest = Annotated[RequestContext, Depends(_request_context)]
 IdempotencyKey = Annotated[
     str | None,
     Header(
@@ -120,7 +122,7 @@ async def _as_json(request: Request) -> Request:
     """
     MutableHeaders(scope=request.scope)["content-type"] = "application/json"
     advice = "Tables go to /v1/datasets."
-    receive = limited(request.scope, request.receive, MAX_JSON_BYTES, advice)
+    receive = limit_body(request.scope, request.receive, MAX_JSON_BYTES, advice)
     request = Request(request.scope, receive)
     await request.body()
     return request

@@ -33,7 +33,7 @@ class _Api(FastAPI):
 
 
 def create_app(lifespan: Lifespan[FastAPI]) -> Gateway:
-    """`lifespan` must yield the state `{"runtime": Runtime}`."""
+    """`lifespan` must yield the state `{"covey": AppState}`."""
     api = _Api(
         title="Covey",
         summary="Trains and serves ensemble models.",

@@ -6,7 +6,7 @@ from starlette.types import Message, Receive, Scope
 from app.errors import TooLargeError
 
 
-def limited(scope: Scope, receive: Receive, limit: int, advice: str) -> Receive:
+def limit_body(scope: Scope, receive: Receive, limit: int, advice: str) -> Receive:
     """A `receive` that raises as soon as the body is known to pass `limit` bytes."""
     declared = int(dict(scope["headers"]).get(b"content-length", 0))
     received = 0

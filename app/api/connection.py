@@ -9,38 +9,39 @@ from typing import Any, cast
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
-_MOST_HELD_BYTES = 65_536
+_MAX_BUFFERED_BYTES = 65_536
 
 
-class Connection(HttpToolsProtocol):
+class CoalescingHttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Transport) -> None:  # type: ignore[override]
-        self._holding = _Holding(transport, self.loop)
-        super().connection_made(cast(Transport, self._holding))
+        self._coalescing = _CoalescingTransport(transport, self.loop)
+        super().connection_made(cast(Transport, self._coalescing))
 
     def eof_received(self) -> None:
-        self._holding.flush()  # A client may stop sending, and still wait to be told.
+        # A client may close its side, and still wait for the response.
+        self._coalescing.flush()
         super().eof_received()
 
 
-class _Holding:
+class _CoalescingTransport:
     def __init__(self, transport: Transport, loop: AbstractEventLoop) -> None:
-        self._transport, self._soon = transport, loop.call_soon
-        self._held = b""
+        self._transport, self._call_soon = transport, loop.call_soon
+        self._buffer = b""
         self.is_closing = transport.is_closing
 
     def write(self, data: bytes) -> None:
-        if len(self._held) + len(data) > _MOST_HELD_BYTES:
+        if len(self._buffer) + len(data) > _MAX_BUFFERED_BYTES:
             self.flush()
             self._transport.write(data)
             return
-        if not self._held:
-            self._soon(self.flush)
-        self._held += data
+        if not self._buffer:
+            self._call_soon(self.flush)
+        self._buffer += data
 
     def flush(self) -> None:
-        held, self._held = self._held, b""
-        if held and not self.is_closing():
-            self._transport.write(held)
+        buffered, self._buffer = self._buffer, b""
+        if buffered and not self.is_closing():
+            self._transport.write(buffered)
 
     def close(self) -> None:
         self.flush()

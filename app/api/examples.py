@@ -87,7 +87,7 @@ REQUESTS: dict[str, Any] = {
     "create_key": {"name": "website", "role": "predict"},
 }
 # Answers, by schema.
-ANSWERS: dict[str, Any] = {
+RESPONSES: dict[str, Any] = {
     "Dataset": _A_DATASET,
     "DatasetList": {"items": [_A_DATASET], "next_cursor": None},
     "DatasetRows": {"rows": [_ROW]},

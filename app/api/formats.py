@@ -12,7 +12,7 @@ import orjson
 import pyarrow as pa
 
 from app.errors import MalformedError, Notice, UnsupportedTypeError
-from app.serving.cache import Loaded
+from app.serving.cache import LoadedModel
 from app.serving.predictions import Predictions
 from app.serving.scoring import interval_columns, prediction_columns
 from app.tabular import writing
@@ -32,7 +32,7 @@ _WARNINGS_HEADER_BYTES = 4_000
 _STRING_OR_CONSTANT = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity', re.DOTALL)
 
 Headers = list[tuple[bytes, bytes]]
-Reply = tuple[Headers, bytes]
+RawResponse = tuple[Headers, bytes]
 
 
 @lru_cache(maxsize=256)
@@ -76,7 +76,7 @@ def _as_json(found: re.Match[bytes]) -> bytes:
     return found[1] or (b"null" if found[0] == b"NaN" else b'"%s"' % found[0])
 
 
-def write_json(loaded: Loaded, scored: Predictions) -> Reply:
+def write_json(loaded: LoadedModel, scored: Predictions) -> RawResponse:
     model, outputs = loaded.model, scored.outputs
     document: dict[str, Any] = {
         "model_id": loaded.record.id,
@@ -96,18 +96,20 @@ def write_json(loaded: Loaded, scored: Predictions) -> Reply:
     return [JSON_HEADER], orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-def write_table(media_type: str, loaded: Loaded, scored: Predictions) -> Reply:
+def write_table(
+    media_type: str, loaded: LoadedModel, scored: Predictions
+) -> RawResponse:
     columns = prediction_columns(loaded.model, scored.outputs)
     if scored.intervals:
         columns |= interval_columns(loaded.model, scored.intervals)
     batch = pa.RecordBatch.from_pydict(columns)
     charset = "; charset=utf-8" if media_type.startswith("text/") else ""
-    headers = describing_headers(loaded, scored.warnings)
+    headers = metadata_headers(loaded, scored.warnings)
     headers.append((b"content-type", (media_type + charset).encode()))
     return headers, b"".join(TABLE_WRITERS[media_type](batch.schema, [batch]))
 
 
-def describing_headers(loaded: Loaded, warnings: list[Notice]) -> Headers:
+def metadata_headers(loaded: LoadedModel, warnings: list[Notice]) -> Headers:
     """The model and the warnings, for an answer whose body has no room for them."""
     headers = {
         "covey-model-id": loaded.record.id,

@@ -11,7 +11,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.api import predict
 from app.api.formats import JSON
 from app.api.problems import problem_response
-from app.api.runtime import runtime_of
+from app.api.state import state_of
 from app.ids import new_id
 from app.runtime import logs
 
@@ -46,16 +46,16 @@ class Gateway:
                 send = _with_protocol_errors(send)
             return await _observed(self.api, started, scope, receive, send)
 
-        runtime = runtime_of(scope)
+        state = state_of(scope)
         try:
-            headers, body = await predict.answer(runtime, match[1], scope, receive)
+            headers, body = await predict.answer(state, match[1], scope, receive)
         except Exception as error:
             scope["operation"] = "predict"
             return await _observed(_failing(error), started, scope, receive, send)
         headers.append((b"content-length", b"%d" % len(body)))
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": body})
-        return runtime.meter.count("predict", 200, perf_counter() - started)
+        return state.recorder.count("predict", 200, perf_counter() - started)
 
 
 def _failing(error: Exception) -> ASGIApp:
@@ -110,7 +110,7 @@ async def _observed(
     finally:
         seconds = perf_counter() - started
         operation = scope.get("operation", "other")
-        runtime_of(scope).meter.count(operation, status, seconds)
+        state_of(scope).recorder.count(operation, status, seconds)
         if status >= 400 or operation not in _UNLOGGED_IF_WELL:
             facts = {"method": scope["method"], "path": scope["path"], "status": status}
             log.info("request", extra=facts | {"seconds": round(seconds, 4)})

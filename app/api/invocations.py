@@ -7,25 +7,25 @@ import orjson
 from app.api.formats import (
     JSON,
     JSON_HEADER,
-    Reply,
-    describing_headers,
+    RawResponse,
     media_types,
+    metadata_headers,
     parse_json,
 )
-from app.api.predict import Asked, Posted
+from app.api.predict import ParsedRequest, RawRequest
 from app.errors import InvalidInputError
-from app.serving.cache import Loaded
+from app.serving.cache import LoadedModel
 from app.serving.predictions import Predictions, read_table
 from app.tabular.rows.reader import Rows
 
 _FORMS = ("dataframe_split", "dataframe_records", "inputs", "instances")
 
 
-def read(loaded: Loaded, posted: Posted) -> Asked:
-    sent, _ = media_types(posted.headers.get(b"content-type"), None)
+def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
+    sent, _ = media_types(raw.headers.get(b"content-type"), None)
     if sent != JSON:
-        return read_table(loaded, posted.body, sent, posted.unpacked_limit), _write
-    document = parse_json(posted.body)
+        return read_table(loaded, raw.body, sent, raw.unpacked_limit), _write
+    document = parse_json(raw.body)
     given = [form for form in _FORMS if type(document) is dict and form in document]
     if len(given) != 1:
         detail = f"The body must be an object with exactly one of: {', '.join(_FORMS)}."
@@ -37,7 +37,7 @@ def read(loaded: Loaded, posted: Posted) -> Asked:
         raise InvalidInputError(error.code, error.detail, (given[0],)) from None
 
 
-def _rows(loaded: Loaded, form: str, content: Any) -> Rows:
+def _rows(loaded: LoadedModel, form: str, content: Any) -> Rows:
     reader = loaded.model.reader
     if form == "dataframe_split":
         split = content if type(content) is dict else {}
@@ -58,6 +58,6 @@ def _rows(loaded: Loaded, form: str, content: Any) -> Rows:
     return reader.from_records(content)
 
 
-def _write(loaded: Loaded, scored: Predictions) -> Reply:
+def _write(loaded: LoadedModel, scored: Predictions) -> RawResponse:
     body = orjson.dumps({"predictions": loaded.model.decide(scored.outputs)})
-    return [JSON_HEADER, *describing_headers(loaded, scored.warnings)], body
+    return [JSON_HEADER, *metadata_headers(loaded, scored.warnings)], body

@@ -42,7 +42,7 @@ class _Snapshot:
     gauges: dict[str, int]
 
 
-class Meter:
+class MetricsRecorder:
     """Processes that share `folder` each leave their counts there for the others."""
 
     def __init__(self, cache: ModelCache, folder: Path | None) -> None:

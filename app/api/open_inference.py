@@ -9,8 +9,8 @@ from typing import Any
 import orjson
 from pydantic import ValidationError
 
-from app.api.formats import JSON_HEADER, Reply, parse_json
-from app.api.predict import Asked, Posted
+from app.api.formats import JSON_HEADER, RawResponse, parse_json
+from app.api.predict import ParsedRequest, RawRequest
 from app.api.protocol_schemas import (
     Datatype,
     InferRequest,
@@ -18,10 +18,10 @@ from app.api.protocol_schemas import (
     RequestedOutput,
     TensorMetadata,
 )
-from app.api.tensors import as_bytes, cells_of, refusal
+from app.api.tensors import decode_tensor, encode_binary, tensor_error
 from app.errors import InvalidInputError, MalformedError, TooLargeError
 from app.limits import MAX_PREDICT_CELLS
-from app.serving.cache import Loaded
+from app.serving.cache import LoadedModel
 from app.serving.predictions import Predictions, check_size
 from app.tabular.rows.reader import Rows
 
@@ -42,27 +42,27 @@ _LABEL_TYPES: dict[type, Datatype] = {
 }
 
 
-def describe_inputs(loaded: Loaded) -> list[TensorMetadata]:
+def describe_inputs(loaded: LoadedModel) -> list[TensorMetadata]:
     return [
         TensorMetadata(name=field.name, datatype=_INPUT_TYPES[field.type], shape=[-1])
         for field in loaded.model.fields
     ]
 
 
-def describe_outputs(loaded: Loaded) -> list[TensorMetadata]:
+def describe_outputs(loaded: LoadedModel) -> list[TensorMetadata]:
     return [
         TensorMetadata(name=name, datatype=datatype, shape=[-1, *width])
         for name, (datatype, width) in _outputs(loaded).items()
     ]
 
 
-def read(loaded: Loaded, posted: Posted) -> Asked:
-    length = posted.headers.get(_JSON_LENGTH, b"%d" % len(posted.body))
+def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
+    length = raw.headers.get(_JSON_LENGTH, b"%d" % len(raw.body))
     if not (length.isdigit() and len(length) < 19):
         detail = "Inference-Header-Content-Length must be a number of bytes."
         raise MalformedError("malformed_header", detail)
-    request = _validated(parse_json(posted.body[: int(length)]))
-    binary = io.BytesIO(posted.body[int(length) :])
+    request = _validated(parse_json(raw.body[: int(length)]))
+    binary = io.BytesIO(raw.body[int(length) :])
     rows = _rows(loaded, request.inputs, binary)
     if binary.read(1):
         detail = "The binary data is longer than the inputs' 'binary_data_size' says."
@@ -79,11 +79,11 @@ def _validated(document: Any) -> InferRequest:
         raise InvalidInputError("invalid_request", f"{path}: {fault['msg']}.") from None
 
 
-def _rows(loaded: Loaded, inputs: list[InputTensor], binary: io.BytesIO) -> Rows:
+def _rows(loaded: LoadedModel, inputs: list[InputTensor], binary: io.BytesIO) -> Rows:
     first, reader = inputs[0], loaded.model.reader
     count, features = first.shape[0], loaded.record.summary.features
     if not count:
-        raise refusal(first, "has no rows")
+        raise tensor_error(first, "has no rows")
     check_size(loaded.model, count)
     if sum(math.prod(tensor.shape) for tensor in inputs) > MAX_PREDICT_CELLS:
         detail = f"One request may hold {MAX_PREDICT_CELLS:,} values. Send fewer."
@@ -91,23 +91,25 @@ def _rows(loaded: Loaded, inputs: list[InputTensor], binary: io.BytesIO) -> Rows
 
     if len(inputs) == 1 and len(first.shape) == 2 and first.name not in features:
         if first.shape[1] != (width := len(features)):
-            raise refusal(first, f"needs a column for each of the {width} features")
-        cells = cells_of(first, binary)
+            raise tensor_error(
+                first, f"needs a column for each of the {width} features"
+            )
+        cells = decode_tensor(first, binary)
         data = [cells[start : start + width] for start in range(0, len(cells), width)]
         return reader.from_lists(features, data)
 
     columns: dict[str, list[Any]] = {}
     for tensor in inputs:
         if tensor.shape not in ([count], [count, 1]):
-            raise refusal(tensor, f"is a column, so its shape must be [{count}]")
+            raise tensor_error(tensor, f"is a column, so its shape must be [{count}]")
         if tensor.name in columns:
-            raise refusal(tensor, "is given twice")
-        columns[tensor.name] = cells_of(tensor, binary)
+            raise tensor_error(tensor, "is given twice")
+        columns[tensor.name] = decode_tensor(tensor, binary)
     data = list(map(list, zip(*columns.values(), strict=True)))
     return reader.from_lists(list(columns), data)
 
 
-def _outputs(loaded: Loaded) -> dict[Any, tuple[Datatype, list[int]]]:
+def _outputs(loaded: LoadedModel) -> dict[Any, tuple[Datatype, list[int]]]:
     """Each output's datatype, and the shape of one of its rows."""
     if (classes := loaded.model.classes) is None:
         return {"predict": ("FP64", [])}
@@ -117,7 +119,9 @@ def _outputs(loaded: Loaded) -> dict[Any, tuple[Datatype, list[int]]]:
     }
 
 
-def _write(request: InferRequest, loaded: Loaded, scored: Predictions) -> Reply:
+def _write(
+    request: InferRequest, loaded: LoadedModel, scored: Predictions
+) -> RawResponse:
     tensors, blocks = [], []
     all_binary = bool(request.parameters and request.parameters.binary_data_output)
     for wanted in request.outputs or [
@@ -126,7 +130,7 @@ def _write(request: InferRequest, loaded: Loaded, scored: Predictions) -> Reply:
         tensor = _tensor(wanted.name, loaded, scored)
         is_binary = wanted.parameters.binary_data if wanted.parameters else None
         if all_binary if is_binary is None else is_binary:
-            blocks.append(as_bytes(tensor["datatype"], tensor.pop("data")))
+            blocks.append(encode_binary(tensor["datatype"], tensor.pop("data")))
             tensor["parameters"]["binary_data_size"] = len(blocks[-1])
         tensors.append(tensor)
 
@@ -148,7 +152,7 @@ def _write(request: InferRequest, loaded: Loaded, scored: Predictions) -> Reply:
     return [binary_type, (_JSON_LENGTH, b"%d" % len(text))], b"".join([text, *blocks])
 
 
-def _tensor(name: str, loaded: Loaded, scored: Predictions) -> dict[str, Any]:
+def _tensor(name: str, loaded: LoadedModel, scored: Predictions) -> dict[str, Any]:
     model, outputs = loaded.model, _outputs(loaded)
     if name not in outputs:
         detail = "This model is a regression, so its only output is 'predict'."

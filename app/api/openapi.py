@@ -93,7 +93,7 @@ def complete(document: Json) -> Json:
                 problem = {"description": _PROBLEMS[status], "content": content}
                 operation["responses"][status] = problem
             _add_examples(path, operation)
-    for name, example in examples.ANSWERS.items():
+    for name, example in examples.RESPONSES.items():
         schemas[name]["examples"] = [example]
     return document
 

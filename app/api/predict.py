@@ -7,18 +7,24 @@ from functools import partial
 
 from starlette.types import Receive, Scope
 
-from app.api.bodies import limited, read_rest
+from app.api.bodies import limit_body, read_rest
 from app.api.formats import (
     JSON,
-    Reply,
+    RawResponse,
     media_types,
     parse_json,
     write_json,
     write_table,
 )
-from app.api.runtime import Runtime
-from app.serving.cache import Loaded
-from app.serving.predictions import Predictions, gather, read_json, read_table, score
+from app.api.state import AppState
+from app.serving.cache import LoadedModel
+from app.serving.predictions import (
+    Predictions,
+    concatenate_rows,
+    read_json,
+    read_table,
+    score,
+)
 from app.settings import MEGABYTE
 from app.tabular.rows.reader import Rows
 
@@ -29,7 +35,7 @@ _MOST_UNPACKED = 8
 
 
 @dataclass(slots=True)
-class Posted:
+class RawRequest:
     headers: dict[bytes, bytes]
     body: bytes
     # What a compressed table may grow to, in bytes.
@@ -37,53 +43,55 @@ class Posted:
 
 
 # A request's rows, or a table's batches yet to be read; and what writes the answer.
-Asked = tuple[Rows | Iterable[Rows], Callable[[Loaded, Predictions], Reply]]
-Reader = Callable[[Loaded, Posted], Asked]
+ParsedRequest = tuple[
+    Rows | Iterable[Rows], Callable[[LoadedModel, Predictions], RawResponse]
+]
+RequestParser = Callable[[LoadedModel, RawRequest], ParsedRequest]
 
 
-def read(loaded: Loaded, posted: Posted) -> Asked:
+def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
     """Covey's own bodies."""
-    headers = posted.headers
+    headers = raw.headers
     sent, wanted = media_types(headers.get(b"content-type"), headers.get(b"accept"))
     write = write_json if wanted == JSON else partial(write_table, wanted)
     if sent == JSON:
-        return read_json(loaded, parse_json(posted.body)), write
-    return read_table(loaded, posted.body, sent, posted.unpacked_limit), write
+        return read_json(loaded, parse_json(raw.body)), write
+    return read_table(loaded, raw.body, sent, raw.unpacked_limit), write
 
 
 async def receive_request(
-    runtime: Runtime, ref: str, scope: Scope, receive: Receive
-) -> tuple[Loaded, Posted]:
+    state: AppState, ref: str, scope: Scope, receive: Receive
+) -> tuple[LoadedModel, RawRequest]:
     headers = dict(scope["headers"])
     # Every role may predict, so any valid key will do.
-    caller = await runtime.lookups.caller(headers.get(b"authorization", b""))
-    loaded = await runtime.lookups.model(caller.workspace, ref)
-    limit = runtime.backend.settings.max_request_mb * MEGABYTE
+    caller = await state.lookups.caller(headers.get(b"authorization", b""))
+    loaded = await state.lookups.model(caller.workspace, ref)
+    limit = state.backend.settings.max_request_mb * MEGABYTE
     if int(headers.get(b"content-length", limit)) > _INLINE_BYTES:
         advice = "Send fewer rows, or start a batch prediction (COVEY_MAX_REQUEST_MB)."
-        receive = limited(scope, receive, limit, advice)
+        receive = limit_body(scope, receive, limit, advice)
     body = await read_rest(await receive(), receive)
-    return loaded, Posted(headers, body, limit * _MOST_UNPACKED)
+    return loaded, RawRequest(headers, body, limit * _MOST_UNPACKED)
 
 
 async def answer(
-    runtime: Runtime,
+    state: AppState,
     ref: str,
     scope: Scope,
     receive: Receive,
-    reader: Reader = read,
+    reader: RequestParser = read,
     level: float | None = None,
-) -> Reply:
-    loaded, posted = await receive_request(runtime, ref, scope, receive)
-    model, asked = loaded.model, None
-    if len(posted.body) <= _INLINE_BYTES:
-        rows, write = asked = reader(loaded, posted)
+) -> RawResponse:
+    loaded, raw = await receive_request(state, ref, scope, receive)
+    model, parsed = loaded.model, None
+    if len(raw.body) <= _INLINE_BYTES:
+        rows, write = parsed = reader(loaded, raw)
         if type(rows) is Rows and len(rows.values) * model.cost <= _INLINE_MICROSECONDS:
             return write(loaded, score(model, rows, level))
 
-    def off_the_loop() -> Reply:
-        batches, write = asked or reader(loaded, posted)
-        return write(loaded, score(model, gather(model, batches), level))
+    def off_the_loop() -> RawResponse:
+        batches, write = parsed or reader(loaded, raw)
+        return write(loaded, score(model, concatenate_rows(model, batches), level))
 
     loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(runtime.scorers, off_the_loop)
+    return await loop.run_in_executor(state.scorers, off_the_loop)

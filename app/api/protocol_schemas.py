@@ -23,7 +23,7 @@ Datatype = Literal[
     "BYTES",
 ]
 OutputName = Literal["predict", "predict_proba"]
-Count = Annotated[int, Field(ge=0)]
+NonNegative = Annotated[int, Field(ge=0)]
 
 
 class ProtocolError(BaseModel):
@@ -68,7 +68,7 @@ class _Parameters(BaseModel, extra="allow"):
 
 
 class InputParameters(_Parameters):
-    binary_data_size: Count | None = None
+    binary_data_size: NonNegative | None = None
 
 
 class OutputParameters(_Parameters):
@@ -81,7 +81,7 @@ class InferParameters(_Parameters):
 
 class InputTensor(BaseModel):
     name: str
-    shape: list[Count] = Field(min_length=1, max_length=2)
+    shape: list[NonNegative] = Field(min_length=1, max_length=2)
     datatype: Datatype
     parameters: InputParameters | None = None
     data: list[Any] | None = Field(default=None, description="Flat, or a list a row.")

@@ -10,7 +10,7 @@ from app.db.datasets import DatasetRecord
 from app.db.jobs import JobRecord, JobStatus
 from app.db.keys import Role
 from app.db.models import ModelRecord
-from app.db.owned import PageRequest
+from app.db.repository import PageRequest
 from app.errors import Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobKind, JobResult

@@ -22,33 +22,35 @@ _DTYPES = {"BOOL": np.dtype(bool)} | {
 _LENGTH_BYTES = 4
 
 
-def cells_of(tensor: InputTensor, binary: io.BytesIO) -> list[Any]:
+def decode_tensor(tensor: InputTensor, binary: io.BytesIO) -> list[Any]:
     """The elements, a row after another. Binary ones are the next in `binary`."""
     count = math.prod(tensor.shape)
     size = tensor.parameters.binary_data_size if tensor.parameters else None
     if size is None:
         cells = _flattened(tensor)
     elif size > len(binary.getvalue()) - binary.tell():
-        raise refusal(tensor, f"has fewer than its {size:,} bytes of binary data")
+        raise tensor_error(tensor, f"has fewer than its {size:,} bytes of binary data")
     elif tensor.datatype == "BYTES":
         cells = _texts(tensor, binary.read(size), count)
     elif size == count * _DTYPES[tensor.datatype].itemsize:
         cells = _numbers(np.frombuffer(binary.read(size), _DTYPES[tensor.datatype]))
     else:
-        raise refusal(tensor, f"has {size:,} bytes, which does not fit its shape")
+        raise tensor_error(tensor, f"has {size:,} bytes, which does not fit its shape")
     if len(cells) != count:
-        raise refusal(tensor, f"has {len(cells):,} values for the shape {tensor.shape}")
+        raise tensor_error(
+            tensor, f"has {len(cells):,} values for the shape {tensor.shape}"
+        )
     return cells
 
 
-def as_bytes(datatype: Datatype, cells: Any) -> bytes:
+def encode_binary(datatype: Datatype, cells: Any) -> bytes:
     if datatype != "BYTES":
         return np.asarray(cells, _DTYPES[datatype]).tobytes()
     texts = (cell.encode() for cell in cells)
     return b"".join(len(t).to_bytes(_LENGTH_BYTES, "little") + t for t in texts)
 
 
-def refusal(tensor: InputTensor, problem: str) -> InvalidInputError:
+def tensor_error(tensor: InputTensor, problem: str) -> InvalidInputError:
     detail = f"The input {quote(tensor.name)} {problem}."
     return InvalidInputError("invalid_tensor", detail)
 
@@ -58,7 +60,9 @@ def _flattened(tensor: InputTensor) -> list[Any]:
     if len(tensor.shape) == 1 or not data or type(data[0]) is not list:
         return data
     if any(type(row) is not list or len(row) != tensor.shape[1] for row in data):
-        raise refusal(tensor, f"needs {tensor.shape[1]:,} values in each of its rows")
+        raise tensor_error(
+            tensor, f"needs {tensor.shape[1]:,} values in each of its rows"
+        )
     return list(chain.from_iterable(data))
 
 
@@ -79,7 +83,11 @@ def _texts(tensor: InputTensor, content: bytes, count: int) -> list[str]:
         try:
             texts.append(content[start:end].decode())
         except UnicodeDecodeError:
-            raise refusal(tensor, f"is not UTF-8 in element {len(texts)}") from None
+            raise tensor_error(
+                tensor, f"is not UTF-8 in element {len(texts)}"
+            ) from None
     if end != len(content):
-        raise refusal(tensor, "has lengths that do not add up to 'binary_data_size'")
+        raise tensor_error(
+            tensor, "has lengths that do not add up to 'binary_data_size'"
+        )
     return texts

@@ -12,11 +12,11 @@ from python_multipart import MultipartParser
 from python_multipart.exceptions import FormParserError
 from python_multipart.multipart import parse_options_header
 
-from app.api.bodies import limited
+from app.api.bodies import limit_body
 from app.errors import InvalidInputError, MalformedError, UnsupportedTypeError
 from app.limits import MAX_JSON_BYTES
 from app.services.datasets import Upload
-from app.services.names import Name
+from app.services.names import DisplayName
 from app.spec.base import Strict, suggest
 from app.storage.datasets import ORIGINAL
 from app.tabular.options import ReadOptions
@@ -30,11 +30,11 @@ class _Options(Strict, ReadOptions, frozen=True):
 
 
 class _Form(Strict):
-    name: Name | None
+    name: DisplayName | None
     options: _Options
 
 
-class _Parts:
+class _MultipartHandler:
     """The parser's callbacks: `file` goes to disk, and the other fields to memory."""
 
     def __init__(self, file: BinaryIO) -> None:
@@ -98,10 +98,10 @@ async def receive_upload(request: Request, draft: Path, limit: int) -> Upload:
         raise UnsupportedTypeError("unsupported_media_type", detail)
     advice = "Compress it, or raise COVEY_MAX_UPLOAD_MB."
     body = Request(
-        request.scope, limited(request.scope, request.receive, limit, advice)
+        request.scope, limit_body(request.scope, request.receive, limit, advice)
     )
     with (draft / ORIGINAL).open("wb") as file:
-        parts = _Parts(file)
+        parts = _MultipartHandler(file)
         try:
             await _feed(body, parts.parser(options[b"boundary"]))
         except FormParserError as error:

@@ -2,7 +2,7 @@
 
 from sqlalchemy import Connection, select
 
-from app.db.database import announce
+from app.db.database import signal_on_commit
 from app.db.signals import CATALOG_CHANGED
 from app.db.tables import catalog
 
@@ -16,4 +16,4 @@ def revision(connection: Connection) -> int:
 
 def advance(connection: Connection) -> None:
     connection.execute(_ADVANCE)
-    announce(connection, CATALOG_CHANGED)
+    signal_on_commit(connection, CATALOG_CHANGED)

@@ -7,7 +7,7 @@ from pydantic import TypeAdapter
 from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
 
 
-class Words(TypeDecorator[str]):
+class SafeText(TypeDecorator[str]):
     """Text, less what a database refuses: NUL and lone surrogates."""
 
     impl = Text
@@ -17,7 +17,7 @@ class Words(TypeDecorator[str]):
         return value and value.replace("\0", "\ufffd").encode(errors="replace").decode()
 
 
-class Moment(TypeDecorator[datetime]):
+class UtcDateTime(TypeDecorator[datetime]):
     """A time in UTC. SQLite forgets zones, and Postgres answers in the session's."""
 
     impl = DateTime(timezone=True)
@@ -31,7 +31,7 @@ class Moment(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
-class Document(TypeDecorator[Any]):
+class JsonDocument(TypeDecorator[Any]):
     """A typed value, kept as JSON text."""
 
     impl = Text

@@ -10,13 +10,13 @@ from typing import Any
 import sqlalchemy as sa
 from sqlalchemy import Connection
 
-from app.db.signals import FifoLine, Line, PostgresLine, Signals
+from app.db.signals import Channel, FifoChannel, PostgresChannel, Signals
 from app.errors import CoveyError, DiskFullError, UnavailableError
 from app.settings import Settings
 
-__all__ = ["Connection", "Database", "announce"]
+__all__ = ["Connection", "Database", "signal_on_commit"]
 
-_TAKE_TURN = sa.text("SELECT pg_advisory_xact_lock(:turn)")
+_ADVISORY_LOCK = sa.text("SELECT pg_advisory_xact_lock(:lock_key)")
 _POSTGRES_DISK_FULL = "53100"
 
 
@@ -25,13 +25,13 @@ class Database:
         url = _url(settings)
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._sqlite = url.get_backend_name() == "sqlite"
-        line: Line
+        line: Channel
         if self._sqlite:
             self._engine = _sqlite_engine(url)
-            line = FifoLine(f"{url.database}-signals")
+            line = FifoChannel(f"{url.database}-signals")
         else:
             self._engine = _postgres_engine(url)
-            line = PostgresLine(self._engine)
+            line = PostgresChannel(self._engine)
         self.signals = Signals(line)
         # SQLite makes a second writer sleep and retry; a lock hands over at once.
         self._writer: AbstractContextManager[Any] = (
@@ -54,8 +54,8 @@ class Database:
             yield connection
 
     @contextmanager
-    def writing(self, turn: str | None = None) -> Iterator[Connection]:
-        """One transaction. Those that name the same `turn` run one after another.
+    def writing(self, lock_key: str | None = None) -> Iterator[Connection]:
+        """One transaction. Those that name the same `lock_key` run one after another.
 
         Services name their workspace, so what they check still holds when they commit.
         """
@@ -64,8 +64,10 @@ class Database:
             connection.info["topics"] = topics
             if self._sqlite:
                 connection.exec_driver_sql("BEGIN IMMEDIATE")
-            elif turn is not None:
-                connection.execute(_TAKE_TURN, {"turn": zlib.crc32(turn.encode())})
+            elif lock_key is not None:
+                connection.execute(
+                    _ADVISORY_LOCK, {"lock_key": zlib.crc32(lock_key.encode())}
+                )
             yield connection
         # Sorted, so whoever hears that a job ended has heard of its model already.
         self.signals.publish(sorted(set(topics)))
@@ -79,7 +81,7 @@ class Database:
         self._engine.dispose()
 
 
-def announce(connection: Connection, topic: str) -> None:
+def signal_on_commit(connection: Connection, topic: str) -> None:
     """Signal `topic` to every process, if and when this transaction commits."""
     connection.info["topics"].append(topic)
 

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from sqlalchemy import Connection
 
 from app.db import folders
-from app.db.owned import Page, PageRequest, Record, Records, now
+from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.tables import datasets
 from app.jobs.contracts.payloads import NewDataset
 from app.storage.datasets import DatasetFiles
@@ -17,25 +17,25 @@ class DatasetRecord(Record):
     files: DatasetFiles
 
 
-_records = Records(datasets, DatasetRecord, "dataset")
-get = _records.get
-require = _records.require
-exists = _records.exists
+_repository = Repository(datasets, DatasetRecord, "dataset")
+get = _repository.get
+require = _repository.require
+exists = _repository.exists
 
 
 def add(connection: Connection, workspace: str, new: NewDataset) -> DatasetRecord:
     dataset = DatasetRecord(workspace=workspace, created_at=now(), **vars(new))
-    _records.add(connection, dataset)
-    folders.adopt(connection, new.files.folder)
+    _repository.add(connection, dataset)
+    folders.mark_owned(connection, new.files.folder)
     return dataset
 
 
 def page(
     connection: Connection, workspace: str, request: PageRequest
 ) -> Page[DatasetRecord]:
-    return _records.page(connection, request, workspace=workspace)
+    return _repository.page(connection, request, workspace=workspace)
 
 
 def delete(connection: Connection, dataset: DatasetRecord) -> None:
-    _records.delete(connection, dataset)
-    folders.abandon(connection, dataset.files.folder)
+    _repository.delete(connection, dataset)
+    folders.mark_orphaned(connection, dataset.files.folder)

@@ -15,41 +15,41 @@ from sqlalchemy import Connection
 
 from app.db import tables
 
-Row = dict[str, Any]
+DumpRow = dict[str, Any]
 
 _ROWS_AT_ONCE = 200
 _CONTENT = (tables.keys, tables.datasets, tables.models, tables.jobs)
 
 
-def present(connection: Connection) -> list[sa.Table]:
+def existing_tables(connection: Connection) -> list[sa.Table]:
     """Covey's tables, each after those that it refers to."""
     found = sa.MetaData()
     found.reflect(connection, only=lambda name, _: name in tables.metadata.tables)
     return found.sorted_tables
 
 
-def holds_anything(connection: Connection) -> bool:
+def has_user_data(connection: Connection) -> bool:
     names = {table.name for table in _CONTENT}
     return any(
         connection.execute(table.select().limit(1)).first()
-        for table in present(connection)
+        for table in existing_tables(connection)
         if table.name in names
     )
 
 
 def drop(connection: Connection) -> None:
-    for table in reversed(present(connection)):
+    for table in reversed(existing_tables(connection)):
         table.drop(connection)
     connection.exec_driver_sql("DROP TABLE IF EXISTS alembic_version")
 
 
-def rows(connection: Connection, table: sa.Table) -> Iterator[Row]:
+def rows(connection: Connection, table: sa.Table) -> Iterator[DumpRow]:
     query = table.select().execution_options(yield_per=_ROWS_AT_ONCE)
     for row in connection.execute(query):
         yield {str(name): value for name, value in row._mapping.items()}
 
 
-def line(row: Row) -> bytes:
+def json_line(row: DumpRow) -> bytes:
     return orjson.dumps(row, option=orjson.OPT_NAIVE_UTC | orjson.OPT_APPEND_NEWLINE)
 
 
@@ -57,8 +57,8 @@ def load(connection: Connection, table: sa.Table, lines: Iterable[bytes]) -> Non
     """Replace the table's rows."""
     moments = [c.name for c in table.columns if isinstance(c.type, sa.DateTime)]
 
-    def parse(text: bytes) -> Row:
-        row: Row = orjson.loads(text)
+    def parse(text: bytes) -> DumpRow:
+        row: DumpRow = orjson.loads(text)
         for name in moments:
             row[name] = row[name] and datetime.fromisoformat(row[name]).astimezone(UTC)
         return row

@@ -9,41 +9,46 @@ from datetime import UTC, datetime, timedelta
 
 from sqlalchemy import Connection, bindparam, select
 
-from app.db.owned import now
-from app.db.tables import jobs, loose_folders
+from app.db.repository import now
+from app.db.tables import jobs, unowned_folders
 from app.errors import UnavailableError
 
 # The `sweep_after` of a folder that a sweep may already be deleting.
 _CONDEMNED = datetime.fromtimestamp(0, UTC)
-_STRIKE_OFF = loose_folders.delete().where(loose_folders.c.folder == bindparam("name"))
-_ADOPT = _STRIKE_OFF.where(loose_folders.c.sweep_after > _CONDEMNED)
+_STRIKE_OFF = unowned_folders.delete().where(
+    unowned_folders.c.folder == bindparam("name")
+)
+_ADOPT = _STRIKE_OFF.where(unowned_folders.c.sweep_after > _CONDEMNED)
 
 
 def reserve(connection: Connection, folder: str, seconds: float = 3600) -> None:
     """List a folder that is about to be written, and spare it for so long."""
     values = {"folder": folder, "sweep_after": now() + timedelta(seconds=seconds)}
-    connection.execute(loose_folders.insert(), values)
+    connection.execute(unowned_folders.insert(), values)
 
 
-def abandon(connection: Connection, folder: str) -> None:
+def mark_orphaned(connection: Connection, folder: str) -> None:
     """List a folder to be swept as soon as no running attempt has it for its token."""
     reserve(connection, folder, 0)
 
 
-def adopt(connection: Connection, folder: str) -> None:
+def mark_owned(connection: Connection, folder: str) -> None:
     """Take a folder off the list for its new owner, unless a sweep has come first."""
     if connection.execute(_ADOPT, {"name": folder}).rowcount != 1:
         detail = "Storing the files took too long, and they were not kept. Try again."
         raise UnavailableError("storage_unavailable", detail)
 
 
-def condemn_due(connection: Connection) -> list[str]:
+def mark_due_for_deletion(connection: Connection) -> list[str]:
     """The folders to delete. None of them can be adopted once this commits."""
     in_use = select(jobs.c.token).where(jobs.c.status == "running")
-    due = (loose_folders.c.sweep_after <= now(), loose_folders.c.folder.not_in(in_use))
-    update = loose_folders.update().where(*due).values(sweep_after=_CONDEMNED)
-    return list(connection.scalars(update.returning(loose_folders.c.folder)))
+    due = (
+        unowned_folders.c.sweep_after <= now(),
+        unowned_folders.c.folder.not_in(in_use),
+    )
+    update = unowned_folders.update().where(*due).values(sweep_after=_CONDEMNED)
+    return list(connection.scalars(update.returning(unowned_folders.c.folder)))
 
 
-def strike_off(connection: Connection, folder: str) -> None:
+def untrack(connection: Connection, folder: str) -> None:
     connection.execute(_STRIKE_OFF, {"name": folder})

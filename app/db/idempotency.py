@@ -5,8 +5,8 @@ from datetime import timedelta
 
 from sqlalchemy import Connection, select
 
-from app.db.owned import now
-from app.db.tables import receipts
+from app.db.repository import now
+from app.db.tables import idempotency_keys
 from app.errors import InvalidInputError
 
 _KEPT_FOR = timedelta(hours=24)
@@ -26,7 +26,7 @@ def created_id(
     """The id of what this very request has created before, if it has."""
     if idempotent is None:
         return None
-    query = select(receipts).filter_by(
+    query = select(idempotency_keys).filter_by(
         workspace=workspace, idempotency_key=idempotent.idempotency_key
     )
     row = connection.execute(query).first()
@@ -47,9 +47,9 @@ def add(
 ) -> None:
     if idempotent is not None:
         values = {"workspace": workspace, "created_id": id, "created_at": now()}
-        connection.execute(receipts.insert(), values | vars(idempotent))
+        connection.execute(idempotency_keys.insert(), values | vars(idempotent))
 
 
 def expire(connection: Connection) -> None:
-    too_old = receipts.c.created_at < now() - _KEPT_FOR
-    connection.execute(receipts.delete().where(too_old))
+    too_old = idempotency_keys.c.created_at < now() - _KEPT_FOR
+    connection.execute(idempotency_keys.delete().where(too_old))

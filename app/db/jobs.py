@@ -7,10 +7,10 @@ from typing import Literal
 
 from sqlalchemy import Connection, bindparam, func, select
 
-from app.db.database import announce
-from app.db.owned import Page, PageRequest, Record, Records, now
+from app.db.database import signal_on_commit
+from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.signals import JOB_ENDED, JOB_QUEUED
-from app.db.tables import job_inputs, job_orders, jobs
+from app.db.tables import job_inputs, job_payloads, jobs
 from app.errors import ConflictError, Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobKind, JobPayload, JobResult
@@ -43,9 +43,9 @@ class JobRecord(Record):
         return self.status not in UNFINISHED
 
 
-_records = Records(jobs, JobRecord, "job")
-get = _records.get
-delete = _records.delete
+_repository = Repository(jobs, JobRecord, "job")
+get = _repository.get
+delete = _repository.delete
 
 _QUEUED = select(func.count()).where(
     jobs.c.status == "queued", jobs.c.workspace == bindparam("workspace")
@@ -58,18 +58,18 @@ def add(
     payload: JobPayload,
     input_ids: Iterable[str],
 ) -> None:
-    _records.add(connection, job)
+    _repository.add(connection, job)
     document = payload.model_dump_json()
-    connection.execute(job_orders.insert(), {"job_id": job.id, "document": document})
+    connection.execute(job_payloads.insert(), {"job_id": job.id, "document": document})
     if inputs := [{"job_id": job.id, "input_id": id} for id in set(input_ids)]:
         connection.execute(job_inputs.insert(), inputs)
-    announce(connection, JOB_QUEUED)
+    signal_on_commit(connection, JOB_QUEUED)
 
 
 def page(
     connection: Connection, workspace: str, request: PageRequest, status: str | None
 ) -> Page[JobRecord]:
-    return _records.page(connection, request, workspace=workspace, status=status)
+    return _repository.page(connection, request, workspace=workspace, status=status)
 
 
 def count_queued(connection: Connection, workspace: str) -> int:
@@ -83,7 +83,7 @@ def count_by_status(connection: Connection) -> dict[tuple[str, str], int]:
     return {(kind, status): count for kind, status, count in rows}
 
 
-def refuse_if_needed(connection: Connection, input_id: str, noun: str) -> None:
+def require_not_in_use(connection: Connection, input_id: str, noun: str) -> None:
     query = select(jobs.c.id).join(job_inputs).limit(1)
     needing = (job_inputs.c.input_id == input_id, jobs.c.status.in_(UNFINISHED))
     if job_id := connection.scalar(query.where(*needing)):
@@ -100,4 +100,4 @@ def cancel(connection: Connection, job_id: str) -> None:
         .where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
         .values(status="cancelled", stage="cancelled", finished_at=now())
     )
-    announce(connection, f"{JOB_ENDED}:{job_id}")
+    signal_on_commit(connection, f"{JOB_ENDED}:{job_id}")

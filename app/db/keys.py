@@ -7,7 +7,7 @@ from typing import Literal, get_args
 from sqlalchemy import Connection
 
 from app.db import catalog
-from app.db.owned import Page, PageRequest, Record, Records, now
+from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.tables import keys
 
 # Each role may do all that the ones before it may.
@@ -24,7 +24,7 @@ class KeyRecord(Record):
     role: Role
 
 
-_records = Records(keys, KeyRecord, "key")
+_repository = Repository(keys, KeyRecord, "key")
 
 
 def digest(secret: str) -> str:
@@ -33,26 +33,26 @@ def digest(secret: str) -> str:
 
 
 def add(connection: Connection, key: KeyRecord, secret: str) -> None:
-    _records.add(connection, key, digest=digest(secret))
+    _repository.add(connection, key, digest=digest(secret))
 
 
 def by_secret(connection: Connection, secret: str) -> KeyRecord | None:
-    return _records.first(connection, keys.c.digest == digest(secret), _LIVE)
+    return _repository.first(connection, keys.c.digest == digest(secret), _LIVE)
 
 
 def by_id(connection: Connection, key_id: str) -> KeyRecord | None:
-    return _records.first(connection, keys.c.id == key_id, _LIVE)
+    return _repository.first(connection, keys.c.id == key_id, _LIVE)
 
 
 def page(
     connection: Connection, workspace: str | None, request: PageRequest
 ) -> Page[KeyRecord]:
-    return _records.page(connection, request, _LIVE, workspace=workspace)
+    return _repository.page(connection, request, _LIVE, workspace=workspace)
 
 
 def ever_had_admin(connection: Connection) -> bool:
     where = (keys.c.role == "admin", keys.c.workspace == DEFAULT_WORKSPACE)
-    return _records.first(connection, *where) is not None
+    return _repository.first(connection, *where) is not None
 
 
 def revoke(connection: Connection, key: KeyRecord) -> None:

@@ -10,12 +10,12 @@ from alembic.script import ScriptDirectory
 from app.db.database import Connection, Database
 from app.errors import CoveyError
 
-SCHEMA_TURN = ":migration"
+SCHEMA_LOCK = ":migration"
 
 
 def migrate(database: Database) -> None:
     """Safe to call from many processes at once: one migrates while the rest wait."""
-    with database.writing(SCHEMA_TURN) as connection:
+    with database.writing(SCHEMA_LOCK) as connection:
         revision_of(connection)
         upgrade(connection)
 
@@ -24,11 +24,11 @@ def revision_of(connection: Connection) -> str | None:
     """None for a database that Covey has never used."""
     revision = MigrationContext.configure(connection).get_current_revision()
     if revision is not None:
-        refuse_if_newer(revision, "database")
+        require_known_revision(revision, "database")
     return revision
 
 
-def refuse_if_newer(revision: str, noun: str) -> None:
+def require_known_revision(revision: str, noun: str) -> None:
     scripts = ScriptDirectory.from_config(_config()).walk_revisions()
     if revision not in {script.revision for script in scripts}:
         raise CoveyError(

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, bindparam, func, select
 
 from app.db import catalog, folders
-from app.db.owned import Page, PageRequest, Record, Records, now
+from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.tables import aliases, model_names, models
 from app.errors import NotFoundError
 from app.ids import MODEL_ID_PATTERN
@@ -30,9 +30,9 @@ class ModelRecord(Record):
     aliases: list[str] = field(default_factory=list)
 
 
-_records = Records(models, ModelRecord, "model")
-require = _records.require
-exists = _records.exists
+_repository = Repository(models, ModelRecord, "model")
+require = _repository.require
+exists = _repository.exists
 _NEXT_VERSION = (
     model_names.update()
     .where(model_names.c.workspace == bindparam("of"))
@@ -61,15 +61,15 @@ def add(connection: Connection, workspace: str, dataset_id: str, new: NewModel) 
         dataset_id=dataset_id,
         **vars(new),
     )
-    _records.add(connection, model)
-    folders.adopt(connection, new.artifact.folder)
+    _repository.add(connection, model)
+    folders.mark_owned(connection, new.artifact.folder)
     catalog.advance(connection)
 
 
 def get(connection: Connection, workspace: str, ref: str) -> ModelRecord:
     """The model that `ref` names: an id, name@3, name@latest, name@ALIAS or a name."""
     if re.fullmatch(MODEL_ID_PATTERN, ref):
-        model = _records.get(connection, workspace, ref)
+        model = _repository.get(connection, workspace, ref)
     else:
         name, at, tag = ref.partition("@")
         model = _by_name(connection, workspace, name, tag if at else DEFAULT_ALIAS)
@@ -85,7 +85,7 @@ def page(
     name: str | None,
     dataset_id: str | None,
 ) -> Page[ModelRecord]:
-    found = _records.page(
+    found = _repository.page(
         connection, request, workspace=workspace, name=name, dataset_id=dataset_id
     )
     _fill_aliases(connection, found.items)
@@ -97,8 +97,8 @@ def existing(connection: Connection, ids: Collection[str]) -> set[str]:
 
 
 def delete(connection: Connection, model: ModelRecord) -> None:
-    _records.delete(connection, model)
-    folders.abandon(connection, model.artifact.folder)
+    _repository.delete(connection, model)
+    folders.mark_orphaned(connection, model.artifact.folder)
     catalog.advance(connection)
 
 
@@ -128,7 +128,7 @@ def _by_name(
             workspace=workspace, name=name, alias=tag
         )
         which = models.c.id == aliased.scalar_subquery()
-    if model := _records.first(connection, *named, which):
+    if model := _repository.first(connection, *named, which):
         return model
 
     query = select(models.c.version).where(*named).order_by(models.c.version.desc())

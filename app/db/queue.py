@@ -12,10 +12,10 @@ from sqlalchemy import Connection, bindparam, func, select
 from sqlalchemy.ext.compiler import compiles
 
 from app.db import folders
-from app.db.database import announce
-from app.db.owned import now
+from app.db.database import signal_on_commit
+from app.db.repository import now
 from app.db.signals import JOB_ENDED, JOB_QUEUED
-from app.db.tables import job_orders, jobs
+from app.db.tables import job_payloads, jobs
 from app.ids import new_id
 from app.jobs.contracts.messages import Failure, Progress
 from app.jobs.contracts.payloads import JobResult
@@ -32,24 +32,24 @@ class Attempt:
     time_limit_s: float | None
 
 
-class _Clock(sa.sql.functions.FunctionElement[float]):
+class _DatabaseClock(sa.sql.functions.FunctionElement[float]):
     """Epoch seconds by the database's clock, since machines' own clocks disagree."""
 
     type = sa.Double()
     inherit_cache = True
 
 
-@compiles(_Clock, "sqlite")
+@compiles(_DatabaseClock, "sqlite")
 def _sqlite_clock(*_: Any, **__: Any) -> str:
     return "((julianday('now') - 2440587.5) * 86400)"
 
 
-@compiles(_Clock, "postgresql")
+@compiles(_DatabaseClock, "postgresql")
 def _postgres_clock(*_: Any, **__: Any) -> str:
     return "date_part('epoch', clock_timestamp())"
 
 
-def _next_in_line() -> sa.ScalarSelect[str]:
+def _next_job() -> sa.ScalarSelect[str]:
     """The oldest job of the workspace with fewest running, then served longest ago."""
     waiting, other = jobs.alias("waiting"), jobs.alias("other")
     same_workspace = other.c.workspace == waiting.c.workspace
@@ -70,10 +70,10 @@ def _next_in_line() -> sa.ScalarSelect[str]:
 
 
 _ATTEMPT = jobs.c["id", "workspace", "token", "attempts", "dataset_id", "time_limit_s"]
-_LEASE_END = _Clock() + bindparam("lease_s", type_=sa.Double)
+_LEASE_END = _DatabaseClock() + bindparam("lease_s", type_=sa.Double)
 _CLAIM = (
     jobs.update()
-    .where(jobs.c.id == _next_in_line())
+    .where(jobs.c.id == _next_job())
     .values(
         status="running",
         stage="starting",
@@ -82,7 +82,9 @@ _CLAIM = (
     )
     .returning(*_ATTEMPT)
 )
-_ORDER = select(job_orders.c.document).where(job_orders.c.job_id == bindparam("job"))
+_PAYLOAD = select(job_payloads.c.document).where(
+    job_payloads.c.job_id == bindparam("job")
+)
 _HELD = (jobs.c.id == bindparam("job"), jobs.c.token == bindparam("held"))
 _UPDATE_HELD = jobs.update().where(*_HELD, jobs.c.status == "running")
 _RENEW = _UPDATE_HELD.values(lease_ends=_LEASE_END)
@@ -95,8 +97,8 @@ def claim(connection: Connection, lease_s: float) -> tuple[Attempt, str] | None:
     if row is None:
         return None
     attempt = Attempt(*row)
-    folders.abandon(connection, attempt.token)
-    return attempt, connection.execute(_ORDER, {"job": attempt.job_id}).scalar_one()
+    folders.mark_orphaned(connection, attempt.token)
+    return attempt, connection.execute(_PAYLOAD, {"job": attempt.job_id}).scalar_one()
 
 
 def renew(
@@ -119,24 +121,26 @@ def fail(connection: Connection, attempt: Attempt, failure: Failure) -> bool:
     return _end(connection, attempt, "failed", {"error": failure})
 
 
-def requeue(connection: Connection, attempt: Attempt, *, refund: bool) -> bool:
-    """Put the job back in line; with `refund`, as if this attempt had never been."""
-    announce(connection, JOB_QUEUED)
+def requeue(connection: Connection, attempt: Attempt, *, uncounted: bool) -> bool:
+    """Put the job back in line; with `uncounted`, as if this attempt had never been."""
+    signal_on_commit(connection, JOB_QUEUED)
     values = {"status": "queued", "stage": "queued", "progress": 0}
-    return _update(connection, attempt, values | {"attempts": attempt.number - refund})
+    return _update(
+        connection, attempt, values | {"attempts": attempt.number - uncounted}
+    )
 
 
 def expired(connection: Connection) -> list[Attempt]:
     """The attempts whose leases have run out, locked for this transaction."""
     query = select(*_ATTEMPT).with_for_update(skip_locked=True).limit(50)
-    late = (jobs.c.status == "running", jobs.c.lease_ends < _Clock())
+    late = (jobs.c.status == "running", jobs.c.lease_ends < _DatabaseClock())
     return [Attempt(*row) for row in connection.execute(query.where(*late))]
 
 
 def _end(
     connection: Connection, attempt: Attempt, status: str, values: dict[str, Any]
 ) -> bool:
-    announce(connection, f"{JOB_ENDED}:{attempt.job_id}")
+    signal_on_commit(connection, f"{JOB_ENDED}:{attempt.job_id}")
     ending = {"status": status, "stage": status, "finished_at": now()}
     return _update(connection, attempt, values | ending)
 

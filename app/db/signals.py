@@ -27,7 +27,7 @@ JOB_ENDED = "ended"
 _PAUSE_S = 0.25
 
 
-class Line(Protocol):
+class Channel(Protocol):
     """Carries short lines of text between processes."""
 
     def send(self, message: str) -> None: ...
@@ -36,7 +36,7 @@ class Line(Protocol):
 
 
 class Signals:
-    def __init__(self, line: Line) -> None:
+    def __init__(self, line: Channel) -> None:
         self._line = line
         self._sender = secrets.token_hex(8)
         self._listeners: dict[str, list[Callable[[str], None]]] = defaultdict(list)
@@ -82,7 +82,7 @@ class Signals:
                 self._closed.wait(2)
 
 
-class FifoLine:
+class FifoChannel:
     """For SQLite, whose users share a machine: one named pipe for each listener."""
 
     def __init__(self, folder: str) -> None:
@@ -118,7 +118,7 @@ class FifoLine:
             self._own.unlink(missing_ok=True)
 
 
-class PostgresLine:
+class PostgresChannel:
     def __init__(self, engine: Engine) -> None:
         self._engine = engine.execution_options(isolation_level="AUTOCOMMIT")
 

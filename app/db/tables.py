@@ -16,7 +16,7 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from app.db.columns import Document, Moment, Words
+from app.db.columns import JsonDocument, SafeText, UtcDateTime
 from app.errors import Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobResult
@@ -37,31 +37,31 @@ metadata = MetaData(
 
 def _owned() -> list[Column[Any]]:
     return [
-        Column("id", Words, primary_key=True),
-        Column("workspace", Words, nullable=False),
-        Column("created_at", Moment, nullable=False),
+        Column("id", SafeText, primary_key=True),
+        Column("workspace", SafeText, nullable=False),
+        Column("created_at", UtcDateTime, nullable=False),
     ]
 
 
 def _document(name: str, kind: Any, *, nullable: bool = False) -> Column[Any]:
-    return Column(name, Document(TypeAdapter(kind)), nullable=nullable)
+    return Column(name, JsonDocument(TypeAdapter(kind)), nullable=nullable)
 
 
 keys = Table(
     "keys",
     metadata,
     *_owned(),
-    Column("name", Words, nullable=False),
-    Column("role", Words, nullable=False),
-    Column("digest", Words, nullable=False, unique=True),
-    Column("revoked_at", Moment),
+    Column("name", SafeText, nullable=False),
+    Column("role", SafeText, nullable=False),
+    Column("digest", SafeText, nullable=False, unique=True),
+    Column("revoked_at", UtcDateTime),
 )
 
 datasets = Table(
     "datasets",
     metadata,
     *_owned(),
-    Column("name", Words, nullable=False),
+    Column("name", SafeText, nullable=False),
     _document("files", DatasetFiles),
     Index(None, "workspace", "id"),
 )
@@ -70,10 +70,10 @@ models = Table(
     "models",
     metadata,
     *_owned(),
-    Column("name", Words, nullable=False),
+    Column("name", SafeText, nullable=False),
     Column("version", Integer, nullable=False),
     # No foreign key: a model outlives its dataset.
-    Column("dataset_id", Words, nullable=False),
+    Column("dataset_id", SafeText, nullable=False),
     _document("artifact", Artifact),
     _document("summary", Summary),
     UniqueConstraint("workspace", "name", "version"),
@@ -84,41 +84,41 @@ models = Table(
 model_names = Table(
     "model_names",
     metadata,
-    Column("workspace", Words, primary_key=True),
-    Column("name", Words, primary_key=True),
+    Column("workspace", SafeText, primary_key=True),
+    Column("name", SafeText, primary_key=True),
     Column("last_version", Integer, nullable=False),
 )
 
 aliases = Table(
     "aliases",
     metadata,
-    Column("workspace", Words, primary_key=True),
-    Column("name", Words, primary_key=True),
-    Column("alias", Words, primary_key=True),
-    Column("model_id", Words, ForeignKey("models.id"), nullable=False, index=True),
+    Column("workspace", SafeText, primary_key=True),
+    Column("name", SafeText, primary_key=True),
+    Column("alias", SafeText, primary_key=True),
+    Column("model_id", SafeText, ForeignKey("models.id"), nullable=False, index=True),
 )
 
 jobs = Table(
     "jobs",
     metadata,
     *_owned(),
-    Column("kind", Words, nullable=False),
-    Column("status", Words, nullable=False),
+    Column("kind", SafeText, nullable=False),
+    Column("status", SafeText, nullable=False),
     Column("progress", Double, nullable=False),
-    Column("stage", Words, nullable=False),
+    Column("stage", SafeText, nullable=False),
     Column("attempts", Integer, nullable=False),
-    Column("dataset_id", Words),
-    Column("model_id", Words),
-    Column("target", Words),
-    Column("task", Words),
+    Column("dataset_id", SafeText),
+    Column("model_id", SafeText),
+    Column("target", SafeText),
+    Column("task", SafeText),
     Column("time_limit_s", Double),
     _document("warnings", list[Notice]),
     _document("result", JobResult, nullable=True),
     _document("error", Failure, nullable=True),
-    Column("started_at", Moment),
-    Column("finished_at", Moment),
+    Column("started_at", UtcDateTime),
+    Column("finished_at", UtcDateTime),
     # The last attempt's token, and its lease's end in epoch seconds.
-    Column("token", Words),
+    Column("token", SafeText),
     Column("lease_ends", Double),
     Index(None, "workspace", "id"),
     Index(None, "workspace", "started_at"),
@@ -126,11 +126,11 @@ jobs = Table(
 )
 
 # Apart from `jobs`, whose rows are rewritten at every heartbeat.
-job_orders = Table(
+job_payloads = Table(
     "job_orders",
     metadata,
     Column(
-        "job_id", Words, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
+        "job_id", SafeText, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
     ),
     Column("document", Text, nullable=False),
 )
@@ -140,27 +140,27 @@ job_inputs = Table(
     "job_inputs",
     metadata,
     Column(
-        "job_id", Words, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
+        "job_id", SafeText, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
     ),
-    Column("input_id", Words, primary_key=True, index=True),
+    Column("input_id", SafeText, primary_key=True, index=True),
 )
 
-receipts = Table(
+idempotency_keys = Table(
     "receipts",
     metadata,
-    Column("workspace", Words, primary_key=True),
-    Column("idempotency_key", Words, primary_key=True),
-    Column("fingerprint", Words, nullable=False),
-    Column("created_id", Words, nullable=False),
-    Column("created_at", Moment, nullable=False, index=True),
+    Column("workspace", SafeText, primary_key=True),
+    Column("idempotency_key", SafeText, primary_key=True),
+    Column("fingerprint", SafeText, nullable=False),
+    Column("created_id", SafeText, nullable=False),
+    Column("created_at", UtcDateTime, nullable=False, index=True),
 )
 
 # Stored folders that no dataset or model owns: not yet, or no longer.
-loose_folders = Table(
+unowned_folders = Table(
     "loose_folders",
     metadata,
-    Column("folder", Words, primary_key=True),
-    Column("sweep_after", Moment, nullable=False),
+    Column("folder", SafeText, primary_key=True),
+    Column("sweep_after", UtcDateTime, nullable=False),
 )
 
 # One row, which counts the changes that make cached keys and model refs stale.

@@ -44,8 +44,8 @@ class Attempts:
         with self.backend.database.writing() as connection:
             return queue.renew(connection, attempt, lease_s, progress)
 
-    def conclude(
-        self, attempt: Attempt, ending: Outcome | Failure | RetryableFailure | None
+    def finish(
+        self, attempt: Attempt, result: Outcome | Failure | RetryableFailure | None
     ) -> bool:
         """Record how an attempt ended, and say whether it still held its job.
 
@@ -54,20 +54,20 @@ class Attempts:
         """
         kept = False
         with self.backend.database.writing(attempt.workspace) as connection:
-            if isinstance(ending, Outcome):
-                held = _register(connection, attempt, ending)
-                kept = _is_registered(connection, attempt, ending)
-            elif isinstance(ending, Failure):
-                held = queue.fail(connection, attempt, ending)
-            elif isinstance(ending, RetryableFailure):
-                held = self._retry(connection, attempt, ending.failure)
+            if isinstance(result, Outcome):
+                held = _register(connection, attempt, result)
+                kept = _is_registered(connection, attempt, result)
+            elif isinstance(result, Failure):
+                held = queue.fail(connection, attempt, result)
+            elif isinstance(result, RetryableFailure):
+                held = self._retry(connection, attempt, result.failure)
             else:
-                held = queue.requeue(connection, attempt, refund=True)
+                held = queue.requeue(connection, attempt, uncounted=True)
         if not kept:
             self.backend.discard(attempt.token)
         return held or kept
 
-    def can_store(self) -> bool:
+    def store_is_writable(self) -> bool:
         """False during an outage that would make any job fail."""
         try:
             self.backend.store.check_writable()
@@ -76,7 +76,7 @@ class Attempts:
             return False
         return True
 
-    def reap(self) -> None:
+    def requeue_expired(self) -> None:
         """Take back the jobs whose leases have run out."""
         with self.backend.database.writing() as connection:
             for attempt in queue.expired(connection):
@@ -87,7 +87,7 @@ class Attempts:
         self, connection: Connection, attempt: Attempt, failure: Failure
     ) -> bool:
         if attempt.number < self.backend.settings.job_attempts:
-            return queue.requeue(connection, attempt, refund=False)
+            return queue.requeue(connection, attempt, uncounted=False)
         message = f"{failure.message} That was its attempt number {attempt.number}."
         last = Failure(code=failure.code, message=message)
         return queue.fail(connection, attempt, last)

@@ -10,7 +10,7 @@ from app.db import folders, idempotency
 from app.db.database import Connection, Database
 from app.db.idempotency import IdempotentRequest
 from app.db.migrate import migrate
-from app.db.owned import Record
+from app.db.repository import Record
 from app.errors import CoveyError
 from app.settings import Settings
 from app.storage.connect import open_store
@@ -78,7 +78,7 @@ class Backend:
         try:
             self.store.delete(folder)
             with self.database.writing() as connection:
-                folders.strike_off(connection, folder)
+                folders.untrack(connection, folder)
         except CoveyError as error:
             log.warning("Left '%s' for a later sweep: %s", folder, error)
 
@@ -87,6 +87,6 @@ class Backend:
         self.store.scratch.sweep()
         with self.database.writing() as connection:
             idempotency.expire(connection)
-            due = folders.condemn_due(connection)
+            due = folders.mark_due_for_deletion(connection)
         for folder in due:
             self.discard(folder)

@@ -19,7 +19,7 @@ from pydantic import BaseModel, Field, ValidationError
 
 from app.db import dump, migrate
 from app.db.database import Connection, Database
-from app.db.tables import datasets, loose_folders, models
+from app.db.tables import datasets, models, unowned_folders
 from app.errors import ConflictError, FileMissingError, InvalidInputError
 from app.settings import MEGABYTE, Settings
 from app.storage.artifacts import MODEL
@@ -71,18 +71,18 @@ def back_up(settings: Settings, target: Path) -> Manifest:
 def restore(settings: Settings, source: Path) -> Manifest:
     """Fill an empty database, and the store. A failure leaves the database empty."""
     with _reading(source) as (archive, manifest):
-        migrate.refuse_if_newer(manifest.revision, "backup")
+        migrate.require_known_revision(manifest.revision, "backup")
         with closing(Database(settings)) as database:
             with database.reading() as connection:
                 _require_empty(connection)
             store = open_store(settings)
             for folder, names in manifest.folders.items():
                 _put_back(archive, store, folder, names)
-            with database.writing(migrate.SCHEMA_TURN) as connection:
+            with database.writing(migrate.SCHEMA_LOCK) as connection:
                 _require_empty(connection)
                 dump.drop(connection)
                 migrate.upgrade(connection, manifest.revision)
-                for table in dump.present(connection):
+                for table in dump.existing_tables(connection):
                     with archive.open(f"tables/{table.name}.jsonl") as lines:
                         dump.load(connection, table, lines)
                 migrate.upgrade(connection)
@@ -92,18 +92,18 @@ def restore(settings: Settings, source: Path) -> Manifest:
 def _dump(connection: Connection, folder: Path) -> dict[str, str]:
     """Write each table, and give the id that owns each stored file, by its path."""
     owners: dict[str, str] = {}
-    for table in dump.present(connection):
+    for table in dump.existing_tables(connection):
         with (folder / f"{table.name}.jsonl").open("wb") as file:
             # What is loose now may have an owner later, in a store that is used again.
-            if table.name != loose_folders.name:
+            if table.name != unowned_folders.name:
                 for row in dump.rows(connection, table):
-                    file.write(dump.line(row))
+                    file.write(dump.json_line(row))
                     for path in _files(table.name, row):
                         owners[path] = row["id"]
     return owners
 
 
-def _files(table: str, row: dump.Row) -> list[str]:
+def _files(table: str, row: dump.DumpRow) -> list[str]:
     if table == models.name:
         return [f"{orjson.loads(row['artifact'])['folder']}/{MODEL}"]
     if table == datasets.name:
@@ -180,7 +180,7 @@ def _reading(source: Path) -> Iterator[tuple[ZipFile, Manifest]]:
 
 def _require_empty(connection: Connection) -> None:
     migrate.revision_of(connection)
-    if dump.holds_anything(connection):
+    if dump.has_user_data(connection):
         raise ConflictError(
             "database_not_empty",
             "The database already holds keys or work, which a restore would replace. "

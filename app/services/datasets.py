@@ -10,7 +10,7 @@ import pyarrow as pa
 from app.db import datasets, folders, jobs
 from app.db.datasets import DatasetRecord
 from app.db.idempotency import IdempotentRequest
-from app.db.owned import Page, PageRequest
+from app.db.repository import Page, PageRequest
 from app.ids import new_id
 from app.jobs.contracts.payloads import NewDataset
 from app.services.backend import Backend
@@ -50,7 +50,7 @@ class Datasets:
         if earlier := backend.replay(workspace, idempotent, datasets.get):
             return earlier
         like = upload.options.like
-        with backend.store.publishing_soon(upload.draft, every_s=0.1):
+        with backend.store.syncing_in_background(upload.draft, every_s=0.1):
             profile = ingest(
                 upload.draft / ORIGINAL,
                 upload.filename,
@@ -117,6 +117,6 @@ class Datasets:
     def delete(self, workspace: str, dataset_id: str) -> None:
         with self.backend.database.writing(workspace) as connection:
             dataset = datasets.get(connection, workspace, dataset_id)
-            jobs.refuse_if_needed(connection, dataset.id, "dataset")
+            jobs.require_not_in_use(connection, dataset.id, "dataset")
             datasets.delete(connection, dataset)
         self.backend.discard(dataset.files.folder)

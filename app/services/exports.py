@@ -6,13 +6,13 @@ from typing import BinaryIO, Literal
 import joblib
 
 from app.errors import InvalidInputError
-from app.serving.cache import Loaded
+from app.serving.cache import LoadedModel
 from app.storage.scratch import Scratch
 
 ExportFormat = Literal["joblib", "onnx"]
 
 
-def export(loaded: Loaded, format: ExportFormat, scratch: Scratch) -> BinaryIO:
+def export(loaded: LoadedModel, format: ExportFormat, scratch: Scratch) -> BinaryIO:
     """The file, open for reading. It has no name, so closing it frees its space."""
     with scratch.folder() as folder:
         path = folder / "export"
@@ -21,14 +21,14 @@ def export(loaded: Loaded, format: ExportFormat, scratch: Scratch) -> BinaryIO:
         return path.open("rb")
 
 
-def _write_joblib(loaded: Loaded, file: BinaryIO) -> None:
+def _write_joblib(loaded: LoadedModel, file: BinaryIO) -> None:
     # Imported late: a server that exports nothing has no need of scikit-learn.
     from app.estimator import estimator_of
 
     joblib.dump(estimator_of(loaded.model), file)
 
 
-def _write_onnx(loaded: Loaded, file: BinaryIO) -> None:
+def _write_onnx(loaded: LoadedModel, file: BinaryIO) -> None:
     if find_spec("onnx") is None:
         raise InvalidInputError(
             "missing_extra",

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from app.db import jobs
 from app.db.jobs import JobRecord, JobStatus
-from app.db.owned import Page, PageRequest
+from app.db.repository import Page, PageRequest
 from app.db.signals import JOB_ENDED
 from app.errors import ConflictError
 from app.services.backend import Backend

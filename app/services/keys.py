@@ -10,18 +10,18 @@ from app.db import keys
 from app.db.database import Connection
 from app.db.idempotency import IdempotentRequest
 from app.db.keys import DEFAULT_WORKSPACE, KeyRecord, Role
-from app.db.owned import Page, PageRequest, now
+from app.db.repository import Page, PageRequest, now
 from app.errors import ForbiddenError, NotFoundError
 from app.ids import new_id
 from app.services.backend import Backend
-from app.services.names import Name, Workspace
+from app.services.names import DisplayName, WorkspaceName
 from app.spec.base import Strict
 
 
 class KeyRequest(Strict):
-    name: Name = Field(description="Who or what the key is for.")
+    name: DisplayName = Field(description="Who or what the key is for.")
     role: Role
-    workspace: Workspace | None = Field(
+    workspace: WorkspaceName | None = Field(
         default=None, description="By default the caller's own."
     )
 

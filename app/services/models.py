@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 from app.db import jobs, models
 from app.db.models import ModelRecord
-from app.db.owned import Page, PageRequest
+from app.db.repository import Page, PageRequest
 from app.errors import ConflictError, NotFoundError
 from app.services.backend import Backend
 
@@ -39,7 +39,7 @@ class Models:
                     f"This model is '{model.name}@{model.aliases[0]}'. Move or delete "
                     "its aliases first.",
                 )
-            jobs.refuse_if_needed(connection, model.id, "model")
+            jobs.require_not_in_use(connection, model.id, "model")
             models.delete(connection, model)
         self.backend.discard(model.artifact.folder)
 

@@ -26,9 +26,9 @@ def _not_a_version(alias: str) -> str:
     return alias
 
 
-Name = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
-ModelName = Annotated[Name, AfterValidator(_fit_for_refs)]
-Workspace = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+DisplayName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
+ModelName = Annotated[DisplayName, AfterValidator(_fit_for_refs)]
+WorkspaceName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Alias = Annotated[
     str,
     Field(pattern=r"^[A-Za-z][A-Za-z0-9._-]{0,63}$"),

@@ -12,7 +12,7 @@ from app.db.datasets import DatasetRecord
 from app.db.idempotency import IdempotentRequest
 from app.db.jobs import JobRecord
 from app.db.models import ModelRecord
-from app.db.owned import now
+from app.db.repository import now
 from app.errors import NotFoundError, QueueFullError
 from app.ids import new_id
 from app.jobs.contracts.payloads import BatchPredictionPayload, JobPayload, TrainPayload
@@ -23,7 +23,7 @@ from app.ml.recipe.resolving import resolve
 from app.runtime.resource_limits import ResourceLimits
 from app.services.analyses import analysis_payload, require_columns
 from app.services.backend import Backend
-from app.services.names import ModelName, Name, model_name
+from app.services.names import DisplayName, ModelName, model_name
 from app.settings import MEGABYTE
 from app.spec.base import Strict
 
@@ -47,7 +47,9 @@ class BatchPredictionRequest(Strict):
     keep: list[str] | None = Field(
         default=None, description="The columns to copy to the result; by default all."
     )
-    name: Name | None = Field(default=None, description="The resulting dataset's name.")
+    name: DisplayName | None = Field(
+        default=None, description="The resulting dataset's name."
+    )
     time_limit_s: TimeLimit = None
 
 

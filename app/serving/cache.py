@@ -16,7 +16,7 @@ _MAX_MODELS = 512
 
 
 @dataclass(slots=True)
-class Loaded:
+class LoadedModel:
     record: ModelRecord
     model: Model
     used_at: float
@@ -28,20 +28,20 @@ class ModelCache:
     def __init__(self, store: Store, budget_bytes: int) -> None:
         self._store = store
         self._budget = budget_bytes
-        self._loaded: dict[str, Loaded] = {}
-        self._loading: dict[str, Future[Loaded]] = {}
+        self._loaded: dict[str, LoadedModel] = {}
+        self._loading: dict[str, Future[LoadedModel]] = {}
         self._lock = threading.Lock()
         self._loaders = ThreadPoolExecutor(8, thread_name_prefix="load")
         self.loads = 0
         self.evictions = 0
 
-    def get(self, model_id: str) -> Loaded | None:
+    def get(self, model_id: str) -> LoadedModel | None:
         loaded = self._loaded.get(model_id)
         if loaded is not None:
             loaded.used_at = monotonic()
         return loaded
 
-    def load(self, record: ModelRecord) -> Future[Loaded]:
+    def load(self, record: ModelRecord) -> Future[LoadedModel]:
         """All who ask while a model is loading share the one load."""
         with self._lock:
             if record.id not in self._loading:
@@ -62,9 +62,9 @@ class ModelCache:
     def close(self) -> None:
         self._loaders.shutdown(wait=False, cancel_futures=True)
 
-    def _load(self, record: ModelRecord) -> Loaded:
+    def _load(self, record: ModelRecord) -> LoadedModel:
         try:
-            loaded = Loaded(
+            loaded = LoadedModel(
                 record, load_model(self._store, record.artifact), monotonic()
             )
             with self._lock:

@@ -12,7 +12,7 @@ from app.db.keys import DEFAULT_WORKSPACE, ROLES, Role
 from app.db.models import ModelRecord
 from app.db.signals import CATALOG_CHANGED
 from app.errors import ForbiddenError, UnauthorizedError, UnavailableError
-from app.serving.cache import Loaded, ModelCache
+from app.serving.cache import LoadedModel, ModelCache
 
 log = logging.getLogger(__name__)
 
@@ -59,7 +59,7 @@ class LookupCache:
             callers[authorization] = caller
         return caller
 
-    async def model(self, workspace: str, ref: str) -> Loaded:
+    async def model(self, workspace: str, ref: str) -> LoadedModel:
         records = self._records
         if (record := records.get((workspace, ref))) is None:
             record = await asyncio.to_thread(self._find_model, workspace, ref)

@@ -11,7 +11,7 @@ from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_PREDICT_CELLS, MAX_PREDICT_ROWS
 from app.ml.plan.model import Model
 from app.ml.uncertainty.conformal_intervals import intervals
-from app.serving.cache import Loaded
+from app.serving.cache import LoadedModel
 from app.serving.scoring import distinct_warnings
 from app.tabular.options import ReadOptions
 from app.tabular.rows.reader import Rows
@@ -24,7 +24,7 @@ class Predictions:
     intervals: dict[str, Any] | None
 
 
-def read_json(loaded: Loaded, body: Any) -> Rows:
+def read_json(loaded: LoadedModel, body: Any) -> Rows:
     """The rows of either JSON form."""
     reader = loaded.model.reader
     if type(body) is dict:
@@ -36,7 +36,7 @@ def read_json(loaded: Loaded, body: Any) -> Rows:
 
 
 def read_table(
-    loaded: Loaded, body: bytes, media_type: str, max_bytes: int
+    loaded: LoadedModel, body: bytes, media_type: str, max_bytes: int
 ) -> Iterable[Rows]:
     reader = loaded.model.reader
     return reader.from_file(body, media_type, ReadOptions(), max_bytes=max_bytes)
@@ -52,7 +52,7 @@ def check_size(model: Model, rows: int) -> None:
         )
 
 
-def gather(model: Model, batches: Rows | Iterable[Rows]) -> Rows:
+def concatenate_rows(model: Model, batches: Rows | Iterable[Rows]) -> Rows:
     """All of a request's rows. Reading stops as soon as they are too many."""
     parts, count = [], 0
     for rows in [batches] if isinstance(batches, Rows) else batches:

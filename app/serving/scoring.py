@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from app.errors import Notice
 from app.ml.plan.model import Model
 from app.ml.serialization.codec import unpack
-from app.spec.values import Label
+from app.spec.values import label_text
 from app.storage.artifacts import Artifact, load_artifact
 from app.storage.store import Store
 
@@ -28,7 +28,7 @@ def prediction_columns(
     label_type = pa.array(model.classes).type
     columns = {"prediction": pa.array(model.decide(outputs), label_type)}
     for label, shares in zip(model.classes, outputs.T, strict=True):
-        columns[f"probability_{_spelt(label)}"] = pa.array(shares, pa.float64())
+        columns[f"probability_{label_text(label)}"] = pa.array(shares, pa.float64())
     return columns
 
 
@@ -38,7 +38,7 @@ def interval_columns(model: Model, intervals: dict[str, Any]) -> dict[str, pa.Ar
         return {name: pa.array(bounds) for name, bounds in intervals.items()}
     sets = list(map(frozenset, intervals["sets"]))
     return {
-        f"in_set_{_spelt(label)}": pa.array([label in labels for labels in sets])
+        f"in_set_{label_text(label)}": pa.array([label in labels for labels in sets])
         for label in model.classes
     }
 
@@ -49,7 +49,3 @@ def distinct_warnings(warnings: Iterable[Notice]) -> list[Notice]:
     for warning in warnings:
         first.setdefault((warning.code, warning.column), warning)
     return list(first.values())
-
-
-def _spelt(label: Label) -> str:
-    return str(label).lower() if isinstance(label, bool) else str(label)

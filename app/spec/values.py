@@ -72,6 +72,11 @@ FeatureAmount = Annotated[
 ]
 
 
+def label_text(label: Label) -> str:
+    """A class label as it appears in messages and column names: `true`, `3`, `yes`."""
+    return str(label).lower() if isinstance(label, bool) else str(label)
+
+
 def count_of(amount: float | str | None, total: int) -> int:
     """How many of `total` things an amount stands for: at least one, at most all."""
     if amount is None:

@@ -28,7 +28,7 @@ def save_artifact(store: Store, folder: str, packed: dict[str, Any]) -> Artifact
     with store.scratch.folder() as draft:
         with (
             (draft / MODEL).open("wb") as file,
-            store.publishing_soon(draft, every_s=0.005),
+            store.syncing_in_background(draft, every_s=0.005),
             ThreadPoolExecutor(1) as hasher,
         ):
             sink = _Hashing(file, hasher)

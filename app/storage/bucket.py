@@ -10,7 +10,7 @@ from obstore.exceptions import BaseError
 from obstore.store import S3Store
 
 from app.errors import UnavailableError
-from app.storage.store import Store, flush_to_disk, missing_file
+from app.storage.store import Store, flush_to_disk, missing_file_error
 
 
 class BucketStore(Store):
@@ -74,7 +74,7 @@ class BucketStore(Store):
             try:
                 response = self._bucket.get(f"{folder}/{path.name}")
             except FileNotFoundError:
-                raise missing_file(folder, path.name) from None
+                raise missing_file_error(folder, path.name) from None
             for chunk in response.stream():
                 file.write(chunk)
 

@@ -23,7 +23,7 @@ class Store(ABC):
     def publish(self, draft: Path, folder: str) -> None:
         """Move the files of `draft`, a scratch folder, durably into the store."""
 
-    def publishing_soon(
+    def syncing_in_background(
         self, draft: Path, every_s: float
     ) -> AbstractContextManager[None]:
         """While this lasts, keep doing ahead of time what `publish` would wait for."""
@@ -63,7 +63,7 @@ class DiskStore(Store):
         flush_to_disk(self._objects)
 
     @contextmanager
-    def publishing_soon(self, draft: Path, every_s: float) -> Iterator[None]:
+    def syncing_in_background(self, draft: Path, every_s: float) -> Iterator[None]:
         done = threading.Event()
 
         def keep_flushing() -> None:
@@ -83,13 +83,13 @@ class DiskStore(Store):
     def open(self, folder: str, name: str) -> Iterator[Path]:
         path = self._objects / folder / name
         if not path.exists():
-            raise missing_file(folder, name)
+            raise missing_file_error(folder, name)
         try:
             yield path
         except FileNotFoundError:
             if path.exists():
                 raise
-            raise missing_file(folder, name) from None
+            raise missing_file_error(folder, name) from None
 
     def delete(self, folder: str) -> None:
         shutil.rmtree(self._objects / folder, ignore_errors=True)
@@ -108,6 +108,6 @@ def flush_to_disk(path: Path) -> None:
         os.close(descriptor)
 
 
-def missing_file(folder: str, name: str) -> FileMissingError:
+def missing_file_error(folder: str, name: str) -> FileMissingError:
     detail = f"Storage no longer holds '{folder}/{name}'. Restore it from a backup."
     return FileMissingError("file_missing", detail)

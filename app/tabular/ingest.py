@@ -13,23 +13,27 @@ from app.errors import InvalidInputError, Notice
 from app.tabular.columns import Profile, Spelling
 from app.tabular.fields import Field
 from app.tabular.inference.column_types import TypeEvidence
-from app.tabular.inference.locale_inference import Habits, choose, spell
+from app.tabular.inference.locale_inference import (
+    InferredLocale,
+    infer_spelling,
+    infer_type,
+)
 from app.tabular.inference.profiling import Profiler
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import ARROW_TYPES, BadCellError, Cells
-from app.tabular.parsing.text import quote, tidy
+from app.tabular.parsing.text import normalize, quote
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import (
     RawBatch,
     RawTable,
-    no_rows,
-    renamed,
+    no_rows_error,
+    renamed_notice,
     unique_names,
 )
 from app.tabular.stored import incompressible, parquet_writer, row_groups
 
 # How to read each column of a file, by its place. Unnamed, empty columns are left out.
-Plan = dict[int, Field]
+FieldsByIndex = dict[int, Field]
 
 # The writer's lasting notes lie scattered among freed batches, and pin their memory.
 _RELEASE_EVERY_BYTES = 64 << 20
@@ -63,7 +67,7 @@ def ingest(
     if not survey.holds(plan):
         profiler = _write(survey.second_reading(plan), destination)
     if profiler is None:
-        raise no_rows()
+        raise no_rows_error()
     pa.default_memory_pool().release_unused()
     profile = profiler.profile([field.spelling for field in plan.values()])
     warnings = [*table.notices, *survey.notices(plan), *profile.warnings]
@@ -84,7 +88,7 @@ def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profi
 
     profiler = _write(map(typed, batches), destination)
     if profiler is None:
-        raise no_rows()
+        raise no_rows_error()
     return profiler.profile()
 
 
@@ -120,7 +124,9 @@ def _ahead[T](items: Iterator[T]) -> Generator[T]:
 def _inherit(options: ReadOptions, like: Profile | None) -> ReadOptions:
     """Take from an earlier dataset what a file of its kind cannot show by itself."""
     missing = [*options.missing, *(like.options.missing if like else ())]
-    update: dict[str, object] = {"missing": list(dict.fromkeys(map(tidy, missing)))}
+    update: dict[str, object] = {
+        "missing": list(dict.fromkeys(map(normalize, missing)))
+    }
     if like is not None and options.header is None:
         update["header"] = like.options.header
     if like is not None and like.options.encoding not in ("utf-8", "utf-16", "cp1252"):
@@ -136,8 +142,11 @@ class _Survey:
         self.names = unique_names(table.header)
         self.evidence = [TypeEvidence() for _ in self.names]
         self.earlier = {c.name: c for c in like.columns if c.distinct} if like else {}
-        self.types = {tidy(name): kind for name, kind in table.options.types.items()}
-        self._bet: Plan = {}  # What is being written. Empty once a cell did not fit.
+        self.types = {
+            normalize(name): kind for name, kind in table.options.types.items()
+        }
+        # The fields that the first pass writes. Empty once a cell did not fit them.
+        self._bet: FieldsByIndex = {}
         for name in self.types.keys() - self.names:
             near = difflib.get_close_matches(name, self.names, 1)
             hint = f" Did you mean {quote(near[0])}?" if near else ""
@@ -161,7 +170,7 @@ class _Survey:
                         (place, ARROW_TYPES[field.type])
                         for place, field in plan.items()
                         if field.spelling == Spelling()
-                        and field.type == self.evidence[place].plain_type
+                        and field.type == self.evidence[place].plain_numeric_type
                     )
                 if self._bet:
                     try:
@@ -169,11 +178,11 @@ class _Survey:
                     except BadCellError:
                         self._bet = {}
 
-    def holds(self, plan: Plan) -> bool:
+    def holds(self, plan: FieldsByIndex) -> bool:
         """Whether what the first reading wrote is what `plan` would give."""
         return self._bet == plan
 
-    def second_reading(self, plan: Plan) -> Iterator[pa.RecordBatch]:
+    def second_reading(self, plan: FieldsByIndex) -> Iterator[pa.RecordBatch]:
         self.table.plain.clear()
         with closing(_ahead(self.table.batches())) as batches:
             for batch in batches:
@@ -192,7 +201,7 @@ class _Survey:
                 raise _refusal(error, batch) from None
         return columns
 
-    def _typed(self, columns: list[Cells], plan: Plan) -> pa.RecordBatch:
+    def _typed(self, columns: list[Cells], plan: FieldsByIndex) -> pa.RecordBatch:
         arrays = []
         for place, field in plan.items():
             try:
@@ -202,21 +211,21 @@ class _Survey:
                 raise
         return pa.record_batch(arrays, names=[field.name for field in plan.values()])
 
-    def plan(self) -> Plan:
+    def plan(self) -> FieldsByIndex:
         """How to read the columns, on the evidence so far."""
         options = self.table.options
-        habits = Habits.of(self.evidence, options)
+        locale = InferredLocale.of(self.evidence, options)
         plan = {}
         for place, (name, evidence) in enumerate(
             zip(self.names, self.evidence, strict=True)
         ):
-            if not evidence.filled and not tidy(self.table.header[place]):
+            if not evidence.filled and not normalize(self.table.header[place]):
                 continue
             earlier = self.earlier.get(name)
             known = earlier.spelling if earlier else None
-            spelling = spell(evidence, habits, options, known)
+            spelling = infer_spelling(evidence, locale, options, known)
             declared = self.table.types[place] if self.table.types else None
-            kind = choose(evidence, spelling, declared)
+            kind = infer_type(evidence, spelling, declared)
             if earlier is not None and (earlier.type, kind) != ("integer", "number"):
                 kind = earlier.type
             kind = self.types.get(name, kind)
@@ -229,18 +238,18 @@ class _Survey:
     def options(self) -> ReadOptions:
         """The options as given, with whatever the file itself settled."""
         options = self.table.options
-        habits = Habits.of(self.evidence, options)
-        decimal = habits.decimal if habits.decimal != options.thousands else None
-        day_first = habits.day_first if options.day_first is None else options.day_first
+        locale = InferredLocale.of(self.evidence, options)
+        decimal = locale.decimal if locale.decimal != options.thousands else None
+        day_first = locale.day_first if options.day_first is None else options.day_first
         return options.model_copy(
             update={"decimal": options.decimal or decimal, "day_first": day_first}
         )
 
-    def notices(self, plan: Plan) -> Iterator[Notice]:
+    def notices(self, plan: FieldsByIndex) -> Iterator[Notice]:
         for place, field in plan.items():
-            written = tidy(self.table.header[place])
+            written = normalize(self.table.header[place])
             if written and written != field.name:
-                yield renamed(written, field.name)
+                yield renamed_notice(written, field.name)
             chosen = field.name in self.types or field.name in self.earlier
             yield from self.evidence[place].notices(
                 field.name, field.type, chosen=chosen

@@ -64,16 +64,18 @@ class StoredTable:
 
 
 def parquet_writer(
-    sink: object, schema: pa.Schema, as_they_are: Collection[str] = ()
+    sink: object, schema: pa.Schema, uncompressed: Collection[str] = ()
 ) -> pq.ParquetWriter:
-    """The columns named in `as_they_are` are not compressed."""
+    """The columns named in `uncompressed` are not compressed."""
     # Dictionaries of numbers, and statistics that nobody reads, would double the time.
     categories = [c.name for c in schema if pa.types.is_dictionary(c.type)]
     return pq.ParquetWriter(
         sink,
         schema,
         use_dictionary=categories,
-        compression={n: "none" if n in as_they_are else "snappy" for n in schema.names},
+        compression={
+            n: "none" if n in uncompressed else "snappy" for n in schema.names
+        },
         write_statistics=False,
         write_batch_size=8192,
     )

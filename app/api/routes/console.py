@@ -6,7 +6,7 @@ from pathlib import Path
 from fastapi import Request, Response
 from starlette.staticfiles import StaticFiles
 
-from app.api.access import guarded_router, needs
+from app.api.access import guarded_router, requires_role
 
 router = guarded_router("console")
 
@@ -35,13 +35,15 @@ _HEADERS = {
 }
 
 
-@router.get("/", include_in_schema=False, openapi_extra=needs("public"))
+@router.get("/", include_in_schema=False, openapi_extra=requires_role("public"))
 async def get_console(request: Request) -> Response:
     return await _send(_PAGES, "index.html", request)
 
 
 @router.get(
-    "/console/{path:path}", include_in_schema=False, openapi_extra=needs("public")
+    "/console/{path:path}",
+    include_in_schema=False,
+    openapi_extra=requires_role("public"),
 )
 async def get_console_file(request: Request, path: str) -> Response:
     return await _send(_PLOTLY if path == "plotly.min.js" else _PAGES, path, request)

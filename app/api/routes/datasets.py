@@ -8,7 +8,7 @@ from anyio import to_thread
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
-from app.api.access import CurrentCall, IdempotencyKey, guarded_router
+from app.api.access import CurrentRequest, IdempotencyKey, guarded_router
 from app.api.attachments import attachment
 from app.api.formats import ANY_FILE
 from app.api.openapi import BINARY, request_body, schema_ref
@@ -32,61 +32,65 @@ _DOCUMENTED = (ANY_FILE, *_DOWNLOADS.values())
     status_code=201,
     openapi_extra=request_body({"multipart/form-data": schema_ref("DatasetUpload")}),
 )
-async def upload_dataset(call: CurrentCall, key: IdempotencyKey = None) -> Dataset:
+async def upload_dataset(
+    context: CurrentRequest, key: IdempotencyKey = None
+) -> Dataset:
     """Upload a table. Its format, dialect and column types are read from the file."""
-    runtime = call.runtime
+    state = context.state
 
     def add(upload: Upload) -> Dataset:
-        idempotent = call.idempotent(key, _fingerprint(upload)) if key else None
-        return Dataset.of(runtime.datasets.add(call.workspace, upload, idempotent))
+        idempotent = context.idempotent(key, _fingerprint(upload)) if key else None
+        return Dataset.of(state.datasets.add(context.workspace, upload, idempotent))
 
-    with runtime.backend.store.scratch.folder() as draft:
-        limit = runtime.backend.settings.max_upload_mb * MEGABYTE
-        upload = await receive_upload(call.request, draft, limit)
+    with state.backend.store.scratch.folder() as draft:
+        limit = state.backend.settings.max_upload_mb * MEGABYTE
+        upload = await receive_upload(context.request, draft, limit)
         small = (draft / ORIGINAL).stat().st_size < MEGABYTE  # Need not wait its turn.
-        limiter = None if small else runtime.ingestions
+        limiter = None if small else state.ingestions
         return await to_thread.run_sync(add, upload, limiter=limiter)
 
 
 @router.post("/v1/datasets/samples/{name}", status_code=201)
 def add_sample_dataset(
-    call: CurrentCall, name: SampleName, key: IdempotencyKey = None
+    context: CurrentRequest, name: SampleName, key: IdempotencyKey = None
 ) -> Dataset:
     """Add one of scikit-learn's bundled tables. Its column to predict is `target`."""
-    datasets = call.runtime.datasets
-    return Dataset.of(datasets.add_sample(call.workspace, name, call.idempotent(key)))
+    datasets = context.state.datasets
+    return Dataset.of(
+        datasets.add_sample(context.workspace, name, context.idempotent(key))
+    )
 
 
 @router.get("/v1/datasets")
-def list_datasets(call: CurrentCall, paging: Paging) -> DatasetList:
+def list_datasets(context: CurrentRequest, paging: Paging) -> DatasetList:
     """The workspace's datasets, newest first."""
-    page = call.runtime.datasets.page(call.workspace, paging)
+    page = context.state.datasets.page(context.workspace, paging)
     items = [Dataset.of(dataset) for dataset in page.items]
     return DatasetList(items=items, next_cursor=page.next_cursor)
 
 
 @router.get("/v1/datasets/{id}")
-def get_dataset(call: CurrentCall, id: str) -> Dataset:
+def get_dataset(context: CurrentRequest, id: str) -> Dataset:
     """A dataset's columns, and how its file was read."""
-    return Dataset.of(call.runtime.datasets.get(call.workspace, id))
+    return Dataset.of(context.state.datasets.get(context.workspace, id))
 
 
 @router.delete("/v1/datasets/{id}", status_code=204)
-def delete_dataset(call: CurrentCall, id: str) -> None:
+def delete_dataset(context: CurrentRequest, id: str) -> None:
     """Delete a dataset, unless an unfinished job needs it. Its models go on serving."""
-    call.runtime.datasets.delete(call.workspace, id)
+    context.state.datasets.delete(context.workspace, id)
 
 
 @router.get("/v1/datasets/{id}/rows")
 def get_dataset_rows(
-    call: CurrentCall,
+    context: CurrentRequest,
     id: str,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ROWS)] = 100,
     offset: Annotated[int, Query(ge=0, le=2**53)] = 0,
 ) -> DatasetRows:
     """Some rows, typed as they are stored. Dates are in ISO 8601."""
-    datasets = call.runtime.datasets
-    rows = datasets.rows(datasets.get(call.workspace, id), offset, limit)
+    datasets = context.state.datasets
+    rows = datasets.rows(datasets.get(context.workspace, id), offset, limit)
     return DatasetRows.model_construct(rows=rows)
 
 
@@ -96,11 +100,11 @@ def get_dataset_rows(
     responses={200: {"content": {t: {"schema": BINARY} for t in _DOCUMENTED}}},
 )
 def download_dataset(
-    call: CurrentCall, id: str, format: DownloadFormat = "csv"
+    context: CurrentRequest, id: str, format: DownloadFormat = "csv"
 ) -> StreamingResponse:
     """The whole typed table as a file."""
-    dataset = call.runtime.datasets.get(call.workspace, id)
-    chunks = call.runtime.datasets.download(dataset, format)
+    dataset = context.state.datasets.get(context.workspace, id)
+    chunks = context.state.datasets.download(dataset, format)
     first = next(chunks)  # Whatever fails this early can still get its own status.
     return StreamingResponse(
         chain([first], chunks),

@@ -8,7 +8,7 @@ from anyio import CapacityLimiter, to_thread
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
-from app.api.access import CurrentCall, guarded_router
+from app.api.access import CurrentRequest, guarded_router
 from app.api.attachments import attachment
 from app.api.formats import ANY_FILE
 from app.api.openapi import BINARY
@@ -28,7 +28,7 @@ _EXPORTERS = CapacityLimiter(2)
     responses={200: {"content": {ANY_FILE: {"schema": BINARY}}}},
 )
 async def export_model(
-    call: CurrentCall,
+    context: CurrentRequest,
     ref: Ref,
     format: Annotated[
         ExportFormat,
@@ -38,10 +38,10 @@ async def export_model(
     ] = "joblib",
 ) -> StreamingResponse:
     """The whole model as a file that takes raw columns and works without a server."""
-    runtime = call.runtime
-    loaded = await runtime.lookups.model(call.workspace, ref)
+    state = context.state
+    loaded = await state.lookups.model(context.workspace, ref)
     file = await to_thread.run_sync(
-        export, loaded, format, runtime.backend.store.scratch, limiter=_EXPORTERS
+        export, loaded, format, state.backend.store.scratch, limiter=_EXPORTERS
     )
     record = loaded.record
     headers = attachment(record.id, f"{record.name}-{record.version}", format)

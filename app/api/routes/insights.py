@@ -4,8 +4,8 @@ from typing import Annotated
 
 from fastapi import Body, Response
 
-from app.api import explaining
-from app.api.access import CurrentCall, IdempotencyKey, guarded_router, needs
+from app.api import explanations
+from app.api.access import CurrentRequest, IdempotencyKey, guarded_router, requires_role
 from app.api.formats import JSON
 from app.api.openapi import rows_body
 from app.api.routes.models import Ref
@@ -21,45 +21,45 @@ router = guarded_router("insights")
 @router.post(
     "/v1/models/{ref}/explain",
     response_model=Explanation,
-    openapi_extra=needs("predict") | rows_body("PredictRequest"),
+    openapi_extra=requires_role("predict") | rows_body("PredictRequest"),
 )
-async def explain(call: CurrentCall, ref: Ref) -> Response:
+async def explain(context: CurrentRequest, ref: Ref) -> Response:
     """Each column's share of each row's prediction. The body is as for `predict`."""
-    body = await explaining.explanation(call.runtime, ref, call.request)
+    body = await explanations.explanation(context.state, ref, context.request)
     return Response(body, media_type=JSON)
 
 
 @router.get("/v1/models/{ref}/report", response_model=Report)
-async def get_report(call: CurrentCall, ref: Ref) -> Response:
+async def get_report(context: CurrentRequest, ref: Ref) -> Response:
     """Members, error by ensemble size, importances, and charts of held-out rows."""
-    loaded = await call.runtime.lookups.model(call.workspace, ref)
-    return Response(await explaining.report(call.runtime, loaded), media_type=JSON)
+    loaded = await context.state.lookups.model(context.workspace, ref)
+    return Response(await explanations.report(context.state, loaded), media_type=JSON)
 
 
 @router.post("/v1/models/{ref}/analyses", status_code=202)
 def create_analysis(
-    call: CurrentCall,
+    context: CurrentRequest,
     ref: Ref,
     body: Annotated[AnalysisRequest, Body()],
     key: IdempotencyKey = None,
 ) -> Job:
     """Start an analysis. The job's `kind`, and its result's, is the `type` given."""
-    idempotent = call.idempotent(key, body)
+    idempotent = context.idempotent(key, body)
     return Job.of(
-        call.runtime.submissions.analyse(call.workspace, ref, body, idempotent)
+        context.state.submissions.analyse(context.workspace, ref, body, idempotent)
     )
 
 
 @router.post("/v1/datasets/{id}/bootstrap")
 async def bootstrap_column(
-    call: CurrentCall, id: str, body: BootstrapRequest
+    context: CurrentRequest, id: str, body: BootstrapRequest
 ) -> BootstrapEstimate:
     """A column's mean, median or standard deviation, and how uncertain it is."""
-    runtime = call.runtime
+    state = context.state
 
     def estimate() -> BootstrapEstimate:
-        dataset = runtime.datasets.get(call.workspace, id)
-        with dataset.files.table(runtime.backend.store) as table:
+        dataset = state.datasets.get(context.workspace, id)
+        with dataset.files.table(state.backend.store) as table:
             return estimate_column(table, body)
 
-    return await explaining.in_turn(runtime, estimate)
+    return await explanations.run_on_explainer_thread(state, estimate)

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from fastapi import Query
 
-from app.api.access import CurrentCall, IdempotencyKey, guarded_router
+from app.api.access import CurrentRequest, IdempotencyKey, guarded_router
 from app.api.schemas import Job, JobList, Paging
 from app.db.jobs import JobStatus
 from app.limits import MAX_WAIT_SECONDS
@@ -14,24 +14,26 @@ router = guarded_router("jobs")
 
 
 @router.post("/v1/jobs", status_code=202)
-def create_job(call: CurrentCall, body: JobRequest, key: IdempotencyKey = None) -> Job:
+def create_job(
+    context: CurrentRequest, body: JobRequest, key: IdempotencyKey = None
+) -> Job:
     """Train a model. Whatever can be known to be wrong without training is a 422."""
-    idempotent = call.idempotent(key, body)
-    return Job.of(call.runtime.submissions.train(call.workspace, body, idempotent))
+    idempotent = context.idempotent(key, body)
+    return Job.of(context.state.submissions.train(context.workspace, body, idempotent))
 
 
 @router.get("/v1/jobs")
 def list_jobs(
-    call: CurrentCall, paging: Paging, status: JobStatus | None = None
+    context: CurrentRequest, paging: Paging, status: JobStatus | None = None
 ) -> JobList:
     """The workspace's jobs, newest first."""
-    page = call.runtime.jobs.page(call.workspace, paging, status)
+    page = context.state.jobs.page(context.workspace, paging, status)
     return JobList(items=list(map(Job.of, page.items)), next_cursor=page.next_cursor)
 
 
 @router.get("/v1/jobs/{id}")
 async def get_job(
-    call: CurrentCall,
+    context: CurrentRequest,
     id: str,
     wait: Annotated[
         float,
@@ -39,16 +41,16 @@ async def get_job(
     ] = 0,
 ) -> Job:
     """A job: as soon as it has ended, or else as it stands after `wait` seconds."""
-    return Job.of(await call.runtime.jobs.wait(call.workspace, id, wait))
+    return Job.of(await context.state.jobs.wait(context.workspace, id, wait))
 
 
 @router.post("/v1/jobs/{id}/cancel")
-def cancel_job(call: CurrentCall, id: str) -> Job:
+def cancel_job(context: CurrentRequest, id: str) -> Job:
     """Cancel a queued or running job. It leaves nothing behind."""
-    return Job.of(call.runtime.jobs.cancel(call.workspace, id))
+    return Job.of(context.state.jobs.cancel(context.workspace, id))
 
 
 @router.delete("/v1/jobs/{id}", status_code=204)
-def delete_job(call: CurrentCall, id: str) -> None:
+def delete_job(context: CurrentRequest, id: str) -> None:
     """Delete the record of a job that has ended. What it produced stays."""
-    call.runtime.jobs.delete(call.workspace, id)
+    context.state.jobs.delete(context.workspace, id)

@@ -5,7 +5,13 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 
 from app.api import predict as prediction
-from app.api.access import Call, CurrentCall, IdempotencyKey, guarded_router, needs
+from app.api.access import (
+    CurrentRequest,
+    IdempotencyKey,
+    RequestContext,
+    guarded_router,
+    requires_role,
+)
 from app.api.formats import TABLE_WRITERS
 from app.api.openapi import BINARY, rows_body
 from app.api.schemas import Job, Model, ModelList, Paging, Prediction
@@ -33,11 +39,14 @@ Level = Annotated[
 
 
 async def respond(
-    call: Call, ref: str, reader: prediction.Reader, level: float | None = None
+    context: RequestContext,
+    ref: str,
+    reader: prediction.RequestParser,
+    level: float | None = None,
 ) -> Response:
-    request = call.request
+    request = context.request
     headers, body = await prediction.answer(
-        call.runtime, ref, request.scope, request.receive, reader, level
+        context.state, ref, request.scope, request.receive, reader, level
     )
     response = Response(body)
     response.raw_headers += headers
@@ -46,66 +55,68 @@ async def respond(
 
 @router.get("/v1/models")
 def list_models(
-    call: CurrentCall,
+    context: CurrentRequest,
     paging: Paging,
     name: str | None = None,
     dataset_id: str | None = None,
 ) -> ModelList:
     """The workspace's models, newest first."""
-    models = call.runtime.models
-    page = models.page(call.workspace, paging, name=name, dataset_id=dataset_id)
+    models = context.state.models
+    page = models.page(context.workspace, paging, name=name, dataset_id=dataset_id)
     return ModelList(
         items=list(map(Model.of, page.items)), next_cursor=page.next_cursor
     )
 
 
-@router.get("/v1/models/{ref}", openapi_extra=needs("predict"))
-def get_model(call: CurrentCall, ref: Ref) -> Model:
+@router.get("/v1/models/{ref}", openapi_extra=requires_role("predict"))
+def get_model(context: CurrentRequest, ref: Ref) -> Model:
     """A model's resolved spec, features and metrics."""
-    return Model.of(call.runtime.models.get(call.workspace, ref))
+    return Model.of(context.state.models.get(context.workspace, ref))
 
 
 @router.delete("/v1/models/{ref}", status_code=204)
-def delete_model(call: CurrentCall, ref: Ref) -> None:
+def delete_model(context: CurrentRequest, ref: Ref) -> None:
     """Delete a model, unless it has an alias or an unfinished job needs it."""
-    call.runtime.models.delete(call.workspace, ref)
+    context.state.models.delete(context.workspace, ref)
 
 
 @router.put("/v1/models/{ref}/aliases/{alias}")
-def set_alias(call: CurrentCall, ref: Ref, alias: Alias) -> Model:
+def set_alias(context: CurrentRequest, ref: Ref, alias: Alias) -> Model:
     """Point `name@alias` at this version."""
-    return Model.of(call.runtime.models.set_alias(call.workspace, ref, alias))
+    return Model.of(context.state.models.set_alias(context.workspace, ref, alias))
 
 
 @router.delete("/v1/models/{ref}/aliases/{alias}", status_code=204)
-def delete_alias(call: CurrentCall, ref: Ref, alias: str) -> None:
+def delete_alias(context: CurrentRequest, ref: Ref, alias: str) -> None:
     """Take an alias from this version."""
-    call.runtime.models.remove_alias(call.workspace, ref, alias)
+    context.state.models.remove_alias(context.workspace, ref, alias)
 
 
 @router.post(
     "/v1/models/{ref}/predict",
     response_model=Prediction,
     responses={200: {"content": {t: {"schema": BINARY} for t in TABLE_WRITERS}}},
-    openapi_extra=needs("predict") | rows_body("PredictRequest"),
+    openapi_extra=requires_role("predict") | rows_body("PredictRequest"),
 )
-async def predict(call: CurrentCall, ref: Ref, interval: Level = None) -> Response:
+async def predict(
+    context: CurrentRequest, ref: Ref, interval: Level = None
+) -> Response:
     """Score rows sent as JSON or as a table. `Accept` may ask for a table back.
 
     Columns are matched by name. Every row needs every feature of the model, and any
     other column is ignored.
     """
-    return await respond(call, ref, prediction.read, interval)
+    return await respond(context, ref, prediction.read, interval)
 
 
 @router.post("/v1/models/{ref}/batch-predictions", status_code=202)
 def create_batch_prediction(
-    call: CurrentCall,
+    context: CurrentRequest,
     ref: Ref,
     body: BatchPredictionRequest,
     key: IdempotencyKey = None,
 ) -> Job:
     """Score a dataset into a new one, with `prediction` and `probability_LABEL`."""
-    submissions = call.runtime.submissions
-    idempotent = call.idempotent(key, body)
-    return Job.of(submissions.predict_batch(call.workspace, ref, body, idempotent))
+    submissions = context.state.submissions
+    idempotent = context.idempotent(key, body)
+    return Job.of(submissions.predict_batch(context.workspace, ref, body, idempotent))

@@ -7,7 +7,7 @@ from typing import Annotated
 from fastapi import Path, Request, Response
 
 from app.api import invocations, open_inference
-from app.api.access import CurrentCall, guarded_router, needs
+from app.api.access import CurrentRequest, guarded_router, requires_role
 from app.api.formats import JSON
 from app.api.openapi import request_body, rows_body, schema_ref
 from app.api.protocol_schemas import (
@@ -21,20 +21,22 @@ from app.api.protocol_schemas import (
 )
 from app.api.routes.models import Ref, respond
 from app.api.routes.operations import check_readiness
-from app.db.owned import PageRequest
+from app.db.repository import PageRequest
 from app.limits import MAX_PAGE_ITEMS
 
 router = guarded_router("protocols")
 
-Name = Annotated[str, Path(description="A model's name.")]
-Version = Annotated[str, Path(description="A version's number, `latest` or an alias.")]
+NameInPath = Annotated[str, Path(description="A model's name.")]
+VersionInPath = Annotated[
+    str, Path(description="A version's number, `latest` or an alias.")
+]
 
 _MODEL = "/v2/models/{ref}"
 _VERSION = "/v2/models/{name}/versions/{version}"
-_INFER = needs("predict") | request_body({JSON: schema_ref("InferRequest")})
+_INFER = requires_role("predict") | request_body({JSON: schema_ref("InferRequest")})
 
 
-@router.get("/v2", openapi_extra=needs("predict"))
+@router.get("/v2", openapi_extra=requires_role("predict"))
 async def get_server_metadata() -> ServerMetadata:
     """The server's name, its version and the extensions that it supports."""
     return ServerMetadata(
@@ -44,26 +46,26 @@ async def get_server_metadata() -> ServerMetadata:
     )
 
 
-@router.get("/v2/health/live", openapi_extra=needs("public"))
+@router.get("/v2/health/live", openapi_extra=requires_role("public"))
 async def check_server_live() -> ServerLive:
     """Whether the process is alive."""
     return ServerLive(live=True)
 
 
-@router.get("/v2/health/ready", openapi_extra=needs("public"))
+@router.get("/v2/health/ready", openapi_extra=requires_role("public"))
 def check_server_ready(request: Request) -> ServerReady:
     """Succeeds when /readyz does."""
     check_readiness(request)
     return ServerReady(live=True, ready=True)
 
 
-@router.get(_MODEL, openapi_extra=needs("predict"))
-async def get_model_metadata(call: CurrentCall, ref: Ref) -> ModelMetadata:
+@router.get(_MODEL, openapi_extra=requires_role("predict"))
+async def get_model_metadata(context: CurrentRequest, ref: Ref) -> ModelMetadata:
     """A model's input and output tensors, and the newest versions of its name."""
-    loaded = await call.runtime.lookups.model(call.workspace, ref)
+    loaded = await context.state.lookups.model(context.workspace, ref)
     versions = await asyncio.to_thread(
-        call.runtime.models.page,
-        call.workspace,
+        context.state.models.page,
+        context.workspace,
         PageRequest(MAX_PAGE_ITEMS),
         name=loaded.record.name,
         dataset_id=None,
@@ -77,48 +79,48 @@ async def get_model_metadata(call: CurrentCall, ref: Ref) -> ModelMetadata:
     )
 
 
-@router.get(_VERSION, openapi_extra=needs("predict"))
+@router.get(_VERSION, openapi_extra=requires_role("predict"))
 async def get_version_metadata(
-    call: CurrentCall, name: Name, version: Version
+    context: CurrentRequest, name: NameInPath, version: VersionInPath
 ) -> ModelMetadata:
     """One version's input and output tensors."""
-    return await get_model_metadata(call, f"{name}@{version}")
+    return await get_model_metadata(context, f"{name}@{version}")
 
 
-@router.get(f"{_MODEL}/ready", openapi_extra=needs("predict"))
-async def check_model_ready(call: CurrentCall, ref: Ref) -> ModelReady:
+@router.get(f"{_MODEL}/ready", openapi_extra=requires_role("predict"))
+async def check_model_ready(context: CurrentRequest, ref: Ref) -> ModelReady:
     """Load a model, and answer once it can predict."""
-    loaded = await call.runtime.lookups.model(call.workspace, ref)
+    loaded = await context.state.lookups.model(context.workspace, ref)
     return ModelReady(name=loaded.record.name, ready=True)
 
 
-@router.get(f"{_VERSION}/ready", openapi_extra=needs("predict"))
+@router.get(f"{_VERSION}/ready", openapi_extra=requires_role("predict"))
 async def check_version_ready(
-    call: CurrentCall, name: Name, version: Version
+    context: CurrentRequest, name: NameInPath, version: VersionInPath
 ) -> ModelReady:
     """Load one version, and answer once it can predict."""
-    return await check_model_ready(call, f"{name}@{version}")
+    return await check_model_ready(context, f"{name}@{version}")
 
 
 @router.post(f"{_MODEL}/infer", response_model=InferResponse, openapi_extra=_INFER)
-async def infer(call: CurrentCall, ref: Ref) -> Response:
+async def infer(context: CurrentRequest, ref: Ref) -> Response:
     """Score tensors. The outputs are `predict`, and for classes `predict_proba`."""
-    return await respond(call, ref, open_inference.read)
+    return await respond(context, ref, open_inference.read)
 
 
 @router.post(f"{_VERSION}/infer", response_model=InferResponse, openapi_extra=_INFER)
 async def infer_with_version(
-    call: CurrentCall, name: Name, version: Version
+    context: CurrentRequest, name: NameInPath, version: VersionInPath
 ) -> Response:
     """Score tensors with one version."""
-    return await infer(call, f"{name}@{version}")
+    return await infer(context, f"{name}@{version}")
 
 
 @router.post(
     "/v1/models/{ref}/invocations",
     response_model=Invocation,
-    openapi_extra=needs("predict") | rows_body("InvocationRequest"),
+    openapi_extra=requires_role("predict") | rows_body("InvocationRequest"),
 )
-async def invoke(call: CurrentCall, ref: Ref) -> Response:
+async def invoke(context: CurrentRequest, ref: Ref) -> Response:
     """Score a body that was written for MLflow's scoring server."""
-    return await respond(call, ref, invocations.read)
+    return await respond(context, ref, invocations.read)

@@ -6,7 +6,7 @@ from fastapi import Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
 from starlette.staticfiles import StaticFiles
 
-from app.api.access import guarded_router, needs
+from app.api.access import guarded_router, requires_role
 
 router = guarded_router("reference")
 
@@ -15,7 +15,7 @@ _FILES = StaticFiles(
 )
 
 
-@router.get("/docs", include_in_schema=False, openapi_extra=needs("public"))
+@router.get("/docs", include_in_schema=False, openapi_extra=requires_role("public"))
 async def get_reference() -> Response:
     return get_swagger_ui_html(
         openapi_url="openapi.json",
@@ -27,6 +27,8 @@ async def get_reference() -> Response:
     )
 
 
-@router.get("/docs/{name}", include_in_schema=False, openapi_extra=needs("public"))
+@router.get(
+    "/docs/{name}", include_in_schema=False, openapi_extra=requires_role("public")
+)
 async def get_reference_file(request: Request, name: str) -> Response:
     return await _FILES.get_response(name, request.scope)

@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from app.jobs.dask.connection import SchedulerConnection
-from app.jobs.dask.entry import Parcel
+from app.jobs.dask.entry import SerializedWorkUnit
 from app.jobs.dask.references import References
 from app.ml.context import Context, WorkUnit
 from app.settings import Settings
@@ -44,7 +44,7 @@ class DaskCluster:
         def on_progress(fraction: float, stage: str) -> None:
             if self._failure is not None:
                 raise self._failure
-            report(fraction, self._connection.obstacle or stage)
+            report(fraction, self._connection.waiting_reason or stage)
 
         if self._loop is None:
             self._connect()
@@ -73,7 +73,9 @@ class DaskCluster:
             return []
         dumps = self._references.dumps
         packed = zlib.compress(dumps(function), level=1)
-        wrap = partial(Parcel, self._job, self._storage_url, (*self._openers,), packed)
+        wrap = partial(
+            SerializedWorkUnit, self._job, self._storage_url, (*self._openers,), packed
+        )
         return [
             asyncio.run_coroutine_threadsafe(
                 self._run(wrap(dumps(piece)), advance), self._loop
@@ -93,27 +95,27 @@ class DaskCluster:
         def serve() -> None:
             with runner:  # On the way out it cancels the pieces' coroutines.
                 try:
-                    runner.run(self._connection.keep_up(self._job))
+                    runner.run(self._connection.stay_connected(self._job))
                 except Exception as error:
                     self._failure = error
 
         threading.Thread(target=serve, name="dask", daemon=True).start()
 
     async def _run(
-        self, parcel: Parcel, advance: Callable[[float], None]
+        self, unit: SerializedWorkUnit, advance: Callable[[float], None]
     ) -> dict[int, Any]:
         furthest = 0.0
 
-        def reach(fraction: float) -> None:
+        def on_progress(fraction: float) -> None:
             nonlocal furthest
             if fraction > furthest:  # A piece that is run again starts from 0.
                 advance(fraction - furthest)
                 furthest = fraction
 
-        answer = self._references.loads(await self._connection.run(parcel, reach))
+        answer = self._references.loads(await self._connection.run(unit, on_progress))
         if isinstance(answer, BaseException):
             raise answer
-        reach(1.0)
+        on_progress(1.0)
         results: dict[int, Any] = answer
         return results
 

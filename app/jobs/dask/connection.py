@@ -33,14 +33,14 @@ class SchedulerConnection:
 
     def __init__(self, settings: Settings) -> None:
         self.threads = 0  # As they last were while there were any.
-        self.obstacle: str | None = "waiting for the Dask scheduler"
+        self.waiting_reason: str | None = "waiting for the Dask scheduler"
         self.closing = asyncio.Event()
         self._settings = settings
         self._client: Any = None
         self._connected = asyncio.Event()
         self._listeners: dict[str, Callable[[float], None]] = {}
 
-    async def keep_up(self, job: str) -> None:
+    async def stay_connected(self, job: str) -> None:
         """Connect, and do so again as often as needed, until `closing` is set."""
         security = _security(self._settings)
         while not self.closing.is_set():
@@ -55,13 +55,15 @@ class SchedulerConnection:
                 ) as client:
                     await self._watch(client, job)
             except (OSError, ClosedClientError) as error:
-                if self.obstacle != _NO_SCHEDULER:
+                if self.waiting_reason != _NO_SCHEDULER:
                     cause = error.__cause__ or error
                     log.warning("Cannot reach the Dask scheduler: %r", cause)
-                self.obstacle = _NO_SCHEDULER
+                self.waiting_reason = _NO_SCHEDULER
             await self._pause()
 
-    async def run(self, parcel: entry.Parcel, listen: Callable[[float], None]) -> bytes:
+    async def run(
+        self, unit: entry.SerializedWorkUnit, listen: Callable[[float], None]
+    ) -> bytes:
         """A worker's answer. If a worker is lost, Dask gives its pieces to others."""
         while True:
             await self._connected.wait()
@@ -69,7 +71,7 @@ class SchedulerConnection:
             self._listeners[key] = listen
             try:
                 answer: bytes = await self._client.submit(
-                    entry.run_piece, entry.VERSION, parcel, key=key, fifo_timeout="0s"
+                    entry.run_work_unit, entry.VERSION, unit, key=key, fifo_timeout="0s"
                 )
             except OSError, CancelledError, ClosedClientError:
                 await asyncio.sleep(
@@ -104,12 +106,12 @@ class SchedulerConnection:
                     raise ConnectionResetError("The connection was lost.")
                 workers = await asyncio.wait_for(client.nthreads(), _ANSWER_S)
                 self.threads = sum(workers.values()) or self.threads
-                self.obstacle = None if workers else _NO_WORKERS
+                self.waiting_reason = None if workers else _NO_WORKERS
                 await self._pause()
         finally:
             self._connected.clear()
         with suppress(Exception):  # Workers that miss this forget a little later.
-            await asyncio.wait_for(client.run(entry.forget, job), _POLL_S)
+            await asyncio.wait_for(client.run(entry.release_job, job), _POLL_S)
 
     async def _pause(self) -> None:
         with suppress(TimeoutError):

@@ -24,7 +24,7 @@ _importing = threading.Lock()
 
 
 @dataclass(frozen=True)
-class Parcel:
+class SerializedWorkUnit:
     """A piece on its way to a worker. The bytes are pickles made by `References`."""
 
     job: str
@@ -34,7 +34,7 @@ class Parcel:
     piece: bytes
 
 
-def run_piece(sender_version: str, parcel: Parcel) -> bytes:
+def run_work_unit(sender_version: str, unit: SerializedWorkUnit) -> bytes:
     """The pickled results, or the pickled error: so all that Dask raises is its own."""
     try:
         if sender_version != VERSION:
@@ -45,7 +45,7 @@ def run_piece(sender_version: str, parcel: Parcel) -> bytes:
             )
         with _importing:
             worker = _worker()
-        results: bytes = worker.run(parcel)
+        results: bytes = worker.run(unit)
     except (CoveyError, MemoryError) as error:
         return pickle.dumps(error)
     except Exception:
@@ -54,9 +54,9 @@ def run_piece(sender_version: str, parcel: Parcel) -> bytes:
     return results
 
 
-def forget(job: str) -> None:
+def release_job(job: str) -> None:
     if _worker.cache_info().currsize:
-        _worker().forget(job)
+        _worker().release_job(job)
 
 
 @cache

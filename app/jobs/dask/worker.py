@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import app.ml.fitters  # noqa: F401
 from app.errors import CoveyError
-from app.jobs.dask.entry import PROGRESS_TOPIC, Parcel
+from app.jobs.dask.entry import PROGRESS_TOPIC, SerializedWorkUnit
 from app.jobs.dask.references import References
 from app.ml.context import WorkUnit
 from app.settings import Settings
@@ -23,7 +23,7 @@ from app.storage.connect import open_store
 log = logging.getLogger("distributed.covey")  # Dask prints only its own loggers.
 
 _REPORT_EVERY_S = 0.25
-# How long a job's data is kept after its last piece, if its server never says `forget`.
+# How long a job's data outlives its last work unit, if `release_job` is never called.
 _LINGER_S = 120
 
 # As in a local worker process. Sums depend on the number of threads that add them.
@@ -70,27 +70,25 @@ _holdings: weakref.WeakValueDictionary[str, _Holdings] = weakref.WeakValueDictio
 _timers: dict[str, tuple[threading.Timer, _Holdings]] = {}
 
 
-def run(parcel: Parcel) -> bytes:
+def run(unit: SerializedWorkUnit) -> bytes:
     with _lock:
-        holdings = _holdings.get(parcel.job) or _Holdings(
-            parcel.job, parcel.storage_url
-        )
-        _holdings[parcel.job] = holdings
-        holdings.openers = max(holdings.openers, parcel.openers, key=len)
+        holdings = _holdings.get(unit.job) or _Holdings(unit.job, unit.storage_url)
+        _holdings[unit.job] = holdings
+        holdings.openers = max(holdings.openers, unit.openers, key=len)
     references = holdings.references
-    function = references.loads(zlib.decompress(parcel.function), holdings.open)
-    piece: WorkUnit = references.loads(parcel.piece, holdings.open)
+    function = references.loads(zlib.decompress(unit.function), holdings.open)
+    piece: WorkUnit = references.loads(unit.piece, holdings.open)
     results = references.dumps(piece.run(function, _reporter()))
-    timer = threading.Timer(_LINGER_S, forget, [parcel.job])
+    timer = threading.Timer(_LINGER_S, release_job, [unit.job])
     timer.daemon = True
-    forget(parcel.job)
+    release_job(unit.job)
     with _lock:
-        _timers[parcel.job] = timer, holdings
+        _timers[unit.job] = timer, holdings
     timer.start()
     return results
 
 
-def forget(job: str) -> None:
+def release_job(job: str) -> None:
     """Let go of a job's data, once its running pieces have."""
     with _lock:
         if job in _timers:

@@ -27,7 +27,7 @@ from app.storage.store import Store
 from app.tabular.ingest import write_dataset
 from app.tabular.rows.reader import Rows, aligned
 
-_Batch = tuple[Rows, pa.RecordBatch]  # what the model reads, and the kept columns
+_BatchPair = tuple[Rows, pa.RecordBatch]  # what the model reads, and the kept columns
 
 # Enough rows at a time to be worth a trip to the cluster.
 _CHUNK_BYTES = 16 * 2**20
@@ -72,14 +72,14 @@ def _scored_batches(
             for rows, kept in chunk:
                 warnings[:] = distinct_warnings([*warnings, *rows.warnings])
                 own, outputs = np.split(outputs, [len(rows.values)])
-                yield _beside(kept, prediction_columns(model, own))
+                yield _join_columns(kept, prediction_columns(model, own))
 
 
 def _open_model(artifact: Artifact, store: Store) -> AbstractContextManager[Model]:
     return nullcontext(load_model(store, artifact))
 
 
-def _chunks(batches: Iterable[_Batch]) -> Iterator[list[_Batch]]:
+def _chunks(batches: Iterable[_BatchPair]) -> Iterator[list[_BatchPair]]:
     chunk, size = [], 0
     for rows, kept in batches:
         chunk.append((rows, kept))
@@ -106,7 +106,9 @@ def _predict_block(model: Model, values: Floats2D, context: Context) -> Floats2D
     return model.predict(values)
 
 
-def _beside(kept: pa.RecordBatch, predicted: dict[str, pa.Array]) -> pa.RecordBatch:
+def _join_columns(
+    kept: pa.RecordBatch, predicted: dict[str, pa.Array]
+) -> pa.RecordBatch:
     """A kept column that is named like a predicted one gets the prefix `input_`."""
     columns = {}
     taken = {*kept.schema.names, *predicted}

@@ -28,7 +28,7 @@ class ChildDiedError(Exception):
     """The message says how."""
 
 
-class Child:
+class ChildProcess:
     """On Linux the process dies with the *thread* that made it, so that must last."""
 
     def __init__(self, settings: Settings, threads: int) -> None:

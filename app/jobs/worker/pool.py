@@ -19,7 +19,7 @@ _POLL_S = 1
 _STOP_S = 10
 
 
-class Pool:
+class WorkerPool:
     """With no slots it only keeps house."""
 
     def __init__(self, backend: Backend, slots: int) -> None:
@@ -79,7 +79,7 @@ class Pool:
                     sweep_at = monotonic() + lease_s
                     self._backend.sweep()
                 if monotonic() >= reap_at:
-                    self._attempts.reap()
+                    self._attempts.requeue_expired()
                 else:
                     self._backend.database.check()
             except CoveyError as error:

@@ -9,8 +9,8 @@ from app.db.queue import Attempt
 from app.errors import CoveyError
 from app.jobs.contracts.messages import Failure, RetryableFailure
 from app.jobs.contracts.payloads import JobPayload
-from app.jobs.worker.child import Child
-from app.jobs.worker.supervision import Ending, Supervision
+from app.jobs.worker.child import ChildProcess
+from app.jobs.worker.supervisor import AttemptResult, AttemptSupervisor
 from app.runtime import logs
 from app.runtime.resource_limits import ResourceLimits
 from app.services.attempts import Attempts
@@ -36,7 +36,7 @@ class Slot(threading.Thread):
         self._limits = limits
         self._stopping = stopping
         self._wait_for_work = wait_for_work
-        self._current: Supervision | None = None
+        self._current: AttemptSupervisor | None = None
         self.warmed = threading.Event()
 
     def on_job_ended(self, job_id: str) -> None:
@@ -46,7 +46,9 @@ class Slot(threading.Thread):
     def run(self) -> None:
         while not self._stopping.is_set():
             try:
-                child = Child(self._attempts.backend.settings, self._limits.threads)
+                child = ChildProcess(
+                    self._attempts.backend.settings, self._limits.threads
+                )
                 try:
                     self._serve(child)
                 finally:
@@ -55,7 +57,7 @@ class Slot(threading.Thread):
                 log.exception("A worker failed, and will be replaced")
                 self._stopping.wait(_RETRY_S)
 
-    def _serve(self, child: Child) -> None:
+    def _serve(self, child: ChildProcess) -> None:
         """Run jobs for as long as this process is fit to."""
         while child.receive(timeout=0.1) is None:
             if self._stopping.is_set():
@@ -76,22 +78,25 @@ class Slot(threading.Thread):
             if child.memory_bytes() > bloated:
                 return
 
-    def _perform(self, attempt: Attempt, payload: JobPayload, child: Child) -> None:
+    def _perform(
+        self, attempt: Attempt, payload: JobPayload, child: ChildProcess
+    ) -> None:
         context = logs.job_id.set(attempt.job_id)
         started = monotonic()
         memory = self._limits.memory_bytes
-        self._current = Supervision(self._attempts, attempt, child, memory)
+        self._current = AttemptSupervisor(self._attempts, attempt, child, memory)
         try:
-            ending = self._current.run(payload, self._stopping)
+            result = self._current.run(payload, self._stopping)
             # An outage is not the job's fault, so it costs the job no attempt.
             outage = (
-                isinstance(ending, RetryableFailure) and not self._attempts.can_store()
+                isinstance(result, RetryableFailure)
+                and not self._attempts.store_is_writable()
             )
-            held = self._conclude(attempt, None if outage else ending)
+            held = self._finish(attempt, None if outage else result)
             facts = {
                 "kind": payload.kind,
                 "attempt": attempt.number,
-                "ending": _describe(ending) if held else "superseded",
+                "ending": _describe(result) if held else "superseded",
                 "seconds": round(monotonic() - started, 3),
             }
             log.info("attempt", extra=facts)
@@ -99,21 +104,21 @@ class Slot(threading.Thread):
             self._current = None
             logs.job_id.reset(context)
         while outage and not self._stopping.wait(_RETRY_S):
-            outage = not self._attempts.can_store()
+            outage = not self._attempts.store_is_writable()
 
-    def _conclude(self, attempt: Attempt, ending: Ending) -> bool:
+    def _finish(self, attempt: Attempt, result: AttemptResult) -> bool:
         """Outwaits a database that is away, so that finished work is not lost."""
         while True:
             try:
-                return self._attempts.conclude(attempt, ending)
+                return self._attempts.finish(attempt, result)
             except CoveyError as error:
                 log.warning("Could not record the job's end yet: %s", error)
                 if self._stopping.wait(_RETRY_S):
                     return False
 
 
-def _describe(ending: Ending) -> str:
-    match ending:
+def _describe(result: AttemptResult) -> str:
+    match result:
         case None:
             return "handed_back"
         case Failure(code=code) | RetryableFailure(failure=Failure(code=code)):

@@ -109,11 +109,11 @@ class _TreeGroup:
         ids[places] = np.arange(len(places))
         ids = np.where(is_leaf, is_leaf.cumsum().reshape(2, -1) - 1, ids[children])
         splits = tests | {
-            "tree_roots": onnx_graph.Ints(sizes.cumsum() - sizes),
-            "nodes_truenodeids": onnx_graph.Ints(ids[0]),
-            "nodes_trueleafs": onnx_graph.Ints(is_leaf[0]),
-            "nodes_falsenodeids": onnx_graph.Ints(ids[1]),
-            "nodes_falseleafs": onnx_graph.Ints(is_leaf[1]),
+            "tree_roots": onnx_graph.IntList(sizes.cumsum() - sizes),
+            "nodes_truenodeids": onnx_graph.IntList(ids[0]),
+            "nodes_trueleafs": onnx_graph.IntList(is_leaf[0]),
+            "nodes_falsenodeids": onnx_graph.IntList(ids[1]),
+            "nodes_falseleafs": onnx_graph.IntList(is_leaf[1]),
         }
         owners = np.broadcast_to(np.repeat(trees, sizes), is_leaf.shape)
         leaves = leaf_place(words[children[is_leaf]])
@@ -128,7 +128,7 @@ class _TreeGroup:
             features.tested,
             n_targets=width,
             leaf_weights=values,
-            leaf_targetids=onnx_graph.Ints(targets),
+            leaf_targetids=onnx_graph.IntList(targets),
             **self.splits,
         )
 
@@ -151,7 +151,7 @@ def _tests(
         last_code + CODE_OFFSET,
     )
     tests: dict[str, Any] = {
-        "nodes_featureids": onnx_graph.Ints(features),
+        "nodes_featureids": onnx_graph.IntList(features),
         "nodes_modes": np.where(is_set, _MEMBER, _AT_MOST).astype(np.uint8),
         "nodes_splits": np.where(last_code > 0, limits, -np.inf),
     }
@@ -162,7 +162,7 @@ def _tests(
         right_if_true[is_set] = ~flipped
         missing_right[is_set] = words[firsts] >> tree_layout.MISSING_CODE & 1
     missing_passes = missing_right == right_if_true
-    tests["nodes_missing_value_tracks_true"] = onnx_graph.Ints(missing_passes)
+    tests["nodes_missing_value_tracks_true"] = onnx_graph.IntList(missing_passes)
     return tests, right_if_true
 
 

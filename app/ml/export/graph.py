@@ -29,7 +29,7 @@ class Name(str):
     """The name of a tensor in the graph. Any other operand is a constant."""
 
 
-class Ints:
+class IntList:
     """An attribute that is a long list of integers, rather than a tensor."""
 
     def __init__(self, values: ArrayLike) -> None:
@@ -139,7 +139,7 @@ class Graph:
 
 
 def _set_attribute(node: onnx.NodeProto, name: str, value: Any) -> None:
-    if isinstance(value, Ints):
+    if isinstance(value, IntList):
         ints = node.attribute.add(name=name, type=onnx.AttributeProto.INTS).ints
         for start in range(0, len(value.values), _INTS_AT_ONCE):
             ints.extend(value.values[start : start + _INTS_AT_ONCE].tolist())

@@ -27,7 +27,7 @@ def is_value(cell: str) -> bool:
     shape = cell.encode().translate(texts.TO_SHAPE)
     if b"9" not in shape:
         return cell.lower() in _BOOLEANS
-    return bool(numbers.form_of(shape) or dates.form_of(shape))
+    return bool(numbers.format_of(shape) or dates.format_of(shape))
 
 
 def is_word(cell: str) -> bool:
@@ -52,7 +52,7 @@ class TypeEvidence:
     leading_zeros: bool = False
     long_digits: bool = False  # More than an int64 holds.
     orders: Counter[bool] = field(default_factory=Counter)  # Proofs, by day first.
-    two_ways: bool = False
+    ambiguous_order: bool = False
     dotted: bool = False
     short_years: bool = False
     # Up to a few of each: enough to tell a scale such as 1, 2, 3+ from a typing slip.
@@ -84,7 +84,7 @@ class TypeEvidence:
         filled = len(cells) - cells.array.null_count
         step = max(1, len(cells) // _SAMPLE) | 1
         sample = cells.array.take(np.arange(0, len(cells), step)).to_pylist()
-        sample = [tidy for cell in sample if cell and (tidy := texts.tidy(cell))]
+        sample = [text for cell in sample if cell and (text := texts.normalize(cell))]
         words = set(filter(is_word, map(str, set(sample)))) - set(cells.missing)
         if words and not any(map(is_value, sample)) and len(sample) * 2 > _SAMPLE:
             # Plainly text, which is too slow to parse and could not change the type.
@@ -162,12 +162,12 @@ class TypeEvidence:
         scan = cells.dates
         found = scan.found & wanted
         self.dates += int(found.sum())
-        if scan.two_ways:
+        if scan.ambiguous_order:
             self.orders[True] += int(
                 (scan.month_first[found] == dates.NOT_A_DATE).sum()
             )
             self.orders[False] += int((scan.day_first[found] == dates.NOT_A_DATE).sum())
-        self.two_ways |= scan.two_ways
+        self.ambiguous_order |= scan.ambiguous_order
         self.dotted |= scan.dotted
         self.short_years |= scan.short_years
         return found
@@ -187,7 +187,7 @@ class TypeEvidence:
         return self.units[None] + (self.units[unit] if unit else 0)
 
     @property
-    def strays(self) -> int:
+    def nonconforming(self) -> int:
         """Cells that the column's commonest kind of value leaves unexplained."""
         total = self.units.total() + self.dates + self.booleans + self.words
         return total - max(self.numbers, self.dates, self.booleans)
@@ -205,7 +205,7 @@ class TypeEvidence:
         return orders.most_common(1)[0][0] if orders else None
 
     @property
-    def plain_type(self) -> ColumnType | None:
+    def plain_numeric_type(self) -> ColumnType | None:
         """The type, if all cells so far are like 15 or 1.5: more such tell no more."""
         if self.units[None] != self.filled or self.thousands:
             return None
@@ -216,7 +216,7 @@ class TypeEvidence:
     def kind(self) -> ColumnType:
         """The column's type. A few stray words leave it so: reading refuses them."""
         values = max(self.numbers, self.dates, self.booleans)
-        if not values or (self.strays and not self._has_slips(values)):
+        if not values or (self.nonconforming and not self._has_slips(values)):
             return "category"
         if values == self.numbers:
             if self.fractions:
@@ -227,17 +227,22 @@ class TypeEvidence:
     def _has_slips(self, values: int) -> bool:
         if values == self.booleans:
             return False
-        repeated = self.strays >= 5 * max(1, len(self.some_words))
+        repeated = self.nonconforming >= 5 * max(1, len(self.some_words))
         if values == self.numbers and len(self.some_numbers) <= _FEW and repeated:
             return False
         few_kinds = len(self.some_words) <= 3
-        return values >= self.strays * (3 if few_kinds else 9)
+        return values >= self.nonconforming * (3 if few_kinds else 9)
 
     def notices(self, name: str, kind: ColumnType, *, chosen: bool) -> list[Notice]:
         """What a user should know of how the column was read."""
         found: dict[str, str] = {}
         values = max(self.units.total(), self.dates)
-        if kind == "category" and not chosen and self.strays and values > self.words:
+        if (
+            kind == "category"
+            and not chosen
+            and self.nonconforming
+            and values > self.words
+        ):
             others = sorted(self.some_words) or [u for u in self.units if u]
             found["mixed_column"] = (
                 f"is read as a category: most of its cells are "

@@ -15,7 +15,7 @@ _OPPOSITE: dict[str | None, Decimal] = {".": ",", ",": "."}
 
 
 @dataclass(frozen=True)
-class Habits:
+class InferredLocale:
     """How a whole file writes numbers and dates, as far as its columns agree."""
 
     decimal: Decimal | None
@@ -25,9 +25,11 @@ class Habits:
 
     @classmethod
     def of(cls, columns: Sequence[TypeEvidence], options: ReadOptions) -> Self:
-        numeric = [column for column in columns if column.numbers > column.strays]
+        numeric = [
+            column for column in columns if column.numbers > column.nonconforming
+        ]
         marks = {column.decimal for column in numeric} - {None}
-        dated = [column for column in columns if column.dates > column.strays]
+        dated = [column for column in columns if column.dates > column.nonconforming]
         orders = {column.day_first for column in dated} - {None}
         points = any(Mark.POINT_OR_GROUP in column.marks for column in numeric)
         return cls(
@@ -37,8 +39,11 @@ class Habits:
         )
 
 
-def spell(
-    column: TypeEvidence, habits: Habits, options: ReadOptions, known: Spelling | None
+def infer_spelling(
+    column: TypeEvidence,
+    locale: InferredLocale,
+    options: ReadOptions,
+    known: Spelling | None,
 ) -> Spelling:
     """How to read a column's doubtful cells.
 
@@ -46,30 +51,30 @@ def spell(
     columns, and last what is `known` of the column from an earlier file.
     """
     earlier = known or Spelling()
-    orders = [options.day_first, column.day_first, habits.day_first]
+    orders = [options.day_first, column.day_first, locale.day_first]
     orders += [earlier.day_first, column.dotted or None]
     day_first = next((order for order in orders if order is not None), None)
 
     decimal = options.decimal or _OPPOSITE.get(options.thousands) or column.decimal
     if not {Mark.POINT, Mark.COMMA} <= column.marks:
-        decimal = decimal or habits.decimal
+        decimal = decimal or locale.decimal
     thousands = options.thousands or column.thousands
     if decimal is None and known is not None:
         decimal, thousands = known.decimal, known.thousands
-    elif decimal := decimal or _likely_decimal(column, habits, options):
+    elif decimal := decimal or _likely_decimal(column, locale, options):
         group = Mark.COMMA_OR_GROUP if decimal == "." else Mark.POINT_OR_GROUP
         thousands = _OPPOSITE[decimal] if group in column.marks else thousands
     return Spelling(
         decimal=decimal,
         thousands=None if decimal in (None, thousands) else thousands,
         unit=earlier.unit or column.unit,
-        day_first=day_first if column.two_ways else earlier.day_first,
+        day_first=day_first if column.ambiguous_order else earlier.day_first,
         missing=tuple(dict.fromkeys([*options.missing, *earlier.missing])),
     )
 
 
 def _likely_decimal(
-    column: TypeEvidence, habits: Habits, options: ReadOptions
+    column: TypeEvidence, locale: InferredLocale, options: ReadOptions
 ) -> Decimal | None:
     """The decimal mark where nothing proves it, or None if it is truly in doubt."""
     doubts = column.marks & {Mark.POINT_OR_GROUP, Mark.COMMA_OR_GROUP}
@@ -77,7 +82,7 @@ def _likely_decimal(
         return "."
     if len(doubts) > 1 or column.fractions:
         return None
-    if habits.likely_point:
+    if locale.likely_point:
         return "."
     # Among 950 and 320, with never a fraction, 1,234 is one more whole number.
     hundreds = sum(abs(number) >= 100 for number in column.some_numbers)
@@ -86,7 +91,7 @@ def _likely_decimal(
     return None
 
 
-def choose(
+def infer_type(
     column: TypeEvidence, spelling: Spelling, native: pa.DataType | None
 ) -> ColumnType:
     """A column's type, given its spelling and the type that it came with."""

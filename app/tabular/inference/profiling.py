@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from app.errors import Notice
 from app.tabular.columns import Column, Profile, Spelling, TopValue
 from app.tabular.parsing.cells import COLUMN_TYPES, as_text
-from app.tabular.parsing.text import loosely, quote, words_of
+from app.tabular.parsing.text import fold_text, quote, words_of
 
 # How many different values are kept to count them: in one column, and in all.
 _LEAST_KEPT, _MOST_KEPT, _KEPT_IN_ALL = 1024, 100_000, 4_000_000
@@ -236,7 +236,7 @@ class _Tally:
             return []
         groups = defaultdict(list)
         for value in self.counts[0]["value"].to_pylist():
-            groups[loosely(value)].append(value)
+            groups[fold_text(value)].append(value)
         alike = next(
             (group for key, group in groups.items() if group[1:] and key[1:]), None
         )

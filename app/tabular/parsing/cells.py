@@ -13,8 +13,19 @@ from numpy.typing import NDArray
 
 from app.tabular.columns import ColumnType, Spelling
 from app.tabular.parsing import text as texts
-from app.tabular.parsing.dates import EARLIEST, LATEST, NOT_A_DATE, Dates, scan_dates
-from app.tabular.parsing.numbers import EXACT_INTEGERS, Mark, Numbers, scan_numbers
+from app.tabular.parsing.dates import (
+    EARLIEST,
+    LATEST,
+    NOT_A_DATE,
+    ParsedDates,
+    scan_dates,
+)
+from app.tabular.parsing.numbers import (
+    EXACT_INTEGERS,
+    Mark,
+    ParsedNumbers,
+    scan_numbers,
+)
 from app.tabular.parsing.text import MISSING_WORDS, Mask
 
 ARROW_TYPES: dict[ColumnType, pa.DataType] = {
@@ -89,7 +100,7 @@ class Cells:
         return self._tidy(as_text(self.array))
 
     @cached_property
-    def numbers(self) -> Numbers:
+    def numbers(self) -> ParsedNumbers:
         if not isinstance(self._given, list):
             return scan_numbers(self.text)
         typed = np.array([type(cell) is float for cell in self._given], np.bool_)
@@ -107,7 +118,7 @@ class Cells:
         return (self._truths >= 0) & (self._truths < 6)
 
     @cached_property
-    def dates(self) -> Dates:
+    def dates(self) -> ParsedDates:
         _, offsets = texts.buffers(self.text)
         # The shortest date is 1/2/24. Most words for a gap are shorter, and would
         # keep the column from Arrow's quick reading.
@@ -116,7 +127,7 @@ class Cells:
     def words(self, read: Mask) -> Mask:
         """The cells that were not read, and do not stand for a missing value."""
         rest = texts.present(self.text) & ~read
-        return rest & ~texts.among(self.text, MISSING_WORDS, rest)
+        return rest & ~texts.is_in_words(self.text, MISSING_WORDS, rest)
 
     def read(self, kind: ColumnType, spelling: Spelling) -> pa.Array:
         """The cells as values of `ARROW_TYPES[kind]`. Raises `BadCellError`."""
@@ -231,11 +242,11 @@ class Cells:
         return values.dictionary_encode().take(encoded.indices)
 
     def _tidy(self, text: pa.Array) -> pa.Array:
-        text = texts.tidy_all(text)
+        text = texts.normalize_array(text)
         if not self.missing:
             return text
         declared = pc.is_in(text, pa.array(self.missing, pa.string()))
-        return texts.only(text, ~declared.to_numpy(zero_copy_only=False))
+        return texts.null_unless(text, ~declared.to_numpy(zero_copy_only=False))
 
     def _refuse(self, bad: Mask, problem: str, option: str) -> None:
         if bad.any():
@@ -310,10 +321,10 @@ def _from_python(cells: Sequence[Any]) -> pa.Array:
             return pa.array(cells)
     except OverflowError, pa.ArrowInvalid:
         pass  # Integers that neither an int64 nor a float holds exactly.
-    return pa.array([python_text(cell) for cell in cells], pa.string())
+    return pa.array([json_value_text(cell) for cell in cells], pa.string())
 
 
-def python_text(cell: object) -> str | None:
+def json_value_text(cell: object) -> str | None:
     """A JSON value as the text that a CSV file would hold for it."""
     if cell is None or isinstance(cell, str):
         return cell

@@ -57,7 +57,7 @@ class DateFormat:
 
 
 @lru_cache(maxsize=4096)
-def form_of(shape: bytes) -> DateFormat | None:
+def format_of(shape: bytes) -> DateFormat | None:
     """The form of dates with this shape, or None if they are not dates."""
     lowered = shape.lower()
     match = next(filter(None, (p.fullmatch(lowered) for p in _PATTERNS)), None)
@@ -76,12 +76,12 @@ def form_of(shape: bytes) -> DateFormat | None:
 
 
 @dataclass
-class Dates:
+class ParsedDates:
     """The dates among a tidy column's cells, read both ways where there are two."""
 
     day_first: Integers
     month_first: Integers
-    two_ways: bool = False  # Some date has its day and month before its year.
+    ambiguous_order: bool = False  # Some date has its day and month before its year.
     dotted: bool = False  # Some date is written as 31.01.2024.
     short_years: bool = False
 
@@ -92,21 +92,21 @@ class Dates:
         return found
 
 
-def scan_dates(text: pa.Array, wanted: texts.Mask) -> Dates:
+def scan_dates(text: pa.Array, wanted: texts.Mask) -> ParsedDates:
     """Read those of the wanted cells of a tidy string array that are dates."""
-    if (values := _iso_dates(texts.only(text, wanted))) is not None:
-        return Dates(values, values)
-    dates = Dates(np.full(len(text), NOT_A_DATE), np.full(len(text), NOT_A_DATE))
-    for shape, rows in texts.by_shape(text, wanted):
-        form = form_of(shape)
+    if (values := _iso_dates(texts.null_unless(text, wanted))) is not None:
+        return ParsedDates(values, values)
+    dates = ParsedDates(np.full(len(text), NOT_A_DATE), np.full(len(text), NOT_A_DATE))
+    for shape, rows in texts.group_by_shape(text, wanted):
+        form = format_of(shape)
         if form is None:
             continue
-        parts = _Parts(form, texts.bytes_at(text, rows, len(shape)))
+        parts = _DateComponents(form, texts.bytes_at(text, rows, len(shape)))
         if "one" in form.spans:
             one, other = parts["one"], parts["other"]
             dates.day_first[rows] = parts.instants(month=other, day=one)
             dates.month_first[rows] = parts.instants(month=one, day=other)
-            dates.two_ways = True
+            dates.ambiguous_order = True
             dates.dotted |= "dots" in form.spans
         else:
             month = parts["month"] + (form.month or 0)
@@ -134,7 +134,7 @@ def _in_range(instants: Integers) -> Integers:
 
 
 @dataclass
-class _Parts:
+class _DateComponents:
     """The cells of one shape. A part that the shape lacks is zero."""
 
     form: DateFormat

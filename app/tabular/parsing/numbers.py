@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.tabular.parsing import text as texts
-from app.tabular.parsing.text import Mask, Places
+from app.tabular.parsing.text import Indices, Mask
 
 EXACT_INTEGERS = 2**53
 CURRENCIES = ("$", "€", "£", "¥", "₹", "₩", "₽", "₺", "R$", "US$")
@@ -54,7 +54,7 @@ class NumberFormat:
 
 
 @lru_cache(maxsize=4096)
-def form_of(shape: bytes) -> NumberFormat | None:
+def format_of(shape: bytes) -> NumberFormat | None:
     """The form of numbers with this shape, or None if they are not numbers."""
     written = shape.decode()
     match = _NUMBER.fullmatch(written)
@@ -98,7 +98,7 @@ def _marks(digits: str) -> tuple[Mark, str | None] | None:
 
 
 @dataclass
-class Numbers:
+class ParsedNumbers:
     """The numbers among a tidy column's cells.
 
     `values` is NaN where a cell is not a number. It reads `1,234` and `1.234` both as
@@ -108,7 +108,7 @@ class Numbers:
     text: pa.Array
     values: NDArray[np.float64]
     plain: Mask  # Cells that Arrow read by itself.
-    forms: list[tuple[NumberFormat, Places, pa.Array]] = field(default_factory=list)
+    forms: list[tuple[NumberFormat, Indices, pa.Array]] = field(default_factory=list)
     typed: Mask | None = None  # Cells that came as numbers: their 1.234 is in no doubt.
 
     @cached_property
@@ -142,7 +142,7 @@ class Numbers:
         starts = starts[zeros & self.found & (np.diff(offsets) > 1)]
         return bool(_is_digit(data[starts + 1]).any())
 
-    def exact_integers(self, rows: Places) -> list[int]:
+    def exact_integers(self, rows: Indices) -> list[int]:
         """The whole numbers in these rows, with the digits that a float would lose."""
         digits = self.text
         if self.forms:
@@ -158,16 +158,16 @@ class Numbers:
         ]
 
 
-def scan_numbers(text: pa.Array, typed: Mask | None = None) -> Numbers:
+def scan_numbers(text: pa.Array, typed: Mask | None = None) -> ParsedNumbers:
     """Read every cell of a tidy string array that is a number."""
     filled = texts.present(text)
     plain, values = _plain_numbers(text, filled)
-    numbers = Numbers(text, values, plain, typed=typed)
+    numbers = ParsedNumbers(text, values, plain, typed=typed)
     rest = filled & ~plain
     if not rest.any():
         return numbers
-    for shape, rows in texts.by_shape(text, rest):
-        if form := form_of(shape):
+    for shape, rows in texts.group_by_shape(text, rest):
+        if form := format_of(shape):
             matrix = texts.bytes_at(text, rows, len(shape))[:, form.keep]
             matrix[matrix == ord(",")] = ord(".")
             digits = texts.from_matrix(matrix)
@@ -185,7 +185,7 @@ def _plain_numbers(text: pa.Array, filled: Mask) -> tuple[Mask, NDArray[np.float
         # A cast that fails is twenty times slower than one that works, so words are
         # kept out of it, and it is tried on a few cells first.
         likely = filled & _is_digit(data.take(offsets[1:] - 1, mode="clip"))
-        candidates = texts.only(text, likely)
+        candidates = texts.null_unless(text, likely)
         try:
             candidates[:16].cast(pa.float64())
             values = candidates.cast(pa.float64())

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 Mask = NDArray[np.bool_]
-Places = NDArray[np.intp]
+Indices = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
 
 # In lower case. They mean "no value" among numbers, dates and booleans, never in text.
@@ -33,28 +33,28 @@ _MAX_SHAPE_BYTES = 64
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 
 
-def tidy(cell: str) -> str:
+def normalize(cell: str) -> str:
     """Remove differences that nobody can see: padding, and how accents are stored."""
     if not cell.isascii():
         cell = unicodedata.normalize("NFC", cell).translate(_SPACES)
     return cell.strip(_PADDING)
 
 
-def tidy_all(text: pa.Array) -> pa.Array:
-    """`tidy` each cell of a string array, and make the empty ones null."""
+def normalize_array(text: pa.Array) -> pa.Array:
+    """`normalize` each cell of a string array, and make the empty ones null."""
     data, offsets = buffers(text)
     if data.size and data.max() > 127:
         encoded = text.dictionary_encode()
         values = encoded.dictionary
         foreign = pc.invert(pc.string_is_ascii(values))
-        tidied = [tidy(cell) for cell in values.filter(foreign).to_pylist()]
+        tidied = [normalize(cell) for cell in values.filter(foreign).to_pylist()]
         values = pc.replace_with_mask(values, foreign, pa.array(tidied, pa.string()))
         text = values.take(encoded.indices)
         data, offsets = buffers(text)
     if data.size and data.min() <= ord(" "):
         text = pc.ascii_trim(text, _PADDING[:7])
         data, offsets = buffers(text)
-    return only(text, offsets[1:] > offsets[:-1])
+    return null_unless(text, offsets[1:] > offsets[:-1])
 
 
 def buffers(text: pa.Array) -> tuple[Bytes, NDArray[np.int32]]:
@@ -74,7 +74,7 @@ def present(array: pa.Array) -> Mask:
     return np.asarray(array.is_valid().to_numpy(zero_copy_only=False))
 
 
-def only(text: pa.Array, keep: Mask) -> pa.Array:
+def null_unless(text: pa.Array, keep: Mask) -> pa.Array:
     """A string array with nulls wherever `keep` is false. The text is not copied."""
     if keep.all():
         return text
@@ -92,7 +92,7 @@ def from_matrix(matrix: Bytes) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), rows, parts)
 
 
-def by_shape(text: pa.Array, wanted: Mask) -> Iterator[tuple[bytes, Places]]:
+def group_by_shape(text: pa.Array, wanted: Mask) -> Iterator[tuple[bytes, Indices]]:
     """Each shape among the wanted cells, with the rows that have it."""
     data, offsets = buffers(text)
     rows = np.flatnonzero(wanted & (np.diff(offsets) <= _MAX_SHAPE_BYTES))
@@ -119,12 +119,12 @@ def by_shape(text: pa.Array, wanted: Mask) -> Iterator[tuple[bytes, Places]]:
         start = end
 
 
-def bytes_at(text: pa.Array, rows: Places, width: int) -> Bytes:
+def bytes_at(text: pa.Array, rows: Indices, width: int) -> Bytes:
     """The bytes of cells that are all `width` long, as a (rows, width) matrix."""
     return buffers(text.take(rows))[0].reshape(len(rows), width)
 
 
-def among(text: pa.Array, words: frozenset[str], wanted: Mask) -> Mask:
+def is_in_words(text: pa.Array, words: frozenset[str], wanted: Mask) -> Mask:
     """Which of the wanted cells are one of these lower-case words, in any case."""
     found = np.zeros(len(text), np.bool_)
     if wanted.any():
@@ -140,7 +140,7 @@ def quote(cell: object) -> str:
     return repr(text if len(text) <= 80 else f"{text[:77]}...")
 
 
-def loosely(cell: str) -> str:
+def fold_text(cell: str) -> str:
     """What is left of text when case, character width and a full stop are ignored."""
     return unicodedata.normalize("NFKC", cell).casefold().rstrip(".")
 

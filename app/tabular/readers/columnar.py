@@ -12,15 +12,15 @@ from app.errors import Notice
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import is_readable
 from app.tabular.parsing.text import quote
-from app.tabular.readers.content import Content
+from app.tabular.readers.content import FileContent
 from app.tabular.readers.source import (
     RawBatch,
     RawTable,
     batch_bytes,
     check_width,
-    no_rows,
-    too_large,
-    unreadable,
+    no_rows_error,
+    too_large_error,
+    unreadable_error,
 )
 
 _FAILURES = (pa.ArrowException, OSError, UnicodeError)
@@ -28,19 +28,19 @@ _MAX_BATCH_ROWS = 1 << 17
 _FRAME_MAGICS = (0x184D2204, 0xFD2FB528)  # LZ4 and Zstandard.
 
 
-def open_parquet(content: Content, options: ReadOptions) -> RawTable:
+def open_parquet(content: FileContent, options: ReadOptions) -> RawTable:
     try:
         with _open(content) as file:
             parquet = pq.ParquetFile(file)
             schema, metadata = parquet.schema_arrow, parquet.metadata
     except _FAILURES as error:
-        raise unreadable("Parquet", error) from None
+        raise unreadable_error("Parquet", error) from None
     check_width(len(schema))
     groups = map(metadata.row_group, range(metadata.num_row_groups))
     size = sum(group.total_byte_size for group in groups)
     cells = metadata.num_rows * len(schema)
     if max(size, cells) > content.max_bytes:
-        raise too_large(content.max_bytes)
+        raise too_large_error(content.max_bytes)
     row_bytes = max(size, 8 * cells, 1) / max(metadata.num_rows, 1)
     rows = min(int(batch_bytes(len(schema)) / row_bytes) + 1, _MAX_BATCH_ROWS)
     # Read as dictionaries, a long text repeated in every row can be measured first.
@@ -61,7 +61,7 @@ def open_parquet(content: Content, options: ReadOptions) -> RawTable:
     return _source("Parquet", schema, read, content, options)
 
 
-def open_arrow(content: Content, options: ReadOptions) -> RawTable:
+def open_arrow(content: FileContent, options: ReadOptions) -> RawTable:
     def read() -> Iterator[pa.RecordBatch]:
         with _open(content) as file:
             file.seek(8 if content.head.startswith(b"ARROW1") else 0)
@@ -71,20 +71,20 @@ def open_arrow(content: Content, options: ReadOptions) -> RawTable:
     try:
         first = next(read(), None)
     except _FAILURES as error:
-        raise unreadable("Arrow", error) from None
+        raise unreadable_error("Arrow", error) from None
     if first is None:
-        raise no_rows()
+        raise no_rows_error()
     return _source("Arrow", first.schema, read, content, options)
 
 
-def _open(content: Content) -> pa.NativeFile:
+def _open(content: FileContent) -> pa.NativeFile:
     origin = content.origin
     return (
         pa.OSFile(str(origin)) if isinstance(origin, Path) else pa.BufferReader(origin)
     )
 
 
-def _check_compressed_size(content: Content) -> None:
+def _check_compressed_size(content: FileContent) -> None:
     """Add up what an Arrow file's compressed buffers claim, before any is unpacked.
 
     Each starts on a multiple of 8 bytes with its full size, then its codec's magic.
@@ -99,14 +99,14 @@ def _check_compressed_size(content: Content) -> None:
         total += int(sizes[sizes < 1 << 40].sum())
         last = block[-8:]
     if total > content.max_bytes:
-        raise too_large(content.max_bytes)
+        raise too_large_error(content.max_bytes)
 
 
 def _source(
     format_name: str,
     schema: pa.Schema,
     read: Callable[[], Iterable[pa.RecordBatch]],
-    content: Content,
+    content: FileContent,
     options: ReadOptions,
 ) -> RawTable:
     kept, notices = [], []
@@ -119,7 +119,7 @@ def _source(
         elif not column.name.startswith("__index_level_"):  # A data frame's row labels.
             kept.append(place)
     if not kept:
-        raise no_rows()
+        raise no_rows_error()
 
     def batch(rows: pa.RecordBatch, first: int) -> RawBatch:
         return RawBatch(rows.columns, lambda row: f"row {first + row}")
@@ -132,12 +132,12 @@ def _source(
                 chosen.validate(full=True)
                 size += sum(map(_unpacked_size, chosen.columns))
                 if size > content.max_bytes:
-                    raise too_large(content.max_bytes)
+                    raise too_large_error(content.max_bytes)
                 for start in range(0, len(chosen), _MAX_BATCH_ROWS):
                     yield batch(chosen.slice(start, _MAX_BATCH_ROWS), first + start)
                 first += len(chosen)
         except _FAILURES as error:
-            raise unreadable(format_name, error) from None
+            raise unreadable_error(format_name, error) from None
 
     columns = [schema.field(place) for place in kept]
     names, types = [c.name for c in columns], [c.type for c in columns]

@@ -14,13 +14,13 @@ from pathlib import Path
 import charset_normalizer
 
 from app.errors import InvalidInputError
-from app.tabular.readers.source import too_large, unreadable
+from app.tabular.readers.source import too_large_error, unreadable_error
 
 HEAD_BYTES = 1 << 20
 
 
 @dataclass(frozen=True)
-class Content:
+class FileContent:
     """A file on disk or a request's body, which may be gzipped."""
 
     origin: Path | bytes
@@ -44,10 +44,10 @@ class Content:
                 while block := stream.read(size):
                     total += len(block)
                     if total > self.max_bytes:
-                        raise too_large(self.max_bytes)
+                        raise too_large_error(self.max_bytes)
                     yield block
             except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-                raise unreadable("gzip", error) from None
+                raise unreadable_error("gzip", error) from None
 
     @cached_property
     def head(self) -> bytes:
@@ -73,7 +73,7 @@ class Content:
             chunk_size=16,
         )
         if not matches:
-            raise bad_encoding("UTF-8, UTF-16 or Windows-1252", "The file")
+            raise bad_encoding_error("UTF-8, UTF-16 or Windows-1252", "The file")
         best = max(matches, key=lambda match: match.multi_byte_usage)
         return codecs.lookup(best.encoding).name
 
@@ -87,10 +87,10 @@ class Content:
             yield next(blocks, b"").removeprefix(codecs.BOM_UTF8)
             yield from blocks
         except UnicodeError:
-            raise bad_encoding(self.encoding, "The file") from None
+            raise bad_encoding_error(self.encoding, "The file") from None
 
 
-def bad_encoding(encoding: str, where: str) -> InvalidInputError:
+def bad_encoding_error(encoding: str, where: str) -> InvalidInputError:
     return InvalidInputError(
         "bad_encoding",
         f"{where} is not valid {encoding} text. Name the file's encoding in the "

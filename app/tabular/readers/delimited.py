@@ -17,7 +17,7 @@ import pyarrow.csv
 
 from app.errors import InvalidInputError, Notice
 from app.tabular.options import ReadOptions
-from app.tabular.readers.content import Content, bad_encoding
+from app.tabular.readers.content import FileContent, bad_encoding_error
 from app.tabular.readers.dialect import (
     check_quotes,
     find_delimiter,
@@ -28,7 +28,13 @@ from app.tabular.readers.dialect import (
     split_lines,
     split_rows,
 )
-from app.tabular.readers.layout import HEAD_ROWS, TAIL_ROWS, Row, find_end, find_top
+from app.tabular.readers.layout import (
+    HEAD_ROWS,
+    TAIL_ROWS,
+    TextRow,
+    find_table_end,
+    find_table_start,
+)
 from app.tabular.readers.source import (
     MAX_ROW_BYTES,
     RawBatch,
@@ -51,7 +57,7 @@ _EMPTY_ROWS = Notice(
 
 
 def open_delimited(
-    content: Content, options: ReadOptions, expected: Collection[str]
+    content: FileContent, options: ReadOptions, expected: Collection[str]
 ) -> RawTable:
     start = options.skip_rows or 0
     lines = _first_lines(content, start)
@@ -62,8 +68,10 @@ def open_delimited(
     rows = list(islice(split_rows(lines[start:], delimiter, start + 1), HEAD_ROWS))
     check_width(max((len(row.cells) for row in rows), default=0))
     if rows and any("\0" in cell for cell in rows[0].cells):
-        raise bad_encoding(content.encoding, f"Line {rows[0].line}, with zero bytes,")
-    top = find_top(rows, options, expected)
+        raise bad_encoding_error(
+            content.encoding, f"Line {rows[0].line}, with zero bytes,"
+        )
+    top = find_table_start(rows, options, expected)
     first, *body = rows[top.place :]
     header = [_GUARD.sub(r"\1", name) for name in first.cells]
     first_line = first.line
@@ -91,7 +99,7 @@ def open_delimited(
     return RawTable(header, reader.batches, options, reader.notices, None, reader.plain)
 
 
-def _first_lines(content: Content, skipped: int) -> list[str]:
+def _first_lines(content: FileContent, skipped: int) -> list[str]:
     """The lines to skip and plenty more, or only a few more if they are long."""
     count, data = skipped + 4 * HEAD_ROWS, b""
     for block in content.utf8(1 << 18):
@@ -116,7 +124,7 @@ def _too_long(line: int) -> InvalidInputError:
 
 @dataclass
 class _Reader:
-    content: Content
+    content: FileContent
     options: ReadOptions
     width: int
     cells: int  # In most rows: more than `width` if they end with separators.
@@ -174,7 +182,7 @@ class _Reader:
         if rows and '"' in (last := "".join(lines[rows[-1].line - line :])):
             check_quotes(rows[-1], last, self.delimiter)
         tail = rows[-TAIL_ROWS:]
-        end, notices = find_end(tail, self.width, self.options)
+        end, notices = find_table_end(tail, self.width, self.options)
         self._note(*notices)
         return self._batch(rows[: len(rows) - len(tail) + end], lines, line)
 
@@ -228,7 +236,7 @@ class _Reader:
             ]
         return columns
 
-    def _batch(self, rows: list[Row], lines: list[str], line: int) -> RawBatch:
+    def _batch(self, rows: list[TextRow], lines: list[str], line: int) -> RawBatch:
         text = "".join(lines)
         has_quotes = '"' in text
         for row in rows:

@@ -9,8 +9,8 @@ import numpy as np
 
 from app.errors import InvalidInputError
 from app.tabular.inference.column_types import is_value
-from app.tabular.readers.content import bad_encoding
-from app.tabular.readers.layout import Row
+from app.tabular.readers.content import bad_encoding_error
+from app.tabular.readers.layout import TextRow
 
 csv.field_size_limit(2**31 - 1)  # Rows are bounded by their reader, in its own words.
 
@@ -22,7 +22,7 @@ def split_lines(data: bytes, first_line: int) -> list[str]:
         return [text.decode() for text in data.splitlines(True)]
     except UnicodeDecodeError as error:
         line = first_line + data.splitlines(True).index(error.object)
-        raise bad_encoding("UTF-8", f"Line {line}") from None
+        raise bad_encoding_error("UTF-8", f"Line {line}") from None
 
 
 def find_delimiter(lines: list[str]) -> str:
@@ -59,13 +59,15 @@ def _is_one_column(lines: list[str], delimiter: str) -> bool:
     return True in cut and cut[cut.index(True) :].count(False) * 3 > len(cut)
 
 
-def split_rows(lines: Sequence[str], delimiter: str, first_line: int) -> Iterator[Row]:
+def split_rows(
+    lines: Sequence[str], delimiter: str, first_line: int
+) -> Iterator[TextRow]:
     reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True)
     blank = f"{delimiter} \t\r\n\x1a\xa0"
     start, after_gap = 0, False
     for cells in reader:
         if lines[start].strip(blank):
-            yield Row(first_line + start, cells, after_gap)
+            yield TextRow(first_line + start, cells, after_gap)
         after_gap = not lines[start].strip(blank)
         start = reader.line_num
 
@@ -79,7 +81,7 @@ def last_line_end(data: bytes, before: int) -> int:
     return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, before - 1) + 1
 
 
-def check_quotes(row: Row, text: str, delimiter: str) -> None:
+def check_quotes(row: TextRow, text: str, delimiter: str) -> None:
     """Refuse a stray quote that would swallow the rows below it."""
     rest = rf"[^{re.escape(delimiter)}\r\n]*+"
     cell = rf'(?: *+"(?:[^"]++|"")*+" *+| *+"[^"\r\n]*+"{rest}| *+(?!"){rest})'
@@ -116,7 +118,8 @@ def regular_end(data: bytes, delimiter: str) -> int:
 def may_hold_codes(data: bytes, delimiter: str) -> bool:
     """Whether a cell may start like `007` or `0x7`, which Arrow would read as 7.
 
-    It must find all that `Numbers.has_leading_zeros` would. A false alarm costs time.
+    It must find all that `ParsedNumbers.has_leading_zeros` would. A false positive only
+    costs time.
     """
     characters = np.frombuffer(data, np.uint8)
     before, first, second = characters[:-2], characters[1:-1], characters[2:]

@@ -7,10 +7,10 @@ from pathlib import Path
 from app.errors import InvalidInputError
 from app.tabular.options import ReadOptions
 from app.tabular.readers.columnar import open_arrow, open_parquet
-from app.tabular.readers.content import Content
+from app.tabular.readers.content import FileContent
 from app.tabular.readers.delimited import open_delimited
-from app.tabular.readers.records import open_records
-from app.tabular.readers.source import RawTable, no_rows, unreadable
+from app.tabular.readers.json_records import open_records
+from app.tabular.readers.source import RawTable, no_rows_error, unreadable_error
 from app.tabular.readers.workbook import open_workbook
 
 _JSON = re.compile(rb'\s*(\[\s*([{\[\]]|$)|\{\s*("|\}))')
@@ -40,10 +40,10 @@ def open_table(
     expected: Collection[str] = (),
 ) -> RawTable:
     """Open a file of any format. `expected` names columns that it should have."""
-    content = Content(origin, max_bytes, options.encoding)
+    content = FileContent(origin, max_bytes, options.encoding)
     head = content.head
     if not head:
-        raise no_rows()
+        raise no_rows_error()
     if head.startswith(b"PAR1\x15"):
         return open_parquet(content, options)
     if head.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
@@ -57,7 +57,9 @@ def open_table(
                 f"The file is {what}. Save the table as CSV, xlsx, Parquet or JSON.",
             )
     if named := _NAMED_BINARY.search(name):
-        raise unreadable(named[1].lower(), "it does not start as such a file does.")
+        raise unreadable_error(
+            named[1].lower(), "it does not start as such a file does."
+        )
     if _NAMED_JSON.search(name) or _JSON.match(next(content.utf8(1024))):
         return open_records(content, options)
     return open_delimited(content, options, expected)

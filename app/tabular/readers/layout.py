@@ -9,8 +9,8 @@ from itertools import pairwise
 from app.errors import InvalidInputError, Notice
 from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
-from app.tabular.parsing.text import quote, tidy
-from app.tabular.readers.source import no_rows
+from app.tabular.parsing.text import normalize, quote
+from app.tabular.readers.source import no_rows_error
 
 HEAD_ROWS = 60
 TAIL_ROWS = 120
@@ -24,7 +24,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 
 @dataclass(frozen=True, slots=True)
-class Row:
+class TextRow:
     """A row with something in it."""
 
     line: int  # Where it starts, from 1.
@@ -33,7 +33,7 @@ class Row:
 
     @property
     def filled(self) -> list[str]:
-        return [cell for cell in map(tidy, self.cells) if cell]
+        return [cell for cell in map(normalize, self.cells) if cell]
 
     @property
     def extent(self) -> int:
@@ -45,7 +45,7 @@ class Row:
 
 
 @dataclass(frozen=True)
-class Top:
+class TableStart:
     """Where a table starts."""
 
     place: int  # Of its first row, among those that were looked at.
@@ -53,16 +53,16 @@ class Top:
     notices: list[Notice]
 
 
-def find_top(
-    rows: Sequence[Row], options: ReadOptions, expected: Collection[str]
-) -> Top:
+def find_table_start(
+    rows: Sequence[TextRow], options: ReadOptions, expected: Collection[str]
+) -> TableStart:
     """Find the header among a file's first rows. It may have the `expected` names."""
     if not rows:
-        raise no_rows()
+        raise no_rows_error()
     if expected and options.header is not False:
         for place, row in enumerate(rows):
             if len(set(row.filled).intersection(expected)) == len(expected):
-                return Top(place, True, [])
+                return TableStart(place, True, [])
     place = _below_titles(rows) if options.skip_rows is None else 0
     notices = []
     has_header = options.header
@@ -85,14 +85,14 @@ def find_top(
             "stands for units or underlines the header, remove it."
         )
         notices.append(Notice(code="row_of_dashes", message=message))
-    return Top(place, has_header, notices)
+    return TableStart(place, has_header, notices)
 
 
-def _runs_on(row: Row, below: Row) -> bool:
+def _runs_on(row: TextRow, below: TextRow) -> bool:
     return len(row.cells) == len(below.cells) and not below.after_gap
 
 
-def _below_titles(rows: Sequence[Row]) -> int:
+def _below_titles(rows: Sequence[TextRow]) -> int:
     extents = Counter(row.extent for row in rows)
     width = max(extents, key=lambda extent: (extents[extent], extent))
     place = 0
@@ -111,22 +111,22 @@ def _below_titles(rows: Sequence[Row]) -> int:
     return place
 
 
-def _over_values(row: Row, body: Sequence[Row]) -> list[str]:
+def _over_values(row: TextRow, body: Sequence[TextRow]) -> list[str]:
     """A row's cells in the columns that hold numbers, dates or booleans below it."""
     cells = []
     for place, cell in enumerate(row.cells):
-        below = [tidy(r.cells[place]) for r in body[:8] if place < len(r.cells)]
+        below = [normalize(r.cells[place]) for r in body[:8] if place < len(r.cells)]
         if sum(map(is_value, below)) > sum(map(is_word, below)):
-            cells.append(tidy(cell))
+            cells.append(normalize(cell))
     return cells
 
 
-def _names_values(row: Row, body: Sequence[Row]) -> bool:
+def _names_values(row: TextRow, body: Sequence[TextRow]) -> bool:
     """Whether a row has only words, where the rows below have two or more values."""
     return all(map(is_word, row.filled)) and sum(map(bool, _over_values(row, body))) > 1
 
 
-def _is_header(first: Row, body: Sequence[Row]) -> bool:
+def _is_header(first: TextRow, body: Sequence[TextRow]) -> bool:
     """Whether the first row differs from those below, as names do from values."""
     cells = _over_values(first, body)
     if any(map(is_word, cells)):
@@ -141,7 +141,7 @@ def _is_header(first: Row, body: Sequence[Row]) -> bool:
         if len(values) > 1 and (years or (numbers[0] == 0 and steps == {1})):
             return True
     recurs = any(
-        is_word(tidy(cell)) and row.cells[place : place + 1] == [cell]
+        is_word(normalize(cell)) and row.cells[place : place + 1] == [cell]
         for place, cell in enumerate(first.cells)
         for row in body
     )
@@ -155,8 +155,8 @@ def _is_header(first: Row, body: Sequence[Row]) -> bool:
     )
 
 
-def find_end(
-    rows: Sequence[Row], width: int, options: ReadOptions
+def find_table_end(
+    rows: Sequence[TextRow], width: int, options: ReadOptions
 ) -> tuple[int, list[Notice]]:
     """How many of a file's last rows are data, and a notice of any that are not."""
     if options.skip_footer is not None:
@@ -173,7 +173,7 @@ def find_end(
     return end, [_skipped(rows[end:], "below", "skip_footer")] if rows[end:] else []
 
 
-def _may_be_note(row: Row, width: int) -> bool:
+def _may_be_note(row: TextRow, width: int) -> bool:
     filled = row.filled
     if width == 1 or not filled or not is_word(filled[0]):
         return False
@@ -184,9 +184,9 @@ def _may_be_note(row: Row, width: int) -> bool:
     )
 
 
-def _is_note(row: Row, above: Sequence[Row], width: int) -> bool:
+def _is_note(row: TextRow, above: Sequence[TextRow], width: int) -> bool:
     """Whether a row reads as a remark, and not as a name with its values left out."""
-    labels = [tidy(r.cells[0]) for r in above[-20:] if not _may_be_note(r, width)]
+    labels = [normalize(r.cells[0]) for r in above[-20:] if not _may_be_note(r, width)]
     if _NOTE.match(row.filled[0]):
         return row.after_gap or not any(map(_NOTE.match, labels))
     words = " ".join(row.filled).count(" ") + 1
@@ -197,7 +197,7 @@ def _is_note(row: Row, above: Sequence[Row], width: int) -> bool:
     return set_apart and words > longest + 1
 
 
-def _refuse_totals(last: Row, above: Sequence[Row]) -> None:
+def _refuse_totals(last: TextRow, above: Sequence[TextRow]) -> None:
     label, *others = last.filled or [""]
     if not _TOTAL.fullmatch(label) or not others or any(map(is_word, others)):
         return
@@ -210,7 +210,7 @@ def _refuse_totals(last: Row, above: Sequence[Row]) -> None:
         )
 
 
-def _skipped(rows: Sequence[Row], side: str, option: str) -> Notice:
+def _skipped(rows: Sequence[TextRow], side: str, option: str) -> Notice:
     first, last = rows[0].line, rows[-1].line
     lines = f"line {first}" if first == last else f"lines {first} to {last}"
     start = quote(" ".join(rows[0].filled))

@@ -9,7 +9,7 @@ from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_COLUMNS
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import RawColumn
-from app.tabular.parsing.text import quote, tidy
+from app.tabular.parsing.text import normalize, quote
 
 MAX_ROW_BYTES = 16 << 20
 
@@ -57,7 +57,7 @@ def batch_bytes(columns: int) -> int:
 
 def unique_names(header: Sequence[str]) -> list[str]:
     """A name for each column: `column_3` for an empty one, `x_2` for a second `x`."""
-    written = [tidy(name) for name in header]
+    written = [normalize(name) for name in header]
     taken = set(written)
     counts: dict[str, int] = {}
     names = []
@@ -73,24 +73,24 @@ def unique_names(header: Sequence[str]) -> list[str]:
     return names
 
 
-def renamed(written: str, name: str) -> Notice:
+def renamed_notice(written: str, name: str) -> Notice:
     message = f"The header has {quote(written)} twice. One is now named {quote(name)}."
     return Notice(code="renamed_column", message=message, column=name)
 
 
-def too_large(max_bytes: int) -> TooLargeError:
+def too_large_error(max_bytes: int) -> TooLargeError:
     return TooLargeError(
         "too_large",
         f"Unpacked, the file is larger than the limit of {max_bytes / 2**20:,.6g} MB.",
     )
 
 
-def unreadable(what: str, cause: object) -> InvalidInputError:
+def unreadable_error(what: str, cause: object) -> InvalidInputError:
     reason = str(cause).strip().partition("\n")[0][:200]
     return InvalidInputError(
         "unreadable_file", f"The file cannot be read as {what}: {reason}"
     )
 
 
-def no_rows() -> InvalidInputError:
+def no_rows_error() -> InvalidInputError:
     return InvalidInputError("empty_file", "The file is empty: it has no rows of data.")

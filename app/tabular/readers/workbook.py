@@ -18,15 +18,21 @@ from app.limits import MAX_SHEET_CELLS
 from app.tabular.options import ReadOptions
 from app.tabular.parsing import text as texts
 from app.tabular.parsing.cells import RawColumn
-from app.tabular.readers.content import Content
-from app.tabular.readers.layout import HEAD_ROWS, TAIL_ROWS, Row, find_end, find_top
+from app.tabular.readers.content import FileContent
+from app.tabular.readers.layout import (
+    HEAD_ROWS,
+    TAIL_ROWS,
+    TextRow,
+    find_table_end,
+    find_table_start,
+)
 from app.tabular.readers.source import (
     RawBatch,
     RawTable,
     check_width,
-    no_rows,
-    too_large,
-    unreadable,
+    no_rows_error,
+    too_large_error,
+    unreadable_error,
 )
 
 _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*+(?<!/)>""")
@@ -36,7 +42,7 @@ _BATCH_CELLS = 1 << 20
 
 
 def open_workbook(
-    content: Content, options: ReadOptions, expected: Collection[str]
+    content: FileContent, options: ReadOptions, expected: Collection[str]
 ) -> RawTable:
     try:
         _check_size(content)
@@ -46,7 +52,7 @@ def open_workbook(
         )
         name, sheet, notices = _choose_sheet(book, options.sheet)
         check_width(sheet.num_columns)
-        cells = _Cells(book, name, sheet)
+        cells = _SheetColumns(book, name, sheet)
     except (
         fastexcel.FastExcelError,
         zipfile.BadZipFile,
@@ -54,18 +60,18 @@ def open_workbook(
         EOFError,
         RuntimeError,  # What zipfile raises for passwords and unknown compression.
     ) as error:
-        raise unreadable("an xlsx workbook", error) from None
+        raise unreadable_error("an xlsx workbook", error) from None
 
     filled = np.zeros(sheet.num_rows, np.bool_)
     for column in sheet.columns:
-        filled |= texts.present(texts.tidy_all(column))
+        filled |= texts.present(texts.normalize_array(column))
     filled[: options.skip_rows or 0] = False
     places = np.flatnonzero(filled)
 
-    def rows(chosen: texts.Places) -> list[Row]:
+    def rows(chosen: texts.Indices) -> list[TextRow]:
         lists = (column.fill_null("").to_pylist() for column in sheet.take(chosen))
         return [
-            Row(place + 1, list(row), place > 0 and not filled[place - 1])
+            TextRow(place + 1, list(row), place > 0 and not filled[place - 1])
             for place, row in zip(
                 chosen.tolist(), zip(*lists, strict=True), strict=True
             )
@@ -73,15 +79,15 @@ def open_workbook(
 
     head = rows(places[:HEAD_ROWS])
     if not head:
-        raise no_rows()
-    top = find_top(head, options, expected)
+        raise no_rows_error()
+    top = find_table_start(head, options, expected)
     first = head[top.place]
     places = places[top.place + top.has_header :]
     tail = rows(places[-TAIL_ROWS:])
-    end, notes = find_end(tail, sheet.num_columns, options)
+    end, notes = find_table_end(tail, sheet.num_columns, options)
     places = places[: len(places) - len(tail) + end]
 
-    def batch(chosen: texts.Places) -> RawBatch:
+    def batch(chosen: texts.Indices) -> RawBatch:
         columns = [cells.column(place, chosen) for place in range(sheet.num_columns)]
         return RawBatch(columns, lambda row: f"row {chosen[row] + 1}")
 
@@ -99,14 +105,14 @@ def open_workbook(
     )
 
 
-def _check_size(content: Content) -> None:
+def _check_size(content: FileContent) -> None:
     """Refuse a workbook that would not fit: a sheet is loaded whole, gaps and all."""
     origin = content.origin
     with zipfile.ZipFile(
         origin if isinstance(origin, Path) else io.BytesIO(origin)
     ) as book:
         if sum(part.file_size for part in book.infolist()) > content.max_bytes:
-            raise too_large(content.max_bytes)
+            raise too_large_error(content.max_bytes)
         if "xl/workbook.xml" not in book.namelist():
             raise zipfile.BadZipFile(
                 "it is another kind of zip archive. Unpack it first."
@@ -173,7 +179,7 @@ def _choose_sheet(
         if sheet.num_columns > 2 and sheet.num_rows > 1 and best[0] == name:
             break
     if best is None:
-        raise no_rows()
+        raise no_rows_error()
     message = (
         f"Read the sheet {texts.quote(best[0])}, of {listed}. The `sheet` option "
         "chooses another."
@@ -185,7 +191,7 @@ def _cell_count(sheet: pa.RecordBatch) -> int:
     return sum(len(column) - column.null_count for column in sheet.columns)
 
 
-class _Cells:
+class _SheetColumns:
     """A sheet's cells, which the library gives only as columns of one type."""
 
     def __init__(
@@ -200,7 +206,7 @@ class _Cells:
         """Null where a cell holds text: that is never read as a boolean."""
         return _load(self._book, self._name, "boolean").to_arrow()
 
-    def column(self, place: int, rows: texts.Places) -> RawColumn:
+    def column(self, place: int, rows: texts.Indices) -> RawColumn:
         text, values = self._text[place].take(rows), self._floats[place].take(rows)
         is_number = pc.and_(
             values.is_valid(), pc.match_substring_regex(text, _PRINTED_NUMBER)

@@ -25,7 +25,7 @@ Floats = NDArray[np.float64]
 
 UNSEEN = -1.0
 # What a shortcut raises to give up.
-GIVING_UP = (KeyError, TypeError, ValueError, OverflowError, struct.error)
+FAST_PATH_ERRORS = (KeyError, TypeError, ValueError, OverflowError, struct.error)
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
 _ISO_DATE = re.compile(
@@ -39,47 +39,53 @@ _BOOLEANS = _GAPS | {True: 1.0, False: 0.0, "true": 1.0, "false": 0.0}
 
 
 class Converter:
-    """Reads one field. `quick` takes one cell, `column` a list, and `general` any."""
+    """Converts one field's cells to floats.
+
+    `parse_cell` is the fast path for one cell, `convert_json` takes a list of JSON
+    values, and `convert` takes any `Cells`.
+    """
 
     def __init__(self, field: Field) -> None:
         self.field = field
         self.is_numeric = field.type in ("integer", "number")
-        self.quick: Callable[[Any], float]
+        self.parse_cell: Callable[[Any], float]
         if field.type == "category":
             codes = {name: float(code) for code, name in enumerate(field.categories)}
-            self.quick = (_GAPS | codes).__getitem__
+            self.parse_cell = (_GAPS | codes).__getitem__
         elif field.spelling.missing:
-            self.quick = _GAPS.__getitem__
+            self.parse_cell = _GAPS.__getitem__
         elif field.type == "boolean":
-            self.quick = _BOOLEANS.__getitem__
+            self.parse_cell = _BOOLEANS.__getitem__
         elif field.type == "datetime":
-            self.quick = _quick_date
+            self.parse_cell = _quick_date
         else:
             pointed = field.spelling.decimal == "."
-            self.quick = _quick_number if pointed else _quick_json_number
+            self.parse_cell = _quick_number if pointed else _quick_json_number
 
-    def column(self, cells: Sequence[Any]) -> Floats:
+    def convert_json(self, cells: Sequence[Any]) -> Floats:
         """Read cells that came from JSON."""
         kinds = None
         try:
             if self.is_numeric and not self.field.spelling.missing:
                 kinds = set(map(type, cells))
                 if kinds <= {float, int}:
-                    return pack(cells)
+                    return pack_floats(cells)
                 if kinds <= {float, int, type(None)}:
-                    return pack([math.nan if cell is None else cell for cell in cells])
+                    return pack_floats(
+                        [math.nan if cell is None else cell for cell in cells]
+                    )
             if self.field.type in ("category", "boolean") or len(cells) < 64:
-                return np.fromiter(map(self.quick, cells), np.float64, len(cells))
-        except GIVING_UP:
+                return np.fromiter(map(self.parse_cell, cells), np.float64, len(cells))
+        except FAST_PATH_ERRORS:
             pass
         kinds = kinds or set(map(type, cells))
         if list in kinds or dict in kinds:
             row = next(n for n, cell in enumerate(cells) if type(cell) in (list, dict))
             raise BadCellError(row, "a list or an object is not a single value")
         spelling = self.field.spelling
-        return self.general(Cells(cells, spelling.missing), spelling)
+        return self.convert(Cells(cells, spelling.missing), spelling)
 
-    def general(self, cells: Cells, spelling: Spelling) -> Floats:
+    def convert(self, cells: Cells, spelling: Spelling) -> Floats:
         if self.is_numeric:
             return cells.floats(spelling)
         array = cells.read(self.field.type, spelling)
@@ -102,7 +108,7 @@ class Converter:
 
     def _code(self, value: str) -> float:
         try:
-            return self.quick(value)
+            return self.parse_cell(value)
         except KeyError:
             return self._by_meaning.get(_meaning(value), UNSEEN)
 
@@ -127,7 +133,7 @@ def _meaning(category: str) -> str:
     return re.sub(r"^'+(?=[-=+@])", "", category)
 
 
-def pack(cells: Sequence[float]) -> Floats:
+def pack_floats(cells: Sequence[float]) -> Floats:
     return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
 
 

@@ -6,7 +6,7 @@ from contextlib import suppress
 from app.tabular.columns import Spelling
 from app.tabular.fields import Field
 from app.tabular.inference.column_types import TypeEvidence
-from app.tabular.inference.locale_inference import Habits, spell
+from app.tabular.inference.locale_inference import InferredLocale, infer_spelling
 from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
 from app.tabular.parsing.numbers import Mark
 from app.tabular.readers.source import RawTable
@@ -40,7 +40,7 @@ class FileLocale:
 
     def _in_doubt(self, field: Field, cells: Cells) -> bool:
         if field.type == "datetime":
-            return cells.dates.two_ways
+            return cells.dates.ambiguous_order
         if field.type not in ("integer", "number"):
             return False
         if self.is_plain and field.spelling.decimal == "." and not cells.numbers.forms:
@@ -54,9 +54,9 @@ class FileLocale:
             for evidence, column in zip(columns, batch.columns, strict=True):
                 with suppress(BadCellError):
                     evidence.add(Cells(column, options.missing))
-        habits = Habits.of(columns, options)
+        locale = InferredLocale.of(columns, options)
         return [
-            spell(columns[place], habits, options, field.spelling).model_copy(
+            infer_spelling(columns[place], locale, options, field.spelling).model_copy(
                 update={"unit": field.spelling.unit}
             )
             for field, place in zip(self._fields, self._places, strict=True)

@@ -16,10 +16,16 @@ from app.errors import InvalidInputError, Notice
 from app.tabular.fields import Field
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
-from app.tabular.parsing.text import quote, tidy
+from app.tabular.parsing.text import normalize, quote
 from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import RawBatch, no_rows, unique_names
-from app.tabular.rows.converters import GIVING_UP, UNSEEN, Converter, Floats, pack
+from app.tabular.readers.source import RawBatch, no_rows_error, unique_names
+from app.tabular.rows.converters import (
+    FAST_PATH_ERRORS,
+    UNSEEN,
+    Converter,
+    Floats,
+    pack_floats,
+)
 from app.tabular.rows.file_locale import FileLocale
 
 _FEW_ROWS = 16
@@ -48,7 +54,7 @@ class RowReader:
         self._names = [field.name for field in fields]
         self._converters = [Converter(field) for field in fields]
         self._pick = _picker(self._names)
-        self._quick = [converter.quick for converter in self._converters]
+        self._quick = [converter.parse_cell for converter in self._converters]
         # A JSON number needs no reading, unless some number stands for a gap.
         is_plain = [
             c.is_numeric and not c.field.spelling.missing for c in self._converters
@@ -148,7 +154,7 @@ class RowReader:
                 yield last
             last = self._from_batch(batch, places, locale)
         if last is None:
-            raise no_rows()
+            raise no_rows_error()
         # Lines that were left out are known only now.
         yield Rows(last.values, [*last.warnings, *table.notices])
 
@@ -177,7 +183,7 @@ class RowReader:
         for place, converter in enumerate(self._converters):
             column, name = cells[place::width], self._names[place]
             try:
-                values[:, place] = read = converter.column(column)
+                values[:, place] = read = converter.convert_json(column)
             except BadCellError as error:
                 error.column = name
                 detail = error.describe(f"row {error.row}") + _way_out(error)
@@ -192,7 +198,7 @@ class RowReader:
         width = len(self._names)
         try:
             if not self._coded and set(map(type, cells)) <= _NUMBERS:
-                return pack(cells).reshape(rows, width)
+                return pack_floats(cells).reshape(rows, width)
             if rows > _FEW_ROWS:
                 return None
             read = cells.copy()
@@ -201,10 +207,10 @@ class RowReader:
                     kind = type(read[start + place])
                     if kind is not float and kind is not int:
                         read[start + place] = self._quick[place](read[start + place])
-                for place, quick in self._coded:
-                    read[start + place] = quick(read[start + place])
+                for place, parse_cell in self._coded:
+                    read[start + place] = parse_cell(read[start + place])
             return np.fromiter(read, np.float64, len(read)).reshape(rows, width)
-        except GIVING_UP:
+        except FAST_PATH_ERRORS:
             return None
 
     def _fill(
@@ -224,7 +230,7 @@ class RowReader:
                     )
                 else:
                     cells, spelling = locale.cells(place, columns[place])
-                values[:, place] = read = converter.general(cells, spelling)
+                values[:, place] = read = converter.convert(cells, spelling)
             except BadCellError as error:
                 error.column = field.name
                 raise
@@ -259,7 +265,7 @@ class RowReader:
     def _pick_slowly(self, row: Any, place: int) -> Sequence[Any]:
         if type(row) is not dict:
             raise _malformed(f"Row {place} must be an object of values.", "rows", place)
-        row = {tidy(key): value for key, value in row.items()} | row
+        row = {normalize(key): value for key, value in row.items()} | row
         if absent := [name for name in self._names if name not in row]:
             raise self._absent(f"Row {place}", absent, row, "rows", place, absent[0])
         return self._pick(row)

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from anyio import CapacityLimiter
 from starlette.types import Scope
 
-from app.api.metrics import Meter
+from app.api.metrics import MetricsRecorder
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
@@ -18,7 +18,7 @@ from app.serving.lookup_cache import LookupCache
 
 
 @dataclass(frozen=True, slots=True)
-class Runtime:
+class AppState:
     backend: Backend
     datasets: Datasets
     jobs: Jobs
@@ -26,7 +26,7 @@ class Runtime:
     models: Models
     submissions: Submissions
     lookups: LookupCache
-    meter: Meter
+    recorder: MetricsRecorder
     # Threads for the predictions that are too large for the event loop.
     scorers: Executor
     # Bounds the files being read at once, and so the memory that they take.
@@ -36,6 +36,6 @@ class Runtime:
     workers_warmed: Callable[[], bool]
 
 
-def runtime_of(scope: Scope) -> Runtime:
-    runtime: Runtime = scope["state"]["runtime"]
-    return runtime
+def state_of(scope: Scope) -> AppState:
+    state: AppState = scope["state"]["covey"]
+    return state

@@ -32,7 +32,7 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
-class Records[R: Record]:
+class Repository[R: Record]:
     """The rows of one table, as records whose fields are named like its columns."""
 
     def __init__(self, table: Table, record: type[R], noun: str) -> None:

@@ -9,17 +9,17 @@ from typing import Any
 
 from app.errors import InvalidInputError
 from app.tabular.options import ReadOptions
-from app.tabular.readers.content import Content, bad_encoding
+from app.tabular.readers.content import FileContent, bad_encoding_error
 from app.tabular.readers.source import (
     MAX_ROW_BYTES,
     RawBatch,
     RawTable,
     check_width,
-    no_rows,
-    too_large,
+    no_rows_error,
+    too_large_error,
 )
 
-Record = dict[str, Any]
+JsonObject = dict[str, Any]
 
 _BLOCK_BYTES = 1 << 20
 _BATCH_CELLS = 1 << 19
@@ -31,8 +31,8 @@ _FORM = (
 )
 
 
-def open_records(content: Content, options: ReadOptions) -> RawTable:
-    keys: Record = {}
+def open_records(content: FileContent, options: ReadOptions) -> RawTable:
+    keys: JsonObject = {}
     count = 0
     for record in _records(content):
         count += 1
@@ -40,14 +40,14 @@ def open_records(content: Content, options: ReadOptions) -> RawTable:
             keys.update(record)
             check_width(len(keys))
     if not keys:
-        raise no_rows()
+        raise no_rows_error()
     if count == 1 and any(isinstance(value, list | dict) for value in keys.values()):
         raise _invalid(f"The file is one nested object, not a list of rows. {_FORM}")
     if count * len(keys) > content.max_bytes:
-        raise too_large(content.max_bytes)
+        raise too_large_error(content.max_bytes)
     names = list(keys)
 
-    def batch(records: list[Record], first: int) -> RawBatch:
+    def batch(records: list[JsonObject], first: int) -> RawBatch:
         columns = [[record.get(name) for record in records] for name in names]
         return RawBatch(columns, lambda row: f"record {first + row}")
 
@@ -67,7 +67,7 @@ def open_records(content: Content, options: ReadOptions) -> RawTable:
     return RawTable(names, batches, options)
 
 
-def _records(content: Content) -> Iterator[Record]:
+def _records(content: FileContent) -> Iterator[JsonObject]:
     blocks = codecs.iterdecode(content.utf8(_BLOCK_BYTES), "utf-8")
     decode = json.JSONDecoder().raw_decode
     text, place, line = "", 0, 1
@@ -101,7 +101,7 @@ def _records(content: Content) -> Iterator[Record]:
             if len(text) - place > 2 * MAX_ROW_BYTES:
                 break
     except UnicodeError:
-        raise bad_encoding(content.encoding, "The file") from None
+        raise bad_encoding_error(content.encoding, "The file") from None
     except RecursionError, ValueError:
         raise _invalid(
             "The JSON is nested too deeply, or has an endless number."

@@ -15,7 +15,7 @@ from app.jobs.contracts.messages import (
     Stop,
 )
 from app.jobs.contracts.payloads import JobPayload, Outcome
-from app.jobs.worker.child import Child, ChildDiedError
+from app.jobs.worker.child import ChildDiedError, ChildProcess
 from app.services.attempts import Attempts
 from app.settings import MEGABYTE
 
@@ -26,12 +26,16 @@ _HEARTBEAT_S = 0.4
 # A task that stops by itself within this time spares its process a cold start.
 _GRACE_S = 0.8
 
-Ending = Outcome | Failure | RetryableFailure | None
+AttemptResult = Outcome | Failure | RetryableFailure | None
 
 
-class Supervision:
+class AttemptSupervisor:
     def __init__(
-        self, attempts: Attempts, attempt: Attempt, child: Child, memory_bytes: int
+        self,
+        attempts: Attempts,
+        attempt: Attempt,
+        child: ChildProcess,
+        memory_bytes: int,
     ) -> None:
         self.attempt = attempt
         self._attempts = attempts
@@ -41,7 +45,7 @@ class Supervision:
         self._started = monotonic()
         self._heartbeat_due = self._started + _HEARTBEAT_S
 
-    def run(self, payload: JobPayload, stopping: threading.Event) -> Ending:
+    def run(self, payload: JobPayload, stopping: threading.Event) -> AttemptResult:
         """How the attempt ended: None if it lost its job, or the server is stopping.
 
         Afterwards the child is either idle or dead.
@@ -59,7 +63,7 @@ class Supervision:
         """Bring the next heartbeat forward: the job may have been cancelled."""
         self._heartbeat_due = 0
 
-    def _watch(self, stopping: threading.Event) -> Ending:
+    def _watch(self, stopping: threading.Event) -> AttemptResult:
         while not stopping.is_set():
             message = self._child.receive(_TICK_S)
             if failure := self._past_time_limit():

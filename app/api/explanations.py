@@ -14,15 +14,15 @@ from anyio import to_thread
 from starlette.requests import ClientDisconnect, Request
 
 from app.api import predict
-from app.api.bodies import limited
-from app.api.runtime import Runtime
+from app.api.bodies import limit_body
+from app.api.state import AppState
 from app.errors import TooLargeError
 from app.limits import MAX_JSON_BYTES
 from app.ml.inspection.report import build_report
 from app.ml.inspection.shapley import Explainer
 from app.ml.plan.model import Model
-from app.serving.cache import Loaded
-from app.serving.predictions import gather
+from app.serving.cache import LoadedModel
+from app.serving.predictions import concatenate_rows
 from app.tabular.rows.reader import Rows
 
 _MOST_ROWS = 1000
@@ -33,21 +33,21 @@ _MICROSECONDS_A_TURN = 50_000
 _reports: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
 
 
-async def in_turn[Result](runtime: Runtime, work: Callable[[], Result]) -> Result:
-    return await to_thread.run_sync(work, limiter=runtime.explainers)
+async def run_on_explainer_thread[T](state: AppState, work: Callable[[], T]) -> T:
+    return await to_thread.run_sync(work, limiter=state.explainers)
 
 
-async def explanation(runtime: Runtime, ref: str, request: Request) -> bytes:
+async def explanation(state: AppState, ref: str, request: Request) -> bytes:
     scope, advice = request.scope, "Explain fewer rows at a time."
-    receive = limited(scope, request.receive, MAX_JSON_BYTES, advice)
-    loaded, posted = await predict.receive_request(runtime, ref, scope, receive)
-    explainer, rows = await in_turn(runtime, partial(_read, loaded, posted))
+    receive = limit_body(scope, request.receive, MAX_JSON_BYTES, advice)
+    loaded, raw = await predict.receive_request(state, ref, scope, receive)
+    explainer, rows = await run_on_explainer_thread(state, partial(_read, loaded, raw))
     size, parts = max(int(_MICROSECONDS_A_TURN / explainer.cost), 1), []
     for first in range(0, len(rows.values), size):
         if first and await request.is_disconnected():
             raise ClientDisconnect
         explain = partial(explainer.explain, rows.values[first : first + size])
-        parts.append(await in_turn(runtime, explain))
+        parts.append(await run_on_explainer_thread(state, explain))
     model = loaded.model
     document = {
         "model_id": loaded.record.id,
@@ -61,14 +61,14 @@ async def explanation(runtime: Runtime, ref: str, request: Request) -> bytes:
     return orjson.dumps(document, option=orjson.OPT_SERIALIZE_NUMPY)
 
 
-async def report(runtime: Runtime, loaded: Loaded) -> bytes:
-    return _reports.get(loaded.model) or await in_turn(
-        runtime, partial(_draw_up, loaded)
+async def report(state: AppState, loaded: LoadedModel) -> bytes:
+    return _reports.get(loaded.model) or await run_on_explainer_thread(
+        state, partial(_draw_up, loaded)
     )
 
 
-def _read(loaded: Loaded, posted: predict.Posted) -> tuple[Explainer, Rows]:
-    rows = gather(loaded.model, predict.read(loaded, posted)[0])
+def _read(loaded: LoadedModel, raw: predict.RawRequest) -> tuple[Explainer, Rows]:
+    rows = concatenate_rows(loaded.model, predict.read(loaded, raw)[0])
     explainer = Explainer(loaded.model)
     limit = min(max(int(_MOST_MICROSECONDS / explainer.cost), 1), _MOST_ROWS)
     if len(rows.values) > limit:
@@ -80,7 +80,7 @@ def _read(loaded: Loaded, posted: predict.Posted) -> tuple[Explainer, Rows]:
     return explainer, rows
 
 
-def _draw_up(loaded: Loaded) -> bytes:
+def _draw_up(loaded: LoadedModel) -> bytes:
     model, record = loaded.model, loaded.record
     # Another request may have drawn it up while this one waited.
     if model not in _reports:
