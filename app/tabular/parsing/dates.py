@@ -162,7 +162,8 @@ class _DateComponents:
             hour = hour % 12 + 12 * self.form.afternoon
         months = ((year - 1970) * 12 + month - 1).astype("datetime64[M]")
         days = months.astype("datetime64[D]").astype(np.int64) + day - 1
-        valid &= days < (months + 1).astype("datetime64[D]").astype(np.int64)
+        next_months = months + np.timedelta64(1, "M")
+        valid &= days < next_months.astype("datetime64[D]").astype(np.int64)
         valid &= (self["zone_hours"] < 24) & (self["zone_minutes"] < 60)
         zone = self["zone_hours"] * 60 + self["zone_minutes"]
         minutes = (days * 24 + hour) * 60 + minute + (zone if self.form.west else -zone)
