@@ -134,7 +134,7 @@ def requests(server: Server, rows: pd.DataFrame, folder: Path) -> None:
 
 def p99_ms(server: Server, bodies: list[Json], seconds: int = 5) -> float:
     """Of requests sent one after another, over a bare socket."""
-    head = "POST /v1/models/forest@1/predict HTTP/1.1\r\n"
+    head = "POST /v1/models/forest@1/predict HTTP/1.1\r\nHost: covey\r\n"
     head += f"Authorization: Bearer {server.key}"
     texts = map(json.dumps, bodies)
     sent = [f"{head}\r\nContent-Length: {len(t)}\r\n\r\n{t}".encode() for t in texts]

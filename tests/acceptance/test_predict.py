@@ -212,7 +212,8 @@ def test_a_moved_alias_takes_effect_at_once_and_fails_no_request(server, api, ro
 def test_a_client_that_ends_its_connection_gets_every_answer(server, api, rows, ending):
     api.call("POST", CHURN, {"rows": rows})
     body = json.dumps({"rows": rows[:1]})
-    head = f"POST {CHURN} HTTP/1.1\r\nAuthorization: {api.headers['Authorization']}\r\n"
+    head = f"POST {CHURN} HTTP/1.1\r\nHost: covey\r\n"
+    head += f"Authorization: {api.headers['Authorization']}\r\n"
     rest = f"Content-Length: {len(body)}\r\n\r\n{body}"
     with socket.create_connection(("127.0.0.1", server.port), 30) as connection:
         if ending == "asks to close":
