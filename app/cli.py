@@ -37,9 +37,11 @@ def main() -> None:
     # Arrow's own allocator keeps what an upload's threads have freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # uvicorn raises the signal again once it has drained, and that is a clean end.
-    lasts = arguments.run in (_serve, _work)
+    is_daemon = arguments.run in (_serve, _work)
     for number in (signal.SIGINT, signal.SIGTERM):
-        signal.signal(number, lambda number, _: sys.exit(0 if lasts else 128 + number))
+        signal.signal(
+            number, lambda number, _: sys.exit(0 if is_daemon else 128 + number)
+        )
 
     from pydantic import ValidationError
 
@@ -52,12 +54,12 @@ def main() -> None:
         logs.configure(settings.log_level)
         arguments.run(settings, arguments)
     except ValidationError as error:
-        for fault in error.errors():
+        for problem in error.errors():
             names = [
                 f"COVEY_{field}".upper() if error.title == "Settings" else f"--{field}"
-                for field in fault["loc"][:1]
+                for field in problem["loc"][:1]
             ]
-            message = fault["msg"].removeprefix("Value error, ")
+            message = problem["msg"].removeprefix("Value error, ")
             print("covey", *names, message, sep=": ", file=sys.stderr)
         sys.exit(2)
     except (CoveyError, OSError) as error:
@@ -106,7 +108,7 @@ def _serve(settings: Settings, _: argparse.Namespace) -> None:
     """Migrate the database, then answer requests and run jobs."""
     import uvicorn
 
-    # A port that is taken is reported now, and not after the welcome.
+    # A port that is taken is reported now, and not after the startup message.
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     socket.create_server((settings.host, settings.port), family=family).close()
     print("Starting. The first start compiles Covey's kernels.", flush=True)
@@ -129,7 +131,7 @@ def _serve(settings: Settings, _: argparse.Namespace) -> None:
             os.environ.update(COVEY_WORKERS="0", COVEY_METRICS_DIR=str(metrics))
             while not pool.warmed:
                 time.sleep(0.05)
-        print(_welcome(settings), flush=True)
+        print(_startup_message(settings), flush=True)
         uvicorn.run(
             "app.main:app",
             host=settings.host,
@@ -149,7 +151,7 @@ def _serve(settings: Settings, _: argparse.Namespace) -> None:
         )
 
 
-def _welcome(settings: Settings) -> str:
+def _startup_message(settings: Settings) -> str:
     host = f"[{settings.host}]" if ":" in settings.host else settings.host
     if settings.api_key is not None:
         key = "Its admin key is the value of COVEY_API_KEY."
@@ -185,18 +187,18 @@ def _migrate(settings: Settings, _: argparse.Namespace) -> None:
     print("The database is up to date.")
 
 
-def _back_up(settings: Settings, given: argparse.Namespace) -> None:
+def _back_up(settings: Settings, arguments: argparse.Namespace) -> None:
     """Copy the database and the stored files into one file. The service may run."""
     from app.services.backups import back_up
 
-    _report("Backed up", back_up(settings, given.file))
+    _report("Backed up", back_up(settings, arguments.file))
 
 
-def _restore(settings: Settings, given: argparse.Namespace) -> None:
+def _restore(settings: Settings, arguments: argparse.Namespace) -> None:
     """Bring a backup back, into an empty database."""
     from app.services.backups import restore
 
-    _report("Restored", restore(settings, given.file))
+    _report("Restored", restore(settings, arguments.file))
 
 
 def _report(done: str, manifest: Manifest) -> None:
@@ -216,12 +218,14 @@ def _keys(settings: Settings, *, may_create: bool = False) -> Iterator[Keys]:
         yield Keys(backend)
 
 
-def _create_key(settings: Settings, given: argparse.Namespace) -> None:
+def _create_key(settings: Settings, arguments: argparse.Namespace) -> None:
     """Make a key, and print its secret."""
     from app.db.keys import DEFAULT_WORKSPACE
     from app.services.keys import KeyRequest
 
-    request = KeyRequest(name=given.name, role=given.role, workspace=given.workspace)
+    request = KeyRequest(
+        name=arguments.name, role=arguments.role, workspace=arguments.workspace
+    )
     with _keys(settings, may_create=True) as keys:
         key, secret = keys.create(DEFAULT_WORKSPACE, request)
     print(f"Made the {key.role} key {key.id}, shown only this once:", file=sys.stderr)
@@ -238,9 +242,9 @@ def _list_keys(settings: Settings, _: argparse.Namespace) -> None:
             print(key.id, key.role, key.workspace, repr(key.name), sep="\t")
 
 
-def _revoke_key(settings: Settings, given: argparse.Namespace) -> None:
+def _revoke_key(settings: Settings, arguments: argparse.Namespace) -> None:
     """Revoke a key, by its id."""
     from app.db.keys import DEFAULT_WORKSPACE
 
     with _keys(settings) as keys:
-        keys.revoke(DEFAULT_WORKSPACE, given.id)
+        keys.revoke(DEFAULT_WORKSPACE, arguments.id)

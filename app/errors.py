@@ -8,7 +8,7 @@ Location = tuple[str | int, ...]
 class CoveyError(Exception):
     """A failure that the caller can act on.
 
-    `code` is stable, `detail` names the cause and the way out, and `loc` is the path
+    `code` is stable, `detail` names the cause and the remedy, and `loc` is the path
     to the request field at fault, if there is one.
     """
 
@@ -52,7 +52,7 @@ class NotFoundError(CoveyError):
 
 
 class ConflictError(CoveyError):
-    """The request is sound, but not while things stand as they do."""
+    """The request is valid, but conflicts with the current state."""
 
 
 class QueueFullError(CoveyError):

@@ -38,14 +38,14 @@ async def _lifespan(_: object) -> AsyncIterator[dict[str, AppState]]:
     settings = Settings()
     logs.configure(settings.log_level)
     with ExitStack() as stack:
-        state = _wire(settings, stack)
+        state = _build_state(settings, stack)
         _on_stop_signal(state.jobs.drain)
         _stop_with_supervisor()
         _tune_interpreter()
         yield {"covey": state}
 
 
-def _wire(settings: Settings, stack: ExitStack) -> AppState:
+def _build_state(settings: Settings, stack: ExitStack) -> AppState:
     backend = stack.enter_context(closing(Backend.open(settings)))
     keys = Keys(backend)
     keys.ensure_first()
@@ -77,10 +77,10 @@ def _on_stop_signal(callback: Callable[[], None]) -> None:
     """Act before uvicorn waits for open requests, which is before the lifespan ends."""
 
     def handle(
-        then: Callable[..., object], number: int, frame: FrameType | None
+        previous: Callable[..., object], number: int, frame: FrameType | None
     ) -> None:
         callback()
-        then(number, frame)
+        previous(number, frame)
 
     if threading.current_thread() is threading.main_thread():
         for number in (signal.SIGINT, signal.SIGTERM):

@@ -46,7 +46,7 @@ class GuardedRoute(APIRoute):
             authorization = dict(scope["headers"]).get(b"authorization", b"")
             scope["caller"] = await state_of(scope).lookups.caller(authorization)
             scope["caller"].require(role)
-            _refuse_unknown_parameters(request, parameters)
+            _reject_unknown_parameters(request, parameters)
             if self.body_field:
                 request = await _as_json(request)
             try:
@@ -54,7 +54,7 @@ class GuardedRoute(APIRoute):
             except FileMissingError:
                 if request.method != "GET" and not self.body_field:
                     raise  # Its body cannot be read again.
-                # If a delete overtook the request, then a second look gives the 404.
+                # If the request raced with a delete, a retry gives the 404.
                 return await handle(request)
 
         return guard
@@ -66,7 +66,7 @@ def guarded_router(tag: str) -> APIRouter:
 
 @dataclass(frozen=True)
 class RequestContext:
-    """One request: whose it is, and the services that can answer it."""
+    """An authenticated request, with its caller's workspace and the services."""
 
     request: Request
     workspace: str
@@ -75,7 +75,7 @@ class RequestContext:
     def idempotent(
         self, idempotency_key: str | None, content: object = None
     ) -> IdempotentRequest | None:
-        """`content` is whatever, besides the path, makes this request what it is."""
+        """The key, with a fingerprint of the path and `content` (usually the body)."""
         if idempotency_key is None:
             return None
         request = to_json([self.request.scope["path"], content])
@@ -107,7 +107,7 @@ def _query_names(dependant: Dependant) -> Iterator[str]:
         yield from _query_names(dependency)
 
 
-def _refuse_unknown_parameters(request: Request, known: set[str]) -> None:
+def _reject_unknown_parameters(request: Request, known: set[str]) -> None:
     for name in request.query_params:
         if name not in known:
             hint = suggest(name, sorted(known)) if known else "This route takes none."
@@ -118,7 +118,7 @@ def _refuse_unknown_parameters(request: Request, known: set[str]) -> None:
 async def _as_json(request: Request) -> Request:
     """Read the body, and take it for JSON however it is labelled.
 
-    `curl -d` calls its body a form. No cookie grants access, so it invites no forgery.
+    `curl -d` calls its body a form. No cookie grants access, so this allows no CSRF.
     """
     MutableHeaders(scope=request.scope)["content-type"] = "application/json"
     advice = "Tables go to /v1/datasets."

@@ -1,7 +1,7 @@
 """Answers requests for explanations and reports, on threads that predictions never use.
 
-An explanation goes a few rows at a time, and waits its turn again after each few. So a
-long one lets others pass, and ends when its caller leaves.
+Rows are explained in small chunks, each of which queues for a thread. So a long request
+does not block others, and stops when its client disconnects.
 """
 
 from collections.abc import Callable
@@ -25,9 +25,9 @@ from app.serving.cache import LoadedModel
 from app.serving.predictions import concatenate_rows
 from app.tabular.rows.reader import Rows
 
-_MOST_ROWS = 1000
-_MOST_MICROSECONDS = 60e6
-_MICROSECONDS_A_TURN = 50_000
+_MAX_ROWS = 1000
+_MAX_MICROSECONDS = 60e6
+_MICROSECONDS_PER_CHUNK = 50_000
 
 # A report stays for as long as its model is loaded.
 _reports: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
@@ -42,7 +42,7 @@ async def explanation(state: AppState, ref: str, request: Request) -> bytes:
     receive = limit_body(scope, request.receive, MAX_JSON_BYTES, advice)
     loaded, raw = await predict.receive_request(state, ref, scope, receive)
     explainer, rows = await run_on_explainer_thread(state, partial(_read, loaded, raw))
-    size, parts = max(int(_MICROSECONDS_A_TURN / explainer.cost), 1), []
+    size, parts = max(int(_MICROSECONDS_PER_CHUNK / explainer.cost), 1), []
     for first in range(0, len(rows.values), size):
         if first and await request.is_disconnected():
             raise ClientDisconnect
@@ -63,14 +63,14 @@ async def explanation(state: AppState, ref: str, request: Request) -> bytes:
 
 async def report(state: AppState, loaded: LoadedModel) -> bytes:
     return _reports.get(loaded.model) or await run_on_explainer_thread(
-        state, partial(_draw_up, loaded)
+        state, partial(_report_json, loaded)
     )
 
 
 def _read(loaded: LoadedModel, raw: predict.RawRequest) -> tuple[Explainer, Rows]:
     rows = concatenate_rows(loaded.model, predict.read(loaded, raw)[0])
     explainer = Explainer(loaded.model)
-    limit = min(max(int(_MOST_MICROSECONDS / explainer.cost), 1), _MOST_ROWS)
+    limit = min(max(int(_MAX_MICROSECONDS / explainer.cost), 1), _MAX_ROWS)
     if len(rows.values) > limit:
         raise TooLargeError(
             "too_many_rows",
@@ -80,10 +80,10 @@ def _read(loaded: LoadedModel, raw: predict.RawRequest) -> tuple[Explainer, Rows
     return explainer, rows
 
 
-def _draw_up(loaded: LoadedModel) -> bytes:
+def _report_json(loaded: LoadedModel) -> bytes:
     model, record = loaded.model, loaded.record
-    # Another request may have drawn it up while this one waited.
+    # Another request may have built it while this one waited.
     if model not in _reports:
-        drawn_up = build_report(record.id, model, record.summary.spec)
-        _reports[model] = drawn_up.model_dump_json().encode()
+        built = build_report(record.id, model, record.summary.spec)
+        _reports[model] = built.model_dump_json().encode()
     return _reports[model]

@@ -18,19 +18,20 @@ from app.runtime import logs
 log = logging.getLogger(__name__)
 
 _PREDICT = re.compile("/v1/models/([^/]+)/predict").fullmatch
-_FIT_FOR_LOGS = re.compile(rb"[\w.:-]{1,128}").fullmatch
+_VALID_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}").fullmatch
 _OPEN_INFERENCE = re.compile("/v2(/|$)").match
-_UNLOGGED_IF_WELL = {
+_LOGGED_ONLY_ON_ERROR = {
     *("check_health", "check_readiness", "check_server_live", "check_server_ready"),
     *("get_metrics", "predict", "infer", "infer_with_version", "invoke"),
 }
 
 
 class Gateway:
-    """FastAPI's routing and middleware would cost more than a whole prediction does.
+    """Answers plain predictions itself, and passes every other request to FastAPI.
 
-    So a plain prediction skips them, and gets an id and a log line only if it fails.
-    One with a query string takes the ordinary route to the same code.
+    FastAPI's routing and middleware cost more than a whole prediction. On this fast
+    path a request gets an id and a log line only if it fails. A prediction with a
+    query string takes the ordinary route to the same code.
     """
 
     def __init__(self, api: ASGIApp) -> None:
@@ -44,21 +45,23 @@ class Gateway:
         if match is None or scope["method"] != "POST" or scope["query_string"]:
             if _OPEN_INFERENCE(scope["path"]):
                 send = _with_protocol_errors(send)
-            return await _observed(self.api, started, scope, receive, send)
+            return await _run_instrumented(self.api, started, scope, receive, send)
 
         state = state_of(scope)
         try:
             headers, body = await predict.answer(state, match[1], scope, receive)
         except Exception as error:
             scope["operation"] = "predict"
-            return await _observed(_failing(error), started, scope, receive, send)
+            return await _run_instrumented(
+                _error_app(error), started, scope, receive, send
+            )
         headers.append((b"content-length", b"%d" % len(body)))
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": body})
         return state.recorder.count("predict", 200, perf_counter() - started)
 
 
-def _failing(error: Exception) -> ASGIApp:
+def _error_app(error: Exception) -> ASGIApp:
     return lambda scope, receive, send: problem_response(error)(scope, receive, send)
 
 
@@ -66,7 +69,7 @@ def _with_protocol_errors(send: Send) -> Send:
     """A `send` that turns a problem into the Open Inference Protocol's `{error}`."""
     failure: Message | None = None
 
-    async def send_reworded(message: Message) -> None:
+    async def send_translated(message: Message) -> None:
         nonlocal failure
         if message.get("status", 200) >= 400:
             failure = message
@@ -79,14 +82,14 @@ def _with_protocol_errors(send: Send) -> Send:
             message["body"] = body
         await send(message)
 
-    return send_reworded
+    return send_translated
 
 
-async def _observed(
+async def _run_instrumented(
     app: ASGIApp, started: float, scope: Scope, receive: Receive, send: Send
 ) -> None:
     given = dict(scope["headers"]).get(b"x-request-id", b"")
-    request_id = given.decode() if _FIT_FOR_LOGS(given) else new_id("req")
+    request_id = given.decode() if _VALID_REQUEST_ID(given) else new_id("req")
     logs.request_id.set(request_id)
     status = 0
 
@@ -111,6 +114,10 @@ async def _observed(
         seconds = perf_counter() - started
         operation = scope.get("operation", "other")
         state_of(scope).recorder.count(operation, status, seconds)
-        if status >= 400 or operation not in _UNLOGGED_IF_WELL:
-            facts = {"method": scope["method"], "path": scope["path"], "status": status}
-            log.info("request", extra=facts | {"seconds": round(seconds, 4)})
+        if status >= 400 or operation not in _LOGGED_ONLY_ON_ERROR:
+            fields = {
+                "method": scope["method"],
+                "path": scope["path"],
+                "status": status,
+            }
+            log.info("request", extra=fields | {"seconds": round(seconds, 4)})

@@ -1,4 +1,4 @@
-"""MLflow's scoring bodies as rows, and its answer."""
+"""Parses requests and writes responses in the format of MLflow's scoring server."""
 
 from typing import Any
 

@@ -30,43 +30,43 @@ from app.serving.cache import ModelCache
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _BOUNDS = (1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0)
-_SHARE_EVERY_S = 1
+_WRITE_EVERY_S = 1
 
 
 @dataclass
 class _Snapshot:
     pid: int
-    # For each operation and status: the count in each bucket, then the seconds in all.
+    # For each operation and status: the count in each bucket, then the sum of seconds.
     requests: list[tuple[str, int, list[float]]]
     counters: dict[str, int]
     gauges: dict[str, int]
 
 
 class MetricsRecorder:
-    """Processes that share `folder` each leave their counts there for the others."""
+    """Counts requests. Each process writes its counts to `folder`, to be summed."""
 
     def __init__(self, cache: ModelCache, folder: Path | None) -> None:
         self._cache = cache
         self._folder = folder
         self._requests: dict[tuple[str, int], list[float]] = {}
-        self._sharing = threading.Lock()
+        self._write_lock = threading.Lock()
         self._closed = threading.Event()
         if folder is not None:
-            threading.Thread(target=self._keep_sharing, daemon=True).start()
+            threading.Thread(target=self._write_periodically, daemon=True).start()
 
     def count(self, operation: str, status: int, seconds: float) -> None:
         """Call this only on the event loop."""
-        tally = self._requests.get((operation, status))
-        if tally is None:
-            tally = self._requests[operation, status] = [0.0] * (len(_BOUNDS) + 2)
-        tally[bisect_left(_BOUNDS, seconds)] += 1
-        tally[-1] += seconds
+        histogram = self._requests.get((operation, status))
+        if histogram is None:
+            histogram = self._requests[operation, status] = [0.0] * (len(_BOUNDS) + 2)
+        histogram[bisect_left(_BOUNDS, seconds)] += 1
+        histogram[-1] += seconds
 
     def render(self, jobs: dict[tuple[str, str], int]) -> bytes:
         snapshots = [self._snapshot()]
         if self._folder is not None:
             # Every process answers from the same files, so no counter seems to fall.
-            self._share(self._folder)
+            self._write_snapshot(self._folder)
             files = self._folder.glob("*.json")
             snapshots = [_Snapshot(**orjson.loads(f.read_bytes())) for f in files]
         return generate_latest(_Totals(snapshots, jobs))
@@ -78,20 +78,23 @@ class MetricsRecorder:
         cache = self._cache
         return _Snapshot(
             os.getpid(),
-            [(*key, tally.copy()) for key, tally in self._requests.copy().items()],
+            [
+                (*key, histogram.copy())
+                for key, histogram in self._requests.copy().items()
+            ],
             {"loads": cache.loads, "evictions": cache.evictions},
             {"models": len(cache.ids()), "bytes": cache.size_bytes()},
         )
 
-    def _share(self, folder: Path) -> None:
+    def _write_snapshot(self, folder: Path) -> None:
         draft = folder / f"{os.getpid()}.draft"
-        with self._sharing, suppress(OSError):
+        with self._write_lock, suppress(OSError):
             draft.write_bytes(orjson.dumps(self._snapshot()))
             draft.replace(draft.with_suffix(".json"))
 
-    def _keep_sharing(self) -> None:
-        while self._folder and not self._closed.wait(_SHARE_EVERY_S):
-            self._share(self._folder)
+    def _write_periodically(self) -> None:
+        while self._folder and not self._closed.wait(_WRITE_EVERY_S):
+            self._write_snapshot(self._folder)
 
 
 @dataclass
@@ -114,9 +117,11 @@ class _Totals(Collector):
     def _requests(self) -> Iterator[Metric]:
         totals: dict[tuple[str, str], list[float]] = {}
         for snapshot in self.snapshots:
-            for operation, status, tally in snapshot.requests:
-                total = totals.setdefault((operation, str(status)), [0.0] * len(tally))
-                total[:] = map(sum, zip(total, tally, strict=True))
+            for operation, status, histogram in snapshot.requests:
+                total = totals.setdefault(
+                    (operation, str(status)), [0.0] * len(histogram)
+                )
+                total[:] = map(sum, zip(total, histogram, strict=True))
         names = ["operation", "status"]
         counts = CounterMetricFamily(
             "covey_requests", "Requests answered.", labels=names

@@ -101,9 +101,9 @@ def complete(document: Json) -> Json:
 def _add_examples(path: str, operation: Json) -> None:
     for parameter in operation.get("parameters", ()):
         name = parameter["name"]
-        up_to_it = "".join(path.partition(f"{{{name}}}")[:2])
+        prefix = "".join(path.partition(f"{{{name}}}")[:2])
         by_path = examples.PATH_PARAMETERS if parameter["in"] == "path" else {}
-        if example := by_path.get(up_to_it) or examples.PARAMETERS.get(name):
+        if example := by_path.get(prefix) or examples.PARAMETERS.get(name):
             parameter["example"] = example
     if example := examples.REQUESTS.get(operation["operationId"]):
         operation["requestBody"]["content"][JSON]["example"] = example

@@ -28,10 +28,10 @@ from app.serving.predictions import (
 from app.settings import MEGABYTE
 from app.tabular.rows.reader import Rows
 
-# A hop to a thread costs more than a small request does, so those stay on the loop.
+# Switching threads costs more than a small request, so those run on the event loop.
 _INLINE_BYTES = 32_768
 _INLINE_MICROSECONDS = 500
-_MOST_UNPACKED = 8
+_MAX_COMPRESSION_RATIO = 8
 
 
 @dataclass(slots=True)
@@ -50,7 +50,7 @@ RequestParser = Callable[[LoadedModel, RawRequest], ParsedRequest]
 
 
 def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
-    """Covey's own bodies."""
+    """The `RequestParser` for Covey's own JSON and table bodies."""
     headers = raw.headers
     sent, wanted = media_types(headers.get(b"content-type"), headers.get(b"accept"))
     write = write_json if wanted == JSON else partial(write_table, wanted)
@@ -71,7 +71,7 @@ async def receive_request(
         advice = "Send fewer rows, or start a batch prediction (COVEY_MAX_REQUEST_MB)."
         receive = limit_body(scope, receive, limit, advice)
     body = await read_rest(await receive(), receive)
-    return loaded, RawRequest(headers, body, limit * _MOST_UNPACKED)
+    return loaded, RawRequest(headers, body, limit * _MAX_COMPRESSION_RATIO)
 
 
 async def answer(
@@ -89,9 +89,9 @@ async def answer(
         if type(rows) is Rows and len(rows.values) * model.cost <= _INLINE_MICROSECONDS:
             return write(loaded, score(model, rows, level))
 
-    def off_the_loop() -> RawResponse:
+    def score_on_thread() -> RawResponse:
         batches, write = parsed or reader(loaded, raw)
         return write(loaded, score(model, concatenate_rows(model, batches), level))
 
     loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(state.scorers, off_the_loop)
+    return await loop.run_in_executor(state.scorers, score_on_thread)

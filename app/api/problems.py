@@ -39,7 +39,7 @@ _HEADERS = {
     503: {"Retry-After": "1"},
 }
 _FAULTS_LISTED = 20
-_LONGEST_TEXT = 2_000
+_MAX_TEXT_LENGTH = 2_000
 
 
 class Fault(BaseModel):
@@ -100,7 +100,7 @@ def _invalid(error: RequestValidationError) -> Response:
 
 
 def _path_in(body: Any, steps: list[str | int], *, missing: bool) -> list[str | int]:
-    """`steps`, less the names of union branches that pydantic puts among them."""
+    """An error's `loc`, without the names of union branches that pydantic adds."""
     path = []
     for step in steps[:-1] if missing else steps:
         if (isinstance(body, dict) and step in body) or (
@@ -120,10 +120,10 @@ def _respond(
     problem = {
         "status": status,
         "title": HTTPStatus(status).phrase,
-        "detail": detail[:_LONGEST_TEXT],
+        "detail": detail[:_MAX_TEXT_LENGTH],
         "code": code,
     }
     if faults:
-        problem["errors"] = [{"loc": p, "msg": m[:_LONGEST_TEXT]} for p, m in faults]
+        problem["errors"] = [{"loc": p, "msg": m[:_MAX_TEXT_LENGTH]} for p, m in faults]
     # Unlike orjson, `json` can echo a lone surrogate from the request.
     return Response(json.dumps(problem), status, _HEADERS.get(status), MEDIA_TYPE)

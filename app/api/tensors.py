@@ -69,8 +69,8 @@ def _flattened(tensor: InputTensor) -> list[Any]:
 def _numbers(values: Any) -> list[Any]:
     cells: list[Any] = values.tolist()
     # JSON has no such numbers. As text, infinity is refused with its row and column.
-    for place in np.flatnonzero(~np.isfinite(values)).tolist():
-        cells[place] = None if math.isnan(cells[place]) else str(cells[place])
+    for index in np.flatnonzero(~np.isfinite(values)).tolist():
+        cells[index] = None if math.isnan(cells[index]) else str(cells[index])
     return cells
 
 

@@ -22,7 +22,7 @@ from app.storage.datasets import ORIGINAL
 from app.tabular.options import ReadOptions
 
 _FIELDS = ("file", "name", "options")
-_BYTES_PER_HOP = 2**20
+_BYTES_PER_WRITE = 2**20
 
 
 class _Options(Strict, ReadOptions, frozen=True):
@@ -113,8 +113,8 @@ async def receive_upload(request: Request, draft: Path, limit: int) -> Upload:
     if "file" not in parts.fields:
         raise _invalid("file", "The field 'file' is required: curl -F file=@table.csv")
     form = _read_form(parts.fields)
-    read_as = ReadOptions(**form.options.model_dump(exclude_unset=True))
-    return Upload(draft, parts.filename, form.name, read_as)
+    read_options = ReadOptions(**form.options.model_dump(exclude_unset=True))
+    return Upload(draft, parts.filename, form.name, read_options)
 
 
 async def _feed(body: Request, parser: MultipartParser) -> None:
@@ -128,7 +128,9 @@ async def _feed(body: Request, parser: MultipartParser) -> None:
     async for chunk in body.stream():
         chunks.append(chunk)
         size += len(chunk)
-        if size >= _BYTES_PER_HOP or not chunk:  # The stream ends with an empty chunk.
+        if (
+            size >= _BYTES_PER_WRITE or not chunk
+        ):  # The stream ends with an empty chunk.
             await asyncio.to_thread(write, chunks)
             chunks, size = [], 0
 

@@ -8,7 +8,7 @@ from sqlalchemy import DateTime, Dialect, Text, TypeDecorator
 
 
 class SafeText(TypeDecorator[str]):
-    """Text, less what a database refuses: NUL and lone surrogates."""
+    """Text in which NUL and lone surrogates, which databases reject, are replaced."""
 
     impl = Text
     cache_ok = True

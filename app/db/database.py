@@ -25,14 +25,14 @@ class Database:
         url = _url(settings)
         settings.data_dir.mkdir(mode=0o700, parents=True, exist_ok=True)
         self._sqlite = url.get_backend_name() == "sqlite"
-        line: Channel
+        channel: Channel
         if self._sqlite:
             self._engine = _sqlite_engine(url)
-            line = FifoChannel(f"{url.database}-signals")
+            channel = FifoChannel(f"{url.database}-signals")
         else:
             self._engine = _postgres_engine(url)
-            line = PostgresChannel(self._engine)
-        self.signals = Signals(line)
+            channel = PostgresChannel(self._engine)
+        self.signals = Signals(channel)
         # SQLite makes a second writer sleep and retry; a lock hands over at once.
         self._writer: AbstractContextManager[Any] = (
             threading.Lock() if self._sqlite else nullcontext()
@@ -57,7 +57,7 @@ class Database:
     def writing(self, lock_key: str | None = None) -> Iterator[Connection]:
         """One transaction. Those that name the same `lock_key` run one after another.
 
-        Services name their workspace, so what they check still holds when they commit.
+        Services pass their workspace, so that their checks still hold at the commit.
         """
         topics: list[str] = []
         with _translating_errors(), self._writer, self._engine.begin() as connection:
@@ -69,7 +69,7 @@ class Database:
                     _ADVISORY_LOCK, {"lock_key": zlib.crc32(lock_key.encode())}
                 )
             yield connection
-        # Sorted, so whoever hears that a job ended has heard of its model already.
+        # Sorted, so that CATALOG_CHANGED (a new model) arrives before JOB_ENDED.
         self.signals.publish(sorted(set(topics)))
 
     def check(self) -> None:
@@ -121,9 +121,9 @@ def _sqlite_engine(url: sa.URL) -> sa.Engine:
 
 
 def _postgres_engine(url: sa.URL) -> sa.Engine:
-    patience = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
+    timeouts = {"connect_timeout": "5", "tcp_user_timeout": "15000"}
     engine = sa.create_engine(
-        url.update_query_dict({**patience, **url.query}),
+        url.update_query_dict({**timeouts, **url.query}),
         pool_pre_ping=True,
         pool_timeout=10,
         hide_parameters=True,

@@ -6,7 +6,7 @@ can be made, and loaded, at any revision of the schema.
 
 from collections.abc import Iterable, Iterator
 from datetime import UTC, datetime
-from itertools import islice
+from itertools import batched
 from typing import Any
 
 import orjson
@@ -17,8 +17,8 @@ from app.db import tables
 
 DumpRow = dict[str, Any]
 
-_ROWS_AT_ONCE = 200
-_CONTENT = (tables.keys, tables.datasets, tables.models, tables.jobs)
+_BATCH_ROWS = 200
+_USER_TABLES = (tables.keys, tables.datasets, tables.models, tables.jobs)
 
 
 def existing_tables(connection: Connection) -> list[sa.Table]:
@@ -29,7 +29,7 @@ def existing_tables(connection: Connection) -> list[sa.Table]:
 
 
 def has_user_data(connection: Connection) -> bool:
-    names = {table.name for table in _CONTENT}
+    names = {table.name for table in _USER_TABLES}
     return any(
         connection.execute(table.select().limit(1)).first()
         for table in existing_tables(connection)
@@ -44,7 +44,7 @@ def drop(connection: Connection) -> None:
 
 
 def rows(connection: Connection, table: sa.Table) -> Iterator[DumpRow]:
-    query = table.select().execution_options(yield_per=_ROWS_AT_ONCE)
+    query = table.select().execution_options(yield_per=_BATCH_ROWS)
     for row in connection.execute(query):
         yield {str(name): value for name, value in row._mapping.items()}
 
@@ -55,15 +55,16 @@ def json_line(row: DumpRow) -> bytes:
 
 def load(connection: Connection, table: sa.Table, lines: Iterable[bytes]) -> None:
     """Replace the table's rows."""
-    moments = [c.name for c in table.columns if isinstance(c.type, sa.DateTime)]
+    datetime_columns = [
+        c.name for c in table.columns if isinstance(c.type, sa.DateTime)
+    ]
 
     def parse(text: bytes) -> DumpRow:
         row: DumpRow = orjson.loads(text)
-        for name in moments:
+        for name in datetime_columns:
             row[name] = row[name] and datetime.fromisoformat(row[name]).astimezone(UTC)
         return row
 
     connection.execute(table.delete())
-    parsed = map(parse, lines)
-    while batch := list(islice(parsed, _ROWS_AT_ONCE)):
-        connection.execute(table.insert(), batch)
+    for batch in batched(map(parse, lines), _BATCH_ROWS, strict=False):
+        connection.execute(table.insert(), list(batch))

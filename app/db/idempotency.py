@@ -1,4 +1,4 @@
-"""What each idempotency key created."""
+"""Idempotency keys, each with the id of what its request created."""
 
 from dataclasses import dataclass
 from datetime import timedelta
@@ -23,7 +23,7 @@ class IdempotentRequest:
 def created_id(
     connection: Connection, workspace: str, idempotent: IdempotentRequest | None
 ) -> str | None:
-    """The id of what this very request has created before, if it has."""
+    """The id that an earlier request with this key created, if there was one."""
     if idempotent is None:
         return None
     query = select(idempotency_keys).filter_by(

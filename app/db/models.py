@@ -48,7 +48,7 @@ _ALIASES_OF = (
 
 
 def add(connection: Connection, workspace: str, dataset_id: str, new: NewModel) -> None:
-    """Register the next version of a name. The caller holds the workspace's turn."""
+    """Register the next version of a name. The caller holds the workspace's lock."""
     version = connection.scalar(_NEXT_VERSION, {"of": workspace, "named": new.name})
     if version is None:
         version = 1

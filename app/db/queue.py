@@ -1,7 +1,7 @@
 """The jobs table as a queue.
 
-A claim gives one attempt a token and a lease. Every later write needs the job to be
-running under that token, so an attempt that was cancelled or replaced changes nothing.
+A claim gives one attempt a fencing token and a lease. Every later write needs the job
+to be running under that token, so a cancelled or replaced attempt changes nothing.
 """
 
 from dataclasses import dataclass
@@ -50,7 +50,10 @@ def _postgres_clock(*_: Any, **__: Any) -> str:
 
 
 def _next_job() -> sa.ScalarSelect[str]:
-    """The oldest job of the workspace with fewest running, then served longest ago."""
+    """Fair scheduling: the oldest job of the workspace with the fewest running.
+
+    Ties go to the workspace that last started a job longest ago.
+    """
     waiting, other = jobs.alias("waiting"), jobs.alias("other")
     same_workspace = other.c.workspace == waiting.c.workspace
     running = select(func.count()).where(same_workspace, other.c.status == "running")
@@ -85,13 +88,13 @@ _CLAIM = (
 _PAYLOAD = select(job_payloads.c.document).where(
     job_payloads.c.job_id == bindparam("job")
 )
-_HELD = (jobs.c.id == bindparam("job"), jobs.c.token == bindparam("held"))
-_UPDATE_HELD = jobs.update().where(*_HELD, jobs.c.status == "running")
-_RENEW = _UPDATE_HELD.values(lease_ends=_LEASE_END)
+_HAS_TOKEN = (jobs.c.id == bindparam("job"), jobs.c.token == bindparam("held"))
+_UPDATE_IF_OWNED = jobs.update().where(*_HAS_TOKEN, jobs.c.status == "running")
+_RENEW = _UPDATE_IF_OWNED.values(lease_ends=_LEASE_END)
 
 
 def claim(connection: Connection, lease_s: float) -> tuple[Attempt, str] | None:
-    """Start an attempt at the next job, if any waits. Gives its order too, as JSON."""
+    """Start an attempt at the next job, if any waits. Also gives the JSON payload."""
     values = {"token": new_id("files"), "started_at": now(), "lease_s": lease_s}
     row = connection.execute(_CLAIM, values).first()
     if row is None:
@@ -122,7 +125,7 @@ def fail(connection: Connection, attempt: Attempt, failure: Failure) -> bool:
 
 
 def requeue(connection: Connection, attempt: Attempt, *, uncounted: bool) -> bool:
-    """Put the job back in line; with `uncounted`, as if this attempt had never been."""
+    """Queue the job again. An `uncounted` attempt does not count toward the limit."""
     signal_on_commit(connection, JOB_QUEUED)
     values = {"status": "queued", "stage": "queued", "progress": 0}
     return _update(
@@ -141,16 +144,16 @@ def _end(
     connection: Connection, attempt: Attempt, status: str, values: dict[str, Any]
 ) -> bool:
     signal_on_commit(connection, f"{JOB_ENDED}:{attempt.job_id}")
-    ending = {"status": status, "stage": status, "finished_at": now()}
-    return _update(connection, attempt, values | ending)
+    ended = {"status": status, "stage": status, "finished_at": now()}
+    return _update(connection, attempt, values | ended)
 
 
 def _update(
     connection: Connection,
     attempt: Attempt,
     values: dict[str, Any],
-    statement: sa.Update = _UPDATE_HELD,
+    statement: sa.Update = _UPDATE_IF_OWNED,
 ) -> bool:
-    """Whether the attempt still held its job, and so changed it."""
+    """Update the job if the attempt still owns it, and say whether it did."""
     held = {"job": attempt.job_id, "held": attempt.token}
     return connection.execute(statement, values | held).rowcount == 1

@@ -46,9 +46,9 @@ class Repository[R: Record]:
         )
         self._id_only = self._by_id.with_only_columns(table.c.id)
 
-    def add(self, connection: Connection, record: R, **hidden: Any) -> None:
+    def add(self, connection: Connection, record: R, **extra_columns: Any) -> None:
         values = {name: getattr(record, name) for name in self._names}
-        connection.execute(self._table.insert(), values | hidden)
+        connection.execute(self._table.insert(), values | extra_columns)
 
     def get(self, connection: Connection, workspace: str, id: str) -> R:
         return self._record(**self._one(connection, self._by_id, workspace, id))

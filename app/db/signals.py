@@ -1,6 +1,6 @@
 """Tells every process on a database, at once, that something has changed.
 
-A signal is only a hint to look now. It can be lost, so whoever waits also polls.
+Delivery is best effort: a signal can be lost, so every subscriber also polls.
 """
 
 import errno
@@ -36,8 +36,10 @@ class Channel(Protocol):
 
 
 class Signals:
-    def __init__(self, line: Channel) -> None:
-        self._line = line
+    """Publish and subscribe, within this process and over a `Channel` to others."""
+
+    def __init__(self, channel: Channel) -> None:
+        self._channel = channel
         self._sender = secrets.token_hex(8)
         self._listeners: dict[str, list[Callable[[str], None]]] = defaultdict(list)
         self._closed = threading.Event()
@@ -50,12 +52,12 @@ class Signals:
             self._thread.start()
 
     def publish(self, topics: list[str]) -> None:
-        """Listeners in this process have heard by the time that this returns."""
+        """Listeners in this process are called before this returns."""
         if not topics:
             return
         self._deliver(topics)
         try:
-            self._line.send(" ".join([self._sender, *topics]))
+            self._channel.send(" ".join([self._sender, *topics]))
         except Exception as error:
             log.warning("A signal was lost: %s", error)
 
@@ -73,12 +75,12 @@ class Signals:
     def _relay(self) -> None:
         while not self._closed.is_set():
             try:
-                for message in self._line.receive(self._closed):
+                for message in self._channel.receive(self._closed):
                     sender, *topics = message.split()
                     if sender != self._sender:
                         self._deliver(topics)
             except Exception as error:
-                log.warning("Cannot hear other processes; polling instead: %s", error)
+                log.warning("Cannot receive signals; polling instead: %s", error)
                 self._closed.wait(2)
 
 
@@ -104,12 +106,12 @@ class FifoChannel:
             os.close(pipe)
 
     def receive(self, closed: threading.Event) -> Iterator[str]:
-        # The pipe gets its name only once it has a reader, or it would pass for dead.
-        draft = self._own.with_suffix(".new")
+        # Senders delete a pipe that has no reader, so open it before naming it.
+        temporary = self._own.with_suffix(".new")
         self._folder.mkdir(exist_ok=True)
-        os.mkfifo(draft)
-        with draft.open("r+b", buffering=0) as pipe:
-            draft.rename(self._own)
+        os.mkfifo(temporary)
+        with temporary.open("r+b", buffering=0) as pipe:
+            temporary.rename(self._own)
             poller = select.poll()
             poller.register(pipe, select.POLLIN)
             while not closed.is_set():
@@ -119,6 +121,8 @@ class FifoChannel:
 
 
 class PostgresChannel:
+    """For Postgres: LISTEN and NOTIFY."""
+
     def __init__(self, engine: Engine) -> None:
         self._engine = engine.execution_options(isolation_level="AUTOCOMMIT")
 
@@ -132,5 +136,5 @@ class PostgresChannel:
             connection.detach()  # A listening connection must not return to the pool.
             connection.exec_driver_sql("LISTEN covey")
             while not closed.is_set():
-                for notice in driver.notifies(timeout=_PAUSE_S):
-                    yield notice.payload
+                for notification in driver.notifies(timeout=_PAUSE_S):
+                    yield notification.payload

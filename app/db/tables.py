@@ -35,7 +35,7 @@ metadata = MetaData(
 )
 
 
-def _owned() -> list[Column[Any]]:
+def _record_columns() -> list[Column[Any]]:
     return [
         Column("id", SafeText, primary_key=True),
         Column("workspace", SafeText, nullable=False),
@@ -50,7 +50,7 @@ def _document(name: str, kind: Any, *, nullable: bool = False) -> Column[Any]:
 keys = Table(
     "keys",
     metadata,
-    *_owned(),
+    *_record_columns(),
     Column("name", SafeText, nullable=False),
     Column("role", SafeText, nullable=False),
     Column("digest", SafeText, nullable=False, unique=True),
@@ -60,7 +60,7 @@ keys = Table(
 datasets = Table(
     "datasets",
     metadata,
-    *_owned(),
+    *_record_columns(),
     Column("name", SafeText, nullable=False),
     _document("files", DatasetFiles),
     Index(None, "workspace", "id"),
@@ -69,7 +69,7 @@ datasets = Table(
 models = Table(
     "models",
     metadata,
-    *_owned(),
+    *_record_columns(),
     Column("name", SafeText, nullable=False),
     Column("version", Integer, nullable=False),
     # No foreign key: a model outlives its dataset.
@@ -101,7 +101,7 @@ aliases = Table(
 jobs = Table(
     "jobs",
     metadata,
-    *_owned(),
+    *_record_columns(),
     Column("kind", SafeText, nullable=False),
     Column("status", SafeText, nullable=False),
     Column("progress", Double, nullable=False),
@@ -125,7 +125,7 @@ jobs = Table(
     Index(None, "status", "workspace"),
 )
 
-# Apart from `jobs`, whose rows are rewritten at every heartbeat.
+# Separate from `jobs`, whose rows are rewritten at every heartbeat.
 job_payloads = Table(
     "job_orders",
     metadata,

@@ -6,9 +6,10 @@ _M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3
 
 
 def reuse_blocks(up_to_bytes: int) -> None:
-    """Left alone, glibc hands such blocks back, and each page of the next one faults.
+    """Raise glibc's mmap and trim thresholds. Does nothing with other C libraries.
 
-    That costs more than a pass over the block does. Other C libraries are left alone.
+    By default glibc returns large blocks to the system, and the page faults of the
+    next allocation cost more than a pass over its data.
     """
     if set_option := getattr(ctypes.CDLL(None), "mallopt", None):
         set_option(_M_MMAP_THRESHOLD, up_to_bytes)

@@ -17,15 +17,15 @@ from app.settings import Settings
 def cache_folder(kernels: Path) -> Path:
     """The cache for the kernels whose source is in the folder `kernels`.
 
-    A new one starts as a copy of its namesake in `kernels/compiled`, if there is one.
+    A new cache starts as a copy of the precompiled one in `kernels/compiled`, if any.
     """
     source = b"".join(path.read_bytes() for path in sorted(kernels.rglob("*.py")))
     name = f"kernels-{hashlib.sha256(source).hexdigest()[:16]}"
     home = Path(os.environ.get("NUMBA_CACHE_DIR") or kernels / "__pycache__")
     cache = (home if _can_write(home) else _writable_home()) / name
     if not cache.exists() and (shipped := kernels / "compiled" / name).exists():
-        with tempfile.TemporaryDirectory(dir=cache.parent) as draft:
-            copy = shutil.copytree(shipped, Path(draft, "copy"))
+        with tempfile.TemporaryDirectory(dir=cache.parent) as temporary:
+            copy = shutil.copytree(shipped, Path(temporary, "copy"))
             with suppress(OSError):  # Another process was quicker.
                 copy.rename(cache)
     return cache

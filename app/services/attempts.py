@@ -34,12 +34,12 @@ class Attempts:
                 try:
                     return attempt, _PAYLOADS.validate_json(document)
                 except ValidationError:
-                    log.exception("Cannot read the order of %s", attempt.job_id)
+                    log.exception("Cannot read the payload of %s", attempt.job_id)
                     queue.fail(connection, attempt, _UNREADABLE)
         return None
 
     def renew(self, attempt: Attempt, progress: Progress) -> bool:
-        """Whether the attempt still holds its job."""
+        """Extend the lease and save progress. False if the attempt has lost its job."""
         lease_s = self.backend.settings.job_lease_s
         with self.backend.database.writing() as connection:
             return queue.renew(connection, attempt, lease_s, progress)
@@ -47,25 +47,25 @@ class Attempts:
     def finish(
         self, attempt: Attempt, result: Outcome | Failure | RetryableFailure | None
     ) -> bool:
-        """Record how an attempt ended, and say whether it still held its job.
+        """Record how an attempt ended, and say whether it still owned its job.
 
-        None hands the job back, uncounted. It is safe to repeat this when unsure
+        None requeues it, uncounted. It is safe to repeat this when unsure
         whether it was committed.
         """
-        kept = False
+        registered = False
         with self.backend.database.writing(attempt.workspace) as connection:
             if isinstance(result, Outcome):
-                held = _register(connection, attempt, result)
-                kept = _is_registered(connection, attempt, result)
+                owned = _register(connection, attempt, result)
+                registered = _is_registered(connection, attempt, result)
             elif isinstance(result, Failure):
-                held = queue.fail(connection, attempt, result)
+                owned = queue.fail(connection, attempt, result)
             elif isinstance(result, RetryableFailure):
-                held = self._retry(connection, attempt, result.failure)
+                owned = self._retry(connection, attempt, result.failure)
             else:
-                held = queue.requeue(connection, attempt, uncounted=True)
-        if not kept:
+                owned = queue.requeue(connection, attempt, uncounted=True)
+        if not registered:
             self.backend.discard(attempt.token)
-        return held or kept
+        return owned or registered
 
     def store_is_writable(self) -> bool:
         """False during an outage that would make any job fail."""
@@ -77,7 +77,7 @@ class Attempts:
         return True
 
     def requeue_expired(self) -> None:
-        """Take back the jobs whose leases have run out."""
+        """Requeue the jobs whose leases have expired, or fail those out of attempts."""
         with self.backend.database.writing() as connection:
             for attempt in queue.expired(connection):
                 log.warning("A lease ran out", extra={"job_id": attempt.job_id})

@@ -18,7 +18,8 @@ from app.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-# An upload's folder is spared for a few leases, and the time to write it at this rate.
+# An upload's folder is safe from sweeps for a few leases, plus the time that writing
+# it takes at this rate.
 _LEASES_TO_WRITE = 4
 _SLOWEST_BYTES_PER_S = 100_000
 
@@ -43,7 +44,7 @@ class Backend:
     def replay[R: Record](
         self, workspace: str, idempotent: IdempotentRequest | None, get: Getter[R]
     ) -> R | None:
-        """What this very request has created before, if it has."""
+        """What an earlier request with this idempotency key created, if any."""
         if idempotent is None:
             return None
         with self.database.reading() as connection:
@@ -57,7 +58,7 @@ class Backend:
         get: Getter[R],
         add: Callable[[Connection], R],
     ) -> R:
-        """Commit `add`, unless a twin of this request has got there first."""
+        """Commit `add`, unless a request with the same idempotency key already has."""
         with self.database.writing(workspace) as connection:
             if earlier := idempotency.created_id(connection, workspace, idempotent):
                 return get(connection, workspace, earlier)
@@ -66,7 +67,7 @@ class Backend:
             return created
 
     def publish(self, draft: Path, folder: str) -> None:
-        """Store a folder, which is swept away unless something soon adopts it."""
+        """Store a folder, which a sweep deletes unless it soon gets an owner."""
         size = sum(path.stat().st_size for path in draft.iterdir())
         seconds = _LEASES_TO_WRITE * self.settings.job_lease_s
         with self.database.writing() as connection:
@@ -83,7 +84,7 @@ class Backend:
             log.warning("Left '%s' for a later sweep: %s", folder, error)
 
     def sweep(self) -> None:
-        """Clear away whatever crashes have left behind, and expired receipts."""
+        """Delete the files that crashes left behind, and expired idempotency keys."""
         self.store.scratch.sweep()
         with self.database.writing() as connection:
             idempotency.expire(connection)

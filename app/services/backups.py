@@ -42,12 +42,12 @@ class Manifest(BaseModel):
 
 
 def back_up(settings: Settings, target: Path) -> Manifest:
-    """Copy the service as it stands at one moment, without holding it up."""
+    """Copy the service as it stands at one moment, without blocking it."""
     if settings.database_url is None and not settings.database_file.exists():
-        raise _nothing_there(settings)
+        raise _no_database_error(settings)
     with (
         closing(Database(settings)) as database,
-        _replacing(target) as draft,
+        _atomic_write(target) as draft,
         ZipFile(draft, "w", strict_timestamps=False) as archive,
     ):
         store = open_store(settings)
@@ -59,7 +59,7 @@ def back_up(settings: Settings, target: Path) -> Manifest:
             with store.scratch.folder() as rows:
                 with database.snapshot() as connection:
                     if (revision := migrate.revision_of(connection)) is None:
-                        raise _nothing_there(settings)
+                        raise _no_database_error(settings)
                     owners = _dump(connection, rows)
                 lost = missed & owners.keys()
                 for path in sorted(owners.keys() - copied - lost, reverse=True):
@@ -70,14 +70,14 @@ def back_up(settings: Settings, target: Path) -> Manifest:
 
 def restore(settings: Settings, source: Path) -> Manifest:
     """Fill an empty database, and the store. A failure leaves the database empty."""
-    with _reading(source) as (archive, manifest):
+    with _open_backup(source) as (archive, manifest):
         migrate.require_known_revision(manifest.revision, "backup")
         with closing(Database(settings)) as database:
             with database.reading() as connection:
                 _require_empty(connection)
             store = open_store(settings)
             for folder, names in manifest.folders.items():
-                _put_back(archive, store, folder, names)
+                _restore_folder(archive, store, folder, names)
             with database.writing(migrate.SCHEMA_LOCK) as connection:
                 _require_empty(connection)
                 dump.drop(connection)
@@ -94,7 +94,8 @@ def _dump(connection: Connection, folder: Path) -> dict[str, str]:
     owners: dict[str, str] = {}
     for table in dump.existing_tables(connection):
         with (folder / f"{table.name}.jsonl").open("wb") as file:
-            # What is loose now may have an owner later, in a store that is used again.
+            # A folder that is unowned now may get an owner after this backup. If the
+            # store is reused, a restored list would have the sweep delete it.
             if table.name != unowned_folders.name:
                 for row in dump.rows(connection, table):
                     file.write(dump.json_line(row))
@@ -133,24 +134,26 @@ def _finish(
     return manifest
 
 
-def _put_back(archive: ZipFile, store: Store, folder: str, names: list[str]) -> None:
+def _restore_folder(
+    archive: ZipFile, store: Store, folder: str, names: list[str]
+) -> None:
     with store.scratch.folder() as draft:
         for name in names:
             with (
-                archive.open(f"objects/{folder}/{name}") as packed,
+                archive.open(f"objects/{folder}/{name}") as member,
                 (draft / name).open("wb") as file,
             ):
-                shutil.copyfileobj(packed, file, MEGABYTE)
+                shutil.copyfileobj(member, file, MEGABYTE)
         store.delete(folder)
         store.publish(draft, folder)
 
 
 @contextmanager
-def _replacing(target: Path) -> Iterator[Path]:
+def _atomic_write(target: Path) -> Iterator[Path]:
     """A private file, which becomes `target` only once it is whole."""
     if target.exists() and (target.stat().st_size or not target.is_file()):
         try:
-            with _reading(target):
+            with _open_backup(target):
                 pass
         except InvalidInputError, OSError:
             detail = f"{target} exists and is no backup, so it will not be replaced."
@@ -168,7 +171,7 @@ def _replacing(target: Path) -> Iterator[Path]:
 
 
 @contextmanager
-def _reading(source: Path) -> Iterator[tuple[ZipFile, Manifest]]:
+def _open_backup(source: Path) -> Iterator[tuple[ZipFile, Manifest]]:
     """ZIP's checksums are tested as each member is read."""
     try:
         with ZipFile(source) as archive:
@@ -188,6 +191,6 @@ def _require_empty(connection: Connection) -> None:
         )
 
 
-def _nothing_there(settings: Settings) -> InvalidInputError:
+def _no_database_error(settings: Settings) -> InvalidInputError:
     where = "COVEY_DATABASE_URL" if settings.database_url else settings.data_dir
     return InvalidInputError("no_database", f"There is no Covey database at {where}.")

@@ -14,7 +14,7 @@ _POLL_S = 1
 
 
 class Jobs:
-    """Built on the event loop whose requests it will keep waiting."""
+    """Must be built on the event loop that will run `wait`."""
 
     def __init__(self, backend: Backend) -> None:
         self._database = backend.database
@@ -46,7 +46,7 @@ class Jobs:
             del self._waiters[woken]
 
     def drain(self) -> None:
-        """Keep nobody waiting from now on, since the server is stopping."""
+        """Make every `wait` return at once from now on: the server is stopping."""
         self._draining = True
         self._loop.call_soon_threadsafe(self._wake, None)
 

@@ -28,7 +28,7 @@ class KeyRequest(Strict):
 
 @dataclass(frozen=True)
 class Keys:
-    """Admins of the default workspace manage all keys; other admins, their own's."""
+    """Default-workspace admins manage all keys; others only their workspace's."""
 
     backend: Backend
 
@@ -46,7 +46,7 @@ class Keys:
                 f"Only an admin of the '{DEFAULT_WORKSPACE}' workspace can make keys "
                 "for other workspaces.",
             )
-        key, secret = _mint(request.name, request.role, owner)
+        key, secret = _generate(request.name, request.role, owner)
 
         def add(connection: Connection) -> KeyRecord:
             keys.add(connection, key, secret)
@@ -72,7 +72,7 @@ class Keys:
         with self.backend.database.writing(DEFAULT_WORKSPACE) as connection:
             if keys.ever_had_admin(connection):
                 return
-            key, secret = _mint("first", "admin", DEFAULT_WORKSPACE)
+            key, secret = _generate("first", "admin", DEFAULT_WORKSPACE)
             keys.add(connection, key, secret)
             # Written before the commit, so no crash leaves a key that nobody knows.
             settings.key_file.unlink(missing_ok=True)
@@ -81,7 +81,7 @@ class Keys:
                 file.write(f"{secret}\n")
 
 
-def _mint(name: str, role: Role, workspace: str) -> tuple[KeyRecord, str]:
+def _generate(name: str, role: Role, workspace: str) -> tuple[KeyRecord, str]:
     key = KeyRecord(
         id=new_id("key"), workspace=workspace, created_at=now(), name=name, role=role
     )

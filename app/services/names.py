@@ -9,7 +9,7 @@ from app.ids import MODEL_ID_PATTERN
 from app.limits import MAX_NAME_LENGTH
 
 
-def _fit_for_refs(name: str) -> str:
+def _check_model_name(name: str) -> str:
     if re.search(r"[/@\x00-\x1f\x7f]", name) or not name.strip(". "):
         raise ValueError(
             "A model's name goes into URLs, so it cannot hold '/', '@' or control "
@@ -20,19 +20,19 @@ def _fit_for_refs(name: str) -> str:
     return name
 
 
-def _not_a_version(alias: str) -> str:
+def _check_alias(alias: str) -> str:
     if alias == "latest":
         raise ValueError("'latest' always means the newest version; pick another alias")
     return alias
 
 
 DisplayName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
-ModelName = Annotated[DisplayName, AfterValidator(_fit_for_refs)]
+ModelName = Annotated[DisplayName, AfterValidator(_check_model_name)]
 WorkspaceName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
 Alias = Annotated[
     str,
     Field(pattern=r"^[A-Za-z][A-Za-z0-9._-]{0,63}$"),
-    AfterValidator(_not_a_version),
+    AfterValidator(_check_alias),
 ]
 
 

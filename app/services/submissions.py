@@ -157,7 +157,7 @@ class Submissions:
         dataset: DatasetRecord,
         uses: list[ModelRecord],
         idempotent: IdempotentRequest | None,
-        **shown: Any,
+        **job_fields: Any,
     ) -> JobRecord:
         """Queue `payload`. Its dataset and the models it `uses` stay until it ends."""
         workspace = dataset.workspace
@@ -181,7 +181,7 @@ class Submissions:
                 kind=payload.kind,
                 dataset_id=dataset.id,
                 model_id=uses[0].id if uses else None,
-                **shown,
+                **job_fields,
             )
             jobs.add(connection, job, payload, [dataset.id, *(m.id for m in uses)])
             return job

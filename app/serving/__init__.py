@@ -1,1 +1,1 @@
-"""What answers a prediction without asking the database."""
+"""The prediction path: cached models, keys and refs, with no query per request."""

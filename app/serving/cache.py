@@ -1,4 +1,4 @@
-"""The loaded models, within a budget of bytes."""
+"""An LRU cache of loaded models, within a budget of bytes."""
 
 import threading
 from collections.abc import Collection
@@ -42,7 +42,7 @@ class ModelCache:
         return loaded
 
     def load(self, record: ModelRecord) -> Future[LoadedModel]:
-        """All who ask while a model is loading share the one load."""
+        """Load a model on a thread. Concurrent calls for one model share a future."""
         with self._lock:
             if record.id not in self._loading:
                 self._loading[record.id] = self._loaders.submit(self._load, record)
@@ -68,7 +68,7 @@ class ModelCache:
                 record, load_model(self._store, record.artifact), monotonic()
             )
             with self._lock:
-                self._make_room(record.artifact.size_bytes)
+                self._evict_for(record.artifact.size_bytes)
                 self._loaded[record.id] = loaded
                 self.loads += 1
             return loaded
@@ -76,8 +76,8 @@ class ModelCache:
             with self._lock:
                 del self._loading[record.id]
 
-    def _make_room(self, needed: int) -> None:
-        """A model larger than the whole budget is still served, alone."""
+    def _evict_for(self, needed: int) -> None:
+        """Evict until `needed` bytes fit. A model over the budget is served alone."""
         excess = self.size_bytes() + needed - self._budget
         for oldest in sorted(self._loaded.values(), key=lambda m: m.used_at):
             if excess <= 0 and len(self._loaded) < _MAX_MODELS:

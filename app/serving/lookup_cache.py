@@ -1,4 +1,4 @@
-"""Remembers whose each key is and which model each ref names, until either changes."""
+"""Caches the caller behind each API key, and the model behind each ref."""
 
 import asyncio
 import hmac
@@ -36,10 +36,10 @@ OPERATOR = Caller(DEFAULT_WORKSPACE, "admin")
 
 
 class LookupCache:
-    """A change is heard of by signal, or failing that at the next poll.
+    """Invalidated by a CATALOG_CHANGED signal, or failing that at the next poll.
 
-    Forgetting swaps in empty dicts. A lookup writes to the dict that it found before it
-    asked the database, so an answer that a change overtook is never remembered.
+    Invalidation swaps in empty dicts. A lookup writes to the dict that it saw before
+    its query, so a result that raced with a change is never cached.
     """
 
     def __init__(self, database: Database, cache: ModelCache, root_key: str | None):
@@ -49,8 +49,8 @@ class LookupCache:
         self._callers: dict[bytes, Caller] = {}
         self._records: dict[tuple[str, str], ModelRecord] = {}
         self._closed = threading.Event()
-        database.signals.subscribe(CATALOG_CHANGED, self._forget)
-        threading.Thread(target=self._poll, name="directory", daemon=True).start()
+        database.signals.subscribe(CATALOG_CHANGED, self._invalidate)
+        threading.Thread(target=self._poll, name="lookup-cache", daemon=True).start()
 
     async def caller(self, authorization: bytes) -> Caller:
         callers = self._callers
@@ -92,7 +92,7 @@ class LookupCache:
         with self._database.reading() as connection:
             return models.get(connection, workspace, ref)
 
-    def _forget(self, _: str = "") -> None:
+    def _invalidate(self, _: str = "") -> None:
         self._callers = {}
         self._records = {}
 
@@ -103,11 +103,11 @@ class LookupCache:
                 with self._database.reading() as connection:
                     revision = catalog.revision(connection)
                     if revision != seen:
-                        self._forget()
+                        self._invalidate()
                         cached = self._cache.ids()
                         self._cache.drop(cached - models.existing(connection, cached))
                 seen = revision
             except UnavailableError:
-                pass  # Known keys and models go on serving while the database is away.
+                pass  # Known keys and models go on serving during a database outage.
             except Exception:
                 log.exception("Could not check for changed keys and aliases")

@@ -27,8 +27,10 @@ def prediction_columns(
         return {"prediction": pa.array(outputs[:, 0], pa.float64())}
     label_type = pa.array(model.classes).type
     columns = {"prediction": pa.array(model.decide(outputs), label_type)}
-    for label, shares in zip(model.classes, outputs.T, strict=True):
-        columns[f"probability_{label_text(label)}"] = pa.array(shares, pa.float64())
+    for label, probabilities in zip(model.classes, outputs.T, strict=True):
+        columns[f"probability_{label_text(label)}"] = pa.array(
+            probabilities, pa.float64()
+        )
     return columns
 
 

@@ -35,7 +35,7 @@ class BucketStore(Store):
 
     def publish(self, draft: Path, folder: str) -> None:
         for path in list(draft.iterdir()):
-            with _reaching():
+            with _translating_errors():
                 # The default parts of 5 MiB would cap a file at S3's 10,000 of them.
                 self._bucket.put(
                     f"{folder}/{path.name}",
@@ -43,22 +43,22 @@ class BucketStore(Store):
                     chunk_size=16 * 2**20,
                     max_concurrency=4,
                 )
-            self._remember(path, folder)
+            self._add_to_cache(path, folder)
 
     @contextmanager
     def open(self, folder: str, name: str) -> Iterator[Path]:
-        with self.scratch.folder() as own:
-            path = own / name
+        with self.scratch.folder() as private:
+            path = private / name
             try:
                 path.hardlink_to(self._cache / f"{folder}.{name}")
                 os.utime(path)
             except FileNotFoundError:
                 self._download(folder, path)
-                self._remember(path, folder)
+                self._add_to_cache(path, folder)
             yield path
 
     def delete(self, folder: str) -> None:
-        with _reaching():
+        with _translating_errors():
             if keys := [item["path"] for item in self._bucket.list(folder).collect()]:
                 self._bucket.delete(keys)
         for path in self._cache.glob(f"{folder}.*"):
@@ -66,11 +66,11 @@ class BucketStore(Store):
 
     def check(self) -> None:
         # Asking for one object would not tell a missing bucket from a missing object.
-        with _reaching():
+        with _translating_errors():
             self._bucket.list_with_delimiter("probe")
 
     def _download(self, folder: str, path: Path) -> None:
-        with _reaching(), path.open("wb") as file:
+        with _translating_errors(), path.open("wb") as file:
             try:
                 response = self._bucket.get(f"{folder}/{path.name}")
             except FileNotFoundError:
@@ -78,7 +78,7 @@ class BucketStore(Store):
             for chunk in response.stream():
                 file.write(chunk)
 
-    def _remember(self, path: Path, folder: str) -> None:
+    def _add_to_cache(self, path: Path, folder: str) -> None:
         """Add a file to the cache, then evict the least recently used."""
         flush_to_disk(path)
         with suppress(FileExistsError):
@@ -97,7 +97,7 @@ class BucketStore(Store):
 
 
 @contextmanager
-def _reaching() -> Iterator[None]:
+def _translating_errors() -> Iterator[None]:
     try:
         yield
     except (BaseError, FileNotFoundError) as error:

@@ -26,5 +26,5 @@ class DatasetFiles(BaseModel, frozen=True):
             yield StoredTable(path, self.profile)
 
     def original(self, store: Store) -> AbstractContextManager[Path]:
-        """What to score: a model reads these bytes by its own column types."""
+        """The uploaded file, which a model parses by its own column types."""
         return store.open(self.folder, TABLE if self.filename is None else ORIGINAL)

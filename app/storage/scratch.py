@@ -12,7 +12,7 @@ from pathlib import Path
 
 from app.errors import DiskFullError
 
-# Spares a folder in the instant between its making and its locking.
+# Protects a new folder in the moment before it is locked.
 _MIN_AGE_S = 5
 
 

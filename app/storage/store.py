@@ -1,4 +1,4 @@
-"""What every store does, and the one on a disk."""
+"""The interface of a file store, and its implementation on a local disk."""
 
 import os
 import shutil

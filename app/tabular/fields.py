@@ -6,7 +6,7 @@ from app.tabular.columns import ColumnType, Spelling
 
 
 class Field(BaseModel, frozen=True):
-    """A column as a model knows it. A category's code is its place in `categories`."""
+    """A column as a model knows it. A category's code is its index in `categories`."""
 
     name: str
     type: ColumnType

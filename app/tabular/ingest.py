@@ -32,12 +32,13 @@ from app.tabular.readers.source import (
 )
 from app.tabular.stored import incompressible, parquet_writer, row_groups
 
-# How to read each column of a file, by its place. Unnamed, empty columns are left out.
+# How to read each column of a file, by its index. Unnamed, empty columns are left out.
 FieldsByIndex = dict[int, Field]
 
-# The writer's lasting notes lie scattered among freed batches, and pin their memory.
+# The Parquet writer's metadata fragments the heap between freed batches, which keeps
+# their memory resident until it is released.
 _RELEASE_EVERY_BYTES = 64 << 20
-_WAYS_OUT = {
+_REMEDIES = {
     "types": "Mend the cell, list its text in the `missing` option if it stands for no "
     "value, or make the column a category in the `types` option.",
     "missing": "Mend the cell, or list its text in the `missing` option.",
@@ -57,22 +58,22 @@ def ingest(
 ) -> Profile:
     """Read `source`, write it to `destination` as typed Parquet, and describe it.
 
-    Each column is typed from all its rows. The file is written as it is first read, on
-    the bet that its first batch tells the truth; it is read again only if that fails.
+    Each column is typed from all its rows. The first pass writes with the types that
+    the first batch suggests. A second pass runs only if later rows change them.
     """
     table = open_table(source, filename, _inherit(options, like), max_bytes)
-    survey = _Survey(table, like)
-    profiler = _write(survey.first_reading(), destination)
-    plan = survey.plan()
-    if not survey.holds(plan):
-        profiler = _write(survey.second_reading(plan), destination)
+    scanner = _TableScanner(table, like)
+    profiler = _write(scanner.first_pass(), destination)
+    fields = scanner.infer_fields()
+    if not scanner.first_pass_matches(fields):
+        profiler = _write(scanner.second_pass(fields), destination)
     if profiler is None:
         raise no_rows_error()
     pa.default_memory_pool().release_unused()
-    profile = profiler.profile([field.spelling for field in plan.values()])
-    warnings = [*table.notices, *survey.notices(plan), *profile.warnings]
+    profile = profiler.profile([field.spelling for field in fields.values()])
+    warnings = [*table.notices, *scanner.notices(fields), *profile.warnings]
     return profile.model_copy(
-        update={"options": survey.options(), "warnings": warnings}
+        update={"options": scanner.options(), "warnings": warnings}
     )
 
 
@@ -94,7 +95,7 @@ def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profi
 
 def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> Profiler | None:
     """Store the rows, and give their profiler, unless there are none."""
-    with closing(_ahead(row_groups(batches))) as groups:
+    with closing(_prefetched(row_groups(batches))) as groups:
         group = next(groups, None)
         if group is None:
             return None
@@ -112,12 +113,12 @@ def _write(batches: Iterable[pa.RecordBatch], destination: Path) -> Profiler | N
     return profiler
 
 
-def _ahead[T](items: Iterator[T]) -> Generator[T]:
+def _prefetched[T](items: Iterator[T]) -> Generator[T]:
     """The same items, made on another thread while those before them are in use."""
     with ThreadPoolExecutor(1) as pool:
-        coming = deque(pool.submit(next, items, None) for _ in range(2))
-        while (item := coming.popleft().result()) is not None:
-            coming.append(pool.submit(next, items, None))
+        pending = deque(pool.submit(next, items, None) for _ in range(2))
+        while (item := pending.popleft().result()) is not None:
+            pending.append(pool.submit(next, items, None))
             yield item
 
 
@@ -134,8 +135,8 @@ def _inherit(options: ReadOptions, like: Profile | None) -> ReadOptions:
     return options.model_copy(update=update)
 
 
-class _Survey:
-    """The readings of one file, and what they show of its columns."""
+class _TableScanner:
+    """Makes the passes over one file, and infers its columns' types from them."""
 
     def __init__(self, table: RawTable, like: Profile | None) -> None:
         self.table = table
@@ -146,7 +147,7 @@ class _Survey:
             normalize(name): kind for name, kind in table.options.types.items()
         }
         # The fields that the first pass writes. Empty once a cell did not fit them.
-        self._bet: FieldsByIndex = {}
+        self._written_fields: FieldsByIndex = {}
         for name in self.types.keys() - self.names:
             near = difflib.get_close_matches(name, self.names, 1)
             hint = f" Did you mean {quote(near[0])}?" if near else ""
@@ -156,40 +157,40 @@ class _Survey:
                 ("options", "types", name),
             )
 
-    def first_reading(self) -> Iterator[pa.RecordBatch]:
-        """Gather evidence from every batch, and type them by the first one's plan."""
-        plan = None
-        with closing(_ahead(self.table.batches())) as batches:
+    def first_pass(self) -> Iterator[pa.RecordBatch]:
+        """Gather evidence from every batch, and convert it with the first's types."""
+        fields = None
+        with closing(_prefetched(self.table.batches())) as batches:
             for batch in batches:
                 columns = self._cells(batch)
                 for evidence, cells in zip(self.evidence, columns, strict=True):
                     evidence.add(cells)
-                if plan is None:
-                    plan = self._bet = self.plan()
+                if fields is None:
+                    fields = self._written_fields = self.infer_fields()
                     self.table.plain.update(
-                        (place, ARROW_TYPES[field.type])
-                        for place, field in plan.items()
+                        (index, ARROW_TYPES[field.type])
+                        for index, field in fields.items()
                         if field.spelling == Spelling()
-                        and field.type == self.evidence[place].plain_numeric_type
+                        and field.type == self.evidence[index].plain_numeric_type
                     )
-                if self._bet:
+                if self._written_fields:
                     try:
-                        yield self._typed(columns, plan)
+                        yield self._typed(columns, fields)
                     except BadCellError:
-                        self._bet = {}
+                        self._written_fields = {}
 
-    def holds(self, plan: FieldsByIndex) -> bool:
-        """Whether what the first reading wrote is what `plan` would give."""
-        return self._bet == plan
+    def first_pass_matches(self, fields: FieldsByIndex) -> bool:
+        """Whether the first pass wrote every row with these fields."""
+        return self._written_fields == fields
 
-    def second_reading(self, plan: FieldsByIndex) -> Iterator[pa.RecordBatch]:
+    def second_pass(self, fields: FieldsByIndex) -> Iterator[pa.RecordBatch]:
         self.table.plain.clear()
-        with closing(_ahead(self.table.batches())) as batches:
+        with closing(_prefetched(self.table.batches())) as batches:
             for batch in batches:
                 try:
-                    yield self._typed(self._cells(batch), plan)
+                    yield self._typed(self._cells(batch), fields)
                 except BadCellError as error:
-                    raise _refusal(error, batch) from None
+                    raise _cell_error(error, batch) from None
 
     def _cells(self, batch: RawBatch) -> list[Cells]:
         columns = []
@@ -198,33 +199,33 @@ class _Survey:
                 columns.append(Cells(column, self.table.options.missing))
             except BadCellError as error:
                 error.column = name
-                raise _refusal(error, batch) from None
+                raise _cell_error(error, batch) from None
         return columns
 
-    def _typed(self, columns: list[Cells], plan: FieldsByIndex) -> pa.RecordBatch:
+    def _typed(self, columns: list[Cells], fields: FieldsByIndex) -> pa.RecordBatch:
         arrays = []
-        for place, field in plan.items():
+        for index, field in fields.items():
             try:
-                arrays.append(columns[place].read(field.type, field.spelling))
+                arrays.append(columns[index].read(field.type, field.spelling))
             except BadCellError as error:
                 error.column = field.name
                 raise
-        return pa.record_batch(arrays, names=[field.name for field in plan.values()])
+        return pa.record_batch(arrays, names=[field.name for field in fields.values()])
 
-    def plan(self) -> FieldsByIndex:
+    def infer_fields(self) -> FieldsByIndex:
         """How to read the columns, on the evidence so far."""
         options = self.table.options
         locale = InferredLocale.of(self.evidence, options)
-        plan = {}
-        for place, (name, evidence) in enumerate(
+        fields = {}
+        for index, (name, evidence) in enumerate(
             zip(self.names, self.evidence, strict=True)
         ):
-            if not evidence.filled and not normalize(self.table.header[place]):
+            if not evidence.filled and not normalize(self.table.header[index]):
                 continue
             earlier = self.earlier.get(name)
             known = earlier.spelling if earlier else None
             spelling = infer_spelling(evidence, locale, options, known)
-            declared = self.table.types[place] if self.table.types else None
+            declared = self.table.types[index] if self.table.types else None
             kind = infer_type(evidence, spelling, declared)
             if earlier is not None and (earlier.type, kind) != ("integer", "number"):
                 kind = earlier.type
@@ -232,11 +233,11 @@ class _Survey:
             if kind not in ("integer", "number"):
                 day_first = spelling.day_first if kind == "datetime" else None
                 spelling = Spelling(day_first=day_first, missing=spelling.missing)
-            plan[place] = Field(name=name, type=kind, spelling=spelling)
-        return plan
+            fields[index] = Field(name=name, type=kind, spelling=spelling)
+        return fields
 
     def options(self) -> ReadOptions:
-        """The options as given, with whatever the file itself settled."""
+        """The options as given, plus those inferred from the file."""
         options = self.table.options
         locale = InferredLocale.of(self.evidence, options)
         decimal = locale.decimal if locale.decimal != options.thousands else None
@@ -245,18 +246,18 @@ class _Survey:
             update={"decimal": options.decimal or decimal, "day_first": day_first}
         )
 
-    def notices(self, plan: FieldsByIndex) -> Iterator[Notice]:
-        for place, field in plan.items():
-            written = normalize(self.table.header[place])
+    def notices(self, fields: FieldsByIndex) -> Iterator[Notice]:
+        for index, field in fields.items():
+            written = normalize(self.table.header[index])
             if written and written != field.name:
                 yield renamed_notice(written, field.name)
             chosen = field.name in self.types or field.name in self.earlier
-            yield from self.evidence[place].notices(
+            yield from self.evidence[index].notices(
                 field.name, field.type, chosen=chosen
             )
 
 
-def _refusal(error: BadCellError, batch: RawBatch) -> InvalidInputError:
+def _cell_error(error: BadCellError, batch: RawBatch) -> InvalidInputError:
     detail = error.describe(batch.locate(error.row))
-    way_out = _WAYS_OUT.get(error.option or "", "")
-    return InvalidInputError(error.code, f"{detail} {way_out}".strip())
+    remedy = _REMEDIES.get(error.option or "", "")
+    return InvalidInputError(error.code, f"{detail} {remedy}".strip())

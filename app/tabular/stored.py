@@ -35,15 +35,15 @@ class StoredTable:
     def read(self, names: Sequence[str] | None = None) -> pa.Table:
         """Whole columns. All chunks of a category share one dictionary."""
         with pq.ParquetFile(self.path, memory_map=True) as file:
-            table = file.reader.read_all(self._places(names))
+            table = file.reader.read_all(self._indices(names))
         return table.unify_dictionaries()
 
     def batches(self, names: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """The named columns, or all, a few megabytes at a time."""
-        places = self._places(names)
+        indices = self._indices(names)
         with pq.ParquetFile(self.path) as file:
             for group in range(file.num_row_groups):
-                yield from file.reader.read_row_group(group, places).to_batches()
+                yield from file.reader.read_row_group(group, indices).to_batches()
 
     def slice(self, offset: int, limit: int) -> pa.Table:
         """Up to `limit` rows, reading only the row groups that hold them."""
@@ -57,10 +57,10 @@ class StoredTable:
                 offset = max(0, offset - size)
         return pa.concat_tables(parts)
 
-    def _places(self, names: Sequence[str] | None) -> list[int]:
-        # By place, since Parquet takes a dot in a name for a path into a nested column.
-        places = {column.name: place for place, column in enumerate(self.columns)}
-        return [places[name] for name in (places if names is None else names)]
+    def _indices(self, names: Sequence[str] | None) -> list[int]:
+        # By index, since Parquet takes a dot in a name for a path into a nested column.
+        indices = {column.name: index for index, column in enumerate(self.columns)}
+        return [indices[name] for name in (indices if names is None else names)]
 
 
 def parquet_writer(
@@ -94,17 +94,17 @@ def incompressible(sample: pa.Table) -> set[str]:
 
 def row_groups(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.Table]:
     """Batches of any size, gathered or cut to a size that is good to stream."""
-    held: list[pa.RecordBatch] = []
+    pending: list[pa.RecordBatch] = []
     size = 0
     for batch in batches:
         target = batch_bytes(batch.num_columns)
         nbytes = batch.nbytes
         step = max(1, len(batch) * 3 * target // max(nbytes, 1))
         for start in range(0, len(batch), step):
-            held.append(batch.slice(start, step))
-            size += nbytes * len(held[-1]) // len(batch)
+            pending.append(batch.slice(start, step))
+            size += nbytes * len(pending[-1]) // len(batch)
             if size >= target // 2:
-                yield pa.Table.from_batches(held).combine_chunks()
-                held, size = [], 0
-    if held:
-        yield pa.Table.from_batches(held).combine_chunks()
+                yield pa.Table.from_batches(pending).combine_chunks()
+                pending, size = [], 0
+    if pending:
+        yield pa.Table.from_batches(pending).combine_chunks()

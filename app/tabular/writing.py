@@ -13,7 +13,7 @@ from app.tabular.stored import parquet_writer, row_groups
 
 
 def csv_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
-    """CSV in UTF-8, in which no text of a user's is a formula to a spreadsheet."""
+    """CSV in UTF-8, with text escaped so that no spreadsheet runs it as a formula."""
     names = _text_cells(pa.array(schema.names, pa.string())).to_pylist()
     yield f"{','.join(names)}\n".encode()
     for batch in batches:
@@ -21,7 +21,7 @@ def csv_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator
             continue
         columns = [_csv_cells(column).fill_null("") for column in batch.columns]
         lines = pc.binary_join_element_wise(*columns, ",")
-        # A row of bare commas is a blank row to a reader, and not a row of gaps.
+        # A row of bare commas is a blank row to a reader, and not a row of nulls.
         blank = "," * (len(columns) - 1)
         lines = pc.if_else(pc.equal(lines, blank), f'""{blank}', lines)
         yield texts.buffers(pc.binary_join_element_wise(lines, "\n", ""))[0].tobytes()
@@ -30,7 +30,7 @@ def csv_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator
 def parquet_chunks(
     schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[bytes]:
-    sink = _Sink()
+    sink = _DrainableBuffer()
     with parquet_writer(sink, schema) as writer:
         for group in row_groups(batches):
             writer.write_table(group)
@@ -42,7 +42,7 @@ def arrow_chunks(
     schema: pa.Schema, batches: Iterable[pa.RecordBatch]
 ) -> Iterator[bytes]:
     """Arrow's streaming format."""
-    sink = _Sink()
+    sink = _DrainableBuffer()
     with pa.ipc.new_stream(sink, schema) as writer:
         for batch in batches:
             writer.write_batch(batch)
@@ -90,8 +90,8 @@ def _text_cells(text: pa.Array) -> pa.Array:
     return pc.if_else(special, quoted, text)
 
 
-class _Sink(io.RawIOBase):
-    """A file that hands over what was written to it, and forgets it."""
+class _DrainableBuffer(io.RawIOBase):
+    """An in-memory file. `drain` returns and clears what was written."""
 
     def __init__(self) -> None:
         self._parts: list[bytes] = []

@@ -45,7 +45,7 @@ async def upload_dataset(
     with state.backend.store.scratch.folder() as draft:
         limit = state.backend.settings.max_upload_mb * MEGABYTE
         upload = await receive_upload(context.request, draft, limit)
-        small = (draft / ORIGINAL).stat().st_size < MEGABYTE  # Need not wait its turn.
+        small = (draft / ORIGINAL).stat().st_size < MEGABYTE  # Skips the limiter.
         limiter = None if small else state.ingestions
         return await to_thread.run_sync(add, upload, limiter=limiter)
 

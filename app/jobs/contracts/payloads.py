@@ -1,7 +1,7 @@
-"""The kinds of job: for each, the order that a worker gets and the result it gives.
+"""The kinds of job: for each, the payload that a worker gets and its result.
 
 To add a kind: declare both here and join them to the unions below, write the task that
-the order names, and submit the order from a service.
+the payload names, and submit the payload from a service.
 """
 
 from dataclasses import dataclass

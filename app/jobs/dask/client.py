@@ -1,4 +1,4 @@
-"""A Dask cluster, as the threads of one job see it."""
+"""Submits one job's work units to a Dask cluster, from any of the job's threads."""
 
 import asyncio
 import threading
@@ -61,7 +61,7 @@ class DaskCluster:
             self._references.add(len(self._openers) - 1, value)
 
     def share(self, value: object, make: Callable[[], object]) -> None:
-        self.share_stored(value, partial(_made, make))
+        self.share_stored(value, partial(_call_factory, make))
 
     def start(
         self,
@@ -73,18 +73,18 @@ class DaskCluster:
             return []
         dumps = self._references.dumps
         packed = zlib.compress(dumps(function), level=1)
-        wrap = partial(
+        serialized = partial(
             SerializedWorkUnit, self._job, self._storage_url, (*self._openers,), packed
         )
         return [
             asyncio.run_coroutine_threadsafe(
-                self._run(wrap(dumps(piece)), advance), self._loop
+                self._run(serialized(dumps(unit)), advance), self._loop
             )
-            for piece, advance in pieces
+            for unit, advance in pieces
         ]
 
     def close(self) -> None:
-        """Drops the connection in the background, which stops every running piece."""
+        """Drops the connection in the background, which stops every running unit."""
         if self._loop is not None and self._failure is None:
             self._loop.call_soon_threadsafe(self._connection.closing.set)
 
@@ -93,7 +93,7 @@ class DaskCluster:
         self._loop = runner.get_loop()
 
         def serve() -> None:
-            with runner:  # On the way out it cancels the pieces' coroutines.
+            with runner:  # On the way out it cancels the units' coroutines.
                 try:
                     runner.run(self._connection.stay_connected(self._job))
                 except Exception as error:
@@ -104,21 +104,23 @@ class DaskCluster:
     async def _run(
         self, unit: SerializedWorkUnit, advance: Callable[[float], None]
     ) -> dict[int, Any]:
-        furthest = 0.0
+        reported = 0.0
 
         def on_progress(fraction: float) -> None:
-            nonlocal furthest
-            if fraction > furthest:  # A piece that is run again starts from 0.
-                advance(fraction - furthest)
-                furthest = fraction
+            nonlocal reported
+            if fraction > reported:  # A unit that is run again starts from 0.
+                advance(fraction - reported)
+                reported = fraction
 
-        answer = self._references.loads(await self._connection.run(unit, on_progress))
-        if isinstance(answer, BaseException):
-            raise answer
+        result = self._references.loads(await self._connection.run(unit, on_progress))
+        if isinstance(result, BaseException):
+            raise result
         on_progress(1.0)
-        results: dict[int, Any] = answer
+        results: dict[int, Any] = result
         return results
 
 
-def _made(make: Callable[[], object], store: Store) -> AbstractContextManager[object]:
+def _call_factory(
+    make: Callable[[], object], store: Store
+) -> AbstractContextManager[object]:
     return nullcontext(make())

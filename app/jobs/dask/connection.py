@@ -19,20 +19,20 @@ from app.settings import Settings
 log = logging.getLogger(__name__)
 
 _POLL_S = 0.5
-_CONNECT_S = 5
-_ANSWER_S = 30
+_CONNECT_TIMEOUT_S = 5
+_REPLY_TIMEOUT_S = 30
 _NO_SCHEDULER = "waiting for the Dask scheduler, which cannot be reached"
 _NO_WORKERS = "waiting for a Dask worker: the scheduler has none"
 
-# Pieces that carry a fold's rows are large on purpose.
+# Work units that carry a fold's rows are large on purpose.
 dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"})
 
 
 class SchedulerConnection:
-    """Its coroutines all run on one event loop."""
+    """A Dask client that reconnects. Its coroutines all run on one event loop."""
 
     def __init__(self, settings: Settings) -> None:
-        self.threads = 0  # As they last were while there were any.
+        self.threads = 0  # The cluster's last known thread count above zero.
         self.waiting_reason: str | None = "waiting for the Dask scheduler"
         self.closing = asyncio.Event()
         self._settings = settings
@@ -51,7 +51,7 @@ class SchedulerConnection:
                     set_as_default=False,
                     direct_to_workers=False,
                     security=security,
-                    timeout=_CONNECT_S,
+                    timeout=_CONNECT_TIMEOUT_S,
                 ) as client:
                     await self._watch(client, job)
             except (OSError, ClosedClientError) as error:
@@ -62,21 +62,20 @@ class SchedulerConnection:
             await self._pause()
 
     async def run(
-        self, unit: entry.SerializedWorkUnit, listen: Callable[[float], None]
+        self, unit: entry.SerializedWorkUnit, on_progress: Callable[[float], None]
     ) -> bytes:
-        """A worker's answer. If a worker is lost, Dask gives its pieces to others."""
+        """The unit's pickled result. If its worker is lost, Dask runs it on another."""
         while True:
             await self._connected.wait()
             key = f"covey-{uuid.uuid4().hex}"
-            self._listeners[key] = listen
+            self._listeners[key] = on_progress
             try:
-                answer: bytes = await self._client.submit(
+                result: bytes = await self._client.submit(
                     entry.run_work_unit, entry.VERSION, unit, key=key, fifo_timeout="0s"
                 )
             except OSError, CancelledError, ClosedClientError:
-                await asyncio.sleep(
-                    _POLL_S
-                )  # The scheduler has gone, and the piece too.
+                # The scheduler was lost with the unit, so submit it again.
+                await asyncio.sleep(_POLL_S)
             except KilledWorker as error:
                 raise CoveyError(
                     "worker_died",
@@ -85,14 +84,14 @@ class SchedulerConnection:
                     "fewer rows or a smaller ensemble.",
                 ) from error
             except Exception as error:
-                log.exception("Dask could not run a piece")
+                log.exception("Dask could not run a work unit")
                 raise CoveyError(
                     "cluster_mismatch",
                     "The Dask cluster could not run the job. Its scheduler and workers "
                     "need the same versions of Covey and Dask as this server.",
                 ) from error
             else:
-                return answer
+                return result
             finally:
                 del self._listeners[key]
 
@@ -104,13 +103,13 @@ class SchedulerConnection:
             while not self.closing.is_set():
                 if client.status != "running":
                     raise ConnectionResetError("The connection was lost.")
-                workers = await asyncio.wait_for(client.nthreads(), _ANSWER_S)
+                workers = await asyncio.wait_for(client.nthreads(), _REPLY_TIMEOUT_S)
                 self.threads = sum(workers.values()) or self.threads
                 self.waiting_reason = None if workers else _NO_WORKERS
                 await self._pause()
         finally:
             self._connected.clear()
-        with suppress(Exception):  # Workers that miss this forget a little later.
+        with suppress(Exception):  # A worker that misses this has a timer.
             await asyncio.wait_for(client.run(entry.release_job, job), _POLL_S)
 
     async def _pause(self) -> None:
@@ -119,8 +118,8 @@ class SchedulerConnection:
 
     def _on_progress(self, event: tuple[float, dict[str, Any]]) -> None:
         _, message = event
-        if listen := self._listeners.get(message["key"]):
-            listen(message["fraction"])
+        if on_progress := self._listeners.get(message["key"]):
+            on_progress(message["fraction"])
 
 
 def _security(settings: Settings) -> Security:

@@ -93,8 +93,8 @@ def _chunks(batches: Iterable[_BatchPair]) -> Iterator[list[_BatchPair]]:
 
 def _predict(model: Model, values: Floats2D, context: Context) -> Floats2D:
     """On the cluster, unless rows take longer to send than to score."""
-    worth_sending = model.cost > values.shape[1] * _MICROSECONDS_TO_SEND_A_CELL
-    run = context.distribute if worth_sending else context.map
+    use_cluster = model.cost > values.shape[1] * _MICROSECONDS_TO_SEND_A_CELL
+    run = context.distribute if use_cluster else context.map
     count = min(len(values) * model.cost / _MICROSECONDS_PER_BLOCK, len(values))
     # A multiple of the width, so that no thread is left idle at the end.
     count = math.ceil(count / context.width) * context.width if count > 1 else 1

@@ -1,4 +1,4 @@
-"""All that a task gets besides its order."""
+"""What a task is given besides its payload: the store, threads and a cluster."""
 
 from collections.abc import Callable, Iterator
 from contextlib import AbstractContextManager, contextmanager
@@ -33,7 +33,7 @@ class TaskContext:
     def open[Value](
         self, opener: Callable[[Store], AbstractContextManager[Value]]
     ) -> Iterator[Value]:
-        """Something stored. A cluster's workers open it themselves if they need it."""
+        """Open a stored value. Dask workers call `opener` too, so it is never sent."""
         with opener(self.store) as value:
             if self.cluster is not None:
                 self.cluster.share_stored(value, opener)

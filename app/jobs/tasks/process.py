@@ -40,7 +40,7 @@ class _StoppedError(Exception):
     """Unwinds a task that nobody waits for any more."""
 
 
-class _Reporter:
+class _ProgressReporter:
     """Passes one task's progress up the pipe, a few times a second at most."""
 
     def __init__(self, pipe: Connection) -> None:
@@ -66,12 +66,12 @@ class _Reporter:
 
 def main(descriptor: int) -> None:
     gc.disable()  # Imports make many objects and no garbage.
-    _follow_parent()
+    _exit_with_parent()
     pipe = Connection(descriptor)
     settings: Settings
     settings, threads = pipe.recv()
     logs.configure(settings.log_level)
-    runs: queue.SimpleQueue[tuple[RunTask, _Reporter]] = queue.SimpleQueue()
+    runs: queue.SimpleQueue[tuple[RunTask, _ProgressReporter]] = queue.SimpleQueue()
     threading.Thread(target=_listen, args=(pipe, runs), daemon=True).start()
 
     store = open_store(settings)
@@ -80,23 +80,23 @@ def main(descriptor: int) -> None:
     cluster_for(settings, "")  # Imports Dask.
     gc.freeze()
     gc.enable()
-    _give_way(settings.job_nice)
+    _lower_priority(settings.job_nice)
     reuse_blocks(16 * MEGABYTE)  # What growing one tree needs.
     pipe.send(Ready())
     while True:
         run, reporter = runs.get()
         cluster = cluster_for(settings, run.job_id)
         task = TaskContext(store, run.folder, threads, reporter, cluster)
-        answer = _perform(run, task, reporter)
+        result = _run_task(run, task, reporter)
         if cluster is not None:
             cluster.close()
         del task, cluster  # A cluster holds on to the job's table.
         reporter.stop()
-        pipe.send(answer)
+        pipe.send(result)
 
 
-def _perform(
-    run: RunTask, task: TaskContext, reporter: _Reporter
+def _run_task(
+    run: RunTask, task: TaskContext, reporter: _ProgressReporter
 ) -> Outcome | Failure | RetryableFailure:
     logs.job_id.set(run.job_id)
     try:
@@ -118,25 +118,25 @@ def _perform(
 
 
 def _listen(
-    pipe: Connection, runs: queue.SimpleQueue[tuple[RunTask, _Reporter]]
+    pipe: Connection, runs: queue.SimpleQueue[tuple[RunTask, _ProgressReporter]]
 ) -> None:
-    reporter = _Reporter(pipe)
+    reporter = _ProgressReporter(pipe)
     try:
         while True:
             message = pipe.recv()
             reporter.stop()
             if isinstance(message, RunTask):
-                reporter = _Reporter(pipe)
+                reporter = _ProgressReporter(pipe)
                 runs.put((message, reporter))
     except EOFError, OSError:
         pass  # The parent has gone.
     except Exception:
-        log.exception("The worker could not read its order")
+        log.exception("The worker could not read a message from its parent")
     os._exit(1)
 
 
-def _follow_parent() -> None:
-    """End when the parent does, and not before: it hands our job back first."""
+def _exit_with_parent() -> None:
+    """End when the parent does, and not before: it requeues our job first."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     if sys.platform == "linux":
@@ -144,7 +144,7 @@ def _follow_parent() -> None:
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
 
 
-def _give_way(nice: int) -> None:
+def _lower_priority(nice: int) -> None:
     """Let serving have the cores first, and be the first to go if memory runs out."""
     os.nice(nice)
     with suppress(OSError):

@@ -25,27 +25,31 @@ _ENVIRONMENT = {
 
 
 class ChildDiedError(Exception):
-    """The message says how."""
+    """The worker process has exited. The message says how."""
 
 
 class ChildProcess:
-    """On Linux the process dies with the *thread* that made it, so that must last."""
+    """A worker subprocess and the pipe to it.
+
+    On Linux it is killed when the *thread* that made it ends, so make it on a thread
+    that outlives it.
+    """
 
     def __init__(self, settings: Settings, threads: int) -> None:
-        self._pipe, theirs = Pipe()
+        self._pipe, child_end = Pipe()
         # The child imports what we do, and nothing from the current folder (-P).
         environment = {"PYTHONPATH": os.pathsep.join(sys.path), **_ENVIRONMENT}
-        with theirs:
+        with child_end:
             self._process = subprocess.Popen(
                 [
                     sys.executable,
                     "-P",
                     "-m",
                     "app.jobs.tasks.process",
-                    str(theirs.fileno()),
+                    str(child_end.fileno()),
                 ],
                 stdin=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
+                pass_fds=[child_end.fileno()],
                 env={**os.environ, "OMP_NUM_THREADS": str(threads), **environment},
             )
         self._usage = psutil.Process(self._process.pid)

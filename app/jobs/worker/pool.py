@@ -1,4 +1,4 @@
-"""The slots of one server, and the housekeeping that goes on beside them."""
+"""A server's job slots, and the thread that requeues lost jobs and sweeps storage."""
 
 import logging
 import threading
@@ -20,7 +20,7 @@ _STOP_S = 10
 
 
 class WorkerPool:
-    """With no slots it only keeps house."""
+    """Runs up to `slots` jobs at once. With no slots it only does the maintenance."""
 
     def __init__(self, backend: Backend, slots: int) -> None:
         if slots and backend.settings.dask_scheduler and not find_spec("distributed"):
@@ -32,61 +32,61 @@ class WorkerPool:
         self._backend = backend
         self._attempts = Attempts(backend)
         self._stopping = threading.Event()
-        # One ring for each job queued, so that just one idle slot goes to fetch it.
-        self._bell = threading.BoundedSemaphore(slots)
+        # Released once for each queued job, so that only one idle slot claims it.
+        self._wakeups = threading.BoundedSemaphore(slots)
         limits = ResourceLimits.of(backend.settings)
         self._slots = [
             Slot(self._attempts, limits, self._stopping, self._wait_for_work)
             for _ in range(slots)
         ]
-        self._housekeeper = threading.Thread(
-            target=self._keep_house, name="housekeeper", daemon=True
+        self._maintenance = threading.Thread(
+            target=self._run_maintenance, name="maintenance", daemon=True
         )
 
     def start(self) -> None:
         signals = self._backend.database.signals
-        signals.subscribe(JOB_QUEUED, self._ring)
+        signals.subscribe(JOB_QUEUED, self._wake_one_slot)
         for slot in self._slots:
             signals.subscribe(JOB_ENDED, slot.on_job_ended)
             slot.start()
-        self._housekeeper.start()
+        self._maintenance.start()
 
     @property
     def warmed(self) -> bool:
         return all(slot.warmed.is_set() for slot in self._slots)
 
     def close(self) -> None:
-        """Hand the running jobs back, and end the worker processes."""
+        """Requeue the running jobs, and end the worker processes."""
         self._stopping.set()
         for _ in self._slots:
-            self._ring()
-        for thread in (*self._slots, self._housekeeper):
+            self._wake_one_slot()
+        for thread in (*self._slots, self._maintenance):
             thread.join(_STOP_S)
 
-    def _ring(self, _: str = "") -> None:
-        with suppress(ValueError):  # Every slot has a ring waiting already.
-            self._bell.release()
+    def _wake_one_slot(self, _: str = "") -> None:
+        with suppress(ValueError):  # Every slot has a wake-up pending already.
+            self._wakeups.release()
 
     def _wait_for_work(self) -> None:
-        self._bell.acquire(timeout=_POLL_S)
+        self._wakeups.acquire(timeout=_POLL_S)
 
-    def _keep_house(self) -> None:
+    def _run_maintenance(self) -> None:
         lease_s = self._backend.settings.job_lease_s
-        reap_at = sweep_at = monotonic()
+        requeue_at = sweep_at = monotonic()
         while True:
             try:
                 if monotonic() >= sweep_at:
                     sweep_at = monotonic() + lease_s
                     self._backend.sweep()
-                if monotonic() >= reap_at:
+                if monotonic() >= requeue_at:
                     self._attempts.requeue_expired()
                 else:
                     self._backend.database.check()
             except CoveyError as error:
-                log.warning("Could not keep house: %s", error)
-                # No one could renew a lease meanwhile, so give them the time to.
-                reap_at = monotonic() + lease_s
+                log.warning("Maintenance failed: %s", error)
+                # No lease could be renewed during the outage, so allow time for that.
+                requeue_at = monotonic() + lease_s
             except Exception:
-                log.exception("Could not keep house")
+                log.exception("Maintenance failed")
             if self._stopping.wait(_POLL_S):
                 return

@@ -19,8 +19,8 @@ log = logging.getLogger(__name__)
 
 _RETRY_S = 1
 # A process that holds on to this share of a job's memory while idle is replaced, so
-# that one job's leftovers are not counted against the next.
-_BLOATED = 0.5
+# that memory left over from one job is not counted against the next.
+_MAX_IDLE_MEMORY_SHARE = 0.5
 
 
 class Slot(threading.Thread):
@@ -58,13 +58,15 @@ class Slot(threading.Thread):
                 self._stopping.wait(_RETRY_S)
 
     def _serve(self, child: ChildProcess) -> None:
-        """Run jobs for as long as this process is fit to."""
+        """Run jobs until the child dies, keeps too much memory, or the server stops."""
         while child.receive(timeout=0.1) is None:
             if self._stopping.is_set():
                 return
         self.warmed.set()
-        fresh = child.memory_bytes()
-        bloated = fresh + (self._limits.memory_bytes - fresh) * _BLOATED
+        baseline = child.memory_bytes()
+        max_idle_bytes = (
+            baseline + (self._limits.memory_bytes - baseline) * _MAX_IDLE_MEMORY_SHARE
+        )
         while child.alive and not self._stopping.is_set():
             try:
                 claimed = self._attempts.claim()
@@ -74,11 +76,11 @@ class Slot(threading.Thread):
             if claimed is None:
                 self._wait_for_work()
                 continue
-            self._perform(*claimed, child)
-            if child.memory_bytes() > bloated:
+            self._run_attempt(*claimed, child)
+            if child.memory_bytes() > max_idle_bytes:
                 return
 
-    def _perform(
+    def _run_attempt(
         self, attempt: Attempt, payload: JobPayload, child: ChildProcess
     ) -> None:
         context = logs.job_id.set(attempt.job_id)
@@ -92,14 +94,14 @@ class Slot(threading.Thread):
                 isinstance(result, RetryableFailure)
                 and not self._attempts.store_is_writable()
             )
-            held = self._finish(attempt, None if outage else result)
-            facts = {
+            owned = self._finish(attempt, None if outage else result)
+            fields = {
                 "kind": payload.kind,
                 "attempt": attempt.number,
-                "ending": _describe(result) if held else "superseded",
+                "ending": _describe(result) if owned else "superseded",
                 "seconds": round(monotonic() - started, 3),
             }
-            log.info("attempt", extra=facts)
+            log.info("attempt", extra=fields)
         finally:
             self._current = None
             logs.job_id.reset(context)
@@ -107,7 +109,7 @@ class Slot(threading.Thread):
             outage = not self._attempts.store_is_writable()
 
     def _finish(self, attempt: Attempt, result: AttemptResult) -> bool:
-        """Outwaits a database that is away, so that finished work is not lost."""
+        """Record the result. Retries through a database outage, to lose no work."""
         while True:
             try:
                 return self._attempts.finish(attempt, result)

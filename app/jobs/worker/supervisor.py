@@ -30,6 +30,8 @@ AttemptResult = Outcome | Failure | RetryableFailure | None
 
 
 class AttemptSupervisor:
+    """Sends a job to a worker process, and stops it on a cancel or past a limit."""
+
     def __init__(
         self,
         attempts: Attempts,
@@ -53,10 +55,10 @@ class AttemptSupervisor:
         self._child.send(RunTask(self.attempt.job_id, payload, self.attempt.token))
         try:
             return self._watch(stopping)
-        except ChildDiedError as death:
+        except ChildDiedError as error:
             if stopping.is_set():
                 return None
-            message = f"The job's worker {death}."
+            message = f"The job's worker {error}."
             return RetryableFailure(Failure(code="worker_died", message=message))
 
     def check_now(self) -> None:
@@ -78,13 +80,14 @@ class AttemptSupervisor:
             if failure := self._past_memory_limit():
                 self._child.kill()
                 return failure
-            if not self._still_held():
+            if not self._heartbeat():
                 self._interrupt()
                 return None
         self._child.kill()
         return None
 
-    def _still_held(self) -> bool:
+    def _heartbeat(self) -> bool:
+        """Renew the lease if that is due. False if the attempt has lost its job."""
         if monotonic() < self._heartbeat_due:
             return True
         self._heartbeat_due = monotonic() + _HEARTBEAT_S

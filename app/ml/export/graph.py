@@ -22,7 +22,7 @@ _ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
 _OPSETS = (helper.make_opsetid("", 21), helper.make_opsetid(_ML, 5))
 # The tag of ModelProto's `graph`, then its length as a varint of five bytes.
 _GRAPH_TAG, _LENGTH_SHIFTS = b"\x3a", (0, 7, 14, 21, 28)
-_INTS_AT_ONCE = 8192
+_INTS_PER_CALL = 8192
 
 
 class Name(str):
@@ -114,8 +114,8 @@ class Graph:
         self._file.seek(self._start - len(_LENGTH_SHIFTS))
         self._file.write(bytes([*(byte | 0x80 for byte in low), high]))
 
-    def columns(self, matrix: Name, places: ArrayLike) -> Name:
-        return self.op("Gather", matrix, np.asarray(places, np.int64), axis=1)
+    def columns(self, matrix: Name, indices: ArrayLike) -> Name:
+        return self.op("Gather", matrix, np.asarray(indices, np.int64), axis=1)
 
     def beside(self, *matrices: Name) -> Name:
         return self.op("Concat", *matrices, axis=1)
@@ -125,11 +125,11 @@ class Graph:
         return self.op("Gather", self.op("CumSum", terms, axis), -1, axis=axis)
 
     def _add(self, **parts: Any) -> None:
-        piece = onnx.GraphProto(**parts)
+        message = onnx.GraphProto(**parts)
         if self._body is not None:
-            self._body.MergeFrom(piece)
+            self._body.MergeFrom(message)
             return
-        self._file.write(piece.SerializeToString())
+        self._file.write(message.SerializeToString())
         if self._file.tell() > MOST_BYTES:
             raise InvalidInputError(
                 "model_too_large",
@@ -141,8 +141,8 @@ class Graph:
 def _set_attribute(node: onnx.NodeProto, name: str, value: Any) -> None:
     if isinstance(value, IntList):
         ints = node.attribute.add(name=name, type=onnx.AttributeProto.INTS).ints
-        for start in range(0, len(value.values), _INTS_AT_ONCE):
-            ints.extend(value.values[start : start + _INTS_AT_ONCE].tolist())
+        for start in range(0, len(value.values), _INTS_PER_CALL):
+            ints.extend(value.values[start : start + _INTS_PER_CALL].tolist())
         return
     if isinstance(value, np.ndarray):
         value = numpy_helper.from_array(value)

@@ -21,7 +21,7 @@ _FEW = 12
 
 
 def is_value(cell: str) -> bool:
-    """Whether tidy text looks like a number, a date or a boolean rather than a word."""
+    """Whether normalized text looks like a number, a date or a boolean."""
     if len(cell) > 64:
         return False
     shape = cell.encode().translate(texts.TO_SHAPE)
@@ -31,13 +31,13 @@ def is_value(cell: str) -> bool:
 
 
 def is_word(cell: str) -> bool:
-    """Whether tidy text is neither a value nor a way to say that there is none."""
+    """Whether normalized text is neither a value nor a word for "missing"."""
     return not is_value(cell) and cell.lower() not in texts.MISSING_WORDS
 
 
 @dataclass
 class TypeEvidence:
-    """What a column's cells have shown so far."""
+    """Counts of the kinds of cell in a column, accumulated batch by batch."""
 
     filled: int = 0
     booleans: int = 0
@@ -47,17 +47,18 @@ class TypeEvidence:
     marks: set[int] = field(default_factory=set)
     thousands: str | None = None
     fractions: bool = False
-    doubtful_fractions: bool = False  # 1,234 is one if its mark is the decimal one.
+    ambiguous_fractions: bool = False  # Such as 1,234, if its mark is decimal.
     largest: float = 0
     leading_zeros: bool = False
     long_digits: bool = False  # More than an int64 holds.
-    orders: Counter[bool] = field(default_factory=Counter)  # Proofs, by day first.
+    # Dates that are valid in only one order, counted by whether that is day first.
+    day_first_votes: Counter[bool] = field(default_factory=Counter)
     ambiguous_order: bool = False
     dotted: bool = False
     short_years: bool = False
-    # Up to a few of each: enough to tell a scale such as 1, 2, 3+ from a typing slip.
-    some_words: set[str] = field(default_factory=set)
-    some_numbers: set[float] = field(default_factory=set)
+    # Up to a few of each: enough to tell a scale such as 1, 2, 3+ from a typo.
+    sample_words: set[str] = field(default_factory=set)
+    sample_numbers: set[float] = field(default_factory=set)
 
     def add(self, cells: Cells) -> None:
         filled = len(cells) - cells.array.null_count
@@ -71,8 +72,8 @@ class TypeEvidence:
         else:
             array = cells.array.drop_null() if filled < len(cells) else cells.array
             values = array.to_numpy()
-            if cells.native == "number" and (gaps := np.isnan(values)).any():
-                values = values[~gaps]
+            if cells.native == "number" and (is_missing := np.isnan(values)).any():
+                values = values[~is_missing]
             self._add_values(values)
             self.units[None] += len(values)
             self.fractions |= (
@@ -90,7 +91,7 @@ class TypeEvidence:
             # Plainly text, which is too slow to parse and could not change the type.
             self.filled += filled
             self.words += filled
-            self.some_words |= words if len(self.some_words) < _FEW else set()
+            self.sample_words |= words if len(self.sample_words) < _FEW else set()
             return
         self.filled += len(cells) - cells.text.null_count
         if sample and all(cell.lower() in _BOOLEANS for cell in sample):
@@ -109,8 +110,8 @@ class TypeEvidence:
             self.booleans += int(booleans.sum())
             rest &= ~booleans
             self.words += int(rest.sum())
-            if len(self.some_words) < _FEW and rest.any():
-                self.some_words.update(
+            if len(self.sample_words) < _FEW and rest.any():
+                self.sample_words.update(
                     cells.text.filter(rest).unique()[:_FEW].to_pylist()
                 )
 
@@ -120,18 +121,20 @@ class TypeEvidence:
         if not count:
             return scan.found
         values = scan.values
-        for form, rows, _ in scan.forms:
+        for form, rows, _ in scan.formats:
             self.units[form.unit] += len(rows)
             count -= len(rows)
             self.thousands = self.thousands or form.thousands
         self.units[None] += count
-        if scan.forms or Mark.POINT not in self.marks:
+        if scan.formats or Mark.POINT not in self.marks:
             marks = scan.marks
             if marks.any():
                 self.marks.update(np.flatnonzero(np.bincount(marks)).tolist())
                 values = values[marks <= Mark.COMMA]  # 1,234 may yet be whole.
-                doubtful = scan.values[marks > Mark.COMMA]
-                self.doubtful_fractions |= bool((doubtful != np.rint(doubtful)).any())
+                ambiguous = scan.values[marks > Mark.COMMA]
+                self.ambiguous_fractions |= bool(
+                    (ambiguous != np.rint(ambiguous)).any()
+                )
         self._add_values(values[~np.isnan(values)])
         if not self.fractions:
             self.leading_zeros = self.leading_zeros or scan.has_leading_zeros()
@@ -150,23 +153,25 @@ class TypeEvidence:
             self.long_digits |= any(not -(2**63) <= value < 2**63 for value in exact)
 
     def _add_values(self, values: np.ndarray) -> None:
-        if (self.fractions and len(self.some_numbers) > _FEW) or not values.size:
+        if (self.fractions and len(self.sample_numbers) > _FEW) or not values.size:
             return
         self.largest = max(self.largest, float(values.max()), -float(values.min()))
         if not self.fractions and values.dtype.kind == "f":
             self.fractions = bool((values != np.rint(values)).any())
-        if len(self.some_numbers) <= _FEW:
-            self.some_numbers.update(values[:: len(values) // 256 + 1].tolist())
+        if len(self.sample_numbers) <= _FEW:
+            self.sample_numbers.update(values[:: len(values) // 256 + 1].tolist())
 
     def _add_dates(self, cells: Cells, wanted: texts.Mask) -> texts.Mask:
         scan = cells.dates
         found = scan.found & wanted
         self.dates += int(found.sum())
         if scan.ambiguous_order:
-            self.orders[True] += int(
+            self.day_first_votes[True] += int(
                 (scan.month_first[found] == dates.NOT_A_DATE).sum()
             )
-            self.orders[False] += int((scan.day_first[found] == dates.NOT_A_DATE).sum())
+            self.day_first_votes[False] += int(
+                (scan.day_first[found] == dates.NOT_A_DATE).sum()
+            )
         self.ambiguous_order |= scan.ambiguous_order
         self.dotted |= scan.dotted
         self.short_years |= scan.short_years
@@ -200,13 +205,13 @@ class TypeEvidence:
 
     @property
     def day_first(self) -> bool | None:
-        """The order that most of the column's telling dates prove."""
-        orders = +self.orders
-        return orders.most_common(1)[0][0] if orders else None
+        """The order that most of the column's unambiguous dates have."""
+        day_first_votes = +self.day_first_votes
+        return day_first_votes.most_common(1)[0][0] if day_first_votes else None
 
     @property
     def plain_numeric_type(self) -> ColumnType | None:
-        """The type, if all cells so far are like 15 or 1.5: more such tell no more."""
+        """The type, if all cells so far are plain numbers such as 15 or 1.5."""
         if self.units[None] != self.filled or self.thousands:
             return None
         if self.fractions:
@@ -214,9 +219,9 @@ class TypeEvidence:
         return None if self.marks else "integer"
 
     def kind(self) -> ColumnType:
-        """The column's type. A few stray words leave it so: reading refuses them."""
+        """The column's type. A few typos do not change it: reading rejects them."""
         values = max(self.numbers, self.dates, self.booleans)
-        if not values or (self.nonconforming and not self._has_slips(values)):
+        if not values or (self.nonconforming and not self._outliers_are_typos(values)):
             return "category"
         if values == self.numbers:
             if self.fractions:
@@ -224,13 +229,13 @@ class TypeEvidence:
             return "category" if self.leading_zeros or self.long_digits else "integer"
         return "datetime" if values == self.dates else "boolean"
 
-    def _has_slips(self, values: int) -> bool:
+    def _outliers_are_typos(self, values: int) -> bool:
         if values == self.booleans:
             return False
-        repeated = self.nonconforming >= 5 * max(1, len(self.some_words))
-        if values == self.numbers and len(self.some_numbers) <= _FEW and repeated:
+        repeated = self.nonconforming >= 5 * max(1, len(self.sample_words))
+        if values == self.numbers and len(self.sample_numbers) <= _FEW and repeated:
             return False
-        few_kinds = len(self.some_words) <= 3
+        few_kinds = len(self.sample_words) <= 3
         return values >= self.nonconforming * (3 if few_kinds else 9)
 
     def notices(self, name: str, kind: ColumnType, *, chosen: bool) -> list[Notice]:
@@ -243,7 +248,7 @@ class TypeEvidence:
             and self.nonconforming
             and values > self.words
         ):
-            others = sorted(self.some_words) or [u for u in self.units if u]
+            others = sorted(self.sample_words) or [u for u in self.units if u]
             found["mixed_column"] = (
                 f"is read as a category: most of its cells are "
                 f"{'dates' if values == self.dates else 'numbers'}, but others have "

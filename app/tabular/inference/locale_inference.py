@@ -20,7 +20,7 @@ class InferredLocale:
 
     decimal: Decimal | None
     day_first: bool | None
-    # Unproved, but nobody doubts 1.234 in a file with commas between its cells.
+    # In a comma-separated file, 1.234 is taken to have a decimal point.
     likely_point: bool
 
     @classmethod
@@ -45,9 +45,9 @@ def infer_spelling(
     options: ReadOptions,
     known: Spelling | None,
 ) -> Spelling:
-    """How to read a column's doubtful cells.
+    """How to read a column's ambiguous cells.
 
-    The user's options come first, then the column's own proof, then that of the other
+    The user's options come first, then the column's own evidence, then that of other
     columns, and last what is `known` of the column from an earlier file.
     """
     earlier = known or Spelling()
@@ -76,18 +76,20 @@ def infer_spelling(
 def _likely_decimal(
     column: TypeEvidence, locale: InferredLocale, options: ReadOptions
 ) -> Decimal | None:
-    """The decimal mark where nothing proves it, or None if it is truly in doubt."""
-    doubts = column.marks & {Mark.POINT_OR_GROUP, Mark.COMMA_OR_GROUP}
-    if not doubts or (doubts == {Mark.POINT_OR_GROUP} and options.delimiter != ";"):
+    """The decimal mark where nothing proves it, or None if it is ambiguous."""
+    ambiguous = column.marks & {Mark.POINT_OR_GROUP, Mark.COMMA_OR_GROUP}
+    if not ambiguous or (
+        ambiguous == {Mark.POINT_OR_GROUP} and options.delimiter != ";"
+    ):
         return "."
-    if len(doubts) > 1 or column.fractions:
+    if len(ambiguous) > 1 or column.fractions:
         return None
     if locale.likely_point:
         return "."
     # Among 950 and 320, with never a fraction, 1,234 is one more whole number.
-    hundreds = sum(abs(number) >= 100 for number in column.some_numbers)
+    hundreds = sum(abs(number) >= 100 for number in column.sample_numbers)
     if hundreds > 1 and column.largest < 1000:
-        return "." if Mark.COMMA_OR_GROUP in doubts else ","
+        return "." if Mark.COMMA_OR_GROUP in ambiguous else ","
     return None
 
 
@@ -103,4 +105,4 @@ def infer_type(
     if native is not None and pa.types.is_floating(native):
         return "number"
     grouped = spelling.thousands in (".", ",")
-    return "number" if column.doubtful_fractions and not grouped else "integer"
+    return "number" if column.ambiguous_fractions and not grouped else "integer"

@@ -18,13 +18,13 @@ from app.tabular.parsing.cells import COLUMN_TYPES, as_text
 from app.tabular.parsing.text import fold_text, quote, words_of
 
 # How many different values are kept to count them: in one column, and in all.
-_LEAST_KEPT, _MOST_KEPT, _KEPT_IN_ALL = 1024, 100_000, 4_000_000
+_MIN_KEPT, _MAX_KEPT, _KEPT_PER_TABLE = 1024, 100_000, 4_000_000
 # Once a count is an estimate, this many hashes keep it within about 1%.
 _KEPT_FOR_ESTIMATES = 16_384
 _TOP_VALUES = 10
 _MAX_COMPARED = 1000
 _LIKELY_SERIALS = 10_000, 60_000  # The days of 1927 to 2064.
-_DATED = re.compile(
+_DATE_LIKE_NAME = re.compile(
     r"\b(dates?|datum|fecha|day|datetime|timestamp|dob|born|birth(day|date)?|signup"
     r"|joined|created|updated)\b| (at|on)$"
 )
@@ -32,7 +32,7 @@ _DATED = re.compile(
 
 def exact_up_to(columns: int) -> int:
     """How many different values are counted exactly, in a table of this width."""
-    return min(max(_KEPT_IN_ALL // columns, _LEAST_KEPT), _MOST_KEPT)
+    return min(max(_KEPT_PER_TABLE // columns, _MIN_KEPT), _MAX_KEPT)
 
 
 class Profiler:
@@ -40,38 +40,41 @@ class Profiler:
 
     def __init__(self, schema: pa.Schema) -> None:
         kept = exact_up_to(len(schema))
-        self._tallies = [_Tally(field, kept) for field in schema]
+        self._statistics = [_ColumnStatistics(field, kept) for field in schema]
         self.rows = 0
 
     def add(self, table: pa.Table) -> None:
         self.rows += len(table)
-        for tally, column in zip(self._tallies, table.columns, strict=True):
+        for statistics, column in zip(self._statistics, table.columns, strict=True):
             for chunk in column.chunks:
-                tally.add(chunk)
+                statistics.add(chunk)
 
     def profile(self, spellings: Sequence[Spelling] = ()) -> Profile:
-        spellings = spellings or [Spelling()] * len(self._tallies)
+        spellings = spellings or [Spelling()] * len(self._statistics)
         return Profile(
             rows=self.rows,
             columns=[
-                t.column(s) for t, s in zip(self._tallies, spellings, strict=True)
+                t.column(s) for t, s in zip(self._statistics, spellings, strict=True)
             ],
-            warnings=[notice for tally in self._tallies for notice in tally.notices()],
+            warnings=[
+                notice
+                for statistics in self._statistics
+                for notice in statistics.notices()
+            ],
         )
 
 
-class _Distinct:
-    """Counts different 64-bit values by keeping their smallest hashes.
+class _DistinctCounter:
+    """Counts distinct 64-bit values with a k-minimum-values (KMV) sketch.
 
-    The hash is one to one, so the count is exact until hashes are let go. After that,
-    how closely the kept ones lie tells how many there were, to within about one part in
-    the square root of their number.
+    The hash is a bijection, so the count is exact up to `kept` values. Above that, the
+    density of the k smallest hashes gives an estimate with relative error 1/sqrt(k).
     """
 
     def __init__(self, kept: int) -> None:
         self._exact = self._kept = kept
         self._parts: list[NDArray[np.uint64]] = [np.empty(0, np.uint64)]
-        self._held = 0
+        self._unmerged = 0
         self._ceiling: int | None = None
 
     def add(self, values: NDArray[np.uint64]) -> None:
@@ -83,8 +86,8 @@ class _Distinct:
         if self._ceiling is not None:
             hashes = hashes.compress(hashes < self._ceiling)
         self._parts.append(hashes)
-        self._held += len(hashes)
-        if self._held > self._kept:
+        self._unmerged += len(hashes)
+        if self._unmerged > self._kept:
             self._merge()
 
     def _merge(self) -> None:
@@ -96,7 +99,7 @@ class _Distinct:
         if len(hashes) > self._kept:
             self._kept = min(self._kept, _KEPT_FOR_ESTIMATES)
             self._ceiling = int(hashes[self._kept])
-        self._parts, self._held = [hashes[: self._kept].copy()], 0
+        self._parts, self._unmerged = [hashes[: self._kept].copy()], 0
 
     def count(self) -> int:
         self._merge()
@@ -105,16 +108,16 @@ class _Distinct:
         return max(self._exact + 1, self._kept * 2**64 // self._ceiling)
 
 
-class _Tally:
-    """One column's running figures."""
+class _ColumnStatistics:
+    """One column's running statistics."""
 
     def __init__(self, field: pa.Field, kept: int) -> None:
         self.field, self.kept = field, kept
         self.kind = COLUMN_TYPES[field.type]
         self.missing = self.count = 0
         # Nothing depends on just how many different fractions there are.
-        few = max(kept // 10, _LEAST_KEPT)
-        self.distinct = _Distinct(few if self.kind == "number" else kept)
+        few = max(kept // 10, _MIN_KEPT)
+        self.distinct = _DistinctCounter(few if self.kind == "number" else kept)
         self.low: float = math.inf
         self.high: float = -math.inf
         self.mean = self.squares = 0.0
@@ -188,28 +191,28 @@ class _Tally:
             missing=self.missing,
             spelling=spelling,
         )
-        figures: dict[str, object] = {
+        summary: dict[str, object] = {
             "distinct": min(self.distinct.count(), self.count)
         }
         if self.counts:
             counts = self._merged_counts()
             order = [("count", "descending"), ("value", "ascending")]
             top = counts.take(pc.select_k_unstable(counts, _TOP_VALUES, order))
-            figures["distinct"] = len(counts)
-            figures["top"] = tuple(TopValue(**row) for row in top.to_pylist())
+            summary["distinct"] = len(counts)
+            summary["top"] = tuple(TopValue(**row) for row in top.to_pylist())
         elif self.count and self.kind == "datetime":
             ends = as_text(pa.array([self.low, self.high], self.field.type))
-            figures["min"], figures["max"] = ends.to_pylist()
+            summary["min"], summary["max"] = ends.to_pylist()
         elif self.count and self.kind != "category":
             std = (
                 math.sqrt(self.squares / (self.count - 1))
                 if self.count > 1
                 else math.nan
             )
-            figures["min"], figures["max"] = self.low, self.high
-            figures["mean"] = self.mean if math.isfinite(self.mean) else None
-            figures["std"] = std if math.isfinite(std) else None
-        return column.model_copy(update=figures)
+            summary["min"], summary["max"] = self.low, self.high
+            summary["mean"] = self.mean if math.isfinite(self.mean) else None
+            summary["std"] = std if math.isfinite(std) else None
+        return column.model_copy(update=summary)
 
     def notices(self) -> list[Notice]:
         if self.kind in ("integer", "number"):
@@ -219,7 +222,7 @@ class _Tally:
     def _date_serials(self) -> list[Notice]:
         """A notice of numbers that may be dates which lost their format."""
         name, (earliest, latest) = self.field.name, _LIKELY_SERIALS
-        is_dated = _DATED.search(" ".join(words_of(name)))
+        is_dated = _DATE_LIKE_NAME.search(" ".join(words_of(name)))
         if not (earliest <= self.low <= self.high <= latest and is_dated):
             return []
         first = date(1899, 12, 30) + timedelta(self.low)
@@ -231,7 +234,7 @@ class _Tally:
         return [Notice(code="date_serials", message=message, column=name)]
 
     def _similar_categories(self) -> list[Notice]:
-        """A notice of categories that differ only as a slip of the keyboard would."""
+        """A notice of categories that differ only in case, width or a full stop."""
         if not self.counts or len(self.counts[0]) > _MAX_COMPARED:
             return []
         groups = defaultdict(list)

@@ -37,14 +37,14 @@ ARROW_TYPES: dict[ColumnType, pa.DataType] = {
 }
 COLUMN_TYPES = {arrow: name for name, arrow in ARROW_TYPES.items()}
 # In pairs of false and true. Only the first pair makes a column boolean by itself.
-_TRUTHS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
-_TRUTH_WORDS = [
+_BOOLEAN_PAIRS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
+_BOOLEAN_WORDS = [
     case(word)
-    for pair in (*_TRUTHS, ("0.0", "1.0"))
+    for pair in (*_BOOLEAN_PAIRS, ("0.0", "1.0"))
     for case in (str.lower, str.upper, str.title)
     for word in pair
 ]
-_SINGLE_VALUES = (
+_SCALAR_TYPES = (
     *("string", "large_string", "string_view", "binary", "large_binary", "null"),
     *("boolean", "integer", "floating", "decimal", "temporal"),
 )
@@ -54,7 +54,7 @@ type RawColumn = pa.Array | Sequence[Any]
 
 
 class BadCellError(Exception):
-    """A cell cannot be read. `option` is the read option that could settle it."""
+    """A cell cannot be read. `option` is the read option that could fix it."""
 
     def __init__(self, row: int, problem: str, option: str | None = None) -> None:
         super().__init__(problem)
@@ -68,16 +68,16 @@ class BadCellError(Exception):
         ambiguous = self.option in ("decimal", "day_first")
         return "ambiguous_value" if ambiguous else "invalid_value"
 
-    def describe(self, place: str) -> str:
-        return f"In {place}, column {texts.quote(self.column)}: {self.problem}."
+    def describe(self, location: str) -> str:
+        return f"In {location}, column {texts.quote(self.column)}: {self.problem}."
 
 
 class Cells:
-    """Cells of any origin. What is parsed to infer their type is kept for reading."""
+    """A column of raw cells. Parses are cached, for type inference and for `read`."""
 
     def __init__(self, column: RawColumn, missing: Sequence[str] = ()) -> None:
         array = column if isinstance(column, pa.Array) else _from_python(column)
-        self.array = _plain_type(array)
+        self.array = _to_supported_type(array)
         self.missing = missing
         self._given = column
         # The type that the values came with. None for text.
@@ -86,18 +86,18 @@ class Cells:
             self.native = None
         elif missing and self.native in ("integer", "number"):
             declared = scan_numbers(pa.array(missing, pa.string())).values
-            gaps = np.isin(self.array.to_numpy(zero_copy_only=False), declared)
-            self.array = pc.if_else(gaps, None, self.array)
+            is_missing = np.isin(self.array.to_numpy(zero_copy_only=False), declared)
+            self.array = pc.if_else(is_missing, None, self.array)
 
     def __len__(self) -> int:
         return len(self.array)
 
     @cached_property
     def text(self) -> pa.Array:
-        """Every cell as tidy text, or null."""
+        """Every cell as normalized text, or null."""
         if pa.types.is_dictionary(self.array.type):
-            return self._tidy(self.array.dictionary).take(self.array.indices)
-        return self._tidy(as_text(self.array))
+            return self._normalize(self.array.dictionary).take(self.array.indices)
+        return self._normalize(as_text(self.array))
 
     @cached_property
     def numbers(self) -> ParsedNumbers:
@@ -107,21 +107,21 @@ class Cells:
         return scan_numbers(self.text, typed)
 
     @cached_property
-    def _truths(self) -> NDArray[np.int32]:
-        """Each cell's place in `_TRUTH_WORDS`, or -1."""
-        places = pc.index_in(self.text, pa.array(_TRUTH_WORDS, pa.string()))
-        return np.asarray(places.fill_null(-1).to_numpy())
+    def _boolean_codes(self) -> NDArray[np.int32]:
+        """Each cell's index in `_BOOLEAN_WORDS`, or -1."""
+        indices = pc.index_in(self.text, pa.array(_BOOLEAN_WORDS, pa.string()))
+        return np.asarray(indices.fill_null(-1).to_numpy())
 
     @property
     def booleans(self) -> Mask:
-        """The cells that say true or false in those very words."""
-        return (self._truths >= 0) & (self._truths < 6)
+        """The cells that say true or false spelled out in full."""
+        return (self._boolean_codes >= 0) & (self._boolean_codes < 6)
 
     @cached_property
     def dates(self) -> ParsedDates:
         _, offsets = texts.buffers(self.text)
-        # The shortest date is 1/2/24. Most words for a gap are shorter, and would
-        # keep the column from Arrow's quick reading.
+        # The shortest date is 1/2/24. Most words for "missing" are shorter, and
+        # would keep the column off Arrow's fast path.
         return scan_dates(self.text, texts.present(self.text) & (np.diff(offsets) > 5))
 
     def words(self, read: Mask) -> Mask:
@@ -152,25 +152,25 @@ class Cells:
         if self.native in ("integer", "number"):
             values = np.asarray(self.array.to_numpy(zero_copy_only=False), np.float64)
         else:
-            values = self._written_numbers(spelling)
-        self._refuse(np.isinf(values), "is not a finite number", "missing")
+            values = self._parse_numbers(spelling)
+        self._reject(np.isinf(values), "is not a finite number", "missing")
         return values
 
-    def _written_numbers(self, spelling: Spelling) -> NDArray[np.float64]:
+    def _parse_numbers(self, spelling: Spelling) -> NDArray[np.float64]:
         numbers = self.numbers
-        self._refuse(self.words(numbers.found), "is not a number", "types")
-        for form, rows, _ in numbers.forms:
+        self._reject(self.words(numbers.found), "is not a number", "types")
+        for form, rows, _ in numbers.formats:
             if form.unit not in (None, spelling.unit):
                 unit = texts.quote(spelling.unit) if spelling.unit else "none"
                 problem = f"has another unit than its column, which has {unit}"
-                self._refuse(np.isin(np.arange(len(self)), rows), problem, "types")
+                self._reject(np.isin(np.arange(len(self)), rows), problem, "types")
         values = numbers.values
-        if spelling.unit == "%" and numbers.forms:
+        if spelling.unit == "%" and numbers.formats:
             shares = numbers.plain & (np.abs(values) < 1) & (values != 0)
             problem = "has no % sign, so it may be a share or a percentage"
-            if any(form.unit for form, _, _ in numbers.forms):
-                self._refuse(shares, problem, "types")
-        if spelling.decimal == "." and not numbers.forms:
+            if any(form.unit for form, _, _ in numbers.formats):
+                self._reject(shares, problem, "types")
+        if spelling.decimal == "." and not numbers.formats:
             return values
         for sign, mark in ((".", Mark.POINT_OR_GROUP), (",", Mark.COMMA_OR_GROUP)):
             if sign == spelling.thousands:
@@ -179,17 +179,19 @@ class Cells:
                 values[grouped] = np.rint(values[grouped] * 1000)
             elif sign != spelling.decimal:
                 problem = f"is ambiguous: its {sign!r} may mark decimals or thousands"
-                self._refuse(numbers.marks == mark, problem, "decimal")
+                self._reject(numbers.marks == mark, problem, "decimal")
         return values
 
     def _integers(self, values: NDArray[np.float64]) -> pa.Array:
-        gaps = np.isnan(values)
-        if gaps.any():
-            values = np.where(gaps, 0, values)
-        self._refuse(values != np.rint(values), "is not a whole number", "types")
+        is_missing = np.isnan(values)
+        if is_missing.any():
+            values = np.where(is_missing, 0, values)
+        self._reject(values != np.rint(values), "is not a whole number", "types")
         large = np.abs(values) >= EXACT_INTEGERS
         if not large.any():
-            return pa.array(values.astype(np.int64), mask=gaps if gaps.any() else None)
+            return pa.array(
+                values.astype(np.int64), mask=is_missing if is_missing.any() else None
+            )
         integers = np.where(large, 0, values).astype(np.int64)
         rows = np.flatnonzero(large)
         try:
@@ -197,14 +199,14 @@ class Cells:
         except pa.ArrowInvalid:
             exact = self.numbers.exact_integers(rows)
             large[rows] = [not -(2**63) <= value < 2**63 for value in exact]
-            self._refuse(large, "is too large for a 64-bit integer", "types")
+            self._reject(large, "is too large for a 64-bit integer", "types")
             integers[rows] = exact
-        return pa.array(integers, mask=gaps)
+        return pa.array(integers, mask=is_missing)
 
     def _booleans(self) -> pa.Array:
-        known = self._truths >= 0
-        self._refuse(self.words(known), "is neither true nor false", "types")
-        return pa.array((self._truths & 1).astype(np.bool_), mask=~known)
+        known = self._boolean_codes >= 0
+        self._reject(self.words(known), "is neither true nor false", "types")
+        return pa.array((self._boolean_codes & 1).astype(np.bool_), mask=~known)
 
     def _datetimes(self, spelling: Spelling) -> pa.Array:
         if self.native == "datetime":
@@ -217,38 +219,38 @@ class Cells:
         dates = self.dates
         found = dates.found
         problem = "is not a date, such as 2024-01-31 or 2024-01-31T10:30:00Z"
-        self._refuse(self.words(found), problem, "types")
+        self._reject(self.words(found), problem, "types")
         if spelling.day_first is None:
             instants = np.maximum(dates.day_first, dates.month_first)
             other = np.minimum(dates.day_first, dates.month_first)
-            doubtful = (other != NOT_A_DATE) & (other != instants)
+            ambiguous = (other != NOT_A_DATE) & (other != instants)
             problem = "is ambiguous: the day or the month may come first"
-            self._refuse(doubtful, problem, "day_first")
+            self._reject(ambiguous, problem, "day_first")
         else:
             instants = dates.day_first if spelling.day_first else dates.month_first
             first = "day" if spelling.day_first else "month"
             problem = f"is not a date with the {first} first, as in its column"
-            self._refuse(found & (instants == NOT_A_DATE), problem, "day_first")
+            self._reject(found & (instants == NOT_A_DATE), problem, "day_first")
         return pa.array(instants, ARROW_TYPES["datetime"], mask=~found)
 
     def _categories(self) -> pa.Array:
         encoded = self.array
         if not pa.types.is_dictionary(encoded.type):
             encoded = as_text(encoded).dictionary_encode()
-        # Tidying only the distinct values is quicker, but may make some of them equal.
-        values = self._tidy(encoded.dictionary)
+        # Normalizing only the distinct values is faster, but may make some equal.
+        values = self._normalize(encoded.dictionary)
         if values.equals(encoded.dictionary) and not values.null_count:
             return encoded
         return values.dictionary_encode().take(encoded.indices)
 
-    def _tidy(self, text: pa.Array) -> pa.Array:
+    def _normalize(self, text: pa.Array) -> pa.Array:
         text = texts.normalize_array(text)
         if not self.missing:
             return text
         declared = pc.is_in(text, pa.array(self.missing, pa.string()))
         return texts.null_unless(text, ~declared.to_numpy(zero_copy_only=False))
 
-    def _refuse(self, bad: Mask, problem: str, option: str) -> None:
+    def _reject(self, bad: Mask, problem: str, option: str) -> None:
         if bad.any():
             row = int(bad.argmax())
             cell = texts.quote(self.text[row].as_py())
@@ -260,7 +262,7 @@ def is_readable(kind: pa.DataType) -> bool:
     if pa.types.is_dictionary(kind):
         return is_readable(kind.value_type)
     return not pa.types.is_interval(kind) and any(
-        getattr(pa.types, f"is_{name}")(kind) for name in _SINGLE_VALUES
+        getattr(pa.types, f"is_{name}")(kind) for name in _SCALAR_TYPES
     )
 
 
@@ -281,7 +283,7 @@ def as_text(array: pa.Array) -> pa.Array:
     return array if array.type == pa.string() else array.cast(pa.string())
 
 
-def _plain_type(array: pa.Array) -> pa.Array:
+def _to_supported_type(array: pa.Array) -> pa.Array:
     """The array as text, or as one of `ARROW_TYPES`."""
     kind = array.type
     if kind == pa.string() or kind in COLUMN_TYPES:
@@ -290,7 +292,7 @@ def _plain_type(array: pa.Array) -> pa.Array:
         raise BadCellError(0, f"its cells are of type {kind}, not single values")
     try:
         if pa.types.is_dictionary(kind):
-            values = _plain_type(array.dictionary)
+            values = _to_supported_type(array.dictionary)
             if values.type == pa.string():
                 values = values.dictionary_encode()
             return values.take(array.indices)

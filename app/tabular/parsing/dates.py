@@ -58,7 +58,7 @@ class DateFormat:
 
 @lru_cache(maxsize=4096)
 def format_of(shape: bytes) -> DateFormat | None:
-    """The form of dates with this shape, or None if they are not dates."""
+    """The format of dates with this shape, or None if they are not dates."""
     lowered = shape.lower()
     match = next(filter(None, (p.fullmatch(lowered) for p in _PATTERNS)), None)
     if match is None:
@@ -77,7 +77,7 @@ def format_of(shape: bytes) -> DateFormat | None:
 
 @dataclass
 class ParsedDates:
-    """The dates among a tidy column's cells, read both ways where there are two."""
+    """The dates among a column's cells, read both day first and month first."""
 
     day_first: Integers
     month_first: Integers
@@ -93,7 +93,7 @@ class ParsedDates:
 
 
 def scan_dates(text: pa.Array, wanted: texts.Mask) -> ParsedDates:
-    """Read those of the wanted cells of a tidy string array that are dates."""
+    """Read those of the wanted cells of a normalized string array that are dates."""
     if (values := _iso_dates(texts.null_unless(text, wanted))) is not None:
         return ParsedDates(values, values)
     dates = ParsedDates(np.full(len(text), NOT_A_DATE), np.full(len(text), NOT_A_DATE))
@@ -117,7 +117,7 @@ def scan_dates(text: pa.Array, wanted: texts.Mask) -> ParsedDates:
 
 
 def _iso_dates(text: pa.Array) -> Integers | None:
-    """Arrow's quick reading, if all are in ISO 8601, with zones or all without."""
+    """Arrow's fast path, if all are in ISO 8601, with zones or all without."""
     for zone in (None, "UTC"):
         kind = pa.timestamp("us", zone)
         try:
@@ -146,8 +146,8 @@ class _DateComponents:
 
     def __getitem__(self, name: str) -> Integers:
         value = np.zeros(len(self.cells), np.int64)
-        for place in range(*self.form.spans.get(name, (0, 0))):
-            value = value * 10 + (self.cells[:, place] - ord("0"))
+        for index in range(*self.form.spans.get(name, (0, 0))):
+            value = value * 10 + (self.cells[:, index] - ord("0"))
         return value
 
     def instants(self, month: Integers, day: Integers) -> Integers:

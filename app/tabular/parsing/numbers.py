@@ -46,7 +46,7 @@ class Mark(IntEnum):
 class NumberFormat:
     """How to read every number of one shape."""
 
-    keep: list[int]  # Places of the bytes that make a plain number.
+    keep: list[int]  # Offsets of the bytes that make a plain number.
     negative: bool
     mark: Mark
     thousands: str | None
@@ -55,7 +55,7 @@ class NumberFormat:
 
 @lru_cache(maxsize=4096)
 def format_of(shape: bytes) -> NumberFormat | None:
-    """The form of numbers with this shape, or None if they are not numbers."""
+    """The format of numbers with this shape, or None if they are not numbers."""
     written = shape.decode()
     match = _NUMBER.fullmatch(written)
     if match is None:
@@ -73,9 +73,9 @@ def format_of(shape: bytes) -> NumberFormat | None:
         mark = Mark(mark - 2)
     end = max(match.end("digits"), match.end("exponent"))
     keep = [
-        len(written[:place].encode())
-        for place in range(match.start("digits"), end)
-        if written[place] != thousands
+        len(written[:index].encode())
+        for index in range(match.start("digits"), end)
+        if written[index] != thousands
     ]
     unit = (match["before"] or match["after"] or "").strip() or None
     return NumberFormat(keep, signs not in ([], ["+"]), mark, thousands, unit)
@@ -92,24 +92,24 @@ def _marks(digits: str) -> tuple[Mark, str | None] | None:
         if not whole.strip("9"):
             return mark if has_mark else Mark.NONE, None
         if groups := _GROUPED.fullmatch(whole) or _LAKHS.fullmatch(whole):
-            telling = has_mark or groups[1] in ".,"
-            return mark if telling else Mark.NONE, groups[1]
+            is_evidence = has_mark or groups[1] in ".,"
+            return mark if is_evidence else Mark.NONE, groups[1]
     return None
 
 
 @dataclass
 class ParsedNumbers:
-    """The numbers among a tidy column's cells.
+    """The numbers among a normalized column's cells.
 
     `values` is NaN where a cell is not a number. It reads `1,234` and `1.234` both as
-    a little over one: `marks` tells which cells are so in doubt.
+    a little over one: `marks` tells which cells are ambiguous.
     """
 
     text: pa.Array
     values: NDArray[np.float64]
     plain: Mask  # Cells that Arrow read by itself.
-    forms: list[tuple[NumberFormat, Indices, pa.Array]] = field(default_factory=list)
-    typed: Mask | None = None  # Cells that came as numbers: their 1.234 is in no doubt.
+    formats: list[tuple[NumberFormat, Indices, pa.Array]] = field(default_factory=list)
+    typed: Mask | None = None  # Cells given as numbers: their 1.234 is unambiguous.
 
     @cached_property
     def found(self) -> Mask:
@@ -121,17 +121,17 @@ class ParsedNumbers:
         data, offsets = texts.buffers(self.text)
         if self.plain.any() and (data == ord(".")).any():
             point = pc.find_substring(self.text, ".").fill_null(-1).to_numpy()
-            pointed = self.plain & (point >= 0)
-            three_places = (np.diff(offsets) - point == 4) & (point <= 4)
-            marks[pointed] = Mark.POINT
-            marks[pointed & three_places] = Mark.POINT_OR_GROUP
-        for form, rows, _ in self.forms:
+            has_point = self.plain & (point >= 0)
+            three_decimals = (np.diff(offsets) - point == 4) & (point <= 4)
+            marks[has_point] = Mark.POINT
+            marks[has_point & three_decimals] = Mark.POINT_OR_GROUP
+        for form, rows, _ in self.formats:
             marks[rows] = form.mark
         if self.typed is not None:
             marks[self.typed] = Mark.NONE
-        doubtful = np.flatnonzero(marks > Mark.COMMA)
-        size = np.abs(self.values[doubtful])
-        marks[doubtful[(size < 1) | (size >= 1000)]] -= 2  # 0.125 has no thousands.
+        ambiguous = np.flatnonzero(marks > Mark.COMMA)
+        size = np.abs(self.values[ambiguous])
+        marks[ambiguous[(size < 1) | (size >= 1000)]] -= 2  # 0.125 has no thousands.
         return marks
 
     def has_leading_zeros(self) -> bool:
@@ -145,10 +145,10 @@ class ParsedNumbers:
     def exact_integers(self, rows: Indices) -> list[int]:
         """The whole numbers in these rows, with the digits that a float would lose."""
         digits = self.text
-        if self.forms:
+        if self.formats:
             cells = np.array(digits.to_pylist(), object)
-            for form, places, plain in self.forms:
-                cells[places] = ["-" * form.negative + c for c in plain.to_pylist()]
+            for form, indices, plain in self.formats:
+                cells[indices] = ["-" * form.negative + c for c in plain.to_pylist()]
             digits = pa.array(cells, pa.string())
         return [
             int(value) if "e" in cell.lower() else int(re.split("[.,]", cell)[0])
@@ -159,7 +159,7 @@ class ParsedNumbers:
 
 
 def scan_numbers(text: pa.Array, typed: Mask | None = None) -> ParsedNumbers:
-    """Read every cell of a tidy string array that is a number."""
+    """Read every cell of a normalized string array that is a number."""
     filled = texts.present(text)
     plain, values = _plain_numbers(text, filled)
     numbers = ParsedNumbers(text, values, plain, typed=typed)
@@ -173,7 +173,7 @@ def scan_numbers(text: pa.Array, typed: Mask | None = None) -> ParsedNumbers:
             digits = texts.from_matrix(matrix)
             read = digits.cast(pa.float64()).to_numpy()
             values[rows] = -read if form.negative else read
-            numbers.forms.append((form, rows, digits))
+            numbers.formats.append((form, rows, digits))
         elif _INFINITY.fullmatch(shape):
             values[rows] = np.inf
     return numbers

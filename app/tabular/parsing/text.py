@@ -1,8 +1,8 @@
-"""Cells as text: tidying them, and grouping them by shape for the parsers.
+"""Cells as text: normalizing them, and grouping them by shape for the parsers.
 
 A cell's shape is its text with every digit replaced by 9. A column of a million dates
 or prices has only a few shapes, so Python reads each shape once, and NumPy then takes
-the digits of all its cells from the same places.
+the digits of all its cells from the same offsets.
 """
 
 import re
@@ -46,9 +46,11 @@ def normalize_array(text: pa.Array) -> pa.Array:
     if data.size and data.max() > 127:
         encoded = text.dictionary_encode()
         values = encoded.dictionary
-        foreign = pc.invert(pc.string_is_ascii(values))
-        tidied = [normalize(cell) for cell in values.filter(foreign).to_pylist()]
-        values = pc.replace_with_mask(values, foreign, pa.array(tidied, pa.string()))
+        non_ascii = pc.invert(pc.string_is_ascii(values))
+        normalized = [normalize(cell) for cell in values.filter(non_ascii).to_pylist()]
+        values = pc.replace_with_mask(
+            values, non_ascii, pa.array(normalized, pa.string())
+        )
         text = values.take(encoded.indices)
         data, offsets = buffers(text)
     if data.size and data.min() <= ord(" "):

@@ -110,14 +110,14 @@ def _source(
     options: ReadOptions,
 ) -> RawTable:
     kept, notices = [], []
-    for place, column in enumerate(schema):
+    for index, column in enumerate(schema):
         if not is_readable(column.type):
             message = f"Left out {quote(column.name)}: its cells are not single values."
             notices.append(
                 Notice(code="skipped_column", message=message, column=column.name)
             )
         elif not column.name.startswith("__index_level_"):  # A data frame's row labels.
-            kept.append(place)
+            kept.append(index)
     if not kept:
         raise no_rows_error()
 
@@ -139,7 +139,7 @@ def _source(
         except _FAILURES as error:
             raise unreadable_error(format_name, error) from None
 
-    columns = [schema.field(place) for place in kept]
+    columns = [schema.field(index) for index in kept]
     names, types = [c.name for c in columns], [c.type for c in columns]
     return RawTable(names, batches, options, notices, types)
 

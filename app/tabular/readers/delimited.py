@@ -1,4 +1,4 @@
-"""CSV and its kin, a block of whole rows at a time.
+"""CSV, TSV and other delimited text, read a block of whole rows at a time.
 
 Arrow parses the blocks that are regular. Python's parser, which tells each row's line,
 takes the file's two ends and any block with ragged rows or odd quotes.
@@ -47,8 +47,8 @@ _TAIL_BYTES = 1 << 14
 _LINE_END = re.compile(rb"\r\n?|\n")
 _SEP_LINE = re.compile(r'"?sep=([\t -!#-~])"?[\r\n]')
 # Spreadsheets take the apostrophe in '=1+1 to mean "text", and so does our own CSV.
-_GUARD = re.compile(r"^'('*[-=+@])")
-_MAY_GUARD = re.compile(rb"'[-=+@]")
+_FORMULA_ESCAPE = re.compile(r"^'('*[-=+@])")
+_MAY_HAVE_ESCAPE = re.compile(rb"'[-=+@]")
 _EMPTY_ROWS = Notice(
     code="skipped_empty_rows",
     message="Left out rows that hold nothing but separators. To keep such a row as one "
@@ -71,11 +71,11 @@ def open_delimited(
         raise bad_encoding_error(
             content.encoding, f"Line {rows[0].line}, with zero bytes,"
         )
-    top = find_table_start(rows, options, expected)
-    first, *body = rows[top.place :]
-    header = [_GUARD.sub(r"\1", name) for name in first.cells]
+    table_start = find_table_start(rows, options, expected)
+    first, *body = rows[table_start.index :]
+    header = [_FORMULA_ESCAPE.sub(r"\1", name) for name in first.cells]
     first_line = first.line
-    if top.has_header:
+    if table_start.has_header:
         first_line += line_breaks("".join(header)) + 1
         text = "".join(lines[first.line - 1 : first_line - 1])
         check_quotes(first, text, delimiter)
@@ -90,12 +90,14 @@ def open_delimited(
         update={
             "encoding": content.encoding,
             "delimiter": delimiter,
-            "header": top.has_header,
+            "header": table_start.has_header,
             "skip_rows": first.line - 1,
         }
     )
-    reader = _Reader(content, options, len(header), max(cells, len(header)), first_line)
-    reader.notices += top.notices
+    reader = _DelimitedReader(
+        content, options, len(header), max(cells, len(header)), first_line
+    )
+    reader.notices += table_start.notices
     return RawTable(header, reader.batches, options, reader.notices, None, reader.plain)
 
 
@@ -123,7 +125,7 @@ def _too_long(line: int) -> InvalidInputError:
 
 
 @dataclass
-class _Reader:
+class _DelimitedReader:
     content: FileContent
     options: ReadOptions
     width: int
@@ -162,7 +164,7 @@ class _Reader:
     def _parse(self, data: bytes, line: int) -> tuple[RawBatch, int]:
         """The whole rows at the start of `data`, and how many bytes they take."""
         end = regular_end(data, self.delimiter)
-        if end and (columns := self._by_arrow(data[:end])):
+        if end and (columns := self._parse_with_arrow(data[:end])):
 
             def locate(row: int) -> str:
                 rows = split_rows(split_lines(data[:end], line), self.delimiter, line)
@@ -183,16 +185,16 @@ class _Reader:
             check_quotes(rows[-1], last, self.delimiter)
         tail = rows[-TAIL_ROWS:]
         end, notices = find_table_end(tail, self.width, self.options)
-        self._note(*notices)
+        self._add_notices(*notices)
         return self._batch(rows[: len(rows) - len(tail) + end], lines, line)
 
-    def _note(self, *notices: Notice) -> None:
+    def _add_notices(self, *notices: Notice) -> None:
         self.notices += [notice for notice in notices if notice not in self.notices]
 
-    def _by_arrow(self, data: bytes) -> list[pa.Array] | None:
+    def _parse_with_arrow(self, data: bytes) -> list[pa.Array] | None:
         plain = self.plain.copy()
         if pa.int64() in plain.values() and may_hold_codes(data, self.delimiter):
-            plain = {place: t for place, t in plain.items() if t != pa.int64()}
+            plain = {index: t for index, t in plain.items() if t != pa.int64()}
         types = {str(p): plain.get(p, pa.string()) for p in range(self.cells)}
         try:
             table = pyarrow.csv.read_csv(
@@ -217,7 +219,7 @@ class _Reader:
             if not plain:
                 return None
             self.plain.clear()
-            return self._by_arrow(data)
+            return self._parse_with_arrow(data)
         columns = [
             column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
             for column in table.columns
@@ -226,10 +228,10 @@ class _Reader:
             return None
         columns = _without_blank_rows(columns[: self.width])
         if len(columns[0]) < len(table):
-            self._note(_EMPTY_ROWS)
-        if b"'" in data and _MAY_GUARD.search(data):
+            self._add_notices(_EMPTY_ROWS)
+        if b"'" in data and _MAY_HAVE_ESCAPE.search(data):
             return [
-                pc.replace_substring_regex(column, _GUARD.pattern, r"\1")
+                pc.replace_substring_regex(column, _FORMULA_ESCAPE.pattern, r"\1")
                 if column.type == pa.string()
                 else column
                 for column in columns
@@ -245,7 +247,7 @@ class _Reader:
                 written = "".join(lines[start : start + breaks + 1])
                 check_quotes(row, written, self.delimiter)
             if row.after_gap and self.delimiter in lines[start - 1]:
-                self._note(_EMPTY_ROWS)
+                self._add_notices(_EMPTY_ROWS)
             count = len(row.cells)
             if count != self.width and not row.extent <= self.width < count:
                 raise InvalidInputError(
@@ -258,8 +260,10 @@ class _Reader:
         columns: list[Sequence[str]] = list(
             zip(*(row.cells for row in rows), strict=False)
         )
-        if _MAY_GUARD.search(text.encode()):
-            columns = [[_GUARD.sub(r"\1", cell) for cell in c] for c in columns]
+        if _MAY_HAVE_ESCAPE.search(text.encode()):
+            columns = [
+                [_FORMULA_ESCAPE.sub(r"\1", cell) for cell in c] for c in columns
+            ]
         return RawBatch(
             columns[: self.width] or [()], lambda row: f"line {rows[row].line}"
         )

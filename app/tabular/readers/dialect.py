@@ -12,7 +12,7 @@ from app.tabular.inference.column_types import is_value
 from app.tabular.readers.content import bad_encoding_error
 from app.tabular.readers.layout import TextRow
 
-csv.field_size_limit(2**31 - 1)  # Rows are bounded by their reader, in its own words.
+csv.field_size_limit(2**31 - 1)  # `delimited` limits rows, with a clearer error.
 
 _DELIMITERS = "\t;,|"  # In a tie the first wins: decimal commas can pass for columns.
 
@@ -129,9 +129,9 @@ def may_hold_codes(data: bytes, delimiter: str) -> bool:
     found &= np.equal(first, ord("0"), spare)
     found &= np.greater_equal(second, ord("0"), spare)
     found &= np.not_equal(second, ord(delimiter), spare)
-    places = np.flatnonzero(found)
+    indices = np.flatnonzero(found)
     # The hour in "2024-01-31 09:30" does not start its cell.
-    earlier = characters[places - 1]
-    within = (before[places] == ord(" ")) & (earlier > ord('"'))
+    earlier = characters[indices - 1]
+    within = (before[indices] == ord(" ")) & (earlier > ord('"'))
     within &= earlier != ord(delimiter)
     return bool(re.match(rb"0[0-9xX]", data)) or not within.all()

@@ -70,35 +70,37 @@ def open_records(content: FileContent, options: ReadOptions) -> RawTable:
 def _records(content: FileContent) -> Iterator[JsonObject]:
     blocks = codecs.iterdecode(content.utf8(_BLOCK_BYTES), "utf-8")
     decode = json.JSONDecoder().raw_decode
-    text, place, line = "", 0, 1
+    text, position, line = "", 0, 1
     closing: str | None = None
     try:
         for block in chain(blocks, [None]):
-            line += text.count("\n", 0, place)
-            text, place = text[place:] + (block or ""), 0
+            line += text.count("\n", 0, position)
+            text, position = text[position:] + (block or ""), 0
             if closing is None:
                 opening = _OPENING.match(text)
                 closing = "" if not opening else "]}" if opening[1] else "]"
-                place = opening.end() if opening else 0
+                position = opening.end() if opening else 0
             escapes = _SURROGATE.search(text)
-            while (place := _skip(text, place)) < len(text) and text[place] != "]":
+            while (position := _skip(text, position)) < len(text) and text[
+                position
+            ] != "]":
                 try:
-                    record, end = decode(text, place)
+                    record, end = decode(text, position)
                 except json.JSONDecodeError as error:
-                    if block is not None and len(text) - place < MAX_ROW_BYTES:
+                    if block is not None and len(text) - position < MAX_ROW_BYTES:
                         break  # The record may go on in the next block.
                     where = line + error.lineno - 1
                     raise _invalid(
                         f"Line {where} is not valid JSON: {error.msg}."
                     ) from None
                 if type(record) is not dict:
-                    where = line + text.count("\n", 0, place)
+                    where = line + text.count("\n", 0, position)
                     raise _invalid(f"Line {where} has a row that is no object. {_FORM}")
                 if escapes:
                     json.dumps(record, ensure_ascii=False).encode()
                 yield record
-                place = end
-            if len(text) - place > 2 * MAX_ROW_BYTES:
+                position = end
+            if len(text) - position > 2 * MAX_ROW_BYTES:
                 break
     except UnicodeError:
         raise bad_encoding_error(content.encoding, "The file") from None
@@ -106,16 +108,16 @@ def _records(content: FileContent) -> Iterator[JsonObject]:
         raise _invalid(
             "The JSON is nested too deeply, or has an endless number."
         ) from None
-    if "".join(text[place:].split()) != closing:
-        where = line + text.count("\n", 0, place)
+    if "".join(text[position:].split()) != closing:
+        where = line + text.count("\n", 0, position)
         raise _invalid(
             f"The list of rows does not end properly at line {where}. {_FORM}"
         )
 
 
-def _skip(text: str, place: int) -> int:
-    between = _BETWEEN.match(text, place)
-    return between.end() if between else place
+def _skip(text: str, position: int) -> int:
+    between = _BETWEEN.match(text, position)
+    return between.end() if between else position
 
 
 def _invalid(detail: str) -> InvalidInputError:

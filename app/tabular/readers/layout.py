@@ -25,7 +25,7 @@ _TOTAL = re.compile(r"((grand )?totals?|sum|summe|gesamt):?", re.IGNORECASE)
 
 @dataclass(frozen=True, slots=True)
 class TextRow:
-    """A row with something in it."""
+    """A row that is not blank, as text cells."""
 
     line: int  # Where it starts, from 1.
     cells: list[str]
@@ -48,7 +48,7 @@ class TextRow:
 class TableStart:
     """Where a table starts."""
 
-    place: int  # Of its first row, among those that were looked at.
+    index: int  # Of its first row, among those that were looked at.
     has_header: bool
     notices: list[Notice]
 
@@ -60,75 +60,81 @@ def find_table_start(
     if not rows:
         raise no_rows_error()
     if expected and options.header is not False:
-        for place, row in enumerate(rows):
+        for index, row in enumerate(rows):
             if len(set(row.filled).intersection(expected)) == len(expected):
-                return TableStart(place, True, [])
-    place = _below_titles(rows) if options.skip_rows is None else 0
+                return TableStart(index, True, [])
+    index = _first_row_below_titles(rows) if options.skip_rows is None else 0
     notices = []
     has_header = options.header
     if has_header is None:
-        has_header = _is_header(rows[place], rows[place + 1 :])
-    # With no header to part them from the data, rows with many gaps are data too.
-    while place and not has_header and _runs_on(rows[place - 1], rows[place]):
-        place -= 1
-    if place:
-        notices.append(_skipped(rows[:place], "above", "skip_rows"))
+        has_header = _is_header(rows[index], rows[index + 1 :])
+    # With no header to part them from the data, rows with many blanks are data too.
+    while index and not has_header and _is_same_block(rows[index - 1], rows[index]):
+        index -= 1
+    if index:
+        notices.append(_skipped_lines_notice(rows[:index], "above", "skip_rows"))
     if options.header is None and not has_header:
         message = (
-            f"Line {rows[place].line} looks like data, so the columns are named "
+            f"Line {rows[index].line} looks like data, so the columns are named "
             "column_1, column_2 and so on. If it is the header, set `header`."
         )
         notices.append(Notice(code="no_header", message=message))
-    if has_header and rows[place + 1 :] and set(rows[place + 1].filled) == {"-"}:
+    if has_header and rows[index + 1 :] and set(rows[index + 1].filled) == {"-"}:
         message = (
-            f"Line {rows[place + 1].line} has only dashes, and is kept as a row. If it "
+            f"Line {rows[index + 1].line} has only dashes, and is kept as a row. If it "
             "stands for units or underlines the header, remove it."
         )
         notices.append(Notice(code="row_of_dashes", message=message))
-    return TableStart(place, has_header, notices)
+    return TableStart(index, has_header, notices)
 
 
-def _runs_on(row: TextRow, below: TextRow) -> bool:
+def _is_same_block(row: TextRow, below: TextRow) -> bool:
     return len(row.cells) == len(below.cells) and not below.after_gap
 
 
-def _below_titles(rows: Sequence[TextRow]) -> int:
+def _first_row_below_titles(rows: Sequence[TextRow]) -> int:
     extents = Counter(row.extent for row in rows)
     width = max(extents, key=lambda extent: (extents[extent], extent))
-    place = 0
+    index = 0
     for row, below in pairwise(rows):
         sparse = len(row.filled) * 2 <= width or below.after_gap
         spaced_prose = len(row.cells) < width - 1 or row.cells[0].startswith("#")
         is_title = row.extent < width and (sparse or spaced_prose)
         # A title with commas in it can be as wide as the table.
         set_apart = row.extent < width or below.after_gap
-        if not (is_title or (set_apart and _names_values(below, rows[place + 2 :]))):
+        if not (
+            is_title
+            or (set_apart and _looks_like_column_names(below, rows[index + 2 :]))
+        ):
             break
-        place += 1
-    if place and not rows[place].after_gap and len(rows[place - 1].filled) > 1:
+        index += 1
+    if index and not rows[index].after_gap and len(rows[index - 1].filled) > 1:
         # A header with few names is not a title, if data comes right below it.
-        return place - any(map(is_value, rows[place].filled))
-    return place
+        return index - any(map(is_value, rows[index].filled))
+    return index
 
 
-def _over_values(row: TextRow, body: Sequence[TextRow]) -> list[str]:
+def _cells_above_values(row: TextRow, body: Sequence[TextRow]) -> list[str]:
     """A row's cells in the columns that hold numbers, dates or booleans below it."""
     cells = []
-    for place, cell in enumerate(row.cells):
-        below = [normalize(r.cells[place]) for r in body[:8] if place < len(r.cells)]
+    for index, cell in enumerate(row.cells):
+        below = [normalize(r.cells[index]) for r in body[:8] if index < len(r.cells)]
         if sum(map(is_value, below)) > sum(map(is_word, below)):
             cells.append(normalize(cell))
     return cells
 
 
-def _names_values(row: TextRow, body: Sequence[TextRow]) -> bool:
+def _looks_like_column_names(row: TextRow, body: Sequence[TextRow]) -> bool:
     """Whether a row has only words, where the rows below have two or more values."""
-    return all(map(is_word, row.filled)) and sum(map(bool, _over_values(row, body))) > 1
+    return (
+        all(map(is_word, row.filled))
+        and sum(map(bool, _cells_above_values(row, body))) > 1
+    )
 
 
 def _is_header(first: TextRow, body: Sequence[TextRow]) -> bool:
     """Whether the first row differs from those below, as names do from values."""
-    cells = _over_values(first, body)
+    cells = _cells_above_values(first, body)
     if any(map(is_word, cells)):
         return True
     values = list(filter(is_value, cells))
@@ -141,8 +147,8 @@ def _is_header(first: TextRow, body: Sequence[TextRow]) -> bool:
         if len(values) > 1 and (years or (numbers[0] == 0 and steps == {1})):
             return True
     recurs = any(
-        is_word(normalize(cell)) and row.cells[place : place + 1] == [cell]
-        for place, cell in enumerate(first.cells)
+        is_word(normalize(cell)) and row.cells[index : index + 1] == [cell]
+        for index, cell in enumerate(first.cells)
         for row in body
     )
     if recurs or len(set(values)) < len(values):
@@ -162,15 +168,17 @@ def find_table_end(
     if options.skip_footer is not None:
         return max(0, len(rows) - options.skip_footer), []
     end = len(rows)
-    for place in range(len(rows) - 1, max(0, len(rows) - 20), -1):
-        row = rows[place]
+    for index in range(len(rows) - 1, max(0, len(rows) - 20), -1):
+        row = rows[index]
         if not _may_be_note(row, width):
             break
-        if _is_note(row, rows[:place], width):
-            end = place
+        if _is_note(row, rows[:index], width):
+            end = index
     if end > 2:
-        _refuse_totals(rows[end - 1], rows[: end - 1])
-    return end, [_skipped(rows[end:], "below", "skip_footer")] if rows[end:] else []
+        _reject_totals_row(rows[end - 1], rows[: end - 1])
+    return end, [_skipped_lines_notice(rows[end:], "below", "skip_footer")] if rows[
+        end:
+    ] else []
 
 
 def _may_be_note(row: TextRow, width: int) -> bool:
@@ -197,7 +205,7 @@ def _is_note(row: TextRow, above: Sequence[TextRow], width: int) -> bool:
     return set_apart and words > longest + 1
 
 
-def _refuse_totals(last: TextRow, above: Sequence[TextRow]) -> None:
+def _reject_totals_row(last: TextRow, above: Sequence[TextRow]) -> None:
     label, *others = last.filled or [""]
     if not _TOTAL.fullmatch(label) or not others or any(map(is_word, others)):
         return
@@ -210,7 +218,7 @@ def _refuse_totals(last: TextRow, above: Sequence[TextRow]) -> None:
         )
 
 
-def _skipped(rows: Sequence[TextRow], side: str, option: str) -> Notice:
+def _skipped_lines_notice(rows: Sequence[TextRow], side: str, option: str) -> Notice:
     first, last = rows[0].line, rows[-1].line
     lines = f"line {first}" if first == last else f"lines {first} to {last}"
     start = quote(" ".join(rows[0].filled))

@@ -16,7 +16,7 @@ MAX_ROW_BYTES = 16 << 20
 
 @dataclass(frozen=True)
 class RawBatch:
-    """Some rows of a file, not yet typed. `locate` names a row's place: "line 7"."""
+    """Some rows of a file, not yet typed. `locate` says where a row is: "line 7"."""
 
     columns: Sequence[RawColumn]
     locate: Callable[[int], str]
@@ -32,9 +32,9 @@ class RawTable:
     header: list[str]  # As written: a name may be empty, or stand twice.
     batches: Callable[[], Iterator[RawBatch]]
     options: ReadOptions
-    notices: list[Notice] = field(default_factory=list)  # Whole once all is read.
+    notices: list[Notice] = field(default_factory=list)  # Complete after a full read.
     types: list[pa.DataType] | None = None  # In formats that declare them.
-    # The caller may add the types of columns, by place, that it knows to hold plain
+    # The caller may add the types of columns, by index, that it knows to hold plain
     # numbers. A reader of text may then skip the text, for as long as that holds.
     plain: dict[int, pa.DataType] = field(default_factory=dict)
 
@@ -61,8 +61,8 @@ def unique_names(header: Sequence[str]) -> list[str]:
     taken = set(written)
     counts: dict[str, int] = {}
     names = []
-    for place, name in enumerate(written, 1):
-        stem = unique = name or f"column_{place}"
+    for index, name in enumerate(written, 1):
+        stem = unique = name or f"column_{index}"
         if not name or name in counts:
             while unique in taken:
                 counts[stem] = counts.get(stem, 1) + 1

@@ -37,7 +37,7 @@ from app.tabular.readers.source import (
 
 _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*+(?<!/)>""")
 _PRINTED_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
-_THREE_PLACES = r"^-?[1-9]\d{0,2}\.\d{3}$"
+_THREE_DECIMALS = r"^-?[1-9]\d{0,2}\.\d{3}$"
 _BATCH_CELLS = 1 << 20
 
 
@@ -66,42 +66,46 @@ def open_workbook(
     for column in sheet.columns:
         filled |= texts.present(texts.normalize_array(column))
     filled[: options.skip_rows or 0] = False
-    places = np.flatnonzero(filled)
+    indices = np.flatnonzero(filled)
 
     def rows(chosen: texts.Indices) -> list[TextRow]:
         lists = (column.fill_null("").to_pylist() for column in sheet.take(chosen))
         return [
-            TextRow(place + 1, list(row), place > 0 and not filled[place - 1])
-            for place, row in zip(
+            TextRow(index + 1, list(row), index > 0 and not filled[index - 1])
+            for index, row in zip(
                 chosen.tolist(), zip(*lists, strict=True), strict=True
             )
         ]
 
-    head = rows(places[:HEAD_ROWS])
+    head = rows(indices[:HEAD_ROWS])
     if not head:
         raise no_rows_error()
-    top = find_table_start(head, options, expected)
-    first = head[top.place]
-    places = places[top.place + top.has_header :]
-    tail = rows(places[-TAIL_ROWS:])
+    table_start = find_table_start(head, options, expected)
+    first = head[table_start.index]
+    indices = indices[table_start.index + table_start.has_header :]
+    tail = rows(indices[-TAIL_ROWS:])
     end, notes = find_table_end(tail, sheet.num_columns, options)
-    places = places[: len(places) - len(tail) + end]
+    indices = indices[: len(indices) - len(tail) + end]
 
     def batch(chosen: texts.Indices) -> RawBatch:
-        columns = [cells.column(place, chosen) for place in range(sheet.num_columns)]
+        columns = [cells.column(index, chosen) for index in range(sheet.num_columns)]
         return RawBatch(columns, lambda row: f"row {chosen[row] + 1}")
 
     def batches() -> Iterator[RawBatch]:
         size = _BATCH_CELLS // sheet.num_columns
-        for start in range(0, len(places), size):
-            yield batch(places[start : start + size])
+        for start in range(0, len(indices), size):
+            yield batch(indices[start : start + size])
 
-    found = {"sheet": name, "header": top.has_header, "skip_rows": first.line - 1}
+    found = {
+        "sheet": name,
+        "header": table_start.has_header,
+        "skip_rows": first.line - 1,
+    }
     return RawTable(
-        first.cells if top.has_header else [""] * sheet.num_columns,
+        first.cells if table_start.has_header else [""] * sheet.num_columns,
         batches,
         options.model_copy(update=found),
-        notices + top.notices + notes,
+        notices + table_start.notices + notes,
     )
 
 
@@ -206,27 +210,27 @@ class _SheetColumns:
         """Null where a cell holds text: that is never read as a boolean."""
         return _load(self._book, self._name, "boolean").to_arrow()
 
-    def column(self, place: int, rows: texts.Indices) -> RawColumn:
-        text, values = self._text[place].take(rows), self._floats[place].take(rows)
+    def column(self, index: int, rows: texts.Indices) -> RawColumn:
+        text, values = self._text[index].take(rows), self._floats[index].take(rows)
         is_number = pc.and_(
             values.is_valid(), pc.match_substring_regex(text, _PRINTED_NUMBER)
         )
         printed = pc.if_else(is_number, text, None).cast(pa.float64())
-        in_doubt = pc.match_substring_regex(text, _THREE_PLACES)
+        ambiguous = pc.match_substring_regex(text, _THREE_DECIMALS)
         fractions = pc.not_equal(pc.floor(values), values)
         if (
             printed.null_count == text.null_count
-            and pc.and_not(fractions, in_doubt).true_count
+            and pc.and_not(fractions, ambiguous).true_count
         ):
             return values
         inexact = pc.or_(
             pc.not_equal(printed, values), pc.greater(pc.abs(printed), float(2**63))
         )
         text = pc.if_else(inexact.fill_null(False), values.cast(pa.string()), text)
-        if not in_doubt.true_count:
+        if not ambiguous.true_count:
             # A time of day comes as one on the day before the calendar starts.
             return pc.replace_substring_regex(text, "^1899-12-31 ", "")
         # The text 1.234 may mean 1234, but the number does not.
-        typed = pc.and_(in_doubt, self._not_text[place].take(rows).is_valid())
+        typed = pc.and_(ambiguous, self._not_text[index].take(rows).is_valid())
         pairs = zip(text.to_pylist(), typed.to_pylist(), strict=True)
         return [float(cell) if is_typed else cell for cell, is_typed in pairs]

@@ -1,7 +1,7 @@
 """From one field's cells to the floats that a model takes.
 
-`Cells` reads anything. The other ways here are shortcuts for what requests mostly
-hold: each gives the answer that `Cells` would, or gives up.
+`Cells` parses any input. The rest are fast paths for what requests mostly hold: each
+gives the same result as `Cells`, or raises one of `FAST_PATH_ERRORS`.
 """
 
 import math
@@ -24,7 +24,7 @@ from app.tabular.parsing.cells import BadCellError, Cells
 Floats = NDArray[np.float64]
 
 UNSEEN = -1.0
-# What a shortcut raises to give up.
+# A fast path raises one of these to fall back to `Cells`.
 FAST_PATH_ERRORS = (KeyError, TypeError, ValueError, OverflowError, struct.error)
 
 _PLAIN_NUMBER = re.compile(r"-?(0|[1-9][0-9]{0,17})(\.[0-9]+)?")
@@ -34,8 +34,8 @@ _ISO_DATE = re.compile(
     re.ASCII,
 )
 _EPOCH, _EPOCH_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
-_GAPS: dict[object, float] = {None: math.nan, "": math.nan}
-_BOOLEANS = _GAPS | {True: 1.0, False: 0.0, "true": 1.0, "false": 0.0}
+_MISSING: dict[object, float] = {None: math.nan, "": math.nan}
+_BOOLEANS = _MISSING | {True: 1.0, False: 0.0, "true": 1.0, "false": 0.0}
 
 
 class Converter:
@@ -51,16 +51,16 @@ class Converter:
         self.parse_cell: Callable[[Any], float]
         if field.type == "category":
             codes = {name: float(code) for code, name in enumerate(field.categories)}
-            self.parse_cell = (_GAPS | codes).__getitem__
+            self.parse_cell = (_MISSING | codes).__getitem__
         elif field.spelling.missing:
-            self.parse_cell = _GAPS.__getitem__
+            self.parse_cell = _MISSING.__getitem__
         elif field.type == "boolean":
             self.parse_cell = _BOOLEANS.__getitem__
         elif field.type == "datetime":
-            self.parse_cell = _quick_date
+            self.parse_cell = _parse_iso_date
         else:
-            pointed = field.spelling.decimal == "."
-            self.parse_cell = _quick_number if pointed else _quick_json_number
+            uses_point = field.spelling.decimal == "."
+            self.parse_cell = _parse_number if uses_point else _parse_json_number
 
     def convert_json(self, cells: Sequence[Any]) -> Floats:
         """Read cells that came from JSON."""
@@ -91,8 +91,8 @@ class Converter:
         array = cells.read(self.field.type, spelling)
         if self.field.type == "category":
             codes = np.append(self._codes(array.dictionary), math.nan)
-            places = array.indices.fill_null(len(codes) - 1).to_numpy()
-            return np.asarray(codes.take(places))
+            indices = array.indices.fill_null(len(codes) - 1).to_numpy()
+            return np.asarray(codes.take(indices))
         if self.field.type == "datetime":
             array = array.view(pa.int64())
         return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(False))
@@ -100,9 +100,9 @@ class Converter:
     def _codes(self, values: pa.Array) -> Floats:
         if len(values) * 8 < len(self.field.categories):  # Don't index them all again.
             return np.array([self._code(value) for value in values.to_pylist()], float)
-        places = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
-        codes: Floats = places.astype(np.float64)
-        if (unseen := np.flatnonzero(places < 0)).size:
+        indices = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
+        codes: Floats = indices.astype(np.float64)
+        if (unseen := np.flatnonzero(indices < 0)).size:
             codes[unseen] = [self._code(v) for v in values.take(unseen).to_pylist()]
         return codes
 
@@ -110,22 +110,22 @@ class Converter:
         try:
             return self.parse_cell(value)
         except KeyError:
-            return self._by_meaning.get(_meaning(value), UNSEEN)
+            return self._canonical_codes.get(_canonical(value), UNSEEN)
 
     @cached_property
     def _categories(self) -> pa.Array:
         return pa.array(self.field.categories, pa.string())
 
     @cached_property
-    def _by_meaning(self) -> dict[str, float]:
+    def _canonical_codes(self) -> dict[str, float]:
         codes: dict[str, float] = {}
-        for code, meaning in enumerate(map(_meaning, self.field.categories)):
-            codes[meaning] = UNSEEN if meaning in codes else code
+        for code, canonical in enumerate(map(_canonical, self.field.categories)):
+            codes[canonical] = UNSEEN if canonical in codes else code
         return codes
 
 
-def _meaning(category: str) -> str:
-    """What formats change in a category: 3.0 is 3, TRUE is true, '=x is =x."""
+def _canonical(category: str) -> str:
+    """Undo what file formats do to a level: 3.0 is 3, TRUE is true, '=x is =x."""
     if (number := _PLAIN_NUMBER.fullmatch(category)) and number[2]:
         return category.rstrip("0").rstrip(".")
     if category.lower() in ("true", "false"):
@@ -137,19 +137,19 @@ def pack_floats(cells: Sequence[float]) -> Floats:
     return np.frombuffer(struct.pack(f"{len(cells)}d", *cells))
 
 
-def _quick_json_number(cell: Any) -> float:
-    return float(cell) if type(cell) in (float, int) else _GAPS[cell]
+def _parse_json_number(cell: Any) -> float:
+    return float(cell) if type(cell) in (float, int) else _MISSING[cell]
 
 
-def _quick_number(cell: Any) -> float:
+def _parse_number(cell: Any) -> float:
     if type(cell) is str and _PLAIN_NUMBER.fullmatch(cell):
         return float(cell)
-    return _quick_json_number(cell)
+    return _parse_json_number(cell)
 
 
-def _quick_date(cell: Any) -> float:
+def _parse_iso_date(cell: Any) -> float:
     if cell is None or not _ISO_DATE.fullmatch(cell) or cell.startswith("9999"):
-        return _GAPS[cell]
+        return _MISSING[cell]
     instant = datetime.fromisoformat(cell)
     since = instant - (_EPOCH_UTC if instant.tzinfo else _EPOCH)
     return float((since.days * 86_400 + since.seconds) * 10**6 + since.microseconds)

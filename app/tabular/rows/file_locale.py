@@ -13,41 +13,45 @@ from app.tabular.readers.source import RawTable
 
 
 class FileLocale:
-    """Settles a file's doubtful cells as an upload would: by its own proof first.
+    """Resolves a file's ambiguous cells as an upload would: from its other cells.
 
-    Only where the file has none does the training file's spelling decide. The proof is
-    looked for, in the whole file, when the first cell in doubt is met.
+    The training file's spelling decides only if those are ambiguous too. The whole
+    file is scanned for this once, at the first ambiguous cell.
     """
 
     def __init__(
-        self, fields: Sequence[Field], table: RawTable, places: list[int]
+        self, fields: Sequence[Field], table: RawTable, indices: list[int]
     ) -> None:
-        self._fields, self._table, self._places = fields, table, places
-        self._settled: list[Spelling] | None = None
+        self._fields, self._table, self._indices = fields, table, indices
+        self._spellings: list[Spelling] | None = None
         options = table.options
         self.is_plain = (
             options.delimiter == "," and options.decimal != "," and not options.missing
         ) and options.thousands != "."
 
-    def cells(self, place: int, column: RawColumn) -> tuple[Cells, Spelling]:
-        field = self._fields[place]
+    def cells(self, index: int, column: RawColumn) -> tuple[Cells, Spelling]:
+        field = self._fields[index]
         cells = Cells(column, [*field.spelling.missing, *self._table.options.missing])
-        if cells.native or not self._in_doubt(field, cells):
+        if cells.native or not self._is_ambiguous(field, cells):
             return cells, field.spelling
-        if self._settled is None:
-            self._settled = self._settle()
-        return cells, self._settled[place]
+        if self._spellings is None:
+            self._spellings = self._infer_spellings()
+        return cells, self._spellings[index]
 
-    def _in_doubt(self, field: Field, cells: Cells) -> bool:
+    def _is_ambiguous(self, field: Field, cells: Cells) -> bool:
         if field.type == "datetime":
             return cells.dates.ambiguous_order
         if field.type not in ("integer", "number"):
             return False
-        if self.is_plain and field.spelling.decimal == "." and not cells.numbers.forms:
+        if (
+            self.is_plain
+            and field.spelling.decimal == "."
+            and not cells.numbers.formats
+        ):
             return False
         return bool((cells.numbers.marks > Mark.COMMA).any())
 
-    def _settle(self) -> list[Spelling]:
+    def _infer_spellings(self) -> list[Spelling]:
         options = self._table.options
         columns = [TypeEvidence() for _ in self._table.header]
         for batch in self._table.batches():
@@ -56,8 +60,8 @@ class FileLocale:
                     evidence.add(Cells(column, options.missing))
         locale = InferredLocale.of(columns, options)
         return [
-            infer_spelling(columns[place], locale, options, field.spelling).model_copy(
+            infer_spelling(columns[index], locale, options, field.spelling).model_copy(
                 update={"unit": field.spelling.unit}
             )
-            for field, place in zip(self._fields, self._places, strict=True)
+            for field, index in zip(self._fields, self._indices, strict=True)
         ]

@@ -39,7 +39,7 @@ class Rows:
     """Rows as a model takes them: C-contiguous float64, of shape (rows, fields).
 
     Missing is NaN, a boolean 0 or 1, a datetime its microseconds since 1970 in UTC,
-    and a category its place in the field's `categories`, or -1 if it has none.
+    and a category its index in the field's `categories`, or -1 if it has none.
     """
 
     values: Floats
@@ -53,16 +53,16 @@ class RowReader:
         self.fields = tuple(fields)
         self._names = [field.name for field in fields]
         self._converters = [Converter(field) for field in fields]
-        self._pick = _picker(self._names)
-        self._quick = [converter.parse_cell for converter in self._converters]
-        # A JSON number needs no reading, unless some number stands for a gap.
+        self._pick = _tuple_getter(self._names)
+        self._cell_parsers = [converter.parse_cell for converter in self._converters]
+        # A JSON number needs no parsing, unless some number stands for "missing".
         is_plain = [
             c.is_numeric and not c.field.spelling.missing for c in self._converters
         ]
-        self._plain = [place for place, plain in enumerate(is_plain) if plain]
-        self._coded = [
-            (place, self._quick[place])
-            for place, plain in enumerate(is_plain)
+        self._plain = [index for index, plain in enumerate(is_plain) if plain]
+        self._parsed = [
+            (index, self._cell_parsers[index])
+            for index, plain in enumerate(is_plain)
             if not plain
         ]
 
@@ -73,12 +73,14 @@ class RowReader:
         try:
             pick = self._pick
             if len(rows) > _FEW_ROWS:
-                # A parser reuses its keys, and a dict finds those very strings sooner.
+                # The parser interns its keys, and a lookup by identity is faster.
                 keys = {key: key for key in rows[0]}
-                pick = _picker([keys[name] for name in self._names])
+                pick = _tuple_getter([keys[name] for name in self._names])
             cells: list[Any] = reduce(iadd, map(pick, rows), [])
         except KeyError, TypeError:
-            cells = [c for n, row in enumerate(rows) for c in self._pick_slowly(row, n)]
+            cells = [
+                c for n, row in enumerate(rows) for c in self._pick_normalized(row, n)
+            ]
         return self._from_cells(cells, len(rows), "rows")
 
     def from_lists(self, columns: Any, data: Any) -> Rows:
@@ -92,30 +94,30 @@ class RowReader:
             raise _malformed("`data` must be a list of one or more rows.", "data")
         width = len(columns)
         cells: list[Any] = []
-        pick = None if in_order else _picker(self._places(columns))
+        pick = None if in_order else _tuple_getter(self._indices(columns))
         for row in data:
             if type(row) is not list or len(row) != width:
-                place = next(n for n, other in enumerate(data) if other is row)
+                index = next(n for n, other in enumerate(data) if other is row)
                 detail = (
-                    f"Row {place} must be a list of {width} values, as in `columns`."
+                    f"Row {index} must be a list of {width} values, as in `columns`."
                 )
-                raise _malformed(detail, "data", place)
+                raise _malformed(detail, "data", index)
             cells += pick(row) if pick else row
         return self._from_cells(cells, len(data), "data")
 
     def from_arrow(self, table: pa.Table | pa.RecordBatch, first_row: int = 0) -> Rows:
         """Read Arrow columns of any type. Messages count rows from `first_row`."""
-        places = self._places(table.schema.names)
-        values = np.empty((len(table), len(places)))
+        indices = self._indices(table.schema.names)
+        values = np.empty((len(table), len(indices)))
         warnings: dict[str | None, Notice] = {}
         batches = (
-            table.select(places).to_batches()
+            table.select(indices).to_batches()
             if isinstance(table, pa.Table)
-            else [table.select(places)]
+            else [table.select(indices)]
         )
         start = 0
         # In blocks, so that the strided writes of each column stay within the cache.
-        size = max(1 << 13, _ARROW_BLOCK_CELLS // max(1, len(places)))
+        size = max(1 << 13, _ARROW_BLOCK_CELLS // max(1, len(indices)))
         for batch in batches:
             for offset in range(0, len(batch), size):
                 block = batch.slice(offset, size)
@@ -146,69 +148,75 @@ class RowReader:
             max_bytes,
             self._names,
         )
-        places = self._places(table.header, any_case=True)
-        locale = FileLocale(self.fields, table, places)
+        indices = self._indices(table.header, any_case=True)
+        locale = FileLocale(self.fields, table, indices)
         last = None
         for batch in table.batches():
             if last is not None:
                 yield last
-            last = self._from_batch(batch, places, locale)
+            last = self._from_batch(batch, indices, locale)
         if last is None:
             raise no_rows_error()
         # Lines that were left out are known only now.
         yield Rows(last.values, [*last.warnings, *table.notices])
 
     def _from_batch(
-        self, batch: RawBatch, places: list[int], locale: FileLocale
+        self, batch: RawBatch, indices: list[int], locale: FileLocale
     ) -> Rows:
-        columns = [batch.columns[place] for place in places]
+        columns = [batch.columns[index] for index in indices]
         if locale.is_plain and type(batch.columns[0]) is tuple:
             cells = list(chain.from_iterable(zip(*columns, strict=True)))
-            if (values := self._quickly(cells, len(batch))) is not None:
+            if (values := self._fast_path(cells, len(batch))) is not None:
                 return Rows(values, [])
-        values = np.empty((len(batch), len(places)))
+        values = np.empty((len(batch), len(indices)))
         try:
             return Rows(values, self._fill(values, columns, locale))
         except BadCellError as error:
             detail = error.describe(batch.locate(error.row))
-            raise InvalidInputError(error.code, detail + _way_out(error)) from None
+            raise InvalidInputError(error.code, detail + _remedy(error)) from None
 
     def _from_cells(self, cells: list[Any], rows: int, key: str) -> Rows:
-        """Read JSON values that are laid out a row after another."""
-        if (values := self._quickly(cells, rows)) is not None:
+        """Read JSON values that are in row-major order."""
+        if (values := self._fast_path(cells, rows)) is not None:
             return Rows(values, [])
         width = len(self._names)
         values = np.empty((rows, width))
         warnings = []
-        for place, converter in enumerate(self._converters):
-            column, name = cells[place::width], self._names[place]
+        for index, converter in enumerate(self._converters):
+            column, name = cells[index::width], self._names[index]
             try:
-                values[:, place] = read = converter.convert_json(column)
+                values[:, index] = read = converter.convert_json(column)
             except BadCellError as error:
                 error.column = name
-                detail = error.describe(f"row {error.row}") + _way_out(error)
+                detail = error.describe(f"row {error.row}") + _remedy(error)
                 raise InvalidInputError(
                     error.code, detail, (key, error.row, name)
                 ) from None
             if converter.field.type == "category" and (read == UNSEEN).any():
-                warnings.append(_unseen(name, column[int((read == UNSEEN).argmax())]))
+                warnings.append(
+                    _unseen_category_notice(
+                        name, column[int((read == UNSEEN).argmax())]
+                    )
+                )
         return Rows(values, warnings)
 
-    def _quickly(self, cells: list[Any], rows: int) -> Floats | None:
+    def _fast_path(self, cells: list[Any], rows: int) -> Floats | None:
         width = len(self._names)
         try:
-            if not self._coded and set(map(type, cells)) <= _NUMBERS:
+            if not self._parsed and set(map(type, cells)) <= _NUMBERS:
                 return pack_floats(cells).reshape(rows, width)
             if rows > _FEW_ROWS:
                 return None
             read = cells.copy()
             for start in range(0, len(read), width or 1):
-                for place in self._plain:
-                    kind = type(read[start + place])
+                for index in self._plain:
+                    kind = type(read[start + index])
                     if kind is not float and kind is not int:
-                        read[start + place] = self._quick[place](read[start + place])
-                for place, parse_cell in self._coded:
-                    read[start + place] = parse_cell(read[start + place])
+                        read[start + index] = self._cell_parsers[index](
+                            read[start + index]
+                        )
+                for index, parse_cell in self._parsed:
+                    read[start + index] = parse_cell(read[start + index])
             return np.fromiter(read, np.float64, len(read)).reshape(rows, width)
         except FAST_PATH_ERRORS:
             return None
@@ -220,57 +228,59 @@ class RowReader:
         locale: FileLocale | None = None,
     ) -> list[Notice]:
         warnings = []
-        for place, converter in enumerate(self._converters):
+        for index, converter in enumerate(self._converters):
             field = converter.field
             try:
                 if locale is None:
                     cells, spelling = (
-                        Cells(columns[place], field.spelling.missing),
+                        Cells(columns[index], field.spelling.missing),
                         field.spelling,
                     )
                 else:
-                    cells, spelling = locale.cells(place, columns[place])
-                values[:, place] = read = converter.convert(cells, spelling)
+                    cells, spelling = locale.cells(index, columns[index])
+                values[:, index] = read = converter.convert(cells, spelling)
             except BadCellError as error:
                 error.column = field.name
                 raise
             if field.type == "category" and (read == UNSEEN).any():
                 example = cells.text[int((read == UNSEEN).argmax())].as_py()
-                warnings.append(_unseen(field.name, example))
+                warnings.append(_unseen_category_notice(field.name, example))
         return warnings
 
-    def _places(self, header: Sequence[str], *, any_case: bool = False) -> list[int]:
+    def _indices(self, header: Sequence[str], *, any_case: bool = False) -> list[int]:
         """Where each field is among a table's columns."""
-        places = {name: place for place, name in enumerate(header)}
-        if len(places) == len(header):
+        indices = {name: index for index, name in enumerate(header)}
+        if len(indices) == len(header):
             try:
-                return [places[name] for name in self._names]
+                return [indices[name] for name in self._names]
             except KeyError:
                 pass
-        places = {name: place for place, name in enumerate(unique_names(header))}
-        absent = [name for name in self._names if name not in places]
+        indices = {name: index for index, name in enumerate(unique_names(header))}
+        absent = [name for name in self._names if name not in indices]
         if absent and any_case:
-            extra = places.keys() - self._names
-            folded = {name.casefold(): places[name] for name in extra}
+            extra = indices.keys() - self._names
+            folded = {name.casefold(): indices[name] for name in extra}
             if len(folded) == len(extra):
-                places |= {
+                indices |= {
                     n: folded.pop(n.casefold())
                     for n in absent
                     if n.casefold() in folded
                 }
-        if absent := [name for name in absent if name not in places]:
-            raise self._absent("The table", absent, places)
-        return [places[name] for name in self._names]
+        if absent := [name for name in absent if name not in indices]:
+            raise self._missing_feature_error("The table", absent, indices)
+        return [indices[name] for name in self._names]
 
-    def _pick_slowly(self, row: Any, place: int) -> Sequence[Any]:
+    def _pick_normalized(self, row: Any, index: int) -> Sequence[Any]:
         if type(row) is not dict:
-            raise _malformed(f"Row {place} must be an object of values.", "rows", place)
+            raise _malformed(f"Row {index} must be an object of values.", "rows", index)
         row = {normalize(key): value for key, value in row.items()} | row
         if absent := [name for name in self._names if name not in row]:
-            raise self._absent(f"Row {place}", absent, row, "rows", place, absent[0])
+            raise self._missing_feature_error(
+                f"Row {index}", absent, row, "rows", index, absent[0]
+            )
         return self._pick(row)
 
-    def _absent(
+    def _missing_feature_error(
         self, subject: str, absent: list[str], given: Iterable[str], *loc: str | int
     ) -> InvalidInputError:
         extra = {name[:200].casefold(): name for name in set(given) - set(self._names)}
@@ -306,7 +316,7 @@ def aligned(
         raise RuntimeError("The file has fewer rows than its stored table.")
 
 
-def _picker(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+def _tuple_getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
     """`itemgetter`, but giving a sequence for any number of keys."""
     return (
         itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
@@ -317,15 +327,15 @@ def _malformed(detail: str, *loc: str | int) -> InvalidInputError:
     return InvalidInputError("invalid_rows", detail, loc)
 
 
-def _way_out(error: BadCellError) -> str:
-    ways = {
+def _remedy(error: BadCellError) -> str:
+    remedies = {
         "decimal": " Write it as 1234 or 1.2340.",
         "day_first": " Write it as 2024-01-31.",
     }
-    return ways.get(error.option or "", "")
+    return remedies.get(error.option or "", "")
 
 
-def _unseen(name: str, example: object) -> Notice:
+def _unseen_category_notice(name: str, example: object) -> Notice:
     return Notice(
         code="unseen_category",
         message=f"Column {quote(name)} has values that training never saw, such as "
