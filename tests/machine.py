@@ -67,6 +67,19 @@ class Postgres:
             connection.execute(f'CREATE DATABASE "{name}"')
         return f"{server}/{name}"
 
+    def dump(self, url, file):
+        """Write a database as plain SQL."""
+        command = [self._programs / "pg_dump", "--no-owner", f"--file={file}", url]
+        subprocess.run(command, check=True)
+
+    def load(self, file):
+        """The URL of a new database that holds what `dump` wrote."""
+        url = self.new_database()
+        options = ["--no-psqlrc", "--set=ON_ERROR_STOP=1", f"--file={file}"]
+        command = [self._programs / "psql", *options, url]
+        subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+        return url
+
     def close(self):
         self.stop()
         shutil.rmtree(self.folder)

@@ -18,27 +18,16 @@ from app.errors import CoveyError
 from app.ml.serialization import codec
 from app.settings import Settings
 from benchmarks.harness import ROOT, Server
+from tests.acceptance.answers import assert_holds
 from tests.acceptance.service.steps import problem
 
-RELEASES = sorted((ROOT / "tests" / "releases").iterdir())
+# Later releases have fuller fixtures, which `test_releases.py` opens.
+FIRST_RELEASE = ROOT / "tests" / "releases" / "0.1.0"
 
 
-def assert_holds(now, then):
-    """Later versions may add fields, and may round the last bits differently."""
-    if isinstance(then, dict):
-        for name, value in then.items():
-            assert_holds(now[name], value)
-    elif isinstance(then, list):
-        for pair in zip(now, then, strict=True):
-            assert_holds(*pair)
-    else:
-        assert now == (pytest.approx(then, rel=1e-9) if type(then) is float else then)
-
-
-@pytest.mark.parametrize("release", RELEASES, ids=lambda path: path.name)
-def test_a_released_data_folder_answers_as_it_did(release, tmp_path):
-    shutil.unpack_archive(release / "data.zip", tmp_path)
-    answers = json.loads((release / "answers.json").read_text())
+def test_the_first_release_s_data_folder_answers_as_it_did(tmp_path):
+    shutil.unpack_archive(FIRST_RELEASE / "data.zip", tmp_path)
+    answers = json.loads((FIRST_RELEASE / "answers.json").read_text())
     settings = {"data_dir": tmp_path, "api_key": "k" * 32, "workers": 0}
     with Server(**settings) as server, server.client() as covey:
         for *request, answer in answers:
@@ -53,14 +42,14 @@ def test_a_released_data_folder_answers_as_it_did(release, tmp_path):
     assert_holds(exported.predict(body["rows"]).tolist(), answer["predictions"])
 
 
-def test_the_newest_release_holds_every_kind_of_node(tmp_path):
-    shutil.unpack_archive(RELEASES[-1] / "data.zip", tmp_path)
+def test_the_first_release_holds_every_kind_of_node(tmp_path):
+    shutil.unpack_archive(FIRST_RELEASE / "data.zip", tmp_path)
     indexes = [joblib.load(path)["index"] for path in tmp_path.rglob("model.joblib")]
     assert set(re.findall(r"'is': '(\w+)'", repr(indexes))) >= set(codec._NODES)
 
 
 def test_a_damaged_model_is_named_as_that(tmp_path):
-    shutil.unpack_archive(RELEASES[-1] / "data.zip", tmp_path)
+    shutil.unpack_archive(FIRST_RELEASE / "data.zip", tmp_path)
     for path in tmp_path.rglob("model.joblib"):
         path.write_bytes(path.read_bytes()[:-1] + b"!")
     settings = {"data_dir": tmp_path, "api_key": "k" * 32, "workers": 0}
@@ -70,7 +59,7 @@ def test_a_damaged_model_is_named_as_that(tmp_path):
 
 
 def test_data_from_a_newer_version_is_refused(tmp_path):
-    shutil.unpack_archive(RELEASES[-1] / "data.zip", tmp_path)
+    shutil.unpack_archive(FIRST_RELEASE / "data.zip", tmp_path)
     with closing(sqlite3.connect(tmp_path / "covey.db")) as database, database:
         database.execute("UPDATE alembic_version SET version_num = '9999'")
     with closing(Server(data_dir=tmp_path)) as server:

@@ -1,0 +1,251 @@
+"""What each release stored opens, answers as it did, and can be worked with.
+
+`scripts/release_fixture.py` writes the fixtures. These tests use only HTTP, the `covey`
+command and `joblib.load`, so no change inside Covey is a reason to change them.
+"""
+
+import json
+import lzma
+import shutil
+import tarfile
+import warnings
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from pathlib import Path
+
+import joblib
+import numpy as np
+import onnxruntime
+import pytest
+
+from benchmarks.harness import ROOT, Server
+from tests.acceptance.answers import assert_holds
+
+# One process runs them all, so each fixture's servers start once.
+pytestmark = pytest.mark.xdist_group("releases")
+
+
+@dataclass(frozen=True)
+class Release:
+    """A fixture, unpacked."""
+
+    folder: Path
+    answers: dict
+
+    @property
+    def models(self):
+        return self.answers["models"]
+
+    def server(self, form, request, folder, **settings):
+        """A server, not yet started, on a copy of one form of what was stored."""
+        settings |= {"data_dir": folder, "api_key": self.answers["admin_key"]}
+        if "postgres" in form:
+            postgres = request.getfixturevalue("postgres")
+        if form == "sqlite":
+            shutil.copytree(self.folder / "data", folder, dirs_exist_ok=True)
+        elif form == "postgres":
+            shutil.copytree(self.folder / "data" / "objects", folder / "objects")
+            settings["database_url"] = postgres.load(self.folder / "postgres.sql")
+        elif form == "backup-to-postgres":
+            settings["database_url"] = postgres.new_database()
+        server = Server(job_nice=0, **settings)
+        if "backup" in form:
+            done = server.run("restore", str(self.folder / "backup.zip"))
+            assert done.returncode == 0, done.stderr
+        return server
+
+
+@pytest.fixture(
+    scope="module",
+    params=sorted((ROOT / "tests" / "releases").glob("*/stored.tar.xz")),
+    ids=lambda path: path.parent.name,
+)
+def release(request, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("release")
+    with tarfile.open(request.param) as archive:
+        archive.extractall(folder, filter="data")
+    with lzma.open(request.param.with_name("answers.json.xz")) as answers:
+        return Release(folder, json.load(answers))
+
+
+@pytest.fixture(
+    scope="module",
+    params=["sqlite", "postgres", "backup-to-sqlite", "backup-to-postgres"],
+)
+def idle(release, request, tmp_path_factory):
+    """A client of a server without workers, on which everything stays as it was."""
+    folder = tmp_path_factory.mktemp("data")
+    server = release.server(request.param, request, folder, workers=0)
+    with server, server.client() as covey:
+        yield covey
+
+
+@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+def working(release, request, tmp_path_factory):
+    """A client of a server that runs jobs, beginning with those that were queued."""
+    folder = tmp_path_factory.mktemp("data")
+    server = release.server(request.param, request, folder, workers=1)
+    with server, server.client() as covey:
+        yield covey
+
+
+def outputs_of(answer):
+    """Probabilities (rows, classes), or a regression's predictions (rows,)."""
+    return answer.get("probabilities", answer["predictions"])
+
+
+def queued(release, *kinds):
+    found = [each for each in release.answers["queued"] if each["job"]["kind"] in kinds]
+    assert {each["job"]["kind"] for each in found} == set(kinds)
+    return found
+
+
+def test_datasets_jobs_keys_and_aliases_are_as_they_were(release, idle, subtests):
+    for record in release.answers["records"]:
+        with subtests.test(record["request"][1]):
+            assert_holds(idle.call(*record["request"]), record["answer"])
+
+
+@pytest.mark.parametrize(
+    "topic", ["summary", "prediction", "interval", "explanation", "report"]
+)
+def test_each_model_answers_as_it_did(release, idle, topic, subtests):
+    asked = {
+        name: each[topic] for name, each in release.models.items() if topic in each
+    }
+    assert asked
+    for name, then in asked.items():
+        with subtests.test(name):
+            assert_holds(idle.call(*then["request"]), then["answer"])
+
+
+def test_a_stored_key_keeps_its_role(release, idle):
+    headers = {"Authorization": f"Bearer {release.answers['predict_key']}"}
+    then = release.models["tree"]["prediction"]
+    assert_holds(idle.call(*then["request"], headers=headers), then["answer"])
+    assert idle.delete("/v1/models/tree@2", headers=headers).status_code == 403
+
+
+def assert_predicts(estimator, rows, answer):
+    with warnings.catch_warnings():
+        warnings.simplefilter("ignore", UserWarning)  # Some rows have unseen levels.
+        assert_holds(estimator.predict(rows).tolist(), answer["predictions"])
+        if "probabilities" in answer:
+            assert estimator.classes_.tolist() == answer["classes"]
+            assert_holds(estimator.predict_proba(rows).tolist(), outputs_of(answer))
+
+
+def test_exported_joblib_files_load_and_predict_as_they_did(release, subtests):
+    for name, then in release.models.items():
+        with subtests.test(name):
+            estimator = joblib.load(release.folder / "exports" / f"{name}.joblib")
+            rows = release.answers["rows"]
+            assert_predicts(estimator, rows, then["prediction"]["answer"])
+
+
+def test_each_model_exports_to_joblib(release, working, tmp_path, subtests):
+    for name, then in release.models.items():
+        with subtests.test(name):
+            export = working.get(f"/v1/models/{name}/export").raise_for_status()
+            (tmp_path / name).write_bytes(export.content)
+            estimator, rows = joblib.load(tmp_path / name), release.answers["rows"]
+            assert_predicts(estimator, rows, then["prediction"]["answer"])
+
+
+def onnx_column(cells, type):
+    if type == "category":
+        return np.array([cell or "" for cell in cells], object)
+    if type == "datetime":
+        times = (cell and datetime.fromisoformat(cell) for cell in cells)
+        cells = [time and time.replace(tzinfo=UTC).timestamp() * 1e6 for time in times]
+    return np.array(cells, float)
+
+
+def test_each_model_exports_to_onnx(release, working, subtests):
+    rows, table = release.answers["rows"], release.answers["tables"]["small"]
+    feeds = {
+        column["name"]: onnx_column(
+            [row[column["name"]] for row in rows], column["type"]
+        )
+        for column in working.call("GET", f"/v1/datasets/{table}")["columns"]
+        if column["name"] in rows[0]
+    }
+    for name, then in release.models.items():
+        with subtests.test(name):
+            export = working.get(f"/v1/models/{name}/export?format=onnx")
+            session = onnxruntime.InferenceSession(export.raise_for_status().content)
+            expected = outputs_of(then["prediction"]["answer"])
+            outputs = session.run(None, feeds)[-1]
+            np.testing.assert_allclose(outputs, expected, rtol=1e-9, atol=1e-9)
+
+
+def assert_trained_alike(covey, model, then, rows):
+    """Training may improve, so the new model need not give the same numbers."""
+    for field in ("name", "target", "task", "classes", "features", "positive_class"):
+        assert model[field] == then[field]
+    assert set(model["metrics"] or ()) >= set(then["metrics"] or ())
+    outputs = np.array(outputs_of(covey.predict(model, rows)))
+    assert np.isfinite(outputs).all()
+    assert np.ptp(outputs, axis=0).any()
+
+
+def test_queued_training_runs(release, working, subtests):
+    for then in queued(release, "train"):
+        with subtests.test(then["model"]["name"]):
+            job = working.finish(then["job"] | {"status": "queued"})
+            model = working.call("GET", f"/v1/models/{job['model_id']}")
+            method = then["model"]["validation"]["method"]
+            assert model["validation"]["method"] == method
+            assert_trained_alike(working, model, then["model"], release.answers["rows"])
+
+
+def test_queued_batch_predictions_give_the_same_rows(release, working):
+    for then in queued(release, "batch_prediction"):
+        job = working.finish(then["job"] | {"status": "queued"})
+        assert_holds(working.rows({"id": job["result"]["dataset_id"]}), then["rows"])
+
+
+def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subtests):
+    kinds = "evaluation", "partial_dependence", "permutation_importance"
+    for then in queued(release, *kinds, "bias_variance"):
+        with subtests.test(then["job"]["kind"]):
+            result = working.finish(then["job"] | {"status": "queued"})["result"]
+            expected = then["job"]["result"]
+            if expected["kind"] == "bias_variance" or expected.get("refitted"):
+                assert result.keys() >= expected.keys()
+                assert result["rows"] == expected["rows"]
+            else:
+                assert_holds(result, expected)
+
+
+def test_each_model_can_be_analysed(release, working, subtests):
+    later = {"dataset_id": release.answers["tables"]["later"]}
+    for name, then in release.models.items():
+
+        def analyse(type, name=name, **options):
+            body = {"type": type, **options}
+            job = working.call("POST", f"/v1/models/{name}/analyses", body)
+            return working.finish(job)["result"]
+
+        with subtests.test(name):
+            features = set(then["summary"]["answer"]["features"])
+            evaluation = analyse("evaluation", **later)
+            assert evaluation["metrics"]
+            assert {each["column"] for each in evaluation["drift"]} >= features
+            curves = analyse("partial_dependence", **later)["curves"]
+            assert {each["column"] for each in curves} == features
+            shuffled = analyse("permutation_importance", n_repeats=1, **later)
+            assert {each["column"] for each in shuffled["importances"]} == features
+            assert analyse("bias_variance", n_resamples=2)["ensemble"]["loss"] > 0
+
+
+def test_each_model_can_be_trained_again(release, working, subtests):
+    for name, answers in release.models.items():
+        with subtests.test(name):
+            then = answers["summary"]["answer"]
+            body = {"dataset_id": then["dataset_id"], "from_model": name}
+            job = working.finish(working.call("POST", "/v1/jobs", body))
+            model = working.call("GET", f"/v1/models/{job['model_id']}")
+            assert model["version"] > then["version"]
+            assert model["spec"]["type"] == then["spec"]["type"]
+            assert_trained_alike(working, model, then, release.answers["rows"])
