@@ -91,4 +91,4 @@ def test_its_commands_and_variables_run_the_quickstart(scheduler, tmp_path):
                 [sys.executable, *check], env=started[name].environment
             )
         if scheduler:
-            assert "Prepared" in started["dask-worker"].log
+            assert "TrainingData" in started["dask-worker"].log
