@@ -25,7 +25,7 @@ from pathlib import Path
 
 from benchmarks.harness import ROOT, Client, Json, Server
 from scripts import release_contents as contents
-from tests.machine import Postgres
+from tests.support.machine import Postgres
 
 _KEY = "k" * 32
 _EXPLAINED_ROWS = 4

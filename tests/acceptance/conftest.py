@@ -3,19 +3,10 @@
 Their jobs run at normal priority, or the tests that run beside them would starve them.
 """
 
-from contextlib import closing
-
 import pytest
 
 from benchmarks.harness import Server
-from tests.acceptance.served import in_new_workspace, served
-from tests.machine import Postgres
-
-
-@pytest.fixture(scope="session")
-def postgres():
-    with closing(Postgres()) as server:
-        yield server
+from tests.support.served import in_new_workspace, served
 
 
 @pytest.fixture(scope="session")
@@ -54,11 +45,3 @@ def each_covey(each_server):
     """On SQLite, then on Postgres."""
     with in_new_workspace(each_server) as client:
         yield client
-
-
-@pytest.fixture(params=["sqlite", "postgres"])
-def database_url(request):
-    """The setting for a server of the test's own, on an empty database of each kind."""
-    if request.param == "postgres":
-        return request.getfixturevalue("postgres").new_database()
-    return None

@@ -9,7 +9,7 @@ import sys
 import pytest
 
 from benchmarks.harness import ROOT, free_port
-from tests.machine import program
+from tests.support.machine import program
 
 EXAMPLES = ROOT / "examples"
 

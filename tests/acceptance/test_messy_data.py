@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from tests.acceptance.service.steps import problem
+from tests.support.steps import problem
 
 TREE = {"type": "tree"}
 

@@ -10,7 +10,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
-from tests.acceptance.served import FEATURES, FOREST, customers, served
+from tests.support.served import FEATURES, FOREST, customers, served
 
 pytestmark = pytest.mark.xdist_group("served")
 

@@ -8,7 +8,7 @@ import pytest
 import tritonclient.http as triton
 from tritonclient.utils import InferenceServerException, np_to_triton_dtype
 
-from tests.acceptance.served import FEATURES, FOREST, served
+from tests.support.served import FEATURES, FOREST, served
 
 pytestmark = pytest.mark.xdist_group("served")
 

@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.data import predict, problems, upload
 from benchmarks.harness import Server
-from tests.machine import public_data, public_set
+from tests.support.machine import public_data, public_set
 
 REGRESSIONS = ["california_housing", "diamonds", "ames"]
 SETS = ["adult", "credit_g", "telco_churn", "flights", "letter", *REGRESSIONS]

@@ -13,8 +13,8 @@ import pytest
 from jsonschema import Draft202012Validator
 
 from benchmarks.harness import ROOT
-from tests.acceptance.service.steps import customers
-from tests.machine import program
+from tests.support.machine import program
+from tests.support.steps import customers
 
 DOCUMENT = json.loads((ROOT / "openapi.json").read_text())
 OPERATIONS = [o for path in DOCUMENT["paths"].values() for o in path.values()]

@@ -10,8 +10,8 @@ import pytest
 
 from benchmarks.harness import ROOT, Server
 from tests.acceptance.deployment.parts import quickstart
-from tests.acceptance.service.steps import problem
-from tests.machine import program
+from tests.support.machine import program
+from tests.support.steps import problem
 
 UV = [sys.executable, "-m", "uv", "--quiet"]
 

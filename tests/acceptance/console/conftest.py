@@ -4,7 +4,7 @@ import pytest
 from playwright.sync_api import expect, sync_playwright
 
 from tests.acceptance.console.driving import Console
-from tests.machine import program
+from tests.support.machine import program
 
 PATIENCE_MS = 60_000
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from playwright.sync_api import Page, expect
 
-from tests.machine import program
+from tests.support.machine import program
 
 FOREST = {"type": "random_forest", "n_estimators": 10}
 

@@ -6,7 +6,7 @@ import subprocess
 import httpx
 
 from benchmarks.harness import ROOT, Client
-from tests.machine import program
+from tests.support.machine import program
 
 
 def answers(url):

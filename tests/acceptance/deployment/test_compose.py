@@ -11,7 +11,7 @@ import pytest
 
 from benchmarks.harness import ROOT, Server, free_port
 from tests.acceptance.deployment.parts import quickstart
-from tests.machine import Postgres, lacking
+from tests.support.machine import Postgres, lacking
 
 
 def configured(**variables):

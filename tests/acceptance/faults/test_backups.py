@@ -5,7 +5,7 @@ from contextlib import closing
 from benchmarks.endurance import ROW, Load
 from benchmarks.harness import Server
 from benchmarks.watching import eventually
-from tests.acceptance.service import steps
+from tests.support import steps
 
 
 def test_a_backup_under_load_restores_whole(database_url, postgres, tmp_path):

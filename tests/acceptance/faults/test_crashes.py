@@ -10,8 +10,8 @@ import psutil
 from benchmarks.endurance import SETTINGS, crash
 from benchmarks.harness import Server
 from benchmarks.watching import eventually
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import ENDLESS, job_now, under_way
+from tests.support import steps
+from tests.support.steps import ENDLESS, job_now, under_way
 
 SLOW = ENDLESS | {"n_estimators": 60}
 

@@ -11,9 +11,9 @@ import pytest
 
 from benchmarks.harness import Server
 from benchmarks.watching import eventually
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import ENDLESS, ROWS, problem
-from tests.machine import Postgres, lacking, program
+from tests.support import steps
+from tests.support.machine import Postgres, lacking, program
+from tests.support.steps import ENDLESS, ROWS, problem
 
 SMALL_DISK = 'mount -t tmpfs -o size=24m none "$0" && exec "$@"'
 

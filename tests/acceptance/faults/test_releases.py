@@ -19,7 +19,7 @@ import onnxruntime
 import pytest
 
 from benchmarks.harness import ROOT, Server
-from tests.acceptance.answers import assert_holds
+from tests.support.answers import assert_holds
 
 # One process runs them all, so each fixture's servers start once.
 pytestmark = pytest.mark.xdist_group("releases")

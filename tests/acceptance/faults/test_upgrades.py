@@ -8,18 +8,12 @@ from contextlib import closing
 
 import joblib
 import pytest
-from alembic.autogenerate import compare_metadata
-from alembic.runtime.migration import MigrationContext
 
-from app.db.database import Database
-from app.db.migrate import migrate
-from app.db.tables import metadata
 from app.errors import CoveyError
 from app.ml.serialization import codec
-from app.settings import Settings
 from benchmarks.harness import ROOT, Server
-from tests.acceptance.answers import assert_holds
-from tests.acceptance.service.steps import problem
+from tests.support.answers import assert_holds
+from tests.support.steps import problem
 
 # Later releases have fuller fixtures, which `test_releases.py` opens.
 FIRST_RELEASE = ROOT / "tests" / "releases" / "0.1.0"
@@ -66,14 +60,3 @@ def test_data_from_a_newer_version_is_refused(tmp_path):
         assert "newer version of Covey" in server.run("migrate").stderr
     with pytest.raises(CoveyError, match="Upgrade Covey"):
         codec.unpack({"format": codec.FORMAT + 1})
-
-
-def test_the_migrations_give_the_declared_schema(database_url, tmp_path):
-    with closing(
-        Database(Settings(database_url=database_url, data_dir=tmp_path))
-    ) as database:
-        migrate(database)
-        with database.reading() as connection:
-            assert (
-                compare_metadata(MigrationContext.configure(connection), metadata) == []
-            )

@@ -5,8 +5,8 @@ import re
 import pytest
 
 from benchmarks.harness import Client
-from tests.acceptance.served import in_new_workspace
-from tests.acceptance.service import steps
+from tests.support import steps
+from tests.support.served import in_new_workspace
 
 ROLES = ["predict", "read", "write", "admin"]
 OPEN = {"/healthz", "/readyz", "/v2/health/live", "/v2/health/ready"}

@@ -4,7 +4,7 @@ import subprocess
 import sys
 from pathlib import Path
 
-from tests.acceptance.service import steps
+from tests.support import steps
 
 CHECKS = (
     "not_a_server_error,status_code_conformance,content_type_conformance,"

@@ -8,9 +8,9 @@ import pytest
 
 from app import limits
 from benchmarks.harness import ROOT, Server
-from tests.acceptance.served import in_new_workspace
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import problem
+from tests.support import steps
+from tests.support.served import in_new_workspace
+from tests.support.steps import problem
 
 pytestmark = pytest.mark.xdist_group("limits")
 

@@ -4,7 +4,7 @@ from prometheus_client.parser import text_string_to_metric_families
 
 from benchmarks.harness import Server
 from benchmarks.watching import eventually
-from tests.acceptance.service import steps
+from tests.support import steps
 
 
 def test_log_lines_carry_request_and_job_ids(server, covey):

@@ -12,8 +12,8 @@ from sklearn import metrics
 
 from app.ml.inspection.report_schema import Report
 from app.ml.inspection.results import Explanation
-from tests.acceptance.served import in_new_workspace
 from tests.ml.analysis.tables import FOREST, shop
+from tests.support.served import in_new_workspace
 
 pytestmark = pytest.mark.xdist_group("insight")
 

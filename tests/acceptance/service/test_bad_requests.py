@@ -3,8 +3,8 @@ import socket
 import pytest
 
 from benchmarks.watching import eventually
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import listed, problem
+from tests.support import steps
+from tests.support.steps import listed, problem
 
 TABLE = "age,plan,same,churned\n" + "".join(
     f"{20 + i},{'ab'[i % 2]},x,{'yes' if i > 15 else 'no'}\n" for i in range(30)

@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 import pytest
 
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import ROWS, listed, problem
+from tests.support import steps
+from tests.support.steps import ROWS, listed, problem
 
 CSV = b"age,plan\n25,basic\n70,pro\n"
 

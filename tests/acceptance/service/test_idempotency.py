@@ -2,9 +2,9 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.acceptance.served import in_new_workspace
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import listed, problem
+from tests.support import steps
+from tests.support.served import in_new_workspace
+from tests.support.steps import listed, problem
 
 ONCE = {"Idempotency-Key": "once"}
 

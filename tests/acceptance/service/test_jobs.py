@@ -4,8 +4,8 @@ from concurrent.futures import ThreadPoolExecutor
 from datetime import datetime
 
 from benchmarks.watching import eventually
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import ENDLESS, job_now, listed, problem
+from tests.support import steps
+from tests.support.steps import ENDLESS, job_now, listed, problem
 
 
 def test_a_job_ends_with_one_model(each_covey):

@@ -1,7 +1,7 @@
 import psycopg
 
 from benchmarks.watching import eventually
-from tests.acceptance.service.steps import listed, new_key, problem
+from tests.support.steps import listed, new_key, problem
 
 
 def database_text(server):

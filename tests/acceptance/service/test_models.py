@@ -2,8 +2,8 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import ROWS, listed, problem
+from tests.support import steps
+from tests.support.steps import ROWS, listed, problem
 
 
 @pytest.fixture

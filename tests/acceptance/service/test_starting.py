@@ -3,8 +3,8 @@ import socket
 import sys
 
 from benchmarks.harness import Server, free_port
-from tests.acceptance.service import steps
-from tests.acceptance.service.steps import ROWS, listed
+from tests.support import steps
+from tests.support.steps import ROWS, listed
 
 
 def test_uvicorn_gives_a_whole_service_whose_models_outlive_it(database_url):

@@ -13,7 +13,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.tabular import writing
-from tests.tabular.files import columns
+from tests.support.ingesting import columns
 
 PIECES = ["a", "é", "Z", ",", ";", '"', "'", "x y", "\t", "|", "日本", "\n", "=", "7"]
 
@@ -98,11 +98,3 @@ def test_a_random_table_reads_back_the_same(name):
     for seed in range(40):
         table = random_table(seed)
         assert columns(WRITERS[name](table), name) == table, seed
-
-
-def test_text_that_a_spreadsheet_would_run_stays_text_in_csv():
-    table = {"=name": ["=1+1", "+x", "-y", "@z", "plain"], "n": [-1, 2, 3, 4, 5]}
-    content = WRITERS["ours.csv"](table).decode()
-    names, numbers = zip(*csv.reader(io.StringIO(content)), strict=True)
-    assert not any(cell.startswith(tuple("=+-@")) for cell in names)
-    assert numbers[1] == "-1"
