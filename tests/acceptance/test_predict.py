@@ -11,6 +11,7 @@ import pyarrow as pa
 import pytest
 
 from tests.support.served import FEATURES, FOREST, customers, served
+from tests.support.steps import problem
 
 pytestmark = pytest.mark.xdist_group("served")
 
@@ -153,8 +154,7 @@ def test_an_interval_that_cannot_be_given_is_refused(api, rows, query):
 )
 def test_a_bad_body_is_a_problem_with_a_request_id(api, body, status, code):
     response = api.post(CHURN, content=body)
-    assert (response.status_code, response.json()["code"]) == (status, code)
-    assert response.headers["content-type"] == "application/problem+json"
+    problem(response, status, code)
     assert response.headers["x-request-id"]
 
 
@@ -176,7 +176,7 @@ def test_a_small_file_of_too_many_rows_is_refused(api, rows):
     table = pa.Table.from_pylist(rows[:1]).take(np.zeros(1_000_001, int))
     content = table.to_pandas().to_parquet()
     response = api.post(CHURN, content=content, headers={"Content-Type": PARQUET})
-    assert (response.status_code, response.json()["code"]) == (413, "too_many_rows")
+    problem(response, 413, "too_many_rows")
 
 
 def test_a_loaded_model_serves_only_its_workspaces_live_keys(server, api, covey, rows):

@@ -14,6 +14,7 @@ from app.ml.inspection.report_schema import Report
 from app.ml.inspection.results import Explanation
 from tests.ml.analysis.tables import FOREST, shop
 from tests.support.served import in_new_workspace
+from tests.support.steps import problem
 
 pytestmark = pytest.mark.xdist_group("insight")
 
@@ -61,10 +62,6 @@ def analyse(covey, model, kind, dataset=None, **fields):
     return job["result"]
 
 
-def refusal(response):
-    return response.status_code, response.json()["code"]
-
-
 def test_an_explanation_adds_up_to_the_served_prediction(covey, model, new):
     rows = covey.rows(new, 12)
     rows[0] |= {"plan": "never seen", "size": None}
@@ -88,7 +85,7 @@ def test_a_table_is_explained_as_its_json_is(covey, model, new):
 def test_too_many_rows_to_explain_are_refused_with_the_limit(covey, model, new):
     body = {"rows": covey.rows(new, 1) * 1001}
     response = covey.post(f"/v1/models/{model['id']}/explain", json=body)
-    assert refusal(response) == (413, "too_many_rows")
+    problem(response, 413, "too_many_rows")
     assert "1,000 rows" in response.json()["detail"]
 
 
@@ -196,7 +193,7 @@ def test_without_the_target_evaluation_gives_drift_alone(covey, model):
     assert (result["rows"], result["scored_rows"], result["metrics"]) == (300, 0, None)
     assert [d["column"] for d in result["drift"] if d["drifted"]] == ["noise"]
     for kind in ("bias_variance", "permutation_importance"):
-        assert refusal(submit(covey, model, kind, shifted)) == (422, "unknown_column")
+        problem(submit(covey, model, kind, shifted), 422, "unknown_column")
 
 
 def test_evaluation_refuses_either_models_training_dataset(covey, model, old, new):
@@ -205,7 +202,7 @@ def test_evaluation_refuses_either_models_training_dataset(covey, model, old, ne
         submit(covey, model, "evaluation", old),
         submit(covey, model, "evaluation", new, against=rival["id"]),
     ):
-        assert refusal(response) == (422, "training_dataset")
+        problem(response, 422, "training_dataset")
 
 
 def test_training_rows_under_another_id_are_pointed_out(covey, model):
@@ -280,7 +277,7 @@ def test_a_wrong_analysis_is_refused_at_once(covey, model, fields, words):
 def test_models_of_different_targets_are_not_compared(covey, model, old, new):
     other = covey.train(old, "plan", STUMP)
     response = submit(covey, model, "evaluation", new, against=other["id"])
-    assert refusal(response) == (422, "incomparable_models")
+    problem(response, 422, "incomparable_models")
 
 
 def test_an_analysis_is_submitted_once_for_a_key(covey, model):
@@ -305,4 +302,4 @@ def test_a_column_gets_a_bootstrap_estimate(covey, old):
     path, values = f"/v1/datasets/{old['id']}/bootstrap", shop("binary", 600)["size"]
     answer = covey.call("POST", path, {"column": "size", "statistic": "median"})
     assert answer["low"] < answer["estimate"] == np.median(values) < answer["high"]
-    assert refusal(covey.post(path, json={"column": "plan"})) == (422, "invalid_column")
+    problem(covey.post(path, json={"column": "plan"}), 422, "invalid_column")
