@@ -12,7 +12,7 @@ from functools import partial
 from typing import Any
 
 from app.jobs.dask.connection import SchedulerConnection
-from app.jobs.dask.entry import SerializedWorkUnit
+from app.jobs.dask.protocol import SerializedWorkUnit
 from app.jobs.dask.references import References
 from app.ml.context import Context, WorkUnit
 from app.settings import Settings

@@ -14,6 +14,7 @@ from distributed.client import ClosedClientError
 
 from app.errors import CoveyError
 from app.jobs.dask import entry
+from app.jobs.dask.protocol import PROGRESS_TOPIC, VERSION, SerializedWorkUnit
 from app.settings import Settings
 
 log = logging.getLogger(__name__)
@@ -62,7 +63,7 @@ class SchedulerConnection:
             await self._pause()
 
     async def run(
-        self, unit: entry.SerializedWorkUnit, on_progress: Callable[[float], None]
+        self, unit: SerializedWorkUnit, on_progress: Callable[[float], None]
     ) -> bytes:
         """The unit's pickled result. If its worker is lost, Dask runs it on another."""
         while True:
@@ -71,7 +72,7 @@ class SchedulerConnection:
             self._listeners[key] = on_progress
             try:
                 result: bytes = await self._client.submit(
-                    entry.run_work_unit, entry.VERSION, unit, key=key, fifo_timeout="0s"
+                    entry.run_work_unit, VERSION, unit, key=key, fifo_timeout="0s"
                 )
             except OSError, CancelledError, ClosedClientError:
                 # The scheduler was lost with the unit, so submit it again.
@@ -96,7 +97,7 @@ class SchedulerConnection:
                 del self._listeners[key]
 
     async def _watch(self, client: Any, job: str) -> None:
-        client.subscribe_topic(entry.PROGRESS_TOPIC, self._on_progress)
+        client.subscribe_topic(PROGRESS_TOPIC, self._on_progress)
         self._client = client
         self._connected.set()
         try:

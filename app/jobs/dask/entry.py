@@ -1,41 +1,25 @@
-"""The functions that Dask is given.
+"""The functions that are submitted to Dask.
 
-The scheduler imports this module too, so it leaves the kernels to the workers.
+The scheduler imports this module too, to unpickle them. So `worker`, which loads the
+kernels, is imported only once a work unit runs.
 """
 
-import importlib
 import logging
 import pickle
 import threading
 import traceback
-from dataclasses import dataclass
-from functools import cache
-from importlib.metadata import version
-from typing import Any
 
 from app.errors import CoveyError
+from app.jobs.dask.protocol import VERSION, SerializedWorkUnit
 
 log = logging.getLogger(__name__)
 
-PROGRESS_TOPIC = "covey-progress"
-VERSION = version("covey")
-
-_importing = threading.Lock()
-
-
-@dataclass(frozen=True)
-class SerializedWorkUnit:
-    """A piece on its way to a worker. The bytes are pickles made by `References`."""
-
-    job: str
-    storage_url: str
-    openers: tuple[bytes, ...]  # for each shared value, a way to open it
-    function: bytes  # compressed
-    piece: bytes
+_import_lock = threading.Lock()
+_has_run = threading.Event()
 
 
 def run_work_unit(sender_version: str, unit: SerializedWorkUnit) -> bytes:
-    """The pickled results, or the pickled error: so all that Dask raises is its own."""
+    """The pickled results or error. Whatever Dask raises is then its own failure."""
     try:
         if sender_version != VERSION:
             raise CoveyError(
@@ -43,22 +27,20 @@ def run_work_unit(sender_version: str, unit: SerializedWorkUnit) -> bytes:
                 f"A Dask worker has Covey {VERSION}, and this server {sender_version}. "
                 "Install the same version on both.",
             )
-        with _importing:
-            worker = _worker()
-        results: bytes = worker.run(unit)
+        with _import_lock:
+            from app.jobs.dask import worker
+        _has_run.set()
+        return worker.run(unit)
     except (CoveyError, MemoryError) as error:
         return pickle.dumps(error)
     except Exception:
-        log.exception("A piece failed")
+        log.exception("A work unit failed")
         return pickle.dumps(RuntimeError(f"On a Dask worker: {traceback.format_exc()}"))
-    return results
 
 
 def release_job(job: str) -> None:
-    if _worker.cache_info().currsize:
-        _worker().release_job(job)
+    """Free a job's data. This runs on the worker's event loop, so must not be slow."""
+    if _has_run.is_set():
+        from app.jobs.dask import worker
 
-
-@cache
-def _worker() -> Any:
-    return importlib.import_module("app.jobs.dask.worker")
+        worker.release_job(job)

@@ -1,4 +1,4 @@
-"""What happens on a Dask worker. `--preload` this module to have it start warm."""
+"""Runs work units on a Dask worker. `--preload` this module for a warm start."""
 
 import logging
 import threading
@@ -14,7 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import app.ml.fitters  # noqa: F401
 from app.errors import CoveyError
-from app.jobs.dask.entry import PROGRESS_TOPIC, SerializedWorkUnit
+from app.jobs.dask.protocol import PROGRESS_TOPIC, SerializedWorkUnit
 from app.jobs.dask.references import References
 from app.ml.context import WorkUnit
 from app.settings import Settings
@@ -24,14 +24,14 @@ log = logging.getLogger("distributed.covey")  # Dask prints only its own loggers
 
 _REPORT_EVERY_S = 0.25
 # How long a job's data outlives its last work unit, if `release_job` is never called.
-_LINGER_S = 120
+_RETENTION_S = 120
 
 # As in a local worker process. Sums depend on the number of threads that add them.
 threadpool_limits(1, "blas")
 
 
-class _Holdings:
-    """One job's shared values, each opened when a piece first names it."""
+class _SharedValues:
+    """One job's shared values, each opened when a work unit first refers to it."""
 
     def __init__(self, job: str, storage_url: str) -> None:
         self.openers: tuple[bytes, ...] = ()
@@ -65,38 +65,42 @@ class _Holdings:
 
 
 _lock = threading.Lock()
-# Running pieces and the timers are all that keep a job's holdings alive.
-_holdings: weakref.WeakValueDictionary[str, _Holdings] = weakref.WeakValueDictionary()
-_timers: dict[str, tuple[threading.Timer, _Holdings]] = {}
+# Only running units and the timers keep a job's shared values alive.
+_shared_by_job: weakref.WeakValueDictionary[str, _SharedValues] = (
+    weakref.WeakValueDictionary()
+)
+_timers: dict[str, tuple[threading.Timer, _SharedValues]] = {}
 
 
 def run(unit: SerializedWorkUnit) -> bytes:
     with _lock:
-        holdings = _holdings.get(unit.job) or _Holdings(unit.job, unit.storage_url)
-        _holdings[unit.job] = holdings
-        holdings.openers = max(holdings.openers, unit.openers, key=len)
-    references = holdings.references
-    function = references.loads(zlib.decompress(unit.function), holdings.open)
-    piece: WorkUnit = references.loads(unit.piece, holdings.open)
-    results = references.dumps(piece.run(function, _reporter()))
-    timer = threading.Timer(_LINGER_S, release_job, [unit.job])
+        shared = _shared_by_job.get(unit.job) or _SharedValues(
+            unit.job, unit.storage_url
+        )
+        _shared_by_job[unit.job] = shared
+        shared.openers = max(shared.openers, unit.openers, key=len)
+    references = shared.references
+    function = references.loads(zlib.decompress(unit.function), shared.open)
+    work_unit: WorkUnit = references.loads(unit.work_unit, shared.open)
+    results = references.dumps(work_unit.run(function, _progress_reporter()))
+    timer = threading.Timer(_RETENTION_S, release_job, [unit.job])
     timer.daemon = True
     release_job(unit.job)
     with _lock:
-        _timers[unit.job] = timer, holdings
+        _timers[unit.job] = timer, shared
     timer.start()
     return results
 
 
 def release_job(job: str) -> None:
-    """Let go of a job's data, once its running pieces have."""
+    """Free a job's shared values, as soon as no running unit uses them."""
     with _lock:
         if job in _timers:
             _timers.pop(job)[0].cancel()
 
 
-def _reporter() -> Callable[[float], None]:
-    """Sends the running piece's progress, and ends the piece if nobody wants it."""
+def _progress_reporter() -> Callable[[float], None]:
+    """A callback that publishes the unit's progress, or raises if it is cancelled."""
     worker = get_worker()
     key = worker.get_current_task()
     due = time.monotonic() + _REPORT_EVERY_S
@@ -105,7 +109,7 @@ def _reporter() -> Callable[[float], None]:
         nonlocal due
         # Dask only marks such a task, whether its client cancelled it or died.
         if worker.state.tasks[key].state == "cancelled":
-            raise CoveyError("cancelled", "The piece was cancelled.")
+            raise CoveyError("cancelled", "The work unit was cancelled.")
         if time.monotonic() >= due:
             due = time.monotonic() + _REPORT_EVERY_S
             worker.log_event(PROGRESS_TOPIC, {"key": key, "fraction": float(fraction)})
