@@ -14,6 +14,7 @@ from distributed.client import ClosedClientError
 
 from app.errors import CoveyError
 from app.jobs.dask import entry
+from app.jobs.dask.cancellation import CancellationPlugin
 from app.jobs.dask.protocol import PROGRESS_TOPIC, VERSION, SerializedWorkUnit
 from app.settings import Settings
 
@@ -86,17 +87,14 @@ class SchedulerConnection:
                 ) from error
             except Exception as error:
                 log.exception("Dask could not run a work unit")
-                raise CoveyError(
-                    "cluster_mismatch",
-                    "The Dask cluster could not run the job. Its scheduler and workers "
-                    "need the same versions of Covey and Dask as this server.",
-                ) from error
+                raise _mismatch_error() from error
             else:
                 return result
             finally:
                 del self._listeners[key]
 
     async def _watch(self, client: Any, job: str) -> None:
+        await asyncio.wait_for(_register_plugin(client), _REPLY_TIMEOUT_S)
         client.subscribe_topic(PROGRESS_TOPIC, self._on_progress)
         self._client = client
         self._connected.set()
@@ -121,6 +119,28 @@ class SchedulerConnection:
         _, message = event
         if on_progress := self._listeners.get(message["key"]):
             on_progress(message["fraction"])
+
+
+async def _register_plugin(client: Any) -> None:
+    """The scheduler keeps the plugin, and gives it to workers that join later."""
+    try:
+        await client.register_plugin(CancellationPlugin())
+    except OSError, ClosedClientError:
+        raise
+    except Exception as error:
+        log.exception("A Dask worker could not load Covey's plugin")
+        # Left registered, it would keep every such worker from starting.
+        with suppress(Exception):
+            await client.unregister_worker_plugin(CancellationPlugin.name)
+        raise _mismatch_error() from error
+
+
+def _mismatch_error() -> CoveyError:
+    return CoveyError(
+        "cluster_mismatch",
+        "The Dask cluster could not run the job. Its scheduler and workers need the "
+        "same versions of Covey and Dask as this server.",
+    )
 
 
 def _security(settings: Settings) -> Security:

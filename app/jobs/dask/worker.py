@@ -14,6 +14,7 @@ from threadpoolctl import threadpool_limits
 
 import app.ml.fitters  # noqa: F401
 from app.errors import CoveyError
+from app.jobs.dask.cancellation import is_cancelled
 from app.jobs.dask.protocol import PROGRESS_TOPIC, SerializedWorkUnit
 from app.jobs.dask.references import References
 from app.ml.context import WorkUnit
@@ -107,8 +108,7 @@ def _progress_reporter() -> Callable[[float], None]:
 
     def report(fraction: float) -> None:
         nonlocal due
-        # Dask only marks such a task, whether its client cancelled it or died.
-        if worker.state.tasks[key].state == "cancelled":
+        if is_cancelled(key):
             raise CoveyError("cancelled", "The work unit was cancelled.")
         if time.monotonic() >= due:
             due = time.monotonic() + _REPORT_EVERY_S
