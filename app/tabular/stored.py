@@ -35,15 +35,14 @@ class StoredTable:
     def read(self, names: Sequence[str] | None = None) -> pa.Table:
         """Whole columns. All chunks of a category share one dictionary."""
         with pq.ParquetFile(self.path, memory_map=True) as file:
-            table = file.reader.read_all(self._indices(names))
+            table = file.read(names)
         return table.unify_dictionaries()
 
     def batches(self, names: Sequence[str] | None = None) -> Iterator[pa.RecordBatch]:
         """The named columns, or all, a few megabytes at a time."""
-        indices = self._indices(names)
         with pq.ParquetFile(self.path) as file:
             for group in range(file.num_row_groups):
-                yield from file.reader.read_row_group(group, indices).to_batches()
+                yield from file.read_row_group(group, names).to_batches()
 
     def slice(self, offset: int, limit: int) -> pa.Table:
         """Up to `limit` rows, reading only the row groups that hold them."""
@@ -56,11 +55,6 @@ class StoredTable:
                     limit -= len(parts[-1])
                 offset = max(0, offset - size)
         return pa.concat_tables(parts)
-
-    def _indices(self, names: Sequence[str] | None) -> list[int]:
-        # By index, since Parquet takes a dot in a name for a path into a nested column.
-        indices = {column.name: index for index, column in enumerate(self.columns)}
-        return [indices[name] for name in (indices if names is None else names)]
 
 
 def parquet_writer(
