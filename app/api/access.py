@@ -1,17 +1,17 @@
 """Guards every route: the key and its role are checked before the body is read."""
 
 import hashlib
-from collections.abc import Callable, Coroutine, Iterator
+from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Depends, Header, Request, Response
-from fastapi.dependencies.models import Dependant
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
 from starlette.datastructures import MutableHeaders
 
 from app.api.bodies import limit_body
+from app.api.parameters import EndpointParameters
 from app.api.state import AppState, state_of
 from app.db.idempotency import IdempotentRequest
 from app.db.keys import Role
@@ -33,10 +33,12 @@ def role_of(method: str, operation: dict[str, Any]) -> Access:
 
 
 class GuardedRoute(APIRoute):
+    """Checks the key, its role and the query's names before FastAPI's handler runs."""
+
     def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
         handle = super().get_route_handler()
         role = role_of(min(self.methods or ()), self.openapi_extra or {})
-        parameters = set(_query_names(self.dependant))
+        parameters = EndpointParameters.of(self.endpoint, self.path)
 
         async def guard(request: Request) -> Response:
             scope = request.scope
@@ -46,13 +48,13 @@ class GuardedRoute(APIRoute):
             authorization = dict(scope["headers"]).get(b"authorization", b"")
             scope["caller"] = await state_of(scope).lookups.caller(authorization)
             scope["caller"].require(role)
-            _reject_unknown_parameters(request, parameters)
-            if self.body_field:
+            _reject_unknown_parameters(request, parameters.query_names)
+            if parameters.has_json_body:
                 request = await _as_json(request)
             try:
                 return await handle(request)
             except FileMissingError:
-                if request.method != "GET" and not self.body_field:
+                if request.method != "GET" and not parameters.has_json_body:
                     raise  # Its body cannot be read again.
                 # If the request raced with a delete, a retry gives the 404.
                 return await handle(request)
@@ -101,13 +103,7 @@ IdempotencyKey = Annotated[
 ]
 
 
-def _query_names(dependant: Dependant) -> Iterator[str]:
-    yield from (field.alias for field in dependant.query_params)
-    for dependency in dependant.dependencies:
-        yield from _query_names(dependency)
-
-
-def _reject_unknown_parameters(request: Request, known: set[str]) -> None:
+def _reject_unknown_parameters(request: Request, known: frozenset[str]) -> None:
     for name in request.query_params:
         if name not in known:
             hint = suggest(name, sorted(known)) if known else "This route takes none."
