@@ -1,6 +1,5 @@
 """From a user's file to a typed, profiled Parquet file, in bounded memory."""
 
-import difflib
 from collections import deque
 from collections.abc import Generator, Iterable, Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -9,7 +8,7 @@ from pathlib import Path
 
 import pyarrow as pa
 
-from app.errors import InvalidInputError, Notice
+from app.errors import InvalidInputError, Notice, closest_name
 from app.tabular.columns import Profile, Spelling
 from app.tabular.fields import Field
 from app.tabular.inference.column_types import TypeEvidence
@@ -149,8 +148,8 @@ class _TableScanner:
         # The fields that the first pass writes. Empty once a cell did not fit them.
         self._written_fields: FieldsByIndex = {}
         for name in self.types.keys() - self.names:
-            near = difflib.get_close_matches(name, self.names, 1)
-            hint = f" Did you mean {quote(near[0])}?" if near else ""
+            near = closest_name(name, self.names)
+            hint = f" Did you mean {quote(near)}?" if near else ""
             raise InvalidInputError(
                 "unknown_column",
                 f"`types` names {quote(name)}, but the file has no such column.{hint}",

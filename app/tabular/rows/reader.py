@@ -1,6 +1,5 @@
 """The one path from a request's rows, in any form, to the matrix that a model takes."""
 
-import difflib
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
@@ -12,7 +11,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from app.errors import InvalidInputError, Notice
+from app.errors import InvalidInputError, Notice, closest_name
 from app.tabular.fields import Field
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
@@ -29,6 +28,7 @@ from app.tabular.rows.converters import (
 from app.tabular.rows.file_locale import FileLocale
 
 _FEW_ROWS = 16
+_MAX_NAMES_COMPARED = 2000
 _ARROW_BLOCK_CELLS = 1 << 20
 _NUMBERS = {float, int}
 _NO_OPTIONS = ReadOptions()
@@ -283,12 +283,10 @@ class RowReader:
     def _missing_feature_error(
         self, subject: str, absent: list[str], given: Iterable[str], *loc: str | int
     ) -> InvalidInputError:
-        extra = {name[:200].casefold(): name for name in set(given) - set(self._names)}
-        near = difflib.get_close_matches(
-            absent[0].casefold(), sorted(extra)[:2000], 1, 0.4
-        )
+        extra = sorted(set(given) - set(self._names))[:_MAX_NAMES_COMPARED]
+        near = closest_name(absent[0], extra, cutoff=0.4)
         more = f" (and {len(absent) - 1} more)" if absent[1:] else ""
-        hint = f" Is {quote(extra[near[0]])} meant to be it?" if near else ""
+        hint = f" Is {quote(near)} meant to be it?" if near else ""
         return InvalidInputError(
             "missing_feature",
             f"{subject} lacks the feature {quote(absent[0])}{more}.{hint} Send every "
