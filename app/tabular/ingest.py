@@ -19,7 +19,9 @@ from app.tabular.inference.locale_inference import (
 )
 from app.tabular.inference.profiling import Profiler
 from app.tabular.options import ReadOptions
-from app.tabular.parsing.cells import ARROW_TYPES, BadCellError, Cells
+from app.tabular.parsing.arrow_types import ARROW_TYPES
+from app.tabular.parsing.cells import Cells
+from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.text import normalize, quote
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import (

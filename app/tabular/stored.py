@@ -8,7 +8,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from app.tabular.columns import Column, Profile
-from app.tabular.parsing.cells import ARROW_TYPES
+from app.tabular.parsing.arrow_types import ARROW_TYPES
 from app.tabular.readers.source import batch_bytes
 
 

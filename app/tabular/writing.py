@@ -8,7 +8,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.tabular.parsing import text as texts
-from app.tabular.parsing.cells import Cells, as_text
+from app.tabular.parsing.arrow_types import as_text
+from app.tabular.parsing.cells import Cells
 from app.tabular.stored import parquet_writer, row_groups
 
 

@@ -14,7 +14,7 @@ from numpy.typing import NDArray
 
 from app.errors import Notice
 from app.tabular.columns import Column, Profile, Spelling, TopValue
-from app.tabular.parsing.cells import COLUMN_TYPES, as_text
+from app.tabular.parsing.arrow_types import COLUMN_TYPES, as_text
 from app.tabular.parsing.text import fold_text, quote, words_of
 
 # How many different values are kept to count them: in one column, and in all.

@@ -1,7 +1,5 @@
 """One column of one batch, and the one way in which its cells become typed values."""
 
-import json
-import math
 from collections.abc import Sequence
 from functools import cached_property
 from typing import Any
@@ -13,6 +11,13 @@ from numpy.typing import NDArray
 
 from app.tabular.columns import ColumnType, Spelling
 from app.tabular.parsing import text as texts
+from app.tabular.parsing.arrow_types import (
+    ARROW_TYPES,
+    COLUMN_TYPES,
+    as_text,
+    from_python,
+    to_supported_type,
+)
 from app.tabular.parsing.dates import (
     EARLIEST,
     LATEST,
@@ -20,6 +25,7 @@ from app.tabular.parsing.dates import (
     ParsedDates,
     scan_dates,
 )
+from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.numbers import (
     EXACT_INTEGERS,
     Mark,
@@ -28,14 +34,6 @@ from app.tabular.parsing.numbers import (
 )
 from app.tabular.parsing.text import MISSING_WORDS, Mask
 
-ARROW_TYPES: dict[ColumnType, pa.DataType] = {
-    "integer": pa.int64(),
-    "number": pa.float64(),
-    "boolean": pa.bool_(),
-    "category": pa.dictionary(pa.int32(), pa.string()),
-    "datetime": pa.timestamp("us", "UTC"),
-}
-COLUMN_TYPES = {arrow: name for name, arrow in ARROW_TYPES.items()}
 # In pairs of false and true. Only the first pair makes a column boolean by itself.
 _BOOLEAN_PAIRS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
 _BOOLEAN_WORDS = [
@@ -44,40 +42,17 @@ _BOOLEAN_WORDS = [
     for case in (str.lower, str.upper, str.title)
     for word in pair
 ]
-_SCALAR_TYPES = (
-    *("string", "large_string", "string_view", "binary", "large_binary", "null"),
-    *("boolean", "integer", "floating", "decimal", "temporal"),
-)
 
 # An Arrow array of any type, or values as a JSON or CSV parser gives them.
 type RawColumn = pa.Array | Sequence[Any]
-
-
-class BadCellError(Exception):
-    """A cell cannot be read. `option` is the read option that could fix it."""
-
-    def __init__(self, row: int, problem: str, option: str | None = None) -> None:
-        super().__init__(problem)
-        self.row = row
-        self.problem = problem
-        self.option = option
-        self.column = ""  # For the caller to fill in.
-
-    @property
-    def code(self) -> str:
-        ambiguous = self.option in ("decimal", "day_first")
-        return "ambiguous_value" if ambiguous else "invalid_value"
-
-    def describe(self, location: str) -> str:
-        return f"In {location}, column {texts.quote(self.column)}: {self.problem}."
 
 
 class Cells:
     """A column of raw cells. Parses are cached, for type inference and for `read`."""
 
     def __init__(self, column: RawColumn, missing: Sequence[str] = ()) -> None:
-        array = column if isinstance(column, pa.Array) else _from_python(column)
-        self.array = _to_supported_type(array)
+        array = column if isinstance(column, pa.Array) else from_python(column)
+        self.array = to_supported_type(array)
         self.missing = missing
         self._given = column
         # The type that the values came with. None for text.
@@ -255,85 +230,3 @@ class Cells:
             row = int(bad.argmax())
             cell = texts.quote(self.text[row].as_py())
             raise BadCellError(row, f"{cell} {problem}", option)
-
-
-def is_readable(kind: pa.DataType) -> bool:
-    """Whether a column of this Arrow type holds single values."""
-    if pa.types.is_dictionary(kind):
-        return is_readable(kind.value_type)
-    return not pa.types.is_interval(kind) and any(
-        getattr(pa.types, f"is_{name}")(kind) for name in _SCALAR_TYPES
-    )
-
-
-def as_text(array: pa.Array) -> pa.Array:
-    """An array of one of `ARROW_TYPES` as strings, with dates in ISO 8601."""
-    if array.type == ARROW_TYPES["datetime"]:
-        # Without the zone, Arrow needs no time zone database and is much quicker.
-        text = array.view(pa.timestamp("us")).cast(pa.string())
-        text = pc.replace_substring(pc.replace_substring(text, ".000000", ""), " ", "T")
-        return pc.binary_join_element_wise(text, "Z", "")
-    if array.type == pa.float64():
-        whole = pc.and_(
-            pc.equal(pc.floor(array), array), pc.less(pc.abs(array), float(2**63))
-        )
-        integers = pc.if_else(whole, array, None).cast(pa.int64(), safe=False)
-        fractions = pc.if_else(pc.or_(whole, pc.is_nan(array)), None, array)
-        return pc.coalesce(integers.cast(pa.string()), fractions.cast(pa.string()))
-    return array if array.type == pa.string() else array.cast(pa.string())
-
-
-def _to_supported_type(array: pa.Array) -> pa.Array:
-    """The array as text, or as one of `ARROW_TYPES`."""
-    kind = array.type
-    if kind == pa.string() or kind in COLUMN_TYPES:
-        return array
-    if not is_readable(kind):
-        raise BadCellError(0, f"its cells are of type {kind}, not single values")
-    try:
-        if pa.types.is_dictionary(kind):
-            values = _to_supported_type(array.dictionary)
-            if values.type == pa.string():
-                values = values.dictionary_encode()
-            return values.take(array.indices)
-        if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-            options = pc.CastOptions(ARROW_TYPES["datetime"], allow_time_truncate=True)
-            return pc.cast(array, options=options)
-        if pa.types.is_duration(kind):
-            per_second = {"s": 1, "ms": 1e3, "us": 1e6, "ns": 1e9}[kind.unit]
-            ticks = array.view(pa.int64()).cast(pa.float64(), safe=False)
-            return pc.divide(ticks, per_second)
-        if pa.types.is_decimal(kind) and kind.scale > 0:
-            return array.cast(pa.string()).cast(pa.float64())
-        if pa.types.is_floating(kind):
-            return array.cast(pa.float64())
-        if pa.types.is_integer(kind) and (pc.max(array).as_py() or 0) < 2**63:
-            return array.cast(pa.int64())
-        return array.cast(pa.string())
-    except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
-        raise BadCellError(0, f"its {kind} cells cannot be read: {error}") from None
-
-
-def _from_python(cells: Sequence[Any]) -> pa.Array:
-    kinds = set(map(type, cells)) - {type(None)}
-    try:
-        if kinds <= {str}:
-            return pa.array(cells, pa.string())
-        if kinds <= {int, float} or kinds == {bool}:
-            return pa.array(cells)
-    except OverflowError, pa.ArrowInvalid:
-        pass  # Integers that neither an int64 nor a float holds exactly.
-    return pa.array([json_value_text(cell) for cell in cells], pa.string())
-
-
-def json_value_text(cell: object) -> str | None:
-    """A JSON value as the text that a CSV file would hold for it."""
-    if cell is None or isinstance(cell, str):
-        return cell
-    if isinstance(cell, float):
-        if math.isnan(cell):
-            return None
-        if cell.is_integer() and abs(cell) < 2**63:
-            return str(int(cell))
-        return repr(cell)
-    return json.dumps(cell, ensure_ascii=False, separators=(",", ":"))

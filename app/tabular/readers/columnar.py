@@ -10,7 +10,7 @@ import pyarrow.parquet as pq
 
 from app.errors import Notice
 from app.tabular.options import ReadOptions
-from app.tabular.parsing.cells import is_readable
+from app.tabular.parsing.arrow_types import is_readable
 from app.tabular.parsing.text import quote
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.source import (

@@ -19,7 +19,8 @@ from numpy.typing import NDArray
 
 from app.tabular.columns import Spelling
 from app.tabular.fields import Field
-from app.tabular.parsing.cells import BadCellError, Cells
+from app.tabular.parsing.cells import Cells
+from app.tabular.parsing.errors import BadCellError
 
 Floats = NDArray[np.float64]
 

@@ -7,7 +7,8 @@ from app.tabular.columns import Spelling
 from app.tabular.fields import Field
 from app.tabular.inference.column_types import TypeEvidence
 from app.tabular.inference.locale_inference import InferredLocale, infer_spelling
-from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
+from app.tabular.parsing.cells import Cells, RawColumn
+from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.numbers import Mark
 from app.tabular.readers.source import RawTable
 

@@ -11,13 +11,15 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from app.errors import InvalidInputError, Notice, closest_name
+from app.errors import InvalidInputError, Notice
 from app.tabular.fields import Field
 from app.tabular.options import ReadOptions
-from app.tabular.parsing.cells import BadCellError, Cells, RawColumn
+from app.tabular.parsing.cells import Cells, RawColumn
+from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.text import normalize, quote
 from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import RawBatch, no_rows_error, unique_names
+from app.tabular.readers.source import RawBatch, no_rows_error
+from app.tabular.rows.column_matching import match_columns, missing_feature_error
 from app.tabular.rows.converters import (
     FAST_PATH_ERRORS,
     UNSEEN,
@@ -28,7 +30,6 @@ from app.tabular.rows.converters import (
 from app.tabular.rows.file_locale import FileLocale
 
 _FEW_ROWS = 16
-_MAX_NAMES_COMPARED = 2000
 _ARROW_BLOCK_CELLS = 1 << 20
 _NUMBERS = {float, int}
 _NO_OPTIONS = ReadOptions()
@@ -94,7 +95,7 @@ class RowReader:
             raise _malformed("`data` must be a list of one or more rows.", "data")
         width = len(columns)
         cells: list[Any] = []
-        pick = None if in_order else _tuple_getter(self._indices(columns))
+        pick = None if in_order else _tuple_getter(match_columns(self._names, columns))
         for row in data:
             if type(row) is not list or len(row) != width:
                 index = next(n for n, other in enumerate(data) if other is row)
@@ -107,7 +108,7 @@ class RowReader:
 
     def from_arrow(self, table: pa.Table | pa.RecordBatch, first_row: int = 0) -> Rows:
         """Read Arrow columns of any type. Messages count rows from `first_row`."""
-        indices = self._indices(table.schema.names)
+        indices = match_columns(self._names, table.schema.names)
         values = np.empty((len(table), len(indices)))
         warnings: dict[str | None, Notice] = {}
         batches = (
@@ -148,7 +149,7 @@ class RowReader:
             max_bytes,
             self._names,
         )
-        indices = self._indices(table.header, any_case=True)
+        indices = match_columns(self._names, table.header, any_case=True)
         locale = FileLocale(self.fields, table, indices)
         last = None
         for batch in table.batches():
@@ -247,52 +248,14 @@ class RowReader:
                 warnings.append(_unseen_category_notice(field.name, example))
         return warnings
 
-    def _indices(self, header: Sequence[str], *, any_case: bool = False) -> list[int]:
-        """Where each field is among a table's columns."""
-        indices = {name: index for index, name in enumerate(header)}
-        if len(indices) == len(header):
-            try:
-                return [indices[name] for name in self._names]
-            except KeyError:
-                pass
-        indices = {name: index for index, name in enumerate(unique_names(header))}
-        absent = [name for name in self._names if name not in indices]
-        if absent and any_case:
-            extra = indices.keys() - self._names
-            folded = {name.casefold(): indices[name] for name in extra}
-            if len(folded) == len(extra):
-                indices |= {
-                    n: folded.pop(n.casefold())
-                    for n in absent
-                    if n.casefold() in folded
-                }
-        if absent := [name for name in absent if name not in indices]:
-            raise self._missing_feature_error("The table", absent, indices)
-        return [indices[name] for name in self._names]
-
     def _pick_normalized(self, row: Any, index: int) -> Sequence[Any]:
         if type(row) is not dict:
             raise _malformed(f"Row {index} must be an object of values.", "rows", index)
         row = {normalize(key): value for key, value in row.items()} | row
         if absent := [name for name in self._names if name not in row]:
-            raise self._missing_feature_error(
-                f"Row {index}", absent, row, "rows", index, absent[0]
-            )
+            extra, loc = row.keys() - self._names, ("rows", index, absent[0])
+            raise missing_feature_error(f"Row {index}", absent, extra, loc)
         return self._pick(row)
-
-    def _missing_feature_error(
-        self, subject: str, absent: list[str], given: Iterable[str], *loc: str | int
-    ) -> InvalidInputError:
-        extra = sorted(set(given) - set(self._names))[:_MAX_NAMES_COMPARED]
-        near = closest_name(absent[0], extra, cutoff=0.4)
-        more = f" (and {len(absent) - 1} more)" if absent[1:] else ""
-        hint = f" Is {quote(near)} meant to be it?" if near else ""
-        return InvalidInputError(
-            "missing_feature",
-            f"{subject} lacks the feature {quote(absent[0])}{more}.{hint} Send every "
-            "feature, with null or an empty cell for a missing value.",
-            loc,
-        )
 
 
 def aligned(
