@@ -25,9 +25,12 @@ from app.storage.artifacts import Artifact
 from app.storage.datasets import TABLE, DatasetFiles
 from app.storage.store import Store
 from app.tabular.ingest import write_dataset
-from app.tabular.rows.reader import Rows, aligned
-
-_BatchPair = tuple[Rows, pa.RecordBatch]  # what the model reads, and the kept columns
+from app.tabular.rows.dataset_rows import (
+    RowsAndKept,
+    read_original,
+    read_stored,
+    stored_table_suffices,
+)
 
 # Enough rows at a time to be worth a trip to the cluster.
 _CHUNK_BYTES = 16 * 2**20
@@ -53,37 +56,46 @@ def _scored_batches(
     payload: BatchPredictionPayload, task: TaskContext, warnings: list[Notice]
 ) -> Iterator[pa.RecordBatch]:
     """Each batch's kept columns and predictions. Collects `warnings` on the way."""
-    dataset, context = payload.dataset, task.context()
+    context, total = task.context(), payload.dataset.profile.rows
     context.begin("predicting")
-    with (
-        task.open(partial(_open_model, payload.artifact)) as model,
-        dataset.original(task.store) as original,
-        dataset.table(task.store) as table,
-    ):
-        batches = model.reader.from_file(
-            original,
-            dataset.filename or TABLE,
-            dataset.profile.options,
-            max_bytes=payload.max_bytes,
-        )
-        for chunk in _chunks(aligned(batches, table.batches(payload.keep))):
+    with task.open(partial(_open_model, payload.artifact)) as model:
+        for chunk in _chunks(_read(payload, model, task.store)):
             values = np.concatenate([rows.values for rows, _ in chunk])
-            outputs = _predict(model, values, context.part(0, len(values) / table.rows))
+            outputs = _predict(model, values, context.part(0, len(values) / total))
             for rows, kept in chunk:
                 warnings[:] = distinct_warnings([*warnings, *rows.warnings])
                 own, outputs = np.split(outputs, [len(rows.values)])
                 yield _join_columns(kept, prediction_columns(model, own))
 
 
+def _read(
+    payload: BatchPredictionPayload, model: Model, store: Store
+) -> Iterator[RowsAndKept]:
+    dataset = payload.dataset
+    if stored_table_suffices(model.fields, dataset.profile):
+        with dataset.table(store) as table:
+            yield from read_stored(model.fields, table, payload.keep)
+        return
+    with dataset.original(store) as original:
+        yield from read_original(
+            model.reader,
+            original,
+            dataset.filename or TABLE,
+            dataset.profile,
+            payload.keep,
+            max_bytes=payload.max_bytes,
+        )
+
+
 def _open_model(artifact: Artifact, store: Store) -> AbstractContextManager[Model]:
     return nullcontext(load_model(store, artifact))
 
 
-def _chunks(batches: Iterable[_BatchPair]) -> Iterator[list[_BatchPair]]:
+def _chunks(batches: Iterable[RowsAndKept]) -> Iterator[list[RowsAndKept]]:
     chunk, size = [], 0
     for rows, kept in batches:
         chunk.append((rows, kept))
-        size += rows.values.nbytes + kept.nbytes
+        size += rows.values.nbytes + sum(column.nbytes for column in kept.values())
         if size >= _CHUNK_BYTES:
             yield chunk
             chunk, size = [], 0
@@ -107,12 +119,12 @@ def _predict_block(model: Model, values: Floats2D, context: Context) -> Floats2D
 
 
 def _join_columns(
-    kept: pa.RecordBatch, predicted: dict[str, pa.Array]
+    kept: dict[str, pa.Array], predicted: dict[str, pa.Array]
 ) -> pa.RecordBatch:
     """A kept column that is named like a predicted one gets the prefix `input_`."""
     columns = {}
-    taken = {*kept.schema.names, *predicted}
-    for name, column in zip(kept.schema.names, kept.columns, strict=True):
+    taken = {*kept, *predicted}
+    for name, column in kept.items():
         if name in predicted:
             while name in taken:
                 name = f"input_{name}"

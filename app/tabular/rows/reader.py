@@ -1,6 +1,6 @@
 """The one path from a request's rows, in any form, to the matrix that a model takes."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
@@ -18,7 +18,7 @@ from app.tabular.parsing.cells import Cells, RawColumn
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.text import normalize, quote
 from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import RawBatch, no_rows_error
+from app.tabular.readers.source import RawBatch, RawTable, no_rows_error
 from app.tabular.rows.column_matching import match_columns, missing_feature_error
 from app.tabular.rows.converters import (
     FAST_PATH_ERRORS,
@@ -149,17 +149,23 @@ class RowReader:
             max_bytes,
             self._names,
         )
+        for rows, _ in self.from_raw_table(table):
+            yield rows
+
+    def from_raw_table(self, table: RawTable) -> Iterator[tuple[Rows, RawBatch]]:
+        """Read an opened file. Each batch of rows comes with its raw cells."""
         indices = match_columns(self._names, table.header, any_case=True)
         locale = FileLocale(self.fields, table, indices)
         last = None
         for batch in table.batches():
             if last is not None:
                 yield last
-            last = self._from_batch(batch, indices, locale)
+            last = self._from_batch(batch, indices, locale), batch
         if last is None:
             raise no_rows_error()
         # Lines that were left out are known only now.
-        yield Rows(last.values, [*last.warnings, *table.notices])
+        last[0].warnings += table.notices
+        yield last
 
     def _from_batch(
         self, batch: RawBatch, indices: list[int], locale: FileLocale
@@ -256,25 +262,6 @@ class RowReader:
             extra, loc = row.keys() - self._names, ("rows", index, absent[0])
             raise missing_feature_error(f"Row {index}", absent, extra, loc)
         return self._pick(row)
-
-
-def aligned(
-    scored: Iterable[Rows], batches: Iterable[pa.RecordBatch]
-) -> Iterator[tuple[Rows, pa.RecordBatch]]:
-    """Pair two readings of one table, cut so that each pair holds the same rows."""
-    remaining = (batch for batch in batches if len(batch))
-    batch = next(remaining, None)
-    for rows in scored:
-        values, warnings = rows.values, rows.warnings
-        while len(values):
-            if batch is None:
-                raise RuntimeError("The file has more rows than its stored table.")
-            size = min(len(values), len(batch))
-            yield Rows(values[:size], warnings), batch.slice(0, size)
-            values, warnings = values[size:], []
-            batch = batch.slice(size) if size < len(batch) else next(remaining, None)
-    if batch is not None:
-        raise RuntimeError("The file has fewer rows than its stored table.")
 
 
 def _tuple_getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
