@@ -23,6 +23,7 @@ from app.errors import InvalidInputError, MalformedError, TooLargeError
 from app.limits import MAX_PREDICT_CELLS
 from app.serving.cache import LoadedModel
 from app.serving.predictions import Predictions, check_size
+from app.tabular.rows.converters import ColumnValues
 from app.tabular.rows.reader import Rows
 
 _JSON_LENGTH = b"inference-header-content-length"
@@ -95,18 +96,19 @@ def _rows(loaded: LoadedModel, inputs: list[InputTensor], binary: io.BytesIO) ->
                 first, f"needs a column for each of the {width} features"
             )
         cells = decode_tensor(first, binary)
+        if not isinstance(cells, list):
+            return reader.from_matrix(features, cells.reshape(count, width))
         data = [cells[start : start + width] for start in range(0, len(cells), width)]
         return reader.from_lists(features, data)
 
-    columns: dict[str, list[Any]] = {}
+    columns: dict[str, ColumnValues] = {}
     for tensor in inputs:
         if tensor.shape not in ([count], [count, 1]):
             raise tensor_error(tensor, f"is a column, so its shape must be [{count}]")
         if tensor.name in columns:
             raise tensor_error(tensor, "is given twice")
         columns[tensor.name] = decode_tensor(tensor, binary)
-    data = list(map(list, zip(*columns.values(), strict=True)))
-    return reader.from_lists(list(columns), data)
+    return reader.from_columns(columns)
 
 
 def _outputs(loaded: LoadedModel) -> dict[Any, tuple[Datatype, list[int]]]:
@@ -158,10 +160,11 @@ def _tensor(name: str, loaded: LoadedModel, scored: Predictions) -> dict[str, An
         detail = "This model is a regression, so its only output is 'predict'."
         raise InvalidInputError("invalid_request", detail)
     datatype, width = outputs[name]
+    is_labels = name == "predict" and model.classes is not None
     return {
         "name": name,
         "datatype": datatype,
         "shape": [len(scored.outputs), *width],
         "parameters": {"classes": json.dumps(model.classes)} if width else {},
-        "data": scored.outputs.ravel() if width else model.decide(scored.outputs),
+        "data": model.decide(scored.outputs) if is_labels else scored.outputs.ravel(),
     }

@@ -10,6 +10,7 @@ import numpy as np
 from app.api.protocol_schemas import Datatype, InputTensor
 from app.errors import InvalidInputError
 from app.tabular.parsing.text import quote
+from app.tabular.rows.converters import ColumnValues
 
 _KINDS = {"UINT": "u", "INT": "i", "FP": "f"}
 _DTYPES = {"BOOL": np.dtype(bool)} | {
@@ -22,8 +23,12 @@ _DTYPES = {"BOOL": np.dtype(bool)} | {
 _LENGTH_BYTES = 4
 
 
-def decode_tensor(tensor: InputTensor, binary: io.BytesIO) -> list[Any]:
-    """The elements, a row after another. Binary ones are the next in `binary`."""
+def decode_tensor(tensor: InputTensor, binary: io.BytesIO) -> ColumnValues:
+    """The elements in row-major order: an array of binary numbers, or else a list.
+
+    Binary data is read from the current position of `binary`.
+    """
+    cells: ColumnValues
     count = math.prod(tensor.shape)
     size = tensor.parameters.binary_data_size if tensor.parameters else None
     if size is None:
@@ -33,7 +38,7 @@ def decode_tensor(tensor: InputTensor, binary: io.BytesIO) -> list[Any]:
     elif tensor.datatype == "BYTES":
         cells = _texts(tensor, binary.read(size), count)
     elif size == count * _DTYPES[tensor.datatype].itemsize:
-        cells = _numbers(np.frombuffer(binary.read(size), _DTYPES[tensor.datatype]))
+        cells = np.frombuffer(binary.read(size), _DTYPES[tensor.datatype])
     else:
         raise tensor_error(tensor, f"has {size:,} bytes, which does not fit its shape")
     if len(cells) != count:
@@ -64,14 +69,6 @@ def _flattened(tensor: InputTensor) -> list[Any]:
             tensor, f"needs {tensor.shape[1]:,} values in each of its rows"
         )
     return list(chain.from_iterable(data))
-
-
-def _numbers(values: Any) -> list[Any]:
-    cells: list[Any] = values.tolist()
-    # JSON has no such numbers. As text, infinity is refused with its row and column.
-    for index in np.flatnonzero(~np.isfinite(values)).tolist():
-        cells[index] = None if math.isnan(cells[index]) else str(cells[index])
-    return cells
 
 
 def _texts(tensor: InputTensor, content: bytes, count: int) -> list[str]:

@@ -23,6 +23,8 @@ from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
 
 Floats = NDArray[np.float64]
+# JSON values, or a one-dimensional array of numbers or booleans.
+type ColumnValues = list[Any] | NDArray[Any]
 
 UNSEEN = -1.0
 # A fast path raises one of these to fall back to `Cells`.
@@ -43,7 +45,7 @@ class Converter:
     """Converts one field's cells to floats.
 
     `parse_cell` is the fast path for one cell, `convert_json` takes a list of JSON
-    values, and `convert` takes any `Cells`.
+    values, `convert_array` a NumPy array, and `convert` any `Cells`.
     """
 
     def __init__(self, field: Field) -> None:
@@ -85,6 +87,20 @@ class Converter:
             raise BadCellError(row, "a list or an object is not a single value")
         spelling = self.field.spelling
         return self.convert(Cells(cells, spelling.missing), spelling)
+
+    def convert_array(self, array: NDArray[Any]) -> Floats:
+        """Read a one-dimensional array of numbers or booleans. NaN is missing."""
+        spelling, kind = self.field.spelling, array.dtype.kind
+        values = array.astype(np.float64)
+        if not spelling.missing:
+            if self.is_numeric and kind != "b" and not np.isinf(values).any():
+                return values
+            if self.field.type == "boolean" and (
+                kind == "b" or ((values == 0) | (values == 1) | np.isnan(values)).all()
+            ):
+                return values
+        column = pa.array(values if kind == "f" else array, from_pandas=True)
+        return self.convert(Cells(column, spelling.missing), spelling)
 
     def convert(self, cells: Cells, spelling: Spelling) -> Floats:
         if self.is_numeric:

@@ -1,6 +1,6 @@
 """The one path from a request's rows, in any form, to the matrix that a model takes."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
@@ -10,6 +10,7 @@ from typing import Any
 
 import numpy as np
 import pyarrow as pa
+from numpy.typing import NDArray
 
 from app.errors import InvalidInputError, Notice
 from app.tabular.fields import Field
@@ -23,6 +24,7 @@ from app.tabular.rows.column_matching import match_columns, missing_feature_erro
 from app.tabular.rows.converters import (
     FAST_PATH_ERRORS,
     UNSEEN,
+    ColumnValues,
     Converter,
     Floats,
     pack_floats,
@@ -106,6 +108,23 @@ class RowReader:
             cells += pick(row) if pick else row
         return self._from_cells(cells, len(data), "data")
 
+    def from_columns(self, columns: Mapping[str, ColumnValues]) -> Rows:
+        """Read named columns of equal length: JSON values, or arrays of numbers."""
+        given = list(columns.values())
+        chosen = [given[i] for i in match_columns(self._names, list(columns))]
+        rows = len(given[0])
+        if rows <= _FEW_ROWS and all(type(column) is list for column in chosen):
+            cells = list(chain.from_iterable(zip(*chosen, strict=True)))
+            return self._from_cells(cells, rows, "data")
+        return self._convert_columns(chosen, rows, "data")
+
+    def from_matrix(self, names: Sequence[str], matrix: NDArray[Any]) -> Rows:
+        """Read an array of numbers or booleans, of shape (rows, len(names))."""
+        is_plain = not self._parsed and matrix.dtype.kind != "b"
+        if is_plain and names == self._names and not np.isinf(matrix).any():
+            return Rows(matrix.astype(np.float64, order="C"), [])
+        return self.from_columns(dict(zip(names, matrix.T, strict=True)))
+
     def from_arrow(self, table: pa.Table | pa.RecordBatch, first_row: int = 0) -> Rows:
         """Read Arrow columns of any type. Messages count rows from `first_row`."""
         indices = match_columns(self._names, table.schema.names)
@@ -187,24 +206,30 @@ class RowReader:
         if (values := self._fast_path(cells, rows)) is not None:
             return Rows(values, [])
         width = len(self._names)
-        values = np.empty((rows, width))
+        columns = (cells[index::width] for index in range(width))
+        return self._convert_columns(columns, rows, key)
+
+    def _convert_columns(
+        self, columns: Iterable[ColumnValues], rows: int, key: str
+    ) -> Rows:
+        """Read one column for each field. `key` starts the `loc` of an error."""
+        values = np.empty((rows, len(self._names)))
         warnings = []
-        for index, converter in enumerate(self._converters):
-            column, name = cells[index::width], self._names[index]
+        for index, column in enumerate(columns):
+            converter, name = self._converters[index], self._names[index]
             try:
-                values[:, index] = read = converter.convert_json(column)
+                if isinstance(column, list):
+                    values[:, index] = read = converter.convert_json(column)
+                else:
+                    values[:, index] = read = converter.convert_array(column)
             except BadCellError as error:
                 error.column = name
                 detail = error.describe(f"row {error.row}") + _remedy(error)
-                raise InvalidInputError(
-                    error.code, detail, (key, error.row, name)
-                ) from None
+                loc = (key, error.row, name)
+                raise InvalidInputError(error.code, detail, loc) from None
             if converter.field.type == "category" and (read == UNSEEN).any():
-                warnings.append(
-                    _unseen_category_notice(
-                        name, column[int((read == UNSEEN).argmax())]
-                    )
-                )
+                example = column[int((read == UNSEEN).argmax())]
+                warnings.append(_unseen_category_notice(name, example))
         return Rows(values, warnings)
 
     def _fast_path(self, cells: list[Any], rows: int) -> Floats | None:
@@ -284,6 +309,8 @@ def _remedy(error: BadCellError) -> str:
 
 
 def _unseen_category_notice(name: str, example: object) -> Notice:
+    if isinstance(example, np.generic):  # Show every digit that a float32 is read with.
+        example = example.item()
     return Notice(
         code="unseen_category",
         message=f"Column {quote(name)} has values that training never saw, such as "
