@@ -97,6 +97,7 @@ def test_a_generated_typescript_client_trains_and_predicts(covey, tmp_path):
     (tmp_path / "customers.csv").write_text(customers())
     own = {"URL": str(covey.base_url), "KEY": covey.headers["Authorization"].split()[1]}
     npm, options = program("npm"), {"cwd": tmp_path, "env": os.environ | own}
-    subprocess.check_call([npm, "install", "--no-audit", "--no-fund"], **options)
+    install = [npm, "install", "--engine-strict", "--no-audit", "--no-fund"]
+    subprocess.check_call(install, **options)
     printed = subprocess.check_output([npm, "test"], text=True, **options)
     assert printed.splitlines()[-1] == "bagging yes"

@@ -1,6 +1,6 @@
 import { readFileSync } from "node:fs";
-import { createJob, getJob, getModel, predict, uploadDataset, type RootSpec } from "./made";
-import { client } from "./made/client.gen";
+import { createJob, getJob, getModel, predict, uploadDataset, type RootSpec } from "./made/index.ts";
+import { client } from "./made/client.gen.ts";
 
 client.setConfig({ baseUrl: process.env.URL, auth: process.env.KEY });
 const strict = { throwOnError: true } as const;
