@@ -17,13 +17,16 @@ os.environ.update(
 )
 
 
-def peer_python(name: str, *requirements: str) -> str:
-    """The interpreter of the environment `name`, which is made on first use."""
+def peer_python(name: str, *requirements: str, base: str = sys.executable) -> str:
+    """The interpreter of the environment `name`, which is made on first use.
+
+    `base` is the Python to make it from: a path, or a version for uv to find.
+    """
     python, stamp = _HOME / name / "bin" / "python", _HOME / name / "requirements"
-    wanted = "\n".join(requirements)
+    wanted = "\n".join([base, *requirements])
     if not stamp.exists() or stamp.read_text() != wanted:
         uv = [sys.executable, "-m", "uv", "--quiet"]
-        make = ["venv", "--clear", "--python", sys.executable, str(_HOME / name)]
+        make = ["venv", "--clear", "--python", base, str(_HOME / name)]
         subprocess.run([*uv, *make], check=True)
         install = ["pip", "install", "--python", str(python), *requirements]
         subprocess.run([*uv, *install], check=True)

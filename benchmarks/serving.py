@@ -41,9 +41,9 @@ def onnx_python() -> str:
 
 
 def mlserver_python() -> str:
-    return peer_python(
-        "mlserver", "mlserver", "mlserver-sklearn", "xgboost-cpu", "uvloop<0.22"
-    )
+    # MLServer 1.7 supports no later Python.
+    libraries = "mlserver mlserver-sklearn xgboost-cpu uvloop<0.22"
+    return peer_python("mlserver", *libraries.split(), base="3.12")
 
 
 @contextmanager
