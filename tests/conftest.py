@@ -1,7 +1,7 @@
-"""The `slow` marker, and the databases that tests of every layer share."""
+"""The `slow` marker, and the databases and services that tests of every layer share."""
 
 import os
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
@@ -14,7 +14,9 @@ os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 
-pytest.register_assert_rewrite("tests.support.answers", "tests.support.steps")
+pytest.register_assert_rewrite(
+    "tests.support.answers", "tests.support.installation", "tests.support.steps"
+)
 
 ACCEPTANCE = Path(__file__).parent / "acceptance"
 
@@ -44,3 +46,29 @@ def database_url(request):
     if request.param == "postgres":
         return request.getfixturevalue("postgres").new_database()
     return None
+
+
+@pytest.fixture
+def install(tmp_path, monkeypatch):
+    """Opens an `Installation` with the given settings, in the test's data folder."""
+    # Imported late, so that NumPy finds the variables that are set above.
+    from tests.support.installation import Installation
+
+    for name in [name for name in os.environ if name.startswith("COVEY_")]:
+        monkeypatch.delenv(name)
+    with ExitStack() as stack:
+        yield lambda **settings: stack.enter_context(
+            closing(Installation(**{"data_dir": tmp_path / "data"} | settings))
+        )
+
+
+@pytest.fixture
+def app(install):
+    """On SQLite: for behaviour that the kind of database has no part in."""
+    return install()
+
+
+@pytest.fixture
+def each_app(install, database_url):
+    """On SQLite, then on Postgres."""
+    return install(database_url=database_url)
