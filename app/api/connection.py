@@ -1,7 +1,8 @@
-"""uvicorn's HTTP connection, which here sends small writes at the loop's next turn.
+"""uvicorn's HTTP protocol, with small writes buffered until the event loop's next turn.
 
-An answer's head and body then make one packet, and the requests that came in together
-are all scored before the first system call cools the CPU's caches.
+A response's head and body then go out in one system call, and requests that arrived
+together are scored back to back, with warm CPU caches. uvicorn has no option for this,
+so its protocol class, which is not public, is subclassed.
 """
 
 from asyncio import AbstractEventLoop, Transport

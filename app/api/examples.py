@@ -86,7 +86,7 @@ REQUESTS: dict[str, Any] = {
     "bootstrap_column": {"column": "fee", "statistic": "median"},
     "create_key": {"name": "website", "role": "predict"},
 }
-# Answers, by schema.
+# Responses, by schema.
 RESPONSES: dict[str, Any] = {
     "Dataset": _A_DATASET,
     "DatasetList": {"items": [_A_DATASET], "next_cursor": None},

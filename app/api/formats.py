@@ -1,4 +1,4 @@
-"""The media types of a prediction: choosing them, parsing JSON and writing answers."""
+"""A prediction's media types: content negotiation, JSON parsing and responses."""
 
 import json
 import re
@@ -37,7 +37,7 @@ RawResponse = tuple[Headers, bytes]
 
 @lru_cache(maxsize=256)
 def media_types(content_type: bytes | None, accept: bytes | None) -> tuple[str, str]:
-    """The media types of the request and of its answer."""
+    """The media types of the request and of its response."""
     sent = (content_type or b"").decode("latin-1").partition(";")[0].strip().lower()
     if sent in ("", "application/x-www-form-urlencoded"):  # What `curl -d` sends.
         sent = JSON
@@ -110,7 +110,7 @@ def write_table(
 
 
 def metadata_headers(loaded: LoadedModel, warnings: list[Notice]) -> Headers:
-    """The model and the warnings, for an answer whose body has no room for them."""
+    """The model and the warnings, for a response whose body has no room for them."""
     headers = {
         "covey-model-id": loaded.record.id,
         "covey-model-version": str(loaded.record.version),

@@ -1,7 +1,7 @@
 """Prometheus metrics, counted in plain lists and added up over processes when read.
 
-prometheus_client's own counters take a lock and several microseconds each, which is a
-good part of a whole prediction.
+prometheus_client's multiprocess mode takes a lock and writes to a mapped file for each
+count. That is 15 times slower, and would add about 3% to a one-row prediction.
 """
 
 import os
@@ -87,10 +87,10 @@ class MetricsRecorder:
         )
 
     def _write_snapshot(self, folder: Path) -> None:
-        draft = folder / f"{os.getpid()}.draft"
+        temporary = folder / f"{os.getpid()}.tmp"
         with self._write_lock, suppress(OSError):
-            draft.write_bytes(orjson.dumps(self._snapshot()))
-            draft.replace(draft.with_suffix(".json"))
+            temporary.write_bytes(orjson.dumps(self._snapshot()))
+            temporary.replace(temporary.with_suffix(".json"))
 
     def _write_periodically(self) -> None:
         while self._folder and not self._closed.wait(_WRITE_EVERY_S):

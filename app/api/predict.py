@@ -42,7 +42,7 @@ class RawRequest:
     unpacked_limit: int
 
 
-# A request's rows, or a table's batches yet to be read; and what writes the answer.
+# A request's rows, or a table's batches yet to be read; and the response writer.
 ParsedRequest = tuple[
     Rows | Iterable[Rows], Callable[[LoadedModel, Predictions], RawResponse]
 ]

@@ -1,4 +1,4 @@
-"""The bodies of answers, and of the requests that FastAPI does not parse itself."""
+"""The bodies of responses, and of the requests that FastAPI does not parse itself."""
 
 from datetime import datetime
 from typing import Annotated, Any, Self

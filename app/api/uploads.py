@@ -91,7 +91,7 @@ class _MultipartHandler:
                 )
 
 
-async def receive_upload(request: Request, draft: Path, limit: int) -> Upload:
+async def receive_upload(request: Request, staging: Path, limit: int) -> Upload:
     kind, options = parse_options_header(request.headers.get("content-type"))
     if kind != b"multipart/form-data" or not options.get(b"boundary"):
         detail = "Send the table as multipart/form-data: curl -F file=@table.csv"
@@ -100,7 +100,7 @@ async def receive_upload(request: Request, draft: Path, limit: int) -> Upload:
     body = Request(
         request.scope, limit_body(request.scope, request.receive, limit, advice)
     )
-    with (draft / ORIGINAL).open("wb") as file:
+    with (staging / ORIGINAL).open("wb") as file:
         parts = _MultipartHandler(file)
         try:
             await _feed(body, parts.parser(options[b"boundary"]))
@@ -114,7 +114,7 @@ async def receive_upload(request: Request, draft: Path, limit: int) -> Upload:
         raise _invalid("file", "The field 'file' is required: curl -F file=@table.csv")
     form = _read_form(parts.fields)
     read_options = ReadOptions(**form.options.model_dump(exclude_unset=True))
-    return Upload(draft, parts.filename, form.name, read_options)
+    return Upload(staging, parts.filename, form.name, read_options)
 
 
 async def _feed(body: Request, parser: MultipartParser) -> None:

@@ -66,13 +66,13 @@ class Backend:
             idempotency.add(connection, workspace, idempotent, created.id)
             return created
 
-    def publish(self, draft: Path, folder: str) -> None:
+    def publish(self, staging: Path, folder: str) -> None:
         """Store a folder, which a sweep deletes unless it soon gets an owner."""
-        size = sum(path.stat().st_size for path in draft.iterdir())
+        size = sum(path.stat().st_size for path in staging.iterdir())
         seconds = _LEASES_TO_WRITE * self.settings.job_lease_s
         with self.database.writing() as connection:
             folders.reserve(connection, folder, seconds + size / _SLOWEST_BYTES_PER_S)
-        self.store.publish(draft, folder)
+        self.store.publish(staging, folder)
 
     def discard(self, folder: str) -> None:
         """Delete a folder that nothing owns. If that fails, a later sweep will."""

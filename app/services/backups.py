@@ -47,8 +47,8 @@ def back_up(settings: Settings, target: Path) -> Manifest:
         raise _no_database_error(settings)
     with (
         closing(Database(settings)) as database,
-        _atomic_write(target) as draft,
-        ZipFile(draft, "w", strict_timestamps=False) as archive,
+        _atomic_write(target) as staging,
+        ZipFile(staging, "w", strict_timestamps=False) as archive,
     ):
         store = open_store(settings)
         copied: set[str] = set()
@@ -137,15 +137,15 @@ def _finish(
 def _restore_folder(
     archive: ZipFile, store: Store, folder: str, names: list[str]
 ) -> None:
-    with store.scratch.folder() as draft:
+    with store.scratch.folder() as staging:
         for name in names:
             with (
                 archive.open(f"objects/{folder}/{name}") as member,
-                (draft / name).open("wb") as file,
+                (staging / name).open("wb") as file,
             ):
                 shutil.copyfileobj(member, file, MEGABYTE)
         store.delete(folder)
-        store.publish(draft, folder)
+        store.publish(staging, folder)
 
 
 @contextmanager
@@ -160,14 +160,14 @@ def _atomic_write(target: Path) -> Iterator[Path]:
             raise ConflictError("file_exists", detail) from None
     descriptor, name = tempfile.mkstemp(".partial", f"{target.name}.", target.parent)
     os.close(descriptor)
-    draft = Path(name)
+    staging = Path(name)
     try:
-        yield draft
-        flush_to_disk(draft)
-        draft.replace(target)
+        yield staging
+        flush_to_disk(staging)
+        staging.replace(target)
         flush_to_disk(target.parent)
     finally:
-        draft.unlink(missing_ok=True)
+        staging.unlink(missing_ok=True)
 
 
 @contextmanager

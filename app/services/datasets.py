@@ -27,9 +27,9 @@ DownloadFormat = Literal["csv", "parquet"]
 
 @dataclass(frozen=True)
 class Upload:
-    """A file that lies in the scratch folder `draft`, under the name ORIGINAL."""
+    """A file that lies in the scratch folder `staging`, under the name ORIGINAL."""
 
-    draft: Path
+    staging: Path
     filename: str
     name: str | None
     options: ReadOptions
@@ -50,12 +50,12 @@ class Datasets:
         if earlier := backend.replay(workspace, idempotent, datasets.get):
             return earlier
         like = upload.options.like
-        with backend.store.syncing_in_background(upload.draft, every_s=0.1):
+        with backend.store.syncing_in_background(upload.staging, every_s=0.1):
             profile = ingest(
-                upload.draft / ORIGINAL,
+                upload.staging / ORIGINAL,
                 upload.filename,
                 upload.options,
-                upload.draft / TABLE,
+                upload.staging / TABLE,
                 max_bytes=backend.settings.max_upload_mb * MEGABYTE,
                 like=None if like is None else self.get(workspace, like).files.profile,
             )
@@ -67,7 +67,7 @@ class Datasets:
 
         with backend.database.writing() as connection:
             folders.reserve(connection, folder)
-        backend.store.publish(upload.draft, folder)
+        backend.store.publish(upload.staging, folder)
         dataset = backend.create_once(
             workspace,
             idempotent,
@@ -81,9 +81,9 @@ class Datasets:
     def add_sample(
         self, workspace: str, name: SampleName, idempotent: IdempotentRequest | None
     ) -> DatasetRecord:
-        with self.backend.store.scratch.folder() as draft:
-            write_sample(name, draft / ORIGINAL)
-            upload = Upload(draft, f"{name}.parquet", name, ReadOptions())
+        with self.backend.store.scratch.folder() as staging:
+            write_sample(name, staging / ORIGINAL)
+            upload = Upload(staging, f"{name}.parquet", name, ReadOptions())
             return self.add(workspace, upload, idempotent)
 
     def get(self, workspace: str, dataset_id: str) -> DatasetRecord:

@@ -25,21 +25,21 @@ class Artifact(BaseModel, frozen=True):
 
 def save_artifact(store: Store, folder: str, packed: dict[str, Any]) -> Artifact:
     """Store `packed`. Its "buffer" is a list of byte arrays, which become one."""
-    with store.scratch.folder() as draft:
+    with store.scratch.folder() as staging:
         with (
-            (draft / MODEL).open("wb") as file,
-            store.syncing_in_background(draft, every_s=0.005),
+            (staging / MODEL).open("wb") as file,
+            store.syncing_in_background(staging, every_s=0.005),
             ThreadPoolExecutor(1) as hasher,
         ):
-            sink = _Hashing(file, hasher)
-            _JoiningPickler(sink, packed["buffer"]).dump(packed)
+            sink = _HashingWriter(file, hasher)
+            _ConcatenatingPickler(sink, packed["buffer"]).dump(packed)
             size = file.tell()
-        store.publish(draft, folder)
+        store.publish(staging, folder)
     return Artifact(folder=folder, sha256=sink.hash.hexdigest(), size_bytes=size)
 
 
-class _Hashing:
-    """A file to write to, whose checksum is taken meanwhile on another thread."""
+class _HashingWriter:
+    """Writes to a file, and computes its SHA-256 meanwhile on another thread."""
 
     def __init__(self, file: BinaryIO, hasher: ThreadPoolExecutor) -> None:
         self.hash, self.tell = hashlib.sha256(), file.tell
@@ -50,10 +50,14 @@ class _Hashing:
         self._file.write(data)
 
 
-class _JoiningPickler(NumpyPickler):  # type: ignore[misc]
-    """Writes what `joblib.dump` would if `parts` were one array, without making it."""
+class _ConcatenatingPickler(NumpyPickler):  # type: ignore[misc]
+    """Writes what `joblib.dump` would if `parts` were concatenated into one array.
 
-    def __init__(self, sink: _Hashing, parts: list[NDArray[np.uint8]]) -> None:
+    joblib's pickler is not public, but `joblib.dump` needs the concatenated array,
+    which is a second copy of the model in memory and doubles the time to save it.
+    """
+
+    def __init__(self, sink: _HashingWriter, parts: list[NDArray[np.uint8]]) -> None:
         super().__init__(sink)
         self._parts = parts
 

@@ -33,8 +33,8 @@ class BucketStore(Store):
         self._cache.mkdir(exist_ok=True)
         self._cache_bytes = cache_bytes
 
-    def publish(self, draft: Path, folder: str) -> None:
-        for path in list(draft.iterdir()):
+    def publish(self, staging: Path, folder: str) -> None:
+        for path in list(staging.iterdir()):
             with _translating_errors():
                 # The default parts of 5 MiB would cap a file at S3's 10,000 of them.
                 self._bucket.put(

@@ -20,13 +20,13 @@ class Store(ABC):
         self.scratch = Scratch(scratch)
 
     @abstractmethod
-    def publish(self, draft: Path, folder: str) -> None:
-        """Move the files of `draft`, a scratch folder, durably into the store."""
+    def publish(self, staging: Path, folder: str) -> None:
+        """Move the files of `staging`, a scratch folder, durably into the store."""
 
     def syncing_in_background(
-        self, draft: Path, every_s: float
+        self, staging: Path, every_s: float
     ) -> AbstractContextManager[None]:
-        """While this lasts, keep doing ahead of time what `publish` would wait for."""
+        """Fsync `staging`'s files as they are written, so that `publish` waits less."""
         return nullcontext()
 
     @abstractmethod
@@ -56,28 +56,28 @@ class DiskStore(Store):
         self._objects = root / "objects"
         self._objects.mkdir(exist_ok=True)
 
-    def publish(self, draft: Path, folder: str) -> None:
-        for path in (*draft.iterdir(), draft):
+    def publish(self, staging: Path, folder: str) -> None:
+        for path in (*staging.iterdir(), staging):
             flush_to_disk(path)
-        draft.rename(self._objects / folder)
+        staging.rename(self._objects / folder)
         flush_to_disk(self._objects)
 
     @contextmanager
-    def syncing_in_background(self, draft: Path, every_s: float) -> Iterator[None]:
+    def syncing_in_background(self, staging: Path, every_s: float) -> Iterator[None]:
         done = threading.Event()
 
-        def keep_flushing() -> None:
+        def sync_periodically() -> None:
             while not done.wait(every_s):
-                for path in draft.iterdir():
+                for path in staging.iterdir():
                     flush_to_disk(path)
 
         with ThreadPoolExecutor(1) as pool:
-            flushing = pool.submit(keep_flushing)
+            syncing = pool.submit(sync_periodically)
             try:
                 yield
             finally:
                 done.set()
-        flushing.result()  # The system tells of a failed write only once.
+        syncing.result()  # fsync reports a failed write only once.
 
     @contextmanager
     def open(self, folder: str, name: str) -> Iterator[Path]:

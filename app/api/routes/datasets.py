@@ -23,7 +23,7 @@ from app.storage.datasets import ORIGINAL
 router = guarded_router("datasets")
 
 _DOWNLOADS = {"csv": "text/csv", "parquet": "application/vnd.apache.parquet"}
-# Generated clients read every answer as the first type, and must not take it for text.
+# Generated clients read every response as the first type, which must not be text.
 _DOCUMENTED = (ANY_FILE, *_DOWNLOADS.values())
 
 
@@ -42,10 +42,10 @@ async def upload_dataset(
         idempotent = context.idempotent(key, _fingerprint(upload)) if key else None
         return Dataset.of(state.datasets.add(context.workspace, upload, idempotent))
 
-    with state.backend.store.scratch.folder() as draft:
+    with state.backend.store.scratch.folder() as staging:
         limit = state.backend.settings.max_upload_mb * MEGABYTE
-        upload = await receive_upload(context.request, draft, limit)
-        small = (draft / ORIGINAL).stat().st_size < MEGABYTE  # Skips the limiter.
+        upload = await receive_upload(context.request, staging, limit)
+        small = (staging / ORIGINAL).stat().st_size < MEGABYTE  # Skips the limiter.
         limiter = None if small else state.ingestions
         return await to_thread.run_sync(add, upload, limiter=limiter)
 
@@ -114,6 +114,6 @@ def download_dataset(
 
 
 def _fingerprint(upload: Upload) -> object:
-    with (upload.draft / ORIGINAL).open("rb") as file:
+    with (upload.staging / ORIGINAL).open("rb") as file:
         content = hashlib.file_digest(file, "sha256").hexdigest()
     return content, upload.filename, upload.name, upload.options

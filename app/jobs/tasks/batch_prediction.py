@@ -40,10 +40,12 @@ _MICROSECONDS_TO_SEND_A_CELL = 0.03
 
 def run(payload: BatchPredictionPayload, task: TaskContext) -> Outcome:
     warnings: list[Notice] = []
-    with task.store.scratch.folder() as draft:
-        profile = write_dataset(_scored_batches(payload, task, warnings), draft / TABLE)
+    with task.store.scratch.folder() as staging:
+        profile = write_dataset(
+            _scored_batches(payload, task, warnings), staging / TABLE
+        )
         task.report(1, "saving")
-        task.store.publish(draft, task.folder)
+        task.store.publish(staging, task.folder)
     files = DatasetFiles(folder=task.folder, profile=profile)
     dataset = NewDataset(new_id("ds"), payload.name, files)
     result = BatchPredictionResult(

@@ -37,10 +37,11 @@ class IntList:
 
 
 class Graph:
-    """Writes each piece as it is made: messages laid end to end are read as one.
+    """Streams each node to the file: concatenated protobuf messages parse as one.
 
-    Serialising a whole forest in one call would hold the GIL for seconds, and the
-    forest in memory twice over.
+    Serialising a whole forest in one call would hold the GIL throughout, and take
+    several times the file's size in memory. The `graph` field's tag and length are
+    written by hand, so that it occurs once: Netron reads only its last occurrence.
     """
 
     def __init__(self, file: BinaryIO, taken: Collection[str]) -> None:

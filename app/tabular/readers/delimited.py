@@ -23,7 +23,7 @@ from app.tabular.readers.dialect import (
     find_delimiter,
     last_line_end,
     line_breaks,
-    may_hold_codes,
+    may_have_leading_zeros,
     regular_end,
     split_lines,
     split_rows,
@@ -193,7 +193,9 @@ class _DelimitedReader:
 
     def _parse_with_arrow(self, data: bytes) -> list[pa.Array] | None:
         plain = self.plain.copy()
-        if pa.int64() in plain.values() and may_hold_codes(data, self.delimiter):
+        if pa.int64() in plain.values() and may_have_leading_zeros(
+            data, self.delimiter
+        ):
             plain = {index: t for index, t in plain.items() if t != pa.int64()}
         types = {str(p): plain.get(p, pa.string()) for p in range(self.cells)}
         try:

@@ -115,7 +115,7 @@ def regular_end(data: bytes, delimiter: str) -> int:
     return end
 
 
-def may_hold_codes(data: bytes, delimiter: str) -> bool:
+def may_have_leading_zeros(data: bytes, delimiter: str) -> bool:
     """Whether a cell may start like `007` or `0x7`, which Arrow would read as 7.
 
     It must find all that `ParsedNumbers.has_leading_zeros` would. A false positive only

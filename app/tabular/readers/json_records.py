@@ -1,4 +1,8 @@
-"""JSON records, as one array or one to a line, read without holding the whole file."""
+"""JSON records, as one array or one to a line, read without holding the whole file.
+
+`json.JSONDecoder.raw_decode` parses a record at a time. ijson is no faster, and rejects
+the NaN and the integers beyond 64 bits that real files hold.
+"""
 
 import codecs
 import json

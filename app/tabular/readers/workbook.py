@@ -22,6 +22,7 @@ from app.tabular.readers.content import FileContent
 from app.tabular.readers.layout import (
     HEAD_ROWS,
     TAIL_ROWS,
+    TableStart,
     TextRow,
     find_table_end,
     find_table_start,
@@ -62,30 +63,7 @@ def open_workbook(
     ) as error:
         raise unreadable_error("an xlsx workbook", error) from None
 
-    filled = np.zeros(sheet.num_rows, np.bool_)
-    for column in sheet.columns:
-        filled |= texts.present(texts.normalize_array(column))
-    filled[: options.skip_rows or 0] = False
-    indices = np.flatnonzero(filled)
-
-    def rows(chosen: texts.Indices) -> list[TextRow]:
-        lists = (column.fill_null("").to_pylist() for column in sheet.take(chosen))
-        return [
-            TextRow(index + 1, list(row), index > 0 and not filled[index - 1])
-            for index, row in zip(
-                chosen.tolist(), zip(*lists, strict=True), strict=True
-            )
-        ]
-
-    head = rows(indices[:HEAD_ROWS])
-    if not head:
-        raise no_rows_error()
-    table_start = find_table_start(head, options, expected)
-    first = head[table_start.index]
-    indices = indices[table_start.index + table_start.has_header :]
-    tail = rows(indices[-TAIL_ROWS:])
-    end, notes = find_table_end(tail, sheet.num_columns, options)
-    indices = indices[: len(indices) - len(tail) + end]
+    table_start, first, indices, notes = _find_table(sheet, options, expected)
 
     def batch(chosen: texts.Indices) -> RawBatch:
         columns = [cells.column(index, chosen) for index in range(sheet.num_columns)]
@@ -107,6 +85,35 @@ def open_workbook(
         options.model_copy(update=found),
         notices + table_start.notices + notes,
     )
+
+
+def _find_table(
+    sheet: pa.RecordBatch, options: ReadOptions, expected: Collection[str]
+) -> tuple[TableStart, TextRow, texts.Indices, list[Notice]]:
+    """The table's start, its first row, its data rows' indices, and footer notices."""
+    filled = np.zeros(sheet.num_rows, np.bool_)
+    for column in sheet.columns:
+        filled |= texts.present(texts.normalize_array(column))
+    filled[: options.skip_rows or 0] = False
+    indices = np.flatnonzero(filled)
+
+    def rows(chosen: texts.Indices) -> list[TextRow]:
+        lists = (column.fill_null("").to_pylist() for column in sheet.take(chosen))
+        return [
+            TextRow(index + 1, list(row), index > 0 and not filled[index - 1])
+            for index, row in zip(
+                chosen.tolist(), zip(*lists, strict=True), strict=True
+            )
+        ]
+
+    head = rows(indices[:HEAD_ROWS])
+    if not head:
+        raise no_rows_error()
+    start = find_table_start(head, options, expected)
+    indices = indices[start.index + start.has_header :]
+    tail = rows(indices[-TAIL_ROWS:])
+    end, notices = find_table_end(tail, sheet.num_columns, options)
+    return start, head[start.index], indices[: len(indices) - len(tail) + end], notices
 
 
 def _check_size(content: FileContent) -> None:

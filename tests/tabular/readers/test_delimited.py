@@ -8,7 +8,7 @@ import pytest
 
 from app.errors import CoveyError
 from app.tabular.readers import delimited
-from app.tabular.readers.dialect import may_hold_codes
+from app.tabular.readers.dialect import may_have_leading_zeros
 from tests.support.ingesting import columns, read
 from tests.support.machine import public_data
 
@@ -57,5 +57,5 @@ def test_no_cell_with_a_leading_zero_is_left_to_arrow(seed):
         text = "".join(rng.choices(f'00017x. "\n{delimiter}', k=8)) + "\n"
         cells = re.split(f"[{delimiter}\n]", text)
         if any(re.fullmatch(r'[ "]*0[\dx]\d*[ "]*', cell) for cell in cells):
-            assert may_hold_codes(text.encode(), delimiter), text
-    assert not may_hold_codes(b"0,0.5,10,2024-01-02 09:05\n0,0,0,0\n", ",")
+            assert may_have_leading_zeros(text.encode(), delimiter), text
+    assert not may_have_leading_zeros(b"0,0.5,10,2024-01-02 09:05\n0,0,0,0\n", ",")
