@@ -32,7 +32,7 @@ def fit_linear(spec: LinearSpec, sample: Sample, context: Context) -> Plan:
     inputs = design_matrix(scaling, values)
     alpha = max(spec.alpha, _SMALLEST_ALPHA)
     if sample.table.classes:
-        model = LogisticRegression(C=1 / alpha, max_iter=_LOGISTIC_ITERATIONS)
+        model = LogisticRegression(alpha=alpha, max_iter=_LOGISTIC_ITERATIONS)
     else:
         model = Ridge(alpha, tol=1e-7, copy_X=False)
     model.fit(inputs, targets.values, sample_weight=sample.weights)
