@@ -1,23 +1,21 @@
-ARG BASE=debian:bookworm-slim
+ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS system
+# The base has no bytecode for the standard library, and a read-only container can keep none.
 RUN apt-get update \
-    && apt-get install --yes --no-install-recommends ca-certificates libgomp1 python3 tzdata \
-    && rm -rf /var/lib/apt/lists/*
+    && apt-get install --yes --no-install-recommends libgomp1 \
+    && rm -rf /var/lib/apt/lists/* \
+    && python -m compileall -q /usr/local/lib/python3*
 
 FROM system AS build
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends python3-venv \
-    && python3 -m venv /opt/uv \
-    && /opt/uv/bin/pip install --no-cache-dir uv \
-    && /opt/uv/bin/uv venv --python python3 /opt/covey
-ENV PATH=/opt/covey/bin:/opt/uv/bin:$PATH UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/covey
+RUN pip install --no-cache-dir uv && uv venv /opt/covey
+ENV PATH=/opt/covey/bin:$PATH UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/covey
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
 RUN uv pip install -c constraints.txt -r pyproject.toml --extra cluster --extra onnx
 COPY migrations migrations
 COPY app app
-# Compile the kernels for app/kernel_cache.py to find.
+# Compile the kernels for app/runtime/kernel_cache.py to find.
 RUN uv pip install --no-deps . \
     && cd /opt/covey/lib/python3*/site-packages/app/ml/kernels \
     && NUMBA_CACHE_DIR=$PWD/compiled python -P -c "import app.main, app.ml.training.job" \

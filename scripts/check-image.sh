@@ -1,7 +1,7 @@
 #!/usr/bin/env bash
 # Builds the Dockerfile, and runs the quickstart against it, read-only and not as root.
 # Uses Docker if an engine answers, and otherwise buildah, which needs root.
-# Arguments go to the build: scripts/check-image.sh --build-arg BASE=my-debian
+# Arguments go to the build: scripts/check-image.sh --build-arg BASE=my-python
 set -euo pipefail
 cd "$(dirname "$0")/.."
 
