@@ -94,6 +94,14 @@ def outputs_of(answer):
     return answer.get("probabilities", answer["predictions"])
 
 
+def in_any_words(answer):
+    """What a fresh answer must hold: a warning's code is stable, its text is not."""
+    if "warnings" not in answer:
+        return answer
+    found = [{key: w[key] for key in ("code", "column")} for w in answer["warnings"]]
+    return answer | {"warnings": found}
+
+
 def queued(release, *kinds):
     found = [each for each in release.answers["queued"] if each["job"]["kind"] in kinds]
     assert {each["job"]["kind"] for each in found} == set(kinds)
@@ -116,13 +124,16 @@ def test_each_model_answers_as_it_did(release, idle, topic, subtests):
     assert asked
     for name, then in asked.items():
         with subtests.test(name):
-            assert_holds(idle.call(*then["request"]), then["answer"])
+            stored = topic == "summary"
+            expected = then["answer"] if stored else in_any_words(then["answer"])
+            assert_holds(idle.call(*then["request"]), expected)
 
 
 def test_a_stored_key_keeps_its_role(release, idle):
     headers = {"Authorization": f"Bearer {release.answers['predict_key']}"}
     then = release.models["tree"]["prediction"]
-    assert_holds(idle.call(*then["request"], headers=headers), then["answer"])
+    answer = idle.call(*then["request"], headers=headers)
+    assert_holds(answer, in_any_words(then["answer"]))
     assert idle.delete("/v1/models/tree@2", headers=headers).status_code == 403
 
 
@@ -215,7 +226,7 @@ def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subte
                 assert result.keys() >= expected.keys()
                 assert result["rows"] == expected["rows"]
             else:
-                assert_holds(result, expected)
+                assert_holds(result, in_any_words(expected))
 
 
 def test_each_model_can_be_analysed(release, working, subtests):
