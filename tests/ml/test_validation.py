@@ -197,7 +197,7 @@ def test_a_tuned_threshold_makes_the_labels_and_helps_its_metric():
 
 
 def test_an_identifier_is_left_out_of_a_table_too_wide_to_count_it(monkeypatch):
-    monkeypatch.setattr(profiling, "_KEPT_IN_ALL", 0)
+    monkeypatch.setattr(profiling, "_KEPT_PER_TABLE", 0)
     for first in range(0, 80_000, 10_000):
         columns = table_for("binary", 1100) | {"id": np.arange(first, first + 1100)}
         assert "id" not in recipe_for(columns).features
