@@ -6,14 +6,21 @@ PYTEST ?= -n 2 --dist loadgroup
 # Without cached bytecode, every server and worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: run test lint format bench openapi constraints
+.PHONY: run test test-quick lint format bench openapi constraints
 
 run: .venv/.runtime
 	$(BIN)/covey serve
 
+# Each import compiles the kernels, so that the test processes do not all do so at once.
 test: .venv/.dev
 	$(BIN)/python -c "import app.ml.training.job"
 	$(BIN)/pytest $(PYTEST)
+	NUMBA_BOUNDSCHECK=1 $(BIN)/python -c "import app.ml.training.job"
+	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(PYTEST) -m "not slow" tests/ml
+
+test-quick: .venv/.dev
+	$(BIN)/python -c "import app.ml.training.job"
+	$(BIN)/pytest $(PYTEST) -m "not slow"
 
 lint: .venv/.dev
 	$(BIN)/ruff check .

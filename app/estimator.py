@@ -96,9 +96,9 @@ class CoveyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
 
 def estimator_of(model: Model) -> CoveyClassifier | CoveyRegressor:
-    """The model without its evidence, which holds rows of the training data."""
+    """The model without its diagnostics, which holds rows of the training data."""
     kind = CoveyRegressor if model.classes is None else CoveyClassifier
-    return kind(pack(replace(model, evidence=None)))
+    return kind(pack(replace(model, diagnostics=None)))
 
 
 def _arrow_column(cells: Any) -> pa.Array | pa.ChunkedArray:

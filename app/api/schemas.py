@@ -16,7 +16,8 @@ from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobKind, JobResult
 from app.limits import MAX_PAGE_ITEMS
 from app.ml.recipe.summary import Summary
-from app.spec.values import Label, Task
+from app.ml.task import Task
+from app.spec.values import Label
 from app.tabular.columns import Column
 from app.tabular.options import ReadOptions
 

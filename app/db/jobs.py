@@ -14,7 +14,7 @@ from app.db.tables import job_inputs, job_payloads, jobs
 from app.errors import ConflictError, Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobKind, JobPayload, JobResult
-from app.spec.values import Task
+from app.ml.task import Task
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
 UNFINISHED = ("queued", "running")

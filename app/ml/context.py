@@ -1,4 +1,4 @@
-"""All that a fit knows of the outside: a map, threads, a seed, progress and cancel."""
+"""What a fit is given to run with: a seed, threads or a cluster, and progress."""
 
 import threading
 from collections.abc import Callable, Iterator, Sequence
@@ -10,9 +10,11 @@ from typing import Any, Protocol
 
 import numpy as np
 
+from app.ml.thread_map import ThreadMap
+
 _WORD = (1 << 64) - 1
-# Enough pieces to even out unequal ones, and few enough that sending them costs little.
-_PIECES_PER_THREAD = 4
+# Enough work units to even out unequal ones, and few enough to be cheap to send.
+_UNITS_PER_THREAD = 4
 _POLL_S = 0.1
 
 
@@ -35,7 +37,9 @@ class WorkUnit:
     def run(
         self, function: Callable[[Any, Context], Any], report: Callable[[float], None]
     ) -> dict[int, Any]:
-        whole = Context(_Job(1, lambda fraction, stage: report(fraction)), self.seed)
+        whole = Context(
+            _JobState(1, lambda fraction, stage: report(fraction)), self.seed
+        )
         results, total = {}, sum(self.costs)
         for (i, item), cost in zip(self.items.items(), self.costs, strict=True):
             part = whole.part(i, cost / (total or 1))
@@ -45,7 +49,7 @@ class WorkUnit:
 
 
 class Cluster(Protocol):
-    """Other machines, which run a job's pieces."""
+    """Other machines, which run a job's work units."""
 
     @property
     def threads(self) -> int: ...
@@ -56,12 +60,12 @@ class Cluster(Protocol):
     def start(
         self,
         function: Callable[[Any, Context], Any],
-        pieces: Sequence[tuple[WorkUnit, Callable[[float], None]]],
+        units: Sequence[tuple[WorkUnit, Callable[[float], None]]],
     ) -> list[Future[dict[int, Any]]]:
-        """Each piece comes with a listener, for every further fraction that is done."""
+        """Each unit comes with a listener, for every further fraction that is done."""
 
 
-class _Job:
+class _JobState:
     """What every part of one job shares."""
 
     def __init__(
@@ -87,13 +91,17 @@ class Context:
     """
 
     def __init__(
-        self, job: _Job, seed: int, parent: Context | None = None, share: float = 1.0
+        self,
+        job: _JobState,
+        seed: int,
+        parent: Context | None = None,
+        share: float = 1.0,
     ) -> None:
         self.seed = seed
         self._job, self._parent, self._share = job, parent, share
         self._done = 0.0
         # How much of the cluster this part should fill; its siblings fill the rest.
-        self._room: float = parent._room if parent else 1.0
+        self._cluster_share: float = parent._cluster_share if parent else 1.0
 
     @classmethod
     def local(
@@ -103,7 +111,7 @@ class Context:
         cluster: Cluster | None = None,
     ) -> Context:
         """`on_progress` is called often, from any thread, and may raise to cancel."""
-        return cls(_Job(threads, on_progress, cluster), seed=0)
+        return cls(_JobState(threads, on_progress, cluster), seed=0)
 
     @property
     def threads(self) -> int:
@@ -161,7 +169,8 @@ class Context:
         """
         parts, order = self._divide(len(items), costs)
         spare = self._job.spare_threads
-        results = _Mapping(self._job, function, items, parts, order, spare).run()
+        call = partial(_run_item, function, items, parts)
+        results = ThreadMap(self._job, call, order, spare).run()
         return [results[i] for i in range(len(items))]
 
     def distribute[Item, Result](
@@ -181,18 +190,21 @@ class Context:
         if cluster is None or len(items) < 2:
             return self.map(function, items, costs)
         parts, order = self._divide(len(items), costs)
-        wanted = max(round(_PIECES_PER_THREAD * cluster.threads * self._room), 1)
+        wanted = max(
+            round(_UNITS_PER_THREAD * cluster.threads * self._cluster_share), 1
+        )
         kept = [i for i in order if len(items) < wanted and divides(items[i])]
         sent = [i for i in order if i not in kept]
         groups = [sent[k::wanted] for k in range(min(wanted, len(sent)))]
         futures = cluster.start(
-            function, [self._piece(items, parts, g) for g in groups]
+            function, [self._work_unit(items, parts, g) for g in groups]
         )
         for i in kept:
-            parts[i]._room *= parts[i]._share
-        # These mostly wait for pieces, so each has a thread outside the budget.
+            parts[i]._cluster_share *= parts[i]._share
+        # These mostly wait for work units, so each has a thread outside the budget.
         spare = threading.Semaphore(len(kept))
-        results = _Mapping(self._job, function, items, parts, kept, spare).run()
+        call = partial(_run_item, function, items, parts)
+        results = ThreadMap(self._job, call, kept, spare).run()
         results |= self._gather(futures)
         return [results[i] for i in range(len(items))]
 
@@ -236,15 +248,15 @@ class Context:
         costs = costs or [1.0] * count
         total = sum(costs)
         parts = [self.part(i, cost / total) for i, cost in enumerate(costs)]
-        # The dearest go first, so that no long item is left to run alone at the end.
+        # The costliest go first, so that no long item is left to run alone at the end.
         return parts, sorted(range(count), key=lambda i: -costs[i])
 
-    def _piece(
+    def _work_unit(
         self, items: Sequence[Any], parts: list[Context], group: list[int]
     ) -> tuple[WorkUnit, Callable[[float], Any]]:
         shares = [parts[i]._share for i in group]
-        piece = WorkUnit(self.seed, {i: items[i] for i in group}, shares)
-        return piece, self.part(0, sum(shares))._count
+        unit = WorkUnit(self.seed, {i: items[i] for i in group}, shares)
+        return unit, self.part(0, sum(shares))._count
 
     def _gather(self, futures: list[Future[dict[int, Any]]]) -> dict[int, Any]:
         results: dict[int, Any] = {}
@@ -257,59 +269,16 @@ class Context:
         return results
 
 
+def _run_item[Item, Result](
+    function: Callable[[Item, Context], Result],
+    items: Sequence[Item],
+    parts: Sequence[Context],
+    i: int,
+) -> Result:
+    result = function(items[i], parts[i])
+    parts[i].finish()
+    return result
+
+
 def _make_again[Result](make: Callable[[Context], Result], seed: int) -> Result:
-    return make(Context(_Job(1, lambda fraction, stage: None), seed))
-
-
-class _Mapping[Item, Result]:
-    """One call of `map`. Maps nest, and each takes on threads as others let go."""
-
-    def __init__(
-        self,
-        job: _Job,
-        function: Callable[[Item, Context], Result],
-        items: Sequence[Item],
-        parts: list[Context],
-        order: list[int],
-        spare_threads: threading.Semaphore,
-    ) -> None:
-        self._job, self._function = job, function
-        self._items, self._parts = items, parts
-        self._spare_threads = spare_threads
-        self._waiting = order[::-1]
-        self._results: dict[int, Result] = {}
-        self._helpers: list[threading.Thread] = []
-        self._lock = threading.Lock()
-        self._working = 1
-
-    def run(self) -> dict[int, Result]:
-        self._work()
-        for helper in self._helpers:
-            helper.join()
-        if self._job.failure is not None:
-            raise self._job.failure
-        return self._results
-
-    def _work(self) -> None:
-        try:
-            while (i := self._next()) is not None:
-                self._results[i] = self._function(self._items[i], self._parts[i])
-                self._parts[i].finish()
-        except BaseException as error:
-            self._job.failure = self._job.failure or error
-        with self._lock:
-            self._working -= 1
-            # The last to finish leaves its place in the budget to the caller.
-            if self._working:
-                self._spare_threads.release()
-
-    def _next(self) -> int | None:
-        with self._lock:
-            if not self._waiting or self._job.failure is not None:
-                return None
-            i = self._waiting.pop()
-            if self._waiting and self._spare_threads.acquire(blocking=False):
-                self._working += 1
-                self._helpers.append(threading.Thread(target=self._work, daemon=True))
-                self._helpers[-1].start()
-            return i
+    return make(Context(_JobState(1, lambda fraction, stage: None), seed))

@@ -1,38 +1,67 @@
-"""The one way in to every learner and ensemble: a spec and a sample give a plan."""
+"""The registry of learners, and the one way to fit a spec: sample in, plan out."""
 
-from functools import singledispatch
-
-import numpy as np
+from typing import Any
 
 from app.ml.context import Context
+from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample
-from app.ml.plan.combining import Constant
+from app.ml.ensembles.adaboost import AdaBoost
+from app.ml.ensembles.bagging import Bagging
+from app.ml.ensembles.stacking import Stacking
+from app.ml.ensembles.voting import Voting
+from app.ml.learners.base import ConstantLearner, Learner, Setup, has_one_target
+from app.ml.learners.early_stopping import best_steps
+from app.ml.learners.gradient_boosting import GradientBoosting
+from app.ml.learners.knn import Knn
+from app.ml.learners.linear import Linear
+from app.ml.learners.mlp import Mlp
+from app.ml.learners.tree import Tree
+from app.ml.learners.xgboost import XGBoost
 from app.ml.plan.node import Plan
-from app.spec.node import Node
+from app.ml.validation.splits import holdout
+from app.spec import learners, nodes
+from app.spec.node import EarlyStoppingRule, Node
+
+LEARNERS: dict[type[Node], type[Learner[Any]]] = {
+    learners.TreeSpec: Tree,
+    learners.LinearSpec: Linear,
+    learners.MlpSpec: Mlp,
+    learners.KnnSpec: Knn,
+    learners.GradientBoostingSpec: GradientBoosting,
+    learners.XGBoostSpec: XGBoost,
+    learners.RandomForestSpec: Bagging,
+    learners.ExtraTreesSpec: Bagging,
+    nodes.BaggingSpec: Bagging,
+    nodes.AdaBoostSpec: AdaBoost,
+    nodes.VotingSpec: Voting,
+    nodes.StackingSpec: Stacking,
+}
 
 
-@singledispatch
-def fitter(spec: Node, sample: Sample, context: Context) -> Plan:
-    """Each spec type registers its fitting function here."""
-    raise NotImplementedError(f"Nothing fits a {type(spec).__name__}")
+def start(
+    spec: Node, sample: Sample, context: Context, validation: Batch | None = None
+) -> Learner[Any]:
+    """A learner for a resolved spec, before its first step."""
+    kind = ConstantLearner if has_one_target(sample) else LEARNERS[type(spec)]
+    return kind(Setup(spec, sample, validation, context, fit))
 
 
 def fit(spec: Node, sample: Sample, context: Context) -> Plan:
-    """Fit a resolved spec."""
-    plan = constant_plan(sample) or fitter(spec, sample, context)
+    """Fit on the whole sample. Early stopping only chooses the number of steps."""
+    steps, share = spec.steps, 1.0
+    if rule := spec.early_stopping:
+        steps, share = _stop_early(spec, rule, sample, context.part(0, 0.5)), 0.5
+    plan = start(spec, sample, context).run(steps, share)
     context.finish()
     return plan
 
 
-def constant_plan(sample: Sample) -> Constant | None:
-    """The answer to a sample with one target, which a small draw or fold can be."""
-    targets, rows, classes = sample.table.targets, sample.rows, sample.table.classes
-    target = targets[rows[0]]
-    # Looking at a few rows first nearly always spares gathering them all.
-    if (targets[rows[:: len(rows) // 16 + 1]] != target).any():
-        return None
-    if (sample.targets != target).any():
-        return None
-    return Constant(
-        (np.arange(classes) == target) * 1.0 if classes else np.array([target])
-    )
+def _stop_early(
+    spec: Node, rule: EarlyStoppingRule, sample: Sample, context: Context
+) -> int:
+    split = holdout(sample, rule.validation_fraction, context.rng())
+    if split is None or has_one_target(train := sample.at(split.train)):
+        return spec.steps
+    validation = sample.at(split.test)
+    learner = start(spec, train, context, validation.batch())
+    return best_steps(learner, validation, rule.patience)

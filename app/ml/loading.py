@@ -1,28 +1,27 @@
-"""From a stored table to the encoded sample that a job trains on."""
+"""From a stored table to the sample that a job trains on."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import InvalidInputError
-from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
-from app.ml.data.batch import NUMERIC, Batch
-from app.ml.data.binning import binned
+from app.ml.data.batch import Batch
 from app.ml.data.draws import draw
 from app.ml.data.sample import Sample, Table
-from app.ml.data.source import Source, count_values
-from app.ml.kernels.calendar import DAY, HOUR, MONTH, WEEKDAY, WHOLE, calendar_parts
-from app.ml.plan.encoder import Encoder
+from app.ml.data.source import DataSource, count_values
+from app.ml.features.fitting import fit_column_transforms
+from app.ml.features.pipeline import FeaturePipeline
+from app.ml.metrics.registry import METRICS
 from app.ml.recipe.resolving import Recipe
 from app.tabular.columns import Column
 from app.tabular.fields import Field
 from app.tabular.rows.reader import RowReader
 
-_LEVELS_OF_PART = {MONTH: 12, DAY: NUMERIC, WEEKDAY: 7, HOUR: NUMERIC}
 # Relative to their mean. Learners need weights that are positive.
 _SMALLEST_WEIGHT = 1e-12
 _MOST_PILOT_ROWS = 100_000
@@ -31,7 +30,7 @@ _MOST_PILOT_ROWS = 100_000
 @dataclass(frozen=True)
 class TrainingData:
     fields: tuple[Field, ...]
-    encoder: Encoder
+    pipeline: FeaturePipeline
     sample: Sample  # its weights include the class weights
     row_weights: Floats  # these do not: metrics use them
     # Only if the sample is a pilot: its rows' places among those that have a target,
@@ -41,21 +40,22 @@ class TrainingData:
 
 
 def load_training_data(
-    recipe: Recipe, source: Source, context: Context
+    recipe: Recipe, source: DataSource, context: Context
 ) -> TrainingData:
     """All usable rows or, from a table that is too large, a uniform pilot sample."""
     rows, positions = _read(recipe, source, context.rng())
     columns = {column.name: column for column in source.columns}
     fields = tuple(_field(columns[name], rows[name]) for name in recipe.features)
     values = RowReader(fields).from_arrow(rows).values
-    sources, parts, levels = _features(fields, values)
-    if parts.any():
-        values = calendar_parts(values, sources, parts)
-    table = table_of(binned(values, levels, context), rows, recipe)
-    row_weights, weights = with_classes(weights_of(rows, recipe), table.targets, recipe)
+    pipeline, batch = fit_column_transforms(fields, values, context)
+    appended = range(len(fields), len(batch.binning.levels))
+    table = replace(table_of(batch, rows, recipe), fixed_levels=tuple(appended))
+    row_weights, weights = with_class_weights(
+        weights_of(rows, recipe), table.targets, recipe
+    )
     return TrainingData(
         fields,
-        Encoder(sources, parts, table.batch.space),
+        pipeline,
         Sample.whole(table, weights),
         row_weights,
         positions,
@@ -70,7 +70,7 @@ def table_of(batch: Batch, rows: pa.Table, recipe: Recipe) -> Table:
         batch,
         _targets(rows[recipe.target], recipe),
         len(classes),
-        recipe.metric,
+        METRICS[recipe.metric],
         None if positive is None else classes.index(positive),
         None if validation.group is None else _groups(rows[validation.group]),
         None if validation.time is None else _times(rows[validation.time]),
@@ -84,7 +84,7 @@ def weights_of(rows: pa.Table, recipe: Recipe) -> Floats:
     return np.nan_to_num(_numbers(rows[recipe.weight]))
 
 
-def with_classes(
+def with_class_weights(
     weights: Floats, targets: Floats, recipe: Recipe
 ) -> tuple[Floats, Floats]:
     """The rows' weights, normalised: as they are, and with the class weights."""
@@ -98,7 +98,7 @@ def with_classes(
 
 
 def read_rows_at(
-    recipe: Recipe, source: Source, positions: Ints
+    recipe: Recipe, source: DataSource, positions: Ints
 ) -> Iterator[pa.RecordBatch]:
     """Stream the rows at these ascending places among those that have a target."""
     start = 0
@@ -111,7 +111,7 @@ def read_rows_at(
 
 
 def _read(
-    recipe: Recipe, source: Source, rng: np.random.Generator
+    recipe: Recipe, source: DataSource, rng: np.random.Generator
 ) -> tuple[pa.Table, Ints]:
     if recipe.rows_in_memory is None:
         rows = _with_target(source.read(recipe.columns), recipe)
@@ -138,7 +138,7 @@ def _with_target[Rows: (pa.Table, pa.RecordBatch)](rows: Rows, recipe: Recipe) -
 
 
 def _field(column: Column, cells: pa.ChunkedArray) -> Field:
-    """A category's levels go commonest first, since learners may drop the rarest."""
+    """Levels go commonest first, for charts and drift. Each fit numbers them anew."""
     counts = count_values(cells) if column.type == "category" else {}
     levels = sorted(counts, key=lambda level: (-counts[level], level))
     return Field(
@@ -147,25 +147,6 @@ def _field(column: Column, cells: pa.ChunkedArray) -> Field:
         spelling=column.spelling,
         categories=tuple(levels),
     )
-
-
-def _features(fields: tuple[Field, ...], values: Floats2D) -> tuple[Ints, Ints, Ints]:
-    """Each feature's column, calendar part and levels. Parts that never vary go."""
-    features = [
-        (j, WHOLE, len(field.categories) if field.type == "category" else NUMERIC)
-        for j, field in enumerate(fields)
-    ]
-    for j, field in enumerate(fields):
-        if field.type == "datetime":
-            parts = np.array(list(_LEVELS_OF_PART))
-            moments = pc.unique(pa.array(values[:, j], from_pandas=True)).drop_null()
-            derived = calendar_parts(
-                moments.to_numpy()[:, None], np.zeros_like(parts), parts
-            )
-            varying = parts[(derived != derived[:1]).any(axis=0)]
-            features += [(j, part, _LEVELS_OF_PART[part]) for part in varying]
-    sources, parts, levels = np.array(features).T.copy()
-    return sources, parts, levels
 
 
 def _numbers(cells: pa.ChunkedArray) -> Floats:

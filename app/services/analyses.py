@@ -1,15 +1,14 @@
-"""Checks an analysis against its model and dataset, and writes the worker's order."""
-
-from typing import get_args
+"""Checks an analysis against its model and dataset, and builds the job's payload."""
 
 from app.db.datasets import DatasetRecord
 from app.db.models import ModelRecord
 from app.errors import InvalidInputError, Notice
 from app.jobs.contracts.payloads import AnalysisPayload
 from app.ml.inspection import requests
+from app.ml.metrics.registry import MetricName
 from app.ml.recipe.columns import check_roles
-from app.ml.recipe.options import ClassMetric, Metric, NumberMetric, TrainingOptions
-from app.ml.recipe.resolving import Recipe, resolve
+from app.ml.recipe.options import TrainingOptions
+from app.ml.recipe.resolving import Recipe, choose_metric, resolve
 from app.ml.recipe.summary import Summary
 from app.spec.base import suggest
 from app.storage.store import Store
@@ -135,12 +134,6 @@ def _recipe(
     return recipe
 
 
-def _metric(request: requests.AnyAnalysis, summary: Summary) -> Metric:
-    asked: Metric | None = dict(request).get("metric")
-    choices = get_args(ClassMetric if summary.classes else NumberMetric)
-    if asked is not None and asked not in choices:
-        detail = f"'{asked}' is no metric for {summary.task}. {suggest('', choices)}"
-        raise InvalidInputError("invalid_metric", detail, ("metric",))
-    return (
-        asked or summary.options.metric or ("log_loss" if summary.classes else "rmse")
-    )
+def _metric(request: requests.AnyAnalysis, summary: Summary) -> MetricName:
+    asked = dict(request).get("metric")
+    return choose_metric(asked or summary.options.metric, summary.task)

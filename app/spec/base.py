@@ -1,11 +1,12 @@
 """The base of every request body: unknown fields are refused, with a suggestion."""
 
 from collections.abc import Iterable
-from difflib import get_close_matches
 from typing import Any, ClassVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
+
+from app.errors import closest_name
 
 _NAMES_LISTED = 20
 
@@ -13,9 +14,8 @@ _NAMES_LISTED = 20
 def suggest(wrong: str, names: Iterable[str]) -> str:
     """A sentence that offers the name nearest to `wrong`, or else lists the choices."""
     choices = list(names)
-    by_folded = {name.casefold(): name for name in choices}
-    for nearest in get_close_matches(wrong[:200].casefold(), by_folded, n=1):
-        return f"Did you mean '{by_folded[nearest]}'?"
+    if (nearest := closest_name(wrong, choices)) is not None:
+        return f"Did you mean '{nearest}'?"
     listed = ", ".join(choices[:_NAMES_LISTED])
     more = ", ..." if len(choices) > _NAMES_LISTED else "."
     return f"The choices are: {listed}{more}"

@@ -7,7 +7,8 @@ from pydantic import Field
 
 from app.errors import Location
 from app.limits import MAX_POLYNOMIAL_TERMS
-from app.spec.node import Node, Shape
+from app.ml.objectives.registry import OBJECTIVES, ObjectiveName, default_objective
+from app.spec.node import EarlyStoppingRule, Node, Shape
 from app.spec.values import (
     Amount,
     Count,
@@ -21,7 +22,7 @@ from app.spec.values import (
     Whole,
 )
 
-Voting = Annotated[
+VotingRule = Annotated[
     Literal["soft", "hard"],
     Field(
         description="'soft' averages the members' outputs. 'hard' takes their "
@@ -53,18 +54,24 @@ class GrowsTrees(PicksFeatures):
 class TreeSpec(GrowsTrees):
     """One decision tree."""
 
+    inputs = "codes"
+    is_tree = True
+
     type: Literal["tree"]
     splitter: Literal["best", "random"] = "best"
 
 
 class GrowsForest(GrowsTrees):
+    steps_parameter = "n_estimators"
+    has_parallel_members = True
+
     n_estimators: Members = 100
     max_features: FeatureAmount | None = "auto"
     max_samples: Amount | None = Field(
         default=None, description="Rows drawn for each tree: a share or a count."
     )
     bootstrap: bool = True
-    voting: Voting = "soft"
+    voting: VotingRule = "soft"
 
     def fits(self) -> int:
         return self.n_estimators
@@ -90,6 +97,8 @@ class ExtraTreesSpec(GrowsForest):
 class LinearSpec(Node):
     """Ridge or logistic regression on scaled inputs."""
 
+    inputs = "values"
+
     type: Literal["linear"]
     alpha: Penalty = Field(default=1.0, description="The L2 penalty; 1/C.")
     degree: Count = Field(
@@ -111,6 +120,9 @@ class LinearSpec(Node):
 class MlpSpec(Node):
     """A neural net of ReLU layers on scaled inputs, trained with Adam."""
 
+    inputs = "values"
+    steps_parameter = "max_iter"
+
     type: Literal["mlp"]
     hidden_layer_sizes: list[Annotated[Count, Field(le=4096)]] = Field(
         default=[100], min_length=1, max_length=8
@@ -127,6 +139,9 @@ class MlpSpec(Node):
 class KnnSpec(Node):
     """Nearest neighbours by Euclidean distance on scaled inputs."""
 
+    inputs = "values"
+    needs_resampling = True
+
     type: Literal["knn"]
     n_neighbors: Count = 5
     weights: Literal["uniform", "distance"] = "uniform"
@@ -137,6 +152,10 @@ class KnnSpec(Node):
 
 
 class Boosts(Node):
+    inputs = "codes"
+    steps_parameter = "n_estimators"
+    is_booster = is_sequential = True
+
     n_estimators: Members = 100
     subsample: Share = 1.0
     early_stopping_rounds: Count | None = Field(
@@ -152,6 +171,12 @@ class Boosts(Node):
         description="A category with more levels is split by how common they are, "
         "which overfits less than a free choice of levels.",
     )
+
+    @property
+    def early_stopping(self) -> EarlyStoppingRule | None:
+        if self.early_stopping_rounds is None:
+            return None
+        return EarlyStoppingRule(self.early_stopping_rounds, self.validation_fraction)
 
     def fits(self) -> int:
         return self.n_estimators * (2 if self.early_stopping_rounds else 1)
@@ -169,14 +194,13 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
     splitter: Literal["best", "random"] = Field(
         default="best", description="'random' tries one threshold for each feature."
     )
-    loss: Literal["log_loss", "squared_error", "absolute_error"] | None = Field(
+    loss: ObjectiveName | None = Field(
         default=None, description="By default 'log_loss' or 'squared_error'."
     )
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
-        classifies = shape.task == "classification"
-        loss = self.loss or ("log_loss" if classifies else "squared_error")
-        if (loss == "log_loss") != classifies:
+        loss = self.loss or default_objective(shape.task).name
+        if OBJECTIVES[loss].task != shape.task:
             self._refuse("loss", loc, f"that is not a loss for {shape.task}")
         return {**super()._settle(shape, loc), "loss": loss}
 

@@ -1,12 +1,20 @@
-"""What every node of a spec can do: list its members, count its work, fit a table."""
+"""The base of every spec node: its traits, its members, and its check against data."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any, ClassVar, NoReturn, Self
+from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self
 
 from app.errors import InvalidInputError, Location
+from app.ml.task import Task
 from app.spec.base import Strict
-from app.spec.values import Task
+
+# What a learner reads of its features: binned codes, as trees do, or the values.
+type Inputs = Literal["codes", "values"]
+
+
+class EarlyStoppingRule(NamedTuple):
+    patience: int
+    validation_fraction: float
 
 
 @dataclass(frozen=True)
@@ -27,6 +35,36 @@ class Node(Strict):
         "n_jobs": "Leave it out: every job uses all the cores that it may.",
         "C": "A linear model takes 'alpha', which is 1/C.",
     }
+
+    # Traits, which code asks for instead of testing a spec's type.
+    inputs: ClassVar[Inputs | None] = None  # None if only its members read features
+    steps_parameter: ClassVar[str | None] = None  # what counts its rounds or passes
+    is_tree: ClassVar[bool] = False
+    is_booster: ClassVar[bool] = False  # a round of it is no model on its own
+    is_sequential: ClassVar[bool] = False  # each member corrects those before it
+    has_parallel_members: ClassVar[bool] = False
+    needs_resampling: ClassVar[bool] = False  # weights alone cannot refocus it
+
+    @property
+    def steps(self) -> int:
+        return getattr(self, self.steps_parameter) if self.steps_parameter else 1
+
+    def with_steps(self, steps: int) -> Self:
+        name = self.steps_parameter
+        return self.model_copy(update={name: steps}) if name else self
+
+    @property
+    def early_stopping(self) -> EarlyStoppingRule | None:
+        return None
+
+    def listed_members(self) -> list[Node]:
+        """The members' specs, where each has its own."""
+        return [member for path, member in self.members() if len(path) > 1]
+
+    def reads_values(self) -> bool:
+        """Whether any part of it needs the features' values, and not just codes."""
+        members = (member.reads_values() for _, member in self.members())
+        return self.inputs == "values" or any(members)
 
     def members(self) -> Iterator[tuple[Location, Node]]:
         """The nodes directly below this one, each with its path from here."""

@@ -14,7 +14,7 @@ from app.spec.learners import (
     MlpSpec,
     RandomForestSpec,
     TreeSpec,
-    Voting,
+    VotingRule,
     XGBoostSpec,
 )
 from app.spec.node import Node, Shape
@@ -25,6 +25,9 @@ _MOST_LISTED_MEMBERS = 200
 
 class BaggingSpec(Node):
     """Copies of one learner, each fitted on a random draw of rows and features."""
+
+    steps_parameter = "n_estimators"
+    has_parallel_members = True
 
     type: Literal["bagging"]
     estimator: Spec = Field(default_factory=lambda: TreeSpec(type="tree"))
@@ -37,7 +40,7 @@ class BaggingSpec(Node):
     )
     bootstrap: bool = Field(default=True, description="Draw rows with replacement.")
     bootstrap_features: bool = False
-    voting: Voting = "soft"
+    voting: VotingRule = "soft"
     folds: Folds | None = Field(
         default=None,
         description="Deal the rows into this many folds, and let each member in turn "
@@ -55,6 +58,8 @@ class BaggingSpec(Node):
 
 class AdaBoostSpec(Node):
     """SAMME for classes and AdaBoost.R2 for regression."""
+
+    is_sequential = True
 
     type: Literal["adaboost"]
     estimator: Spec | None = Field(
@@ -81,10 +86,12 @@ class AdaBoostSpec(Node):
 class VotingSpec(Node):
     """A weighted mean or vote of unlike members."""
 
+    has_parallel_members = True
+
     type: Literal["voting"]
     estimators: list[Spec] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
     weights: list[Penalty] | None = None
-    voting: Voting = "soft"
+    voting: VotingRule = "soft"
     temperature: Annotated[float, Field(ge=1e-4, le=100)] = Field(
         default=1.0,
         description="For classes. Above 1 it softens the probabilities, and below 1 "
@@ -115,6 +122,8 @@ class VotingSpec(Node):
 class StackingSpec(Node):
     """A meta-model fitted on its members' out-of-fold predictions."""
 
+    has_parallel_members = True
+
     type: Literal["stacking"]
     estimators: list[Spec] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
     final_estimator: Spec = Field(default_factory=lambda: LinearSpec(type="linear"))
@@ -126,6 +135,9 @@ class StackingSpec(Node):
     def fits(self) -> int:
         members = sum(member.fits() for member in self.estimators)
         return (self.cv + 1) * members + self.final_estimator.fits()
+
+    def reads_values(self) -> bool:
+        return self.passthrough or super().reads_values()
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         self._at_most("cv", shape.rows, "rows", loc)

@@ -13,7 +13,6 @@ from pydantic_core import PydanticCustomError
 
 from app.limits import MAX_MEMBERS
 
-Task = Literal["classification", "regression"]
 Label = bool | int | float | str
 
 # Native libraries take 32-bit integers, and XGBoost takes 32-bit floats.
@@ -33,6 +32,7 @@ Count = Annotated[int, Field(ge=1, le=_LARGEST_COUNT), _NUMERIC]
 Several = Annotated[int, Field(ge=2, le=_LARGEST_COUNT), _NUMERIC]
 Members = Annotated[int, Field(ge=1, le=MAX_MEMBERS), _NUMERIC]
 Folds = Annotated[int, Field(ge=2, le=100), _NUMERIC]
+Seed = Annotated[int, Field(ge=0, le=2**53)]
 Share = Annotated[float, Field(gt=0, le=1), _NUMERIC]
 ProperShare = Annotated[float, Field(gt=0, lt=1), _NUMERIC]
 Rate = Annotated[float, Field(gt=0, le=100), _NUMERIC]

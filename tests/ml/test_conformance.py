@@ -8,101 +8,26 @@ import joblib
 import numpy as np
 import pytest
 
+from app.ml.context import Context
+from app.ml.fitting import LEARNERS, start
 from app.ml.serialization import codec
 from app.ml.serialization.codec import pack, pack_in_parts
 from app.spec.nodes import AnyNode
 from app.storage.artifacts import MODEL, save_artifact
 from app.storage.store import DiskStore
-from tests.ml.samples import (
+from tests.support.samples import (
     CLASSES,
     fitted,
     mixed,
     outputs_for,
+    resolved,
     sample_of,
     scores,
     table_for,
     trained,
 )
+from tests.support.specs import TYPES, spec_of
 
-TREE, LINEAR = {"type": "tree", "max_depth": 4}, {"type": "linear"}
-BOOSTER = {"n_estimators": 20}
-# A small spec of each type, and another value for each of its parameters.
-GROWING = {"max_depth": 2, "min_samples_split": 50, "min_samples_leaf": 20}
-FOREST = GROWING | {"n_estimators": 6, "max_features": 4, "max_samples": 0.5}
-STOPPING = {"n_estimators": 21, "subsample": 0.5, "learning_rate": 0.5, "max_depth": 2}
-TYPES = {
-    "tree": ({"max_depth": 6}, GROWING | {"max_features": 2, "splitter": "random"}),
-    "linear": ({}, {"alpha": 50, "degree": 2}),
-    "mlp": (
-        {"hidden_layer_sizes": [16], "max_iter": 30, "learning_rate_init": 0.01},
-        {
-            "hidden_layer_sizes": [8, 8],
-            "alpha": 5,
-            "max_iter": 5,
-            "learning_rate_init": 0.1,
-            "batch_size": 32,
-            "average": True,
-        },
-    ),
-    "knn": ({}, {"n_neighbors": 9, "weights": "distance"}),
-    "bagging": (
-        {"estimator": TREE, "max_features": 0.9},
-        {
-            "estimator": LINEAR,
-            "n_estimators": 4,
-            "max_samples": 50,
-            "max_features": 0.5,
-            "bootstrap": False,
-            "bootstrap_features": True,
-            "voting": "hard",
-            "folds": 3,
-        },
-    ),
-    "random_forest": (
-        {"n_estimators": 12, "max_depth": 6},
-        FOREST | {"bootstrap": False, "voting": "hard"},
-    ),
-    "extra_trees": (
-        {"n_estimators": 12, "max_depth": 6},
-        FOREST | {"bootstrap": True, "voting": "hard"},
-    ),
-    "adaboost": (
-        {"n_estimators": 12},
-        {"estimator": {"type": "knn"}, "n_estimators": 3, "learning_rate": 0.2},
-    ),
-    "gradient_boosting": (
-        BOOSTER,
-        STOPPING
-        | {
-            "max_leaf_nodes": 3,
-            "min_samples_leaf": 60,
-            "max_features": 0.3,
-            "l2_regularization": 20,
-            "splitter": "random",
-            "max_set_levels": 0,
-        },
-    ),
-    "xgboost": (
-        BOOSTER,
-        STOPPING
-        | {
-            "min_child_weight": 20,
-            "colsample_bytree": 0.4,
-            "reg_alpha": 10,
-            "reg_lambda": 30,
-            "gamma": 1000,
-            "max_set_levels": 0,
-        },
-    ),
-    "voting": (
-        {"estimators": [TREE, LINEAR, {"type": "knn"}]},
-        {"estimators": [TREE], "weights": [1, 5, 1], "voting": "hard"},
-    ),
-    "stacking": (
-        {"estimators": [TREE, LINEAR], "cv": 3},
-        {"estimators": [TREE], "final_estimator": TREE, "cv": 2, "passthrough": True},
-    ),
-}
 # These apply to one task, or only beside another parameter.
 SPECIAL = [
     ("regression", "adaboost", {}, {"loss": "square"}),
@@ -121,16 +46,13 @@ every_type = pytest.mark.parametrize("name", TYPES)
 every_task = pytest.mark.parametrize("task", CLASSES)
 
 
-def spec_of(name, **changes):
-    return {"type": name, **TYPES[name][0], **changes}
-
-
 def outputs(spec, sample, **options):
     plan = fitted(spec, sample, **options)
     return outputs_for(plan, sample, mixed("binary", seed=1).batch().values)
 
 
 def test_every_type_and_parameter_is_covered_here():
+    assert set(LEARNERS) == set(get_args(AnyNode))
     for node in get_args(AnyNode):
         (name,) = get_args(node.model_fields["type"].annotation)
         special = {key for _, of, _, change in SPECIAL if of == name for key in change}
@@ -242,6 +164,36 @@ def test_gaps_that_training_lacked_and_huge_numbers_are_scored(name):
     model = trained(columns, spec=spec_of(name)).model
     row = {"a": None, "b": 1e39, "c": -1e39, "kind": None}
     assert np.isfinite(model.predict(model.reader.from_records([row]).values)).all()
+
+
+@every_type
+@every_task
+def test_fitting_step_by_step_gives_the_plan_and_outputs_of_one_fit(name, task):
+    sample, new = mixed(task), mixed(task, seed=1).batch()
+    spec = resolved(spec_of(name), sample)
+    learner, by_step = start(spec, sample, Context.local().seeded(0), new), {}
+    for step in range(1, spec.steps + 1):
+        learner.step(learner.context)
+        by_step[step] = learner.validation_outputs()
+    for steps in {spec.steps, (spec.steps + 1) // 2}:
+        found = learner.plan(steps).predict(new)
+        np.testing.assert_allclose(found, by_step[steps], rtol=1e-5, atol=1e-5)
+        at_once = fitted(spec.with_steps(steps).model_dump(), sample).predict(new)
+        np.testing.assert_allclose(found, at_once)
+
+
+@every_type
+@pytest.mark.parametrize("factor", [2.0**664, 2.0**-664], ids=["1e200", "1e-200"])
+def test_scaling_the_target_scales_the_model_and_its_metrics(name, factor):
+    columns = table_for("regression", 200)
+    options = {"spec": spec_of(name), "validation": {"folds": 2}}
+    usual = trained(columns, **options)
+    scaled = trained(columns | {"y": columns["y"] * factor}, **options)
+    found = scores(scaled.model, columns) / factor
+    np.testing.assert_allclose(found, scores(usual.model, columns), atol=1e-6)
+    ours, theirs = scaled.summary.metrics, usual.summary.metrics
+    assert ours.r2.value == pytest.approx(theirs.r2.value)
+    assert ours.rmse.high / factor == pytest.approx(theirs.rmse.high)
 
 
 def test_a_saved_model_is_the_very_file_that_joblib_would_write(tmp_path):

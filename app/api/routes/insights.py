@@ -11,9 +11,13 @@ from app.api.openapi import rows_body
 from app.api.routes.models import Ref
 from app.api.schemas import Job
 from app.ml.inspection.report_schema import Report
-from app.ml.inspection.requests import AnalysisRequest, BootstrapRequest
-from app.ml.inspection.results import BootstrapEstimate, Explanation
-from app.ml.uncertainty.bootstrap import estimate_column
+from app.ml.inspection.requests import AnalysisRequest
+from app.ml.inspection.results import Explanation
+from app.ml.uncertainty.bootstrap import (
+    BootstrapEstimate,
+    BootstrapRequest,
+    estimate_column,
+)
 
 router = guarded_router("insights")
 

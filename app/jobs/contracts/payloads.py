@@ -12,7 +12,7 @@ from pydantic import BaseModel, Field
 from app.errors import Notice
 from app.ml.inspection.requests import AnalysisRequest
 from app.ml.inspection.results import AnalysisResult
-from app.ml.recipe.options import Metric
+from app.ml.metrics.registry import MetricName
 from app.ml.recipe.resolving import Recipe
 from app.ml.recipe.summary import Summary
 from app.storage.artifacts import Artifact
@@ -62,7 +62,7 @@ class AnalysisPayload(BaseModel):
     artifact: Artifact
     against: dict[str, Artifact]  # the model to compare with, if any, by its id
     recipe: Recipe | None  # if the analysis refits the spec
-    metric: Metric
+    metric: MetricName
     reads_target: bool
     # The model's weight and group columns, if this dataset has them.
     weight: str | None

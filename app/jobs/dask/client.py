@@ -66,10 +66,10 @@ class DaskCluster:
     def start(
         self,
         function: Callable[[Any, Context], Any],
-        pieces: Sequence[tuple[WorkUnit, Callable[[float], None]]],
+        units: Sequence[tuple[WorkUnit, Callable[[float], None]]],
     ) -> list[Future[dict[int, Any]]]:
         assert self._loop is not None
-        if not pieces:
+        if not units:
             return []
         dumps = self._references.dumps
         packed = zlib.compress(dumps(function), level=1)
@@ -80,7 +80,7 @@ class DaskCluster:
             asyncio.run_coroutine_threadsafe(
                 self._run(serialized(dumps(unit)), advance), self._loop
             )
-            for unit, advance in pieces
+            for unit, advance in units
         ]
 
     def close(self) -> None:

@@ -7,12 +7,12 @@ import weakref
 import zlib
 from collections.abc import Callable
 from contextlib import ExitStack
+from importlib import import_module
 from pathlib import Path
 
 from distributed import get_worker
 from threadpoolctl import threadpool_limits
 
-import app.ml.fitters  # noqa: F401
 from app.errors import CoveyError
 from app.jobs.dask.cancellation import is_cancelled
 from app.jobs.dask.protocol import PROGRESS_TOPIC, SerializedWorkUnit
@@ -27,6 +27,8 @@ _REPORT_EVERY_S = 0.25
 # How long a job's data outlives its last work unit, if `release_job` is never called.
 _RETENTION_S = 120
 
+# Load the training libraries and kernels now, rather than during the first job.
+import_module("app.ml.fitting")
 # As in a local worker process. Sums depend on the number of threads that add them.
 threadpool_limits(1, "blas")
 

@@ -18,6 +18,7 @@ from app.ml.inspection.labelled_rows import LabelledRows, read_targets, target_f
 from app.ml.inspection.partial_dependence import partial_dependence
 from app.ml.inspection.results import AnalysisResult
 from app.ml.loading import load_training_data
+from app.ml.metrics.registry import METRICS
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
 from app.ml.validation.splits import at_most
@@ -48,7 +49,7 @@ def _by_refitting(
             return bias_variance(spec, data, model.threshold, request, rest)
         assert isinstance(request, requests.PermutationImportanceRequest)
         return permutation_importance.by_refitting(
-            model, spec, data, payload.metric, request, rest
+            model, spec, data, METRICS[payload.metric], request, rest
         )
 
 
@@ -66,15 +67,15 @@ def _by_predicting(
     positions = at_most(most, np.arange(payload.dataset.profile.rows), context.rng())
     read = partial(_read, payload, task, positions)
     rows = read(model)
-    rival = next(((id, other, read(other)) for id, other in others.items()), None)
+    other_model = next(((id, other, read(other)) for id, other in others.items()), None)
     context.begin("predicting")
     if isinstance(request, requests.PartialDependenceRequest):
         return partial_dependence(model, rows, request, context)
     if isinstance(request, requests.PermutationImportanceRequest):
         return permutation_importance.on_new_rows(
-            model, rows, payload.metric, request, context
+            model, rows, METRICS[payload.metric], request, context
         )
-    return evaluate(model, rows, rival, context)
+    return evaluate(model, rows, other_model, context)
 
 
 def _read(

@@ -2,8 +2,10 @@
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from app.ml.arrays import Codes2D, Floats, Floats2D, Ints
 from app.ml.kernels.binning import encode
@@ -21,6 +23,10 @@ class Binning:
     cut_starts: Ints
 
     @cached_property
+    def features(self) -> Ints:
+        return np.arange(len(self.levels))
+
+    @cached_property
     def bins(self) -> Ints:
         """How many codes each feature has, the missing one included."""
         numeric = np.diff(self.cut_starts) + 2
@@ -29,23 +35,27 @@ class Binning:
     def cuts_of(self, feature: int) -> Floats:
         return self.cuts[self.cut_starts[feature] : self.cut_starts[feature + 1]]
 
-    def encode(self, values: Floats2D, out: Codes2D | None = None) -> Codes2D:
-        codes = np.empty(values.shape, np.uint16) if out is None else out
-        encode(values, self.levels, self.cuts, self.cut_starts, codes)
+    def encode(self, values: Floats2D) -> Codes2D:
+        codes = np.empty(values.shape, np.uint16)
+        self.encode_into(codes, values, self.features)
         return codes
+
+    def encode_into(self, codes: Codes2D, values: Floats2D, features: Ints) -> None:
+        """Overwrite the codes of these features only."""
+        encode(values, features, self.levels, self.cuts, self.cut_starts, codes)
 
 
 class Batch:
-    """Some rows. Each form is computed only if a node asks for it, and only once.
+    """Rows of shape (rows, features). Codes are computed when first asked for.
 
     In `values`, NaN is missing and a category is its index, or -1 if unknown.
     """
 
     def __init__(
-        self, values: Floats2D, space: Binning, codes: Codes2D | None = None
+        self, values: Floats2D, binning: Binning, codes: Codes2D | None = None
     ) -> None:
         self.size = len(values)
-        self.space = space
+        self.binning = binning
         self._values = values
         self._codes = codes
 
@@ -56,8 +66,13 @@ class Batch:
     @property
     def codes(self) -> Codes2D:
         if self._codes is None:
-            self._codes = self.space.encode(self._values)
+            self._codes = self.binning.encode(self._values)
         return self._codes
+
+    @cached_property
+    def transformed(self) -> dict[tuple[bytes, str], NDArray[Any]]:
+        """Where `features.pipeline` caches what it has made of these rows."""
+        return {}
 
     def take(self, rows: Ints) -> Batch:
         return _Selection(self, rows)
@@ -67,9 +82,12 @@ class _Selection(Batch):
     """Rows of another batch, gathered only in the form that is asked for."""
 
     def __init__(self, source: Batch, rows: Ints) -> None:
-        self.size, self.space = len(rows), source.space
+        self.size, self.binning = len(rows), source.binning
         self._source, self._rows = source, rows
         self._codes = None
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return _Selection, (self._source, self._rows)
 
     @property
     def values(self) -> Floats2D:

@@ -1,4 +1,7 @@
-"""Choosing the cut points of numeric features, once for all of a job's trees."""
+"""Choosing the cut points of numeric features, once for all of a job's trees.
+
+Cut points use no targets and name no row, so every split of a job may share them.
+"""
 
 from functools import partial
 
@@ -19,7 +22,7 @@ _CELLS_PER_TASK = 100_000
 
 
 def binned(values: Floats2D, levels: Ints, context: Context) -> Batch:
-    """The rows, in a space made for them. `levels` is as in `Binning`."""
+    """The rows, with a binning fitted to them. `levels` is as in `Binning`."""
     tasks = int(np.clip(values.size // _CELLS_PER_TASK, 1, 4 * context.threads))
     numeric = np.flatnonzero(levels == NUMERIC)
     groups = context.part(0, 0.5).map(
@@ -28,15 +31,31 @@ def binned(values: Floats2D, levels: Ints, context: Context) -> Batch:
     cuts = [feature for group in groups for feature in group]
     sizes = np.zeros(len(levels) + 1, np.int64)
     sizes[numeric + 1] = [len(feature) for feature in cuts]
-    space = Binning(
+    binning = Binning(
         np.minimum(levels, MOST_LEVELS), np.concatenate([[], *cuts]), sizes.cumsum()
     )
     codes = np.empty(values.shape, np.uint16)
     blocks = zip(
-        np.array_split(values, tasks), np.array_split(codes, tasks), strict=True
+        np.array_split(codes, tasks), np.array_split(values, tasks), strict=True
     )
-    context.part(1, 0.5).map(partial(_encode, space), list(blocks))
-    return Batch(values, space, codes)
+    context.part(1, 0.5).map(partial(_encode, binning), list(blocks))
+    return Batch(values, binning, codes)
+
+
+def extended(binning: Binning, levels: Ints, added: Floats2D) -> Binning:
+    """The binning with these `levels`, and with further features after its own.
+
+    `added` holds training values of the further features. Other cut points are kept.
+    """
+    if not added.shape[1]:
+        levels = np.minimum(levels, MOST_LEVELS)
+        return Binning(levels, binning.cuts, binning.cut_starts)
+    more = binned(added, levels[len(binning.levels) :], Context.local()).binning
+    return Binning(
+        np.minimum(levels, MOST_LEVELS),
+        np.append(binning.cuts, more.cuts),
+        np.append(binning.cut_starts, more.cut_starts[1:] + len(binning.cuts)),
+    )
 
 
 def _cut(values: Floats2D, features: Ints, context: Context) -> list[Floats]:
@@ -48,5 +67,7 @@ def _cut(values: Floats2D, features: Ints, context: Context) -> list[Floats]:
     return cuts
 
 
-def _encode(space: Binning, block: tuple[Floats2D, Codes2D], context: Context) -> None:
-    space.encode(*block)
+def _encode(
+    binning: Binning, block: tuple[Codes2D, Floats2D], context: Context
+) -> None:
+    binning.encode_into(*block, binning.features)

@@ -2,20 +2,25 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.ml.arrays import Codes, Floats, Ints
+from app.ml.arrays import Bools, Codes, Floats, Floats2D, Ints
 from app.ml.data.batch import NUMERIC, Batch
+from app.ml.data.rare_levels import RareRows, rare_rows
 from app.ml.kernels.tree_layout import WIDEST_BY_ROW
 from app.ml.kernels.vectors import LANES
-from app.ml.recipe.options import Metric
+from app.ml.metrics.base import Metric
+from app.ml.metrics.scored import Scored
+from app.ml.objectives.base import Objective
+from app.ml.objectives.registry import default_objective
+from app.ml.scaling import typical_unit
 
 
 @dataclass(frozen=True, eq=False)
 class Table:
-    """Encoded training data, shared by every fit in a job."""
+    """Training data that many fits share. Each takes a `Sample` of it."""
 
     batch: Batch
     targets: Floats  # numbers, or each class's index
@@ -25,14 +30,37 @@ class Table:
     groups: Ints | None = None
     times: Floats | None = None
     seed: int = 0  # the job's, for the folds that members must agree on
+    # Categorical features whose levels do not come from the data, such as months.
+    fixed_levels: tuple[int, ...] = ()
+    # The names of the per-fit transforms that made these features.
+    transformed_by: frozenset[str] = frozenset()
+    # By feature, once levels are ordered by count: the first rare one, or 0 if all are.
+    first_rare_levels: Ints | None = None
 
     @property
     def outputs(self) -> int:
         return max(self.classes, 1)
 
     @property
+    def objective(self) -> Objective:
+        return default_objective("classification" if self.classes else "regression")
+
+    @property
     def rows_are_independent(self) -> bool:
         return self.groups is None and self.times is None
+
+    @cached_property
+    def nominal(self) -> Ints:
+        """The categorical features whose levels come from the data."""
+        is_nominal = self.batch.binning.levels != NUMERIC
+        is_nominal[list(self.fixed_levels)] = False
+        return np.flatnonzero(is_nominal)
+
+    @cached_property
+    def rare_rows(self) -> RareRows | None:
+        if self.first_rare_levels is None or not self.first_rare_levels.any():
+            return None
+        return rare_rows(self.batch.codes, self.first_rare_levels)
 
     @cached_property
     def tree_codes(self) -> tuple[Codes, int, int]:
@@ -42,6 +70,14 @@ class Table:
             # The last row's vectors reach past its end.
             return np.pad(self.batch.codes.ravel(), (0, LANES)), features, 1
         return self.batch.codes.ravel(order="F"), 1, rows
+
+    @cached_property
+    def tree_targets(self) -> tuple[Floats, float]:
+        """The targets in a unit in which the grower can square them, and that unit."""
+        if self.classes:
+            return self.targets, 1.0
+        unit = typical_unit(self.targets)
+        return self.targets / unit, unit
 
 
 @dataclass(frozen=True, eq=False)
@@ -59,7 +95,7 @@ class Sample:
 
     @classmethod
     def whole(cls, table: Table, weights: Floats) -> Sample:
-        features = np.arange(len(table.batch.space.levels))
+        features = table.batch.binning.features
         return cls(table, np.arange(len(weights)), weights, features)
 
     def __len__(self) -> int:
@@ -78,6 +114,21 @@ class Sample:
         whole = self.table.batch
         return whole if len(self) == whole.size else whole.take(self.rows)
 
+    def with_batch(self, batch: Batch, **changes: Any) -> Sample:
+        """These rows as a table of their own, whose features are `batch`."""
+        table = self.table
+        if len(self) < len(table.targets):
+            changes = {
+                name: getattr(table, name)[self.rows]
+                for name in ("targets", "groups", "times")
+                if getattr(table, name) is not None
+            } | changes
+        return Sample.whole(replace(table, batch=batch, **changes), self.weights)
+
+    def scored(self, outputs: Floats2D) -> Scored:
+        """Outputs for these rows, beside their targets."""
+        return Scored(self.targets, outputs, self.weights, self.table.positive)
+
     @cached_property
     def targets(self) -> Floats:
         return self.table.targets[self.rows]
@@ -92,5 +143,5 @@ class Sample:
         return self.table.times[self.rows]
 
     @property
-    def is_categorical(self) -> NDArray[np.bool_]:
-        return np.not_equal(self.table.batch.space.levels[self.features], NUMERIC)
+    def is_categorical(self) -> Bools:
+        return np.not_equal(self.table.batch.binning.levels[self.features], NUMERIC)

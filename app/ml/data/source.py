@@ -10,7 +10,7 @@ import pyarrow.compute as pc
 from app.tabular.columns import Column
 
 
-class Source(Protocol):
+class DataSource(Protocol):
     """A typed table. Category columns may come dictionary-encoded."""
 
     @property

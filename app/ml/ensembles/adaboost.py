@@ -7,20 +7,14 @@ import numpy as np
 
 from app.ml.context import Context
 from app.ml.data.sample import Sample
-from app.ml.ensembles.combining import combine
-from app.ml.fitting import fit, fitter
-from app.ml.kernels.adaboost import (
-    LOSSES,
-    r2_update,
-    resample,
-    samme_update,
-)
-from app.ml.metrics.scoring import Scored
-from app.ml.plan.combining import Softmax
+from app.ml.ensembles.combining import combine, shared_features
+from app.ml.kernels.adaboost import LOSSES, r2_update, resample, samme_update
+from app.ml.learners.base import Fit, OneStepLearner
+from app.ml.objectives.log_loss import Softmax
 from app.ml.plan.node import Plan
+from app.ml.plan.wrappers import Linked, with_pipeline
 from app.ml.validation.calibration import fit_inverse_temperature
 from app.ml.validation.splits import at_most, holdout
-from app.spec.learners import KnnSpec
 from app.spec.nodes import AdaBoostSpec
 
 # The temperature comes from a second run, on a part of the rows, scored on others.
@@ -29,27 +23,32 @@ _MOST_SCORED_CELLS = 16_000
 _SCORED_SHARE = 0.25
 
 
-@fitter.register
-def fit_adaboost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
-    if not sample.table.classes:
-        return _boost(spec, sample, context)
-    rng, fitted, scored = context.rng(), [sample], sample
-    if split := holdout(sample, _SCORED_SHARE, rng):
-        fitted.append(sample.at(at_most(_MOST_CALIBRATION_ROWS, split.train, rng)))
-        most = max(_MOST_SCORED_CELLS // sample.table.classes, 1000)
-        scored = sample.at(at_most(most, split.test, rng))
-    plans = context.map(partial(_boost, spec), fitted, [len(s) for s in fitted])
-    votes = Scored(scored.targets, plans[-1].predict(scored.batch()), scored.weights)
-    return Softmax(plans[0], fit_inverse_temperature(votes, from_shares=False))
+class AdaBoost(OneStepLearner[AdaBoostSpec]):
+    def fit(self) -> Plan:
+        sample, context = self.sample, self.context
+        boost = partial(_boost, self.fit_member, self.spec)
+        if not sample.table.classes:
+            return boost(sample, context)
+        rng, fitted, scored = context.rng(), [sample], sample
+        if split := holdout(sample, _SCORED_SHARE, rng):
+            fitted.append(sample.at(at_most(_MOST_CALIBRATION_ROWS, split.train, rng)))
+            most = max(_MOST_SCORED_CELLS // sample.table.classes, 1000)
+            scored = sample.at(at_most(most, split.test, rng))
+        plans = context.map(boost, fitted, [len(each) for each in fitted])
+        votes = scored.scored(plans[-1].predict(scored.batch()))
+        factor = fit_inverse_temperature(votes, from_probabilities=False)
+        return Linked(plans[0], Softmax(factor))
 
 
-def _boost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
+def _boost(fit: Fit, spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
     """The members' weighted vote or median."""
     assert spec.estimator is not None, "the spec is not resolved"
+    features = shared_features(spec.estimator, sample)
+    sample = features.sample
     batch, classes = sample.batch(), sample.table.classes
     present = len(np.unique(sample.labels)) if classes else 0
-    # R2 is defined by resampling, and weights cannot move a row's neighbours.
-    resamples = not classes or isinstance(spec.estimator, KnnSpec)
+    # AdaBoost.R2 is defined by resampling.
+    resamples = not classes or spec.estimator.needs_resampling
     weights, total = sample.weights.copy(), float(sample.weights.sum())
     members: list[Plan] = []
     estimator_weights: list[float] = []
@@ -77,4 +76,5 @@ def _boost(spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
             estimator_weights.append(estimator_weight if estimator_weight > 0 else 1.0)
         if error == 0 or estimator_weight <= 0:
             break
-    return combine(members, np.array(estimator_weights), hard=True, classes=classes)
+    plan = combine(members, np.array(estimator_weights), hard=True, classes=classes)
+    return with_pipeline(features.pipeline, plan)

@@ -1,7 +1,9 @@
 """Bagging, of which random forests and extra trees are special cases."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import partial
+from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,16 +12,17 @@ from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.draws import draw
 from app.ml.data.sample import Sample
-from app.ml.ensembles.combining import combine
-from app.ml.ensembles.dividing import divides
-from app.ml.fitting import fit, fitter
-from app.ml.kernels.combining import weighted_median
-from app.ml.plan.combining import one_hot_votes
+from app.ml.ensembles.combining import combine, shared_features
+from app.ml.features.fitting import FittedFeatures, fit_transforms
+from app.ml.learners.base import Fit, Learner, Setup
 from app.ml.plan.forest import Forest
 from app.ml.plan.node import Plan
+from app.ml.plan.wrappers import with_pipeline
+from app.ml.validation.out_of_bag import Aggregation, PartialVotes, never_drew
+from app.ml.validation.out_of_fold import OutOfFold
 from app.ml.validation.splits import shared_fold
 from app.spec.bags import as_bagging
-from app.spec.learners import GrowsForest, TreeSpec
+from app.spec.learners import GrowsForest
 from app.spec.nodes import BaggingSpec
 from app.spec.values import count_of
 
@@ -29,28 +32,47 @@ from app.spec.values import count_of
 _SMOOTHING = 1e-3
 _ROWS_PER_TASK = 32_768
 
-
-@fitter.register
-def fit_bagging(
-    spec: BaggingSpec | GrowsForest, sample: Sample, context: Context
-) -> Plan:
-    return fit_bag(as_bagging(spec), sample, context).plan()
+# A member's plan, and a bit for each of the bag's rows that it may not score.
+type Member = tuple[Plan, NDArray[np.uint8]]
 
 
 @dataclass(frozen=True)
 class Bag:
-    """Fitted members, with the rows that each one drew."""
+    """Members, each fitted on its own draw from the same rows."""
 
     spec: BaggingSpec
     sample: Sample
-    members: list[Plan]
-    drawn: list[NDArray[np.uint8]]  # a bit for each of the sample's rows
+    features: FittedFeatures  # of `sample`, by the transforms that all members share
+    members: Sequence[Member] = ()
+
+    @classmethod
+    def empty(cls, spec: BaggingSpec, sample: Sample) -> Self:
+        return cls(spec, sample, shared_features(spec.estimator, sample))
+
+    @classmethod
+    def of_plans(cls, spec: BaggingSpec, sample: Sample, plans: Sequence[Plan]) -> Self:
+        """Of members that were fitted elsewhere, each with its own transforms."""
+        members = [(plan, np.empty(0, np.uint8)) for plan in plans]
+        return cls(spec, sample, fit_transforms(sample, None), members)
+
+    def filled(self, fit: Fit, context: Context) -> Self:
+        members = context.distribute(
+            partial(fit_member, fit, self.spec, self.features.sample),
+            range(self.spec.n_estimators),
+            divides=lambda _: self.spec.estimator.has_parallel_members,
+        )
+        return replace(self, members=members)
+
+    @property
+    def aggregation(self) -> Aggregation:
+        if self.spec.voting == "soft":
+            return "mean"
+        return "vote" if self.sample.table.classes else "median"
 
     @property
     def smoothing(self) -> float:
-        spec = self.spec
-        of_trees = isinstance(spec.estimator, TreeSpec) and len(self.members) > 1
-        applies = of_trees and spec.voting == "soft" and self.sample.table.classes
+        of_trees = self.spec.estimator.is_tree and len(self.members) > 1
+        applies = of_trees and self.aggregation == "mean" and self.sample.table.classes
         return _SMOOTHING if applies else 0.0
 
     def smoothed(self, means: Floats2D) -> Floats2D:
@@ -59,58 +81,85 @@ class Bag:
 
     def plan(self) -> Plan:
         classes, hard = self.sample.table.classes, self.spec.voting == "hard"
-        plan = combine(self.members, np.ones(len(self.members)), hard, classes)
+        plans = [plan for plan, _ in self.members]
+        plan = combine(plans, np.ones(len(plans)), hard, classes)
         if self.smoothing and isinstance(plan, Forest):
-            weights, bias = (
-                plan.weights * (1 - self.smoothing),
-                self.smoothing / classes,
-            )
-            return replace(plan, weights=weights, bias=plan.bias + bias)
-        return plan
+            weights = plan.weights * (1 - self.smoothing)
+            bias = plan.bias + self.smoothing / classes
+            plan = replace(plan, weights=weights, bias=bias)
+        return with_pipeline(self.features.pipeline, plan)
 
-    def out_of_bag(self, positions: Ints, context: Context) -> Floats2D:
-        """Each row's outputs from the members that never drew it; NaN if all did."""
-        tasks = context.threads * -(
-            -len(positions) // _ROWS_PER_TASK // context.threads
+    def out_of_bag(self, positions: Ints, context: Context) -> OutOfFold:
+        """Score each position by the members that never drew it, if there are any."""
+        rounds = -(-len(positions) // _ROWS_PER_TASK // context.threads)
+        blocks = np.array_split(
+            positions, min(rounds * context.threads, len(positions))
         )
-        blocks = np.array_split(positions, min(tasks, len(positions)))
-        return np.concatenate(context.map(self._out_of_bag, blocks))
+        outputs = np.concatenate(context.map(self._out_of_bag, blocks))
+        scored = ~np.isnan(outputs[:, 0])
+        return OutOfFold(
+            self.plan(),
+            positions[scored],
+            outputs[scored],
+            drawn=[drawn for _, drawn in self.members],
+            leave_one_out=self.features.leave_one_out,
+        )
 
     def _out_of_bag(self, positions: Ints, context: Context) -> Floats2D:
-        table, hard = self.sample.table, self.spec.voting == "hard"
-        batch = table.batch.take(self.sample.rows[positions])
-        by_median = hard and not table.classes
-        width = len(self.members) if by_median else table.outputs
-        total = np.full((len(positions), width), np.nan if by_median else 0.0)
-        voters = np.zeros((len(positions), 1))
-        byte, bit = positions >> 3, (128 >> (positions & 7)).astype(np.uint8)
-        for i, (member, drawn) in enumerate(zip(self.members, self.drawn, strict=True)):
-            unseen = np.flatnonzero(drawn[byte] & bit == 0)
-            outputs = member.predict(batch.take(unseen))
-            if by_median:
-                total[unseen, i] = outputs[:, 0]
-            else:
-                total[unseen] += one_hot_votes(outputs) if hard else outputs
-            voters[unseen] += 1
+        batch = self.features.leave_one_out.apply(self.sample.at(positions).batch())
+        shape, sizes = (batch.size, self.sample.table.outputs), [len(self.members)]
+        votes = PartialVotes(shape, sizes, self.aggregation)
+        masks = never_drew((drawn for _, drawn in self.members), positions)
+        for (plan, _), mask in zip(self.members, masks, strict=True):
+            rows = np.flatnonzero(mask)
+            votes.add(rows, plan.predict(batch.take(rows)))
             context.advance(1 / len(self.members))
-        if by_median:
-            return weighted_median(total, np.ones(width))
-        return self.smoothed(total / np.where(voters > 0, voters, np.nan))
+        return self.smoothed(votes.stages()[0])
 
 
-def fit_bag(spec: BaggingSpec, sample: Sample, context: Context) -> Bag:
-    fitted = context.distribute(
-        partial(fit_member, spec, sample),
-        range(spec.n_estimators),
-        divides=lambda _: divides(spec.estimator),
-    )
-    members, drawn = zip(*fitted, strict=True)
-    return Bag(spec, sample, list(members), list(drawn))
+class Bagging(Learner[BaggingSpec | GrowsForest]):
+    """A step adds one member. `run` fits them all side by side instead."""
+
+    def __init__(self, setup: Setup[BaggingSpec | GrowsForest]) -> None:
+        super().__init__(setup)
+        self._members: list[Member] = []
+        self._bag = Bag.empty(as_bagging(self.spec), self.sample)
+        if self.validation is not None:
+            self._validation = self._bag.features.pipeline.apply(self.validation)
+            shape = (self.validation.size, self.sample.table.outputs)
+            self._votes = PartialVotes(shape, [self.spec.steps], self._bag.aggregation)
+
+    def step(self, context: Context) -> None:
+        bag, number = self._bag, len(self._members)
+        part = self.context.part(number)
+        member = fit_member(
+            self.fit_member, bag.spec, bag.features.sample, number, part
+        )
+        self._members.append(member)
+        if self.validation is not None:
+            self._votes.add(slice(None), member[0].predict(self._validation))
+
+    def validation_outputs(self) -> Floats2D:
+        bag = replace(self._bag, members=self._members)
+        return bag.smoothed(self._votes.stages()[0])
+
+    def _plan(self, steps: int) -> Plan:
+        return replace(self._bag, members=self._members[:steps]).plan()
+
+    def run(self, steps: int, share: float) -> Plan:
+        return self._bag.filled(self.fit_member, self.context).plan()
+
+
+def fit_out_of_bag(
+    fit: Fit, spec: BaggingSpec, sample: Sample, positions: Ints, context: Context
+) -> OutOfFold:
+    bag = Bag.empty(spec, sample).filled(fit, context.part(0, 0.9))
+    return bag.out_of_bag(positions, context.part(1, 0.1))
 
 
 def fit_member(
-    spec: BaggingSpec, sample: Sample, number: int, context: Context
-) -> tuple[Plan, NDArray[np.uint8]]:
+    fit: Fit, spec: BaggingSpec, sample: Sample, number: int, context: Context
+) -> Member:
     own, seen, context = draw_member(spec, sample, number, context)
     drawn = np.zeros(len(sample), bool)
     drawn[seen] = True

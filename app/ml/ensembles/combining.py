@@ -1,16 +1,27 @@
-"""Joining fitted members into one plan, and lone trees into one forest."""
+"""Joining members into one plan. Lone trees share their features and one forest."""
 
 from collections.abc import Sequence
 
 import numpy as np
 
 from app.ml.arrays import Floats
-from app.ml.kernels.tree_layout import (
-    leaf_word,
-)
+from app.ml.data.sample import Sample
+from app.ml.features.fitting import FittedFeatures, fit_transforms
+from app.ml.kernels.tree_layout import leaf_word
 from app.ml.plan.combining import Blend, Constant, Median
 from app.ml.plan.forest import Forest
 from app.ml.plan.node import Plan
+from app.spec.node import Node
+
+
+def shared_features(member: Node, sample: Sample) -> FittedFeatures:
+    """The transforms that copies of this member share. Other learners fit their own.
+
+    One encoding lets trees join into one forest, and a row be encoded once for all.
+    """
+    return fit_transforms(
+        sample, member.inputs if member.is_tree else None, shared=True
+    )
 
 
 def combine(members: Sequence[Plan], weights: Floats, hard: bool, classes: int) -> Plan:

@@ -1,7 +1,6 @@
 """Stacking: a meta-model that learns from its members' out-of-fold predictions."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 from functools import partial, reduce
 
 import numpy as np
@@ -12,10 +11,11 @@ from app.ml.context import Context
 from app.ml.data.batch import NUMERIC
 from app.ml.data.binning import binned
 from app.ml.data.sample import Sample
-from app.ml.fitting import fit, fitter
+from app.ml.ensembles.bagging import fit_out_of_bag
+from app.ml.learners.base import Fit, OneStepLearner
 from app.ml.plan.combining import Stack, stacked_features
 from app.ml.plan.node import Plan
-from app.ml.validation.out_of_fold import OutOfFold, out_of_bag, out_of_fold
+from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
 from app.ml.validation.splits import Split, folds
 from app.spec.bags import as_bagging, enough_out_of_bag
 from app.spec.learners import LinearSpec
@@ -23,25 +23,32 @@ from app.spec.node import Node
 from app.spec.nodes import StackingSpec
 
 
-@fitter.register
-def fit_stacking(spec: StackingSpec, sample: Sample, context: Context) -> Plan:
-    splits = folds(sample, spec.cv, context.rng())
-    if not splits:
-        raise InvalidInputError(
-            "too_few_rows",
-            f"A stack was left {len(sample)} rows, which cannot be split into folds "
-            "that keep each group whole and each time in order. Use more data, or "
-            "less nesting.",
+class Stacking(OneStepLearner[StackingSpec]):
+    def fit(self) -> Plan:
+        spec, sample, context = self.spec, self.sample, self.context
+        splits = folds(sample, spec.cv, context.rng())
+        if not splits:
+            raise InvalidInputError(
+                "too_few_rows",
+                f"A stack was left {len(sample)} rows, which cannot be split into "
+                "folds that keep each group whole and each time in order. Use more "
+                "data, or less nesting.",
+            )
+        fit_member = partial(
+            _fit_member, self.fit_member, sample, splits, _may_use_bags(spec, sample)
         )
-    fit_member = partial(_fit_member, sample, splits, _may_use_bags(spec, sample))
-    members = context.part(0, 0.9).distribute(
-        fit_member, spec.estimators, divides=lambda _: True
-    )
-    return stack(spec, members, sample, context)
+        members = context.part(0, 0.9).distribute(
+            fit_member, spec.estimators, divides=lambda _: True
+        )
+        return stack(self.fit_member, spec, members, sample, context)
 
 
 def stack(
-    spec: StackingSpec, members: Sequence[OutOfFold], sample: Sample, context: Context
+    fit: Fit,
+    spec: StackingSpec,
+    members: Sequence[OutOfFold],
+    sample: Sample,
+    context: Context,
 ) -> Stack:
     """Fit the meta-model on the rows that every member has scored."""
     positions = reduce(
@@ -52,7 +59,7 @@ def stack(
     meta = _meta_sample(sample.at(positions), outputs, passthrough, context.part(1))
     final = fit(spec.final_estimator, meta, context.part(2, 0.1))
     plans = tuple(member.plan for member in members)
-    return Stack(plans, passthrough, meta.table.batch.space, final)
+    return Stack(plans, passthrough, meta.table.batch.binning, final)
 
 
 def _may_use_bags(spec: StackingSpec, sample: Sample) -> bool:
@@ -67,6 +74,7 @@ def _may_use_bags(spec: StackingSpec, sample: Sample) -> bool:
 
 
 def _fit_member(
+    fit: Fit,
     sample: Sample,
     splits: list[Split],
     may_use_bags: bool,
@@ -76,22 +84,23 @@ def _fit_member(
     bagging = as_bagging(spec)
     enough = enough_out_of_bag(spec, len(sample))
     if bagging and (enough or bagging.folds) and may_use_bags:
-        return out_of_bag(bagging, sample, np.arange(len(sample)), context)
-    return out_of_fold(spec, sample, splits, context)
+        return fit_out_of_bag(fit, bagging, sample, np.arange(len(sample)), context)
+    return out_of_fold(fit, spec, sample, splits, context)
 
 
 def _meta_sample(
     sample: Sample, outputs: list[Floats2D], passthrough: Ints, context: Context
 ) -> Sample:
-    table, rows = sample.table, sample.rows
-    features = stacked_features(outputs, sample.batch(), passthrough)
-    levels = np.full(features.shape[1], NUMERIC)
-    levels[len(levels) - len(passthrough) :] = table.batch.space.levels[passthrough]
-    meta = replace(
-        table,
-        batch=binned(features, levels, context),
-        targets=sample.targets,
-        groups=None if table.groups is None else table.groups[rows],
-        times=None if table.times is None else table.times[rows],
+    features, table = (
+        stacked_features(outputs, sample.batch(), passthrough),
+        sample.table,
     )
-    return Sample.whole(meta, sample.weights)
+    stacked = features.shape[1] - len(passthrough)
+    levels = np.append([NUMERIC] * stacked, table.batch.binning.levels[passthrough])
+    fixed = stacked + np.flatnonzero(np.isin(passthrough, table.fixed_levels))
+    return sample.with_batch(
+        binned(features, levels, context),
+        fixed_levels=tuple(fixed.tolist()),
+        transformed_by=frozenset(),
+        first_rare_levels=None,
+    )

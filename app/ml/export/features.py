@@ -9,9 +9,10 @@ from onnx import TensorProto
 
 from app.ml.arrays import Floats, Ints
 from app.ml.data.batch import NUMERIC, Binning
-from app.ml.export.graph import DOUBLE, INT64, Graph, Name
-from app.ml.kernels.calendar import HOUR, WHOLE, calendar_parts
+from app.ml.export.graph import Graph
+from app.ml.features.pipeline import FeaturePipeline
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, OTHER_CODE
+from app.ml.onnx_graph import DOUBLE, Name
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
 from app.tabular.parsing.numbers import scan_numbers
@@ -21,10 +22,6 @@ from app.tabular.rows.reader import RowReader
 # merges neighbouring chains without regard to where they send missing values.
 CODE_OFFSET = 32
 
-_HOUR = 3_600_000_000
-_DAY = 24 * _HOUR
-# The calendar, weekdays included, repeats after 400 years.
-_DAYS_IN_ERA = 146_097
 # ONNX Runtime turns whatever is not a string into one, gaps too.
 _PRINTED_GAPS = ("None", "nan", "<NA>")
 _FORMS = {
@@ -40,12 +37,12 @@ class OnnxBatch:
 
     graph: Graph
     values: Name
-    space: Binning
+    binning: Binning
 
     @cached_property
     def tested(self) -> Name:
         """What trees test: a number itself, or a category's code plus `CODE_OFFSET`."""
-        op, values, levels = self.graph.op, self.values, self.space.levels
+        op, values, levels = self.graph.op, self.values, self.binning.levels
         if (levels == NUMERIC).all():
             return values
         codes = self.by_level(
@@ -56,6 +53,16 @@ class OnnxBatch:
             other=OTHER_CODE + CODE_OFFSET,
         )
         return op("Where", levels == NUMERIC, values, codes)
+
+    @cached_property
+    def _by_pipeline(self) -> dict[bytes, OnnxBatch]:
+        return {}
+
+    def transformed(self, pipeline: FeaturePipeline) -> OnnxBatch:
+        """Members with equal pipelines share one part of the graph."""
+        if (key := pipeline.fingerprint) not in self._by_pipeline:
+            self._by_pipeline[key] = _transformed(self.graph, self.values, pipeline)
+        return self._by_pipeline[key]
 
     def repeated(self, row: Floats) -> Name:
         """The same values for every row."""
@@ -83,13 +90,14 @@ class OnnxBatch:
 
 def read_features(graph: Graph, model: Model) -> OnnxBatch:
     """Declare an input for each column."""
-    columns = [_column(graph, field) for field in model.fields]
-    encoder = model.encoder
-    features = [
-        graph.op("Unsqueeze", _part(graph, columns[source], part), [1])
-        for source, part in zip(encoder.sources, encoder.parts, strict=True)
-    ]
-    return OnnxBatch(graph, graph.beside(*features), encoder.space)
+    columns = [graph.op("Unsqueeze", _column(graph, f), [1]) for f in model.fields]
+    return _transformed(graph, graph.hstack(*columns), model.pipeline)
+
+
+def _transformed(graph: Graph, values: Name, pipeline: FeaturePipeline) -> OnnxBatch:
+    for transform in pipeline.transforms:
+        values = transform.transform_onnx(graph, values)
+    return OnnxBatch(graph, values, pipeline.binning)
 
 
 def _column(graph: Graph, field: Field) -> Name:
@@ -138,20 +146,3 @@ def _spellings(field: Field) -> tuple[list[str], Floats]:
     codes = RowReader([field]).from_arrow(pa.table({field.name: texts})).values[:, 0]
     gaps = [text for text in _PRINTED_GAPS if text not in texts]
     return texts + gaps, np.append(codes, [np.nan] * len(gaps))
-
-
-def _part(graph: Graph, column: Name, part: int) -> Name:
-    """A calendar part. All but the hour are looked up by the day's place in its era."""
-    if part == WHOLE:
-        return column
-    op = graph.op
-    missing = op("IsNaN", column)
-    moment = op("Cast", op("Where", missing, 0.0, column), to=INT64)
-    if part == HOUR:
-        value = op("Div", op("Cast", op("Mod", moment, _DAY), to=DOUBLE), float(_HOUR))
-    else:
-        days = np.arange(_DAYS_IN_ERA, dtype=np.float64)[:, None] * _DAY
-        table = calendar_parts(days, np.zeros(1, np.int64), np.array([part]))[:, 0]
-        day = op("Div", op("Mod", moment, _DAYS_IN_ERA * _DAY), _DAY)
-        value = op("Cast", op("Gather", table.astype(np.uint8), day), to=DOUBLE)
-    return op("Where", missing, np.nan, value)

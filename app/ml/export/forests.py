@@ -11,7 +11,6 @@ from app.ml.arrays import Floats, Ints
 from app.ml.data.batch import NUMERIC, Binning
 from app.ml.export import graph as onnx_graph
 from app.ml.export.features import CODE_OFFSET, OnnxBatch
-from app.ml.export.graph import INT64, Name
 from app.ml.kernels import tree_layout
 from app.ml.kernels.tree_layout import (
     jump_of,
@@ -20,6 +19,7 @@ from app.ml.kernels.tree_layout import (
     threshold_of,
 )
 from app.ml.kernels.tree_traversal import FIRST_VALUE, OUTPUT, ROOT, list_splits
+from app.ml.onnx_graph import INT64, Name
 from app.ml.plan.forest import Forest
 
 Mask = NDArray[np.bool_]
@@ -37,7 +37,7 @@ def forest_outputs(forest: Forest, features: OnnxBatch, exact: bool) -> Name:
         return _in_order(forest, features)
     op, sums = features.graph.op, []
     for trees in _tree_groups(forest, len(forest.index)):
-        group = _TreeGroup.of(forest, trees, features.space)
+        group = _TreeGroup.of(forest, trees, features.binning)
         values = forest.values[forest.index[group.trees, FIRST_VALUE] + group.leaves, 0]
         targets = forest.index[group.trees, OUTPUT]
         weighted = forest.weights[group.trees] * values
@@ -58,7 +58,7 @@ def _in_order(forest: Forest, features: OnnxBatch) -> Name:
     pure = width if width > 1 else 0
     total = features.repeated(forest.bias)
     for trees in _tree_groups(forest, max(_TERMS_AT_ONCE // width, 1)):
-        group = _TreeGroup.of(forest, trees, features.space)
+        group = _TreeGroup.of(forest, trees, features.binning)
         rows = forest.index[group.trees, FIRST_VALUE] + group.leaves - pure
         mixed = group.leaves >= pure
         table = np.vstack([np.eye(pure, width), forest.values[rows[mixed]]])
@@ -66,7 +66,7 @@ def _in_order(forest: Forest, features: OnnxBatch) -> Name:
         found = group.apply(features, rows * 1.0, group.trees - trees.start, len(trees))
         leaves = graph.op("Gather", table, graph.op("Cast", found, to=INT64))
         terms = graph.op("Mul", leaves, forest.weights[trees, None])
-        terms = graph.beside(graph.op("Unsqueeze", total, [1]), terms)
+        terms = graph.hstack(graph.op("Unsqueeze", total, [1]), terms)
         total = graph.sum_in_order(terms, axis=1)
     return total
 
@@ -89,7 +89,7 @@ class _TreeGroup:
     leaves: Ints  # each leaf's place in its tree's values
 
     @classmethod
-    def of(cls, forest: Forest, trees: range, space: Binning) -> _TreeGroup:
+    def of(cls, forest: Forest, trees: range, binning: Binning) -> _TreeGroup:
         index = forest.index[trees]
         ends = np.append(forest.index[:, ROOT], len(forest.words))
         words = forest.words[ends[trees.start] : ends[trees.stop]]
@@ -101,7 +101,7 @@ class _TreeGroup:
         places = np.insert(places, starts[:-1][lone], index[lone, ROOT])
         sizes = np.diff(starts) + lone
         left = places + jump_of(words[places])
-        tests, right_if_true = _tests(words, places, left, space)
+        tests, right_if_true = _tests(words, places, left, binning)
         right = left + (left != places)
         children = np.where(right_if_true, [right, left], [left, right])
         is_leaf = jump_of(words[children]) == 0
@@ -134,7 +134,7 @@ class _TreeGroup:
 
 
 def _tests(
-    words: Ints, places: Ints, left: Ints, space: Binning
+    words: Ints, places: Ints, left: Ints, binning: Binning
 ) -> tuple[dict[str, Any], Mask]:
     """The attributes that describe the splits, and where passing one means right."""
     splits = words[places]
@@ -143,11 +143,11 @@ def _tests(
     missing_right = splits >> tree_layout.MISSING_SHIFT & 1
     # Codes up to c stand for the numbers up to the c-th cut point.
     last_code = threshold_of(splits)
-    cut = space.cut_starts[features] + last_code - 1
-    cut = np.where(cut < space.cut_starts[features + 1], cut, -1)
+    cut = binning.cut_starts[features] + last_code - 1
+    cut = np.where(cut < binning.cut_starts[features + 1], cut, -1)
     limits = np.where(
-        space.levels[features] == NUMERIC,
-        np.append(space.cuts, np.inf)[cut],
+        binning.levels[features] == NUMERIC,
+        np.append(binning.cuts, np.inf)[cut],
         last_code + CODE_OFFSET,
     )
     tests: dict[str, Any] = {
@@ -157,7 +157,7 @@ def _tests(
     }
     right_if_true = is_set.copy()
     if is_set.any():
-        bins, firsts = space.bins[features[is_set]], left[is_set] + 2
+        bins, firsts = binning.bins[features[is_set]], left[is_set] + 2
         tests["membership_values"], flipped = _members(words, firsts, bins)
         right_if_true[is_set] = ~flipped
         missing_right[is_set] = words[firsts] >> tree_layout.MISSING_CODE & 1

@@ -12,8 +12,8 @@ from numpy.typing import ArrayLike
 from onnx import helper, numpy_helper
 
 from app.errors import InvalidInputError
+from app.ml.onnx_graph import Name
 
-DOUBLE, INT64 = onnx.TensorProto.DOUBLE, onnx.TensorProto.INT64
 # Protocol buffers, and so ONNX files, end at 2 GiB.
 MOST_BYTES = 2**31 - 2**20
 
@@ -23,10 +23,6 @@ _OPSETS = (helper.make_opsetid("", 21), helper.make_opsetid(_ML, 5))
 # The tag of ModelProto's `graph`, then its length as a varint of five bytes.
 _GRAPH_TAG, _LENGTH_SHIFTS = b"\x3a", (0, 7, 14, 21, 28)
 _INTS_PER_CALL = 8192
-
-
-class Name(str):
-    """The name of a tensor in the graph. Any other operand is a constant."""
 
 
 class IntList:
@@ -118,7 +114,7 @@ class Graph:
     def columns(self, matrix: Name, indices: ArrayLike) -> Name:
         return self.op("Gather", matrix, np.asarray(indices, np.int64), axis=1)
 
-    def beside(self, *matrices: Name) -> Name:
+    def hstack(self, *matrices: Name) -> Name:
         return self.op("Concat", *matrices, axis=1)
 
     def sum_in_order(self, terms: Name, axis: int) -> Name:

@@ -1,10 +1,15 @@
 """Nets and neighbours as ONNX operators."""
 
+from functools import partial
+from typing import Any
+
 import numpy as np
 
+from app.ml.arrays import Ints
 from app.ml.export.features import OnnxBatch
-from app.ml.export.graph import DOUBLE, INT64, Graph, Name
+from app.ml.export.graph import Graph
 from app.ml.kernels.network import LARGEST_SCALED
+from app.ml.onnx_graph import DOUBLE, INT64, Name
 from app.ml.plan.network import Neighbours, Net, Scaling
 
 
@@ -32,8 +37,10 @@ def neighbours_outputs(plan: Neighbours, features: OnnxBatch) -> Name:
     if plan.by_distance:
         exact = op("Equal", squares, 0.0)
         nearness = op("Div", 1.0, op("Sqrt", op("Where", exact, 1.0, squares)))
-        say = op("Cast", exact, to=DOUBLE)
-        votes = op("Mul", votes, op("Where", graph.columns(exact, [0]), say, nearness))
+        is_exact = op("Cast", exact, to=DOUBLE)
+        votes = op(
+            "Mul", votes, op("Where", graph.columns(exact, [0]), is_exact, nearness)
+        )
     votes = op("Unsqueeze", votes, [2])
     votes = op("Div", votes, op("Unsqueeze", graph.sum_in_order(votes, axis=1), [1]))
     targets = op("Gather", plan.targets[:, None], nearest)
@@ -46,7 +53,11 @@ def neighbours_outputs(plan: Neighbours, features: OnnxBatch) -> Name:
 def _nearest(plan: Neighbours, features: OnnxBatch) -> list[Name]:
     """Squared distances and points. Rows take turns, each measuring every point."""
     graph, scaling = features.graph, plan.scaling
-    forms = [(_numbers, _square_gaps, plan.numbers), (_slots, _slot_gaps, plan.slots)]
+    slot_gaps = partial(_slot_gaps, plan.first_rare_slots)
+    forms: list[tuple[Any, Any, Any]] = [
+        (_numbers, _square_gaps, plan.numbers),
+        (_slots, slot_gaps, plan.slots),
+    ]
     forms = [form for form in forms if len(form[2])]
     scanned = [read(scaling, features) for read, _, _ in forms]
     # Scan needs a row, so a table of none gets one of zeros for the while.
@@ -74,8 +85,10 @@ def _square_gaps(graph: Graph, row: Name, points: Name) -> Name:
     return graph.op("Mul", gaps, gaps)
 
 
-def _slot_gaps(graph: Graph, row: Name, points: Name) -> Name:
-    apart = graph.op("Where", graph.op("Less", row, 0), 1.0, 2.0)
+def _slot_gaps(first_rare: Ints, graph: Graph, row: Name, points: Name) -> Name:
+    is_rare = graph.op("GreaterOrEqual", points, first_rare[:, None])
+    near = graph.op("And", graph.op("Less", row, 0), is_rare)
+    apart = graph.op("Where", near, 1.0, 2.0)
     return graph.op("Where", graph.op("Equal", points, row), 0.0, apart)
 
 
@@ -89,11 +102,11 @@ def _numbers(scaling: Scaling, features: OnnxBatch) -> Name:
     while len(products):  # A degree at a time.
         ready = int(np.logical_and.accumulate(products.max(axis=1) < width).sum())
         factors = (graph.columns(inputs, side) for side in products[:ready].T)
-        inputs = graph.beside(inputs, op("Mul", *factors))
+        inputs = graph.hstack(inputs, op("Mul", *factors))
         width, products = width + ready, products[ready:]
     if len(scaling.gaps):
         gaps = op("IsNaN", graph.columns(features.values, scaling.gaps))
-        inputs = graph.beside(inputs, op("Cast", gaps, to=DOUBLE))
+        inputs = graph.hstack(inputs, op("Cast", gaps, to=DOUBLE))
     return inputs
 
 

@@ -7,8 +7,9 @@ import numpy as np
 from onnx import helper
 
 from app.ml.export.features import read_features
-from app.ml.export.graph import DOUBLE, INT64, Graph, Name
+from app.ml.export.graph import Graph
 from app.ml.export.plans import outputs_of
+from app.ml.onnx_graph import DOUBLE, INT64, Name
 from app.ml.plan.model import Model
 
 

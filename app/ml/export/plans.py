@@ -6,13 +6,14 @@ import numpy as np
 
 from app.ml.export.features import OnnxBatch
 from app.ml.export.forests import forest_outputs
-from app.ml.export.graph import DOUBLE, INT64, Graph, Name
+from app.ml.export.graph import Graph
 from app.ml.export.network import neighbours_outputs, net_outputs
-from app.ml.kernels.combining import SMALLEST_PROBABILITY
-from app.ml.plan.combining import Blend, Constant, Median, Softmax, Stack
+from app.ml.onnx_graph import DOUBLE, INT64, Name
+from app.ml.plan.combining import Blend, Constant, Median, Stack
 from app.ml.plan.forest import Forest
 from app.ml.plan.network import Neighbours, Net
 from app.ml.plan.node import Plan
+from app.ml.plan.wrappers import Linked, Transformed
 
 
 class Outputs(NamedTuple):
@@ -31,8 +32,11 @@ def outputs_of(plan: Plan, features: OnnxBatch, exact: bool = False) -> Outputs:
             return Outputs(net_outputs(plan, features), len(plan.biases[-1]))
         case Neighbours():
             return Outputs(neighbours_outputs(plan, features), max(plan.classes, 1))
-        case Softmax():
-            return _softmax(plan, features.graph, outputs_of(plan.member, features))
+        case Transformed():
+            return outputs_of(plan.member, features.transformed(plan.pipeline), exact)
+        case Linked():
+            raw, width = outputs_of(plan.member, features)
+            return Outputs(plan.link.inverse_onnx(features.graph, raw), width)
         case Blend():
             members = [outputs_of(member, features, exact) for member in plan.members]
             return _blend(plan, features.graph, members)
@@ -42,14 +46,6 @@ def outputs_of(plan: Plan, features: OnnxBatch, exact: bool = False) -> Outputs:
         case Stack():
             return outputs_of(plan.final, _stacked(plan, features), exact)
     raise TypeError(f"{type(plan).__name__} has no ONNX form.")
-
-
-def _softmax(plan: Softmax, graph: Graph, member: Outputs) -> Outputs:
-    scores = member.name
-    if plan.from_shares:
-        scores = graph.op("Log", graph.op("Max", scores, SMALLEST_PROBABILITY))
-    scores = graph.op("Mul", scores, float(plan.sharpness))
-    return Outputs(graph.op("Softmax", scores, axis=1), member.width)
 
 
 def _blend(plan: Blend, graph: Graph, members: list[Outputs]) -> Outputs:
@@ -68,7 +64,7 @@ def _blend(plan: Blend, graph: Graph, members: list[Outputs]) -> Outputs:
 
 def _median(plan: Median, graph: Graph, members: list[Outputs]) -> Outputs:
     op, total = graph.op, plan.weights.sum()
-    outputs = graph.beside(*(member.name for member in members))
+    outputs = graph.hstack(*(member.name for member in members))
     ordered, order = graph.ops(2, "TopK", outputs, [len(plan.weights)], largest=0)
     reached = op("CumSum", op("Gather", plan.weights, order), 1)
     halves = []
@@ -86,4 +82,4 @@ def _stacked(plan: Stack, features: OnnxBatch) -> OnnxBatch:
         columns.append(graph.columns(outputs, [1]) if width == 2 else outputs)
     if len(plan.passthrough):
         columns.append(graph.columns(features.values, plan.passthrough))
-    return OnnxBatch(graph, graph.beside(*columns), plan.space)
+    return OnnxBatch(graph, graph.hstack(*columns), plan.binning)

@@ -4,7 +4,6 @@ from functools import partial
 
 import numpy as np
 
-import app.ml.fitters  # noqa: F401
 from app.errors import InvalidInputError
 from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
@@ -13,15 +12,15 @@ from app.ml.fitting import fit
 from app.ml.inspection.requests import BiasVarianceRequest
 from app.ml.inspection.results import BiasVarianceResult, Decomposition
 from app.ml.loading import TrainingData
-from app.ml.plan.members import listed_members
-from app.ml.plan.model import choose_classes
+from app.ml.metrics.decisions import choose_classes
 from app.ml.validation.out_of_fold import predict
 from app.ml.validation.splits import at_most, holdout
 from app.spec.bags import as_bagging
-from app.spec.learners import Boosts, TreeSpec
+from app.spec.learners import TreeSpec
 from app.spec.node import Node
 
 _MOST_SCORED_ROWS = 10_000
+_LARGEST_ERROR = 1e150
 
 
 def bias_variance(
@@ -38,7 +37,7 @@ def bias_variance(
         detail = "No rows can be held out: there are too few rows, groups or times."
         raise InvalidInputError("too_few_rows", detail)
     test = sample.at(at_most(_MOST_SCORED_ROWS, split.test, rng))
-    members = listed_members(spec)
+    members = spec.listed_members()
     specs = [spec, *(members or base_learners(spec))]
     context.begin("fitting")
     refit = partial(_refit, specs, sample.at(split.train), test, threshold)
@@ -62,7 +61,7 @@ def bias_variance(
 
 def base_learners(spec: Node) -> list[Node]:
     """What a bag or a booster repeats; nothing for a lone learner."""
-    if not isinstance(spec, Boosts):
+    if not spec.is_booster:
         return [member for _, member in (as_bagging(spec) or spec).members()]
     given = dict(spec)
     depths = [given["max_depth"], (given.get("max_leaf_nodes") or 1).bit_length() - 1]
@@ -106,6 +105,11 @@ def _bootstrap(sample: Sample, rng: np.random.Generator) -> Sample:
 def _squared(answers: Floats2D, targets: Floats) -> Floats2D:
     """Each row's bias, variance and loss. `answers` is refits by rows."""
     errors = answers - targets
+    if np.abs(errors).max() > _LARGEST_ERROR:
+        detail = (
+            "The squared errors are too large to hold. Divide the target by a unit."
+        )
+        raise InvalidInputError("invalid_target", detail, ("target",))
     return np.array([errors.mean(0) ** 2, errors.var(0), (errors**2).mean(0)])
 
 

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.errors import InvalidInputError, Notice
 from app.ml.arrays import Floats, Floats2D, Ints
-from app.ml.metrics.scoring import Scored
+from app.ml.metrics.scored import Scored
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
 
@@ -33,8 +33,6 @@ class LabelledRows:
         )
 
     def scored(self, model: Model, outputs: Floats2D) -> Scored:
-        if model.classes and (self.targets == len(model.classes)).any():
-            outputs = np.pad(outputs, ((0, 0), (0, 1)))
         positive, threshold = model.positive, model.threshold
         return Scored(
             self.targets, outputs, self.weights, positive, threshold, self.groups
@@ -43,15 +41,15 @@ class LabelledRows:
 
 def target_field(model: Model) -> Field:
     """What reads the target's cells as training did, whatever a new file suggests."""
-    assert model.evidence is not None
-    field = model.evidence.target
+    assert model.diagnostics is not None
+    field = model.diagnostics.target
     if field.type != "category":
         return field
     return field.model_copy(update={"categories": model.classes})
 
 
 def read_targets(model: Model, cells: Floats) -> tuple[Floats, list[Notice]]:
-    """`Labelled.targets`, from what `target_field` read."""
+    """`LabelledRows.targets`, from what `target_field` read."""
     if model.classes is None:
         return cells, []
     field, count = target_field(model), len(model.classes)

@@ -6,7 +6,6 @@ from functools import partial
 
 import numpy as np
 
-import app.ml.fitters  # noqa: F401
 from app.errors import InvalidInputError
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
@@ -16,10 +15,11 @@ from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.requests import PermutationImportanceRequest
 from app.ml.inspection.results import ColumnImportance, PermutationImportanceResult
 from app.ml.loading import TrainingData
-from app.ml.metrics.scoring import Scored, loss, score
+from app.ml.metrics.base import Metric
+from app.ml.metrics.scored import Scored
 from app.ml.plan.model import Model
 from app.ml.plan.node import Plan
-from app.ml.recipe.options import Metric
+from app.ml.scaling import standard_deviation
 from app.ml.validation.splits import at_most, folds, holdout
 from app.spec.node import Node
 
@@ -67,7 +67,7 @@ def by_refitting(
     plans = context.part(0, 0.5).distribute(partial(_fit, spec, sample), fitted)
     tests = [at_most(request.max_rows // len(splits), s.test, rng) for s in splits]
     scorers = [
-        (replace(model, encoder=data.encoder, plan=plan), len(test))
+        (replace(model, pipeline=data.pipeline, plan=plan), len(test))
         for plan, test in zip(plans, tests, strict=True)
     ]
     table, held = sample.table, np.concatenate(tests)
@@ -102,23 +102,25 @@ def _measure(
         rng, values, losses = context.rng(), rows.values.copy(), []
         for _ in range(repeats):
             rng.shuffle(values[:, column])
-            losses.append(loss(metric, scored(values)))
+            losses.append(metric.loss(scored(values)))
             context.advance(1 / repeats)
         return np.subtract(losses, baseline, dtype=np.float64)
 
     context.begin("shuffling")
     intact = scored(np.ascontiguousarray(rows.values))
-    if not np.isfinite(baseline := loss(metric, intact)):
+    if not np.isfinite(baseline := metric.loss(intact)):
         raise _undefined(metric)
     by_column = context.map(rises, range(len(model.fields)))
     importances = [
-        ColumnImportance(column=field.name, importance=rise.mean(), std=rise.std())
+        ColumnImportance(
+            column=field.name, importance=rise.mean(), std=standard_deviation(rise)
+        )
         for field, rise in zip(model.fields, by_column, strict=True)
     ]
     return PermutationImportanceResult(
         kind="permutation_importance",
-        metric=metric,
-        baseline=score(metric, intact),
+        metric=metric.name,
+        baseline=metric.score(intact),
         rows=len(rows.targets),
         refitted=refitted,
         importances=sorted(importances, key=lambda column: -column.importance),
@@ -129,6 +131,6 @@ def _measure(
 def _undefined(metric: Metric) -> InvalidInputError:
     return InvalidInputError(
         "undefined_metric",
-        f"'{metric}' is undefined on these rows: their targets are missing or all "
+        f"'{metric.name}' is undefined on these rows: their targets are missing or all "
         "alike. Use another dataset or 'metric'.",
     )

@@ -1,21 +1,23 @@
-"""Drawing up a model's report from its evidence, when it is asked for."""
+"""Building a model's report from its training diagnostics, when it is asked for."""
 
 import numpy as np
 
 from app.ml.arrays import Floats
-from app.ml.inspection import held_out_charts, staged_errors
+from app.ml.inspection import staged_errors
+from app.ml.inspection.held_out_charts import held_out_charts
 from app.ml.inspection.report_schema import (
     ErrorCurve,
     ErrorMetric,
+    HeldOutCharts,
     Importance,
     MemberScore,
     Report,
 )
 from app.ml.inspection.sensitivity import column_sensitivity, member_sensitivity
-from app.ml.metrics.scoring import Scored
+from app.ml.metrics.scored import Scored
 from app.ml.plan.combining import Stack
 from app.ml.plan.diagnostics import StagedErrors, TrainingDiagnostics
-from app.ml.plan.members import Ensemble, listed_members
+from app.ml.plan.members import Ensemble
 from app.ml.plan.model import Model
 from app.ml.search.record import SearchRecord
 from app.spec.bags import as_bagging
@@ -29,18 +31,20 @@ _FEWEST_ROWS = 100
 
 
 def build_report(model_id: str, model: Model, spec: Node) -> Report:
-    evidence = model.evidence
-    assert evidence is not None
-    held_out, search = evidence.held_out, evidence.search
-    classes = held_out if model.classes else None
-    numbers = None if model.classes else held_out
+    diagnostics = model.diagnostics
+    assert diagnostics is not None
+    held_out, search = diagnostics.held_out, diagnostics.search
+    charts = HeldOutCharts()
+    if held_out is not None:
+        charts = held_out_charts(held_out, model.classes, model.positive)
     ensemble = Ensemble.of(spec, model.plan)
-    members, curves = _parts(model, evidence, ensemble) if ensemble else ([], [])
-    shares = column_sensitivity(model, evidence.rows.values)
+    members, curves = (
+        _members_and_curves(model, diagnostics, ensemble) if ensemble else ([], [])
+    )
+    shares = column_sensitivity(model, diagnostics.rows.values)
     return Report(
         model_id=model_id,
         task="classification" if model.classes else "regression",
-        out_of_sample_rows=len(held_out.targets) if held_out else 0,
         members=members,
         error_curves=curves,
         importances=[
@@ -48,20 +52,17 @@ def build_report(model_id: str, model: Model, spec: Node) -> Report:
             for j in np.argsort(-shares, kind="stable")[:_MOST_IMPORTANCES]
         ],
         search=SearchRecord.model_validate_json(search) if search else None,
-        confusion_matrix=classes and held_out_charts.confusion_matrix(model, classes),
-        roc=held_out_charts.roc_curves(model, classes) if classes else [],
-        calibration=classes and held_out_charts.calibration_curve(model, classes),
-        residuals=numbers and held_out_charts.residuals(numbers),
+        **dict(charts),
     )
 
 
-def _parts(
-    model: Model, evidence: TrainingDiagnostics, ensemble: Ensemble
+def _members_and_curves(
+    model: Model, diagnostics: TrainingDiagnostics, ensemble: Ensemble
 ) -> tuple[list[MemberScore], list[ErrorCurve]]:
-    kept, width = evidence.rows, len(model.classes) if model.classes else 1
+    kept, width = diagnostics.rows, len(model.classes) if model.classes else 1
     most = max(int(min(_MICROSECONDS / model.cost, _MOST_CELLS / width)), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(len(kept.targets))[:most]
-    batch = model.encoder.batch(kept.values[rows])
+    batch = model.pipeline.batch(kept.values[rows])
     truth = Scored(
         kept.targets[rows],
         np.empty((len(rows), width)),
@@ -69,42 +70,41 @@ def _parts(
         model.positive,
         model.threshold,
     )
-    fitted, unseen = (
-        staged_errors.in_training(ensemble, batch, truth),
-        evidence.fold_errors,
-    )
+    fitted = staged_errors.in_training(ensemble, ensemble.transform(batch), truth)
+    held_out = diagnostics.fold_errors
     if kept.drawn is not None:
         never_drew = np.unpackbits(kept.drawn, axis=1)[:, rows] == 0
-        unseen = staged_errors.out_of_bag(ensemble, batch, truth, never_drew)
+        scored = kept.leave_one_out.apply(batch) if kept.leave_one_out else batch
+        held_out = staged_errors.out_of_bag(ensemble, scored, truth, never_drew)
     if isinstance(ensemble.core, Stack):
         weights = member_sensitivity(ensemble.core, batch)
     else:
         weights = ensemble.weights / ensemble.weights.sum()
-    return _members(ensemble.spec, weights, fitted, unseen), _curves(fitted, unseen)
+    return _members(ensemble.spec, weights, fitted, held_out), _curves(fitted, held_out)
 
 
 def _members(
-    spec: Node, weights: Floats, fitted: StagedErrors, unseen: StagedErrors | None
+    spec: Node, weights: Floats, fitted: StagedErrors, held_out: StagedErrors | None
 ) -> list[MemberScore]:
     count = len(fitted.by_member)
     specs = (
-        listed_members(spec)
+        spec.listed_members()
         or [member for _, member in (as_bagging(spec) or spec).members()] * count
     )
-    unseen_errors = _listed(unseen.by_member) if unseen else []
+    held_out_errors = _listed(held_out.by_member) if held_out else []
     return [
         MemberScore(
             position=position,
             type=dict(specs[position])["type"],
             weight=weights[position],
             training_error=error,
-            out_of_sample_error=unseen_errors[position] if unseen_errors else None,
+            out_of_sample_error=held_out_errors[position] if held_out_errors else None,
         )
         for position, error in enumerate(_listed(fitted.by_member))
     ]
 
 
-def _curves(fitted: StagedErrors, unseen: StagedErrors | None) -> list[ErrorCurve]:
+def _curves(fitted: StagedErrors, held_out: StagedErrors | None) -> list[ErrorCurve]:
     if not len(fitted.sizes):
         return []
     metrics: tuple[ErrorMetric, ...] = (
@@ -115,7 +115,7 @@ def _curves(fitted: StagedErrors, unseen: StagedErrors | None) -> list[ErrorCurv
             metric=metric,
             sizes=fitted.sizes.tolist(),
             training=_listed(fitted.by_size[:, place]),
-            out_of_sample=_listed(unseen.by_size[:, place]) if unseen else None,
+            out_of_sample=_listed(held_out.by_size[:, place]) if held_out else None,
         )
         for place, metric in enumerate(metrics)
     ]

@@ -5,7 +5,8 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.ml.search.record import SearchRecord
-from app.spec.values import Label, Task
+from app.ml.task import Task
+from app.spec.values import Label
 
 ErrorMetric = Literal["error_rate", "log_loss", "rmse"]
 
@@ -16,7 +17,7 @@ class MemberScore(BaseModel):
     position: int = Field(description="Its place in the ensemble, from 0.")
     type: str
     weight: float = Field(
-        description="Its share of the vote; in a stack, of the meta-model's reliance."
+        description="Its share of the vote; in a stack, of the final prediction."
     )
     training_error: float | None
     out_of_sample_error: float | None
@@ -40,7 +41,10 @@ class Importance(BaseModel):
 
 class ConfusionMatrix(BaseModel):
     labels: list[Label] = Field(description="The classes; of many, the commonest.")
-    counts: list[list[int]] = Field(description="Rows by true, then predicted label.")
+    counts: list[list[int | float]] = Field(
+        description="Rows by true, then predicted label. With 'weight', a row counts "
+        "as its weight over the mean weight."
+    )
 
 
 class RocCurve(BaseModel):
@@ -69,6 +73,16 @@ class Residuals(BaseModel):
     residuals: list[float]
     bin_edges: list[float] = Field(description="A histogram of all rows' residuals.")
     bin_counts: list[int]
+
+
+class HeldOutCharts(BaseModel):
+    """The fields of a report that come from validation's predictions."""
+
+    out_of_sample_rows: int = 0
+    confusion_matrix: ConfusionMatrix | None = None
+    roc: list[RocCurve] = []
+    calibration: CalibrationCurve | None = None
+    residuals: Residuals | None = None
 
 
 class Report(BaseModel):

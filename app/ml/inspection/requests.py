@@ -1,17 +1,16 @@
-"""What an analysis job, or a bootstrap estimate, may ask for."""
+"""What an analysis job may ask for."""
 
 from typing import Annotated, Literal
 
 from pydantic import Field
 
 from app.limits import MAX_PREDICT_ROWS
-from app.ml.recipe.options import Metric
+from app.ml.metrics.registry import MetricName
 from app.spec.base import Strict
-from app.spec.values import Amount, Count, ProperShare, Several
+from app.spec.values import Count, ProperShare, Seed, Several
 
 DEFAULT_DEPENDENCE_COLUMNS = 10
 
-Seed = Annotated[int, Field(ge=0, le=2**53)]
 TimeLimit = Annotated[
     float | None,
     Field(gt=0, le=1e9, description="The job fails once it has run for this long."),
@@ -63,7 +62,7 @@ class PermutationImportanceRequest(_Analysis):
     """
 
     type: Literal["permutation_importance"]
-    metric: Metric | None = Field(
+    metric: MetricName | None = Field(
         default=None, description="By default the one that the model was trained for."
     )
     n_repeats: Count = Field(default=5, le=100)
@@ -91,16 +90,3 @@ AnyAnalysis = (
     | PartialDependenceRequest
 )
 type AnalysisRequest = Annotated[AnyAnalysis, Field(discriminator="type")]
-
-
-class BootstrapRequest(Strict):
-    column: str
-    statistic: Literal["mean", "median", "std"] = "mean"
-    n_resamples: Several = Field(default=1000, le=100_000)
-    max_samples: Amount | None = Field(
-        default=None,
-        description="Rows in each resample: a share or a count. By default all, or as "
-        "many as one request may draw. The spread is rescaled to the whole column.",
-    )
-    confidence: ProperShare = 0.95
-    seed: Seed = 0

@@ -1,12 +1,13 @@
-"""What analyses, explanations and bootstrap estimates answer."""
+"""What analyses and explanations answer."""
 
 from typing import Literal
 
 from pydantic import BaseModel, Field
 
 from app.errors import Notice
-from app.ml.recipe.options import Metric
-from app.ml.recipe.summary import Metrics
+from app.ml.metrics.estimates import Metrics
+from app.ml.metrics.registry import MetricName
+from app.ml.monitoring.drift_schema import ColumnDrift
 from app.spec.nodes import Spec
 from app.spec.values import Label
 
@@ -26,28 +27,6 @@ class Explanation(BaseModel):
         description="For each row, a Shapley value for each of `features`."
     )
     warnings: list[Notice]
-
-
-class BootstrapEstimate(BaseModel):
-    estimate: float = Field(description="The statistic of the whole column.")
-    resampled_mean: float
-    standard_error: float
-    low: float
-    high: float
-    rows: int = Field(description="The rows that have a value.")
-    resample_rows: int
-
-
-class ColumnDrift(BaseModel):
-    column: str
-    psi: float = Field(description="The population stability index; 0 is no change.")
-    p_value: float = Field(description="The chance of such a change from sampling.")
-    drifted: bool = Field(description="`psi` is 0.1 or more, and not by chance.")
-    missing: float = Field(description="The share of rows without a value.")
-    training_missing: float
-    unseen: float = Field(
-        description="The share of rows with a new category, or out of training's range."
-    )
 
 
 class Comparison(BaseModel):
@@ -100,7 +79,7 @@ class ColumnImportance(BaseModel):
 
 class PermutationImportanceResult(BaseModel):
     kind: Literal["permutation_importance"]
-    metric: Metric
+    metric: MetricName
     baseline: float = Field(description="The metric with nothing shuffled.")
     rows: int
     refitted: bool = Field(description="Whether refits of the spec were scored.")

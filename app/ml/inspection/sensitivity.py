@@ -27,7 +27,7 @@ def member_sensitivity(stack: Stack, batch: Batch) -> Floats:
     features = stacked_features(outputs, batch, stack.passthrough)
     stacked = np.arange(features.shape[1] - len(stack.passthrough))
     return _shares(
-        lambda rows: stack.final.predict(Batch(rows, stack.space)),
+        lambda rows: stack.final.predict(Batch(rows, stack.binning)),
         features,
         np.split(stacked, len(outputs)),
     )

@@ -12,7 +12,8 @@ from math import factorial
 import numpy as np
 
 from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
-from app.ml.plan.model import Model, choose_classes
+from app.ml.metrics.decisions import choose_classes
+from app.ml.plan.model import Model
 
 # Walks are added until a row takes this long.
 _MICROSECONDS_A_ROW = 15_000
@@ -34,8 +35,8 @@ class Explainer:
     """Every row takes the same walks, so none depends on its neighbours."""
 
     def __init__(self, model: Model) -> None:
-        assert model.evidence is not None
-        self._model, self._background = model, model.evidence.background
+        assert model.diagnostics is not None
+        self._model, self._background = model, model.diagnostics.background
         self._at_background = model.predict(self._background)
         starts, columns = self._background.shape
         walk = columns * (model.cost + _CELL * columns)

@@ -1,19 +1,17 @@
 """An ensemble's error as it grows, and its members' errors: in and out of sample."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.ml.arrays import Floats2D, Ints
+from app.ml.arrays import Bools2D, Floats2D, Ints
 from app.ml.data.batch import Batch
-from app.ml.kernels.combining import weighted_median
-from app.ml.metrics.scoring import Scored, score
-from app.ml.plan.combining import Blend, Median, one_hot_votes
+from app.ml.metrics.registry import METRICS
+from app.ml.metrics.scored import Scored
+from app.ml.plan.combining import Blend, Median
 from app.ml.plan.diagnostics import StagedErrors
 from app.ml.plan.members import Ensemble, StagedOutputs
-from app.spec.learners import Boosts
+from app.ml.validation.out_of_bag import Aggregation, PartialVotes
 
 MOST_MEMBERS = 200
 
@@ -21,7 +19,7 @@ MOST_MEMBERS = 200
 def in_training(ensemble: Ensemble, batch: Batch, truth: Scored) -> StagedErrors:
     """`truth` gives the rows' targets, weights and threshold."""
     # A round of boosting predicts nothing alone.
-    count = 0 if isinstance(ensemble.spec, Boosts) else len(ensemble.weights)
+    count = 0 if ensemble.spec.is_booster else len(ensemble.weights)
     members = [
         _error(truth, ensemble.member(position).predict(batch))
         for position in range(min(count, MOST_MEMBERS))
@@ -50,42 +48,30 @@ def across_folds(
 
 
 def out_of_bag(
-    ensemble: Ensemble, batch: Batch, truth: Scored, unseen: NDArray[np.bool_]
+    ensemble: Ensemble, batch: Batch, truth: Scored, never_drew: Bools2D
 ) -> StagedErrors:
     """At size k a row is scored by the first k members that never drew it.
 
     So the curve is that of a bag of k, until the rows run out of such members and it
-    levels off at the out-of-bag score. `unseen` is members by rows.
+    levels off at the out-of-bag score. `never_drew` is (members, rows).
     """
-    sizes, core = ensemble.sizes, ensemble.core
-    by_median = isinstance(core, Median)
-    # Each row's outputs in order, for a median; otherwise their sums between sizes.
-    slots = len(unseen) if by_median else len(sizes)
-    empty = np.nan if by_median else 0.0
-    gathered = np.full((batch.size, slots, truth.outputs.shape[1]), empty)
-    voters, errors = np.zeros(batch.size, np.int64), []
-    for position, is_unseen in enumerate(unseen):
-        rows = np.flatnonzero(is_unseen)
+    sizes, core, errors = ensemble.sizes, ensemble.core, []
+    aggregation: Aggregation = "median" if isinstance(core, Median) else "mean"
+    if isinstance(core, Blend) and core.hard:
+        aggregation = "vote"
+    votes = PartialVotes(
+        (batch.size, truth.outputs.shape[1]), sizes.tolist(), aggregation
+    )
+    for position, mask in enumerate(never_drew):
+        rows = np.flatnonzero(mask)
         outputs = ensemble.member(position).predict(batch.take(rows))
         if position < MOST_MEMBERS:
             errors.append(_error(truth.at(rows), outputs))
-        if by_median:
-            gathered[rows, voters[rows]] = outputs
-        else:
-            votes = isinstance(core, Blend) and core.hard
-            slot = np.searchsorted(sizes, voters[rows], side="right")
-            gathered[rows, slot] += one_hot_votes(outputs) if votes else outputs
-        voters[rows] += 1
-    scored = np.flatnonzero(voters)
-    gathered, voters = gathered[scored], voters[scored, None]
-    if by_median:
-        stages = [weighted_median(gathered[:, :k, 0].copy(), np.ones(k)) for k in sizes]
-    else:
-        sums = gathered.cumsum(axis=1) * ensemble.weights.sum()
-        stages = [
-            ensemble.finish(sums[:, place] / np.minimum(voters, size))
-            for place, size in enumerate(sizes)
-        ]
+        votes.add(rows, outputs)
+    scored = np.flatnonzero(never_drew.any(axis=0))
+    stages = [stage[scored] for stage in votes.stages(ensemble.weights.sum())]
+    if aggregation != "median":
+        stages = [ensemble.from_sum(stage) for stage in stages]
     return StagedErrors(sizes, _by_size(truth.at(scored), stages), np.array(errors))
 
 
@@ -96,14 +82,14 @@ def _by_size(truth: Scored, stages: Sequence[Floats2D]) -> Floats2D:
     for place, outputs in enumerate(stages):
         errors[place, 0] = _error(truth, outputs)
         if classifies:
-            errors[place, 1] = score("log_loss", replace(truth, outputs=outputs))
+            errors[place, 1] = METRICS["log_loss"].score(truth.with_outputs(outputs))
     return errors
 
 
 def _error(truth: Scored, outputs: Floats2D) -> float:
     if not len(outputs) or np.isnan(outputs).any():
         return np.nan
-    scored = replace(truth, outputs=outputs)
+    scored = truth.with_outputs(outputs)
     if outputs.shape[1] == 1:
-        return score("rmse", scored)
-    return 1 - score("accuracy", scored)
+        return METRICS["rmse"].score(scored)
+    return 1 - METRICS["accuracy"].score(scored)

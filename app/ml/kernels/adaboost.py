@@ -107,16 +107,16 @@ def resample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
     size = len(weights)
     bounds = np.cumsum(weights) * (size / weights.sum())
     # `guide[k]` is the first row that a draw in [k, k + 1) can land on.
-    search_loss = np.zeros(size + 2, np.int64)
+    guide = np.zeros(size + 2, np.int64)
     for bound in bounds:
-        search_loss[ix(min(int(bound), size) + 1)] += 1
-    search_loss = np.cumsum(search_loss)
+        guide[ix(min(int(bound), size) + 1)] += 1
+    guide = np.cumsum(guide)
     bounds[-1] = np.inf
     counts, state = np.zeros(size), ix(seed)
     for _ in range(size):
         state = state * ix(6364136223846793005) + ix(1442695040888963407)
         point = np.int64(state >> ix(11)) * 2.0**-53 * size
-        row = min(search_loss[ix(point)], size - 1)
+        row = min(guide[ix(point)], size - 1)
         for _ in range(2):
             row += bounds[ix(row)] <= point
         while bounds[ix(row)] <= point:

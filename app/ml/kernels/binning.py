@@ -56,14 +56,19 @@ def _rank(column: Floats, size: int, cuts: Floats, ranks: Ints) -> None:
 
 @kernel
 def encode(
-    values: Floats2D, levels: Ints, cuts: Floats, cut_starts: Ints, codes: OutCodes2D
+    values: Floats2D,
+    features: Ints,
+    levels: Ints,
+    cuts: Floats,
+    cut_starts: Ints,
+    codes: OutCodes2D,
 ) -> None:
-    """Fill `codes`. `levels` counts a category's own codes, and is -1 for numbers."""
+    """Fill in these features' `codes`. `levels` is as in `Binning`."""
     column = np.empty(_BLOCK)
     ranks = np.empty(_BLOCK, np.int64)
     for first in range(0, len(values), _BLOCK):
         size = min(_BLOCK, len(values) - first)
-        for j in range(len(levels)):
+        for j in features:
             for i in range(size):
                 column[i] = values[ix(first + i), j]
             if levels[j] < 0:

@@ -15,6 +15,7 @@ _ROWS_WORTH_A_COPY = 8
 class _Rows(NamedTuple):
     numbers: Floats2D
     slots: Ints2D
+    first_rare_slots: Ints
     nearest: Ints2D
     distances: Floats2D
 
@@ -43,10 +44,14 @@ def _search(
                 gap = load(numbers[j], start) - rows.numbers[row, j]
                 sums += gap * gap
             for j in range(len(slots)):
-                # One-hot vectors differ in two places, or in one if ours is empty.
-                slot = rows.slots[row, j]
-                apart = 2.0 if slot >= 0 else 1.0
-                sums += where(load(slots[j], start) == slot, 0.0, apart)
+                # One-hot vectors differ in two places. An unseen level is nearer to
+                # the rare ones.
+                slot, theirs = rows.slots[row, j], load(slots[j], start)
+                if slot >= 0:
+                    sums += where(theirs == slot, 0.0, 2.0)
+                else:
+                    apart = where(theirs >= rows.first_rare_slots[j], 1.0, 2.0)
+                    sums += where(theirs == slot, 0.0, apart)
             distances = rows.distances[row]
             nearer = bits_of(sums < distances[-1]) & (1 << min(end - start, LANES)) - 1
             while nearer:
@@ -74,12 +79,14 @@ def find_nearest(
     slots: Ints2D,
     point_numbers: Floats2D,
     point_slots: Ints2D,
+    first_rare_slots: Ints,
     count: int,
 ) -> tuple[Ints2D, Floats2D]:
     """Each row's nearest points and squared distances. Points are stored by column."""
     nearest = np.zeros((len(numbers), count), np.int64)
     distances = np.full((len(numbers), count), np.inf)
-    rows, points = _Rows(numbers, slots, nearest, distances), point_numbers.shape[1]
+    rows = _Rows(numbers, slots, first_rare_slots, nearest, distances)
+    points = point_numbers.shape[1]
     block_numbers = np.zeros((len(point_numbers), _POINTS_IN_BLOCK))
     block_slots = np.zeros((len(point_slots), _POINTS_IN_BLOCK), np.int64)
     for first in range(0, points, _POINTS_IN_BLOCK):

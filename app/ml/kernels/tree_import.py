@@ -62,8 +62,10 @@ def pack_trees(
                     words[word] = 0 if node[SIDE] else -1
                 for code in levels[node[FIRST_LEVEL] : node[END_LEVEL]]:
                     words[used + (code >> 6)] ^= 1 << (code & 63)
-                unseen = absent[node[FEATURE]]
-                words[used] = words[used] & ~unseen | unseen * node[MAJORITY]
+                absent_codes = absent[node[FEATURE]]
+                words[used] = (
+                    words[used] & ~absent_codes | absent_codes * node[MAJORITY]
+                )
                 used = end
             else:
                 words[at] = threshold_word(feature, jump, node[THRESHOLD], node[SIDE])

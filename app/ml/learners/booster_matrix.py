@@ -8,9 +8,9 @@ from dataclasses import dataclass, field, replace
 from typing import Self
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.ml.arrays import Floats, Ints, Ints2D
+from app.ml.arrays import Bools, Floats, Ints, Ints2D, Singles2D
+from app.ml.data.batch import Batch
 from app.ml.data.binning import BINS
 from app.ml.data.sample import Sample
 from app.ml.kernels.binning import first_rows
@@ -19,13 +19,13 @@ from app.spec.learners import Boosts
 
 # A level counts as if it had this many more rows at the mean, so rare ones stay near.
 _PRIOR_ROWS = 10
-LONG_SAMPLE, _TYPICAL_ROWS = 100_000, 20_000
+LONG_SAMPLE, _REFERENCE_ROWS = 100_000, 20_000
 
 
 @dataclass(frozen=True)
-class Columns:
+class BoosterMatrix:
     sample: Sample
-    is_set: NDArray[np.bool_]  # the categories whose levels a split may choose freely
+    is_set: Bools  # the categories whose levels a split may choose freely
     most_bins: int  # enough to keep every code apart, except in large categories
     first_rows: Ints2D  # by the table's feature and code; -1 for a code never met
     # By place: categories that are shown as a number, with the code behind each value.
@@ -33,18 +33,18 @@ class Columns:
 
     @classmethod
     def of(cls, spec: Boosts, sample: Sample) -> Self:
-        space = sample.table.batch.space
-        levels, bins = space.levels[sample.features], space.bins[sample.features]
+        binning = sample.table.batch.binning
+        levels, bins = binning.levels[sample.features], binning.bins[sample.features]
         few = spec.max_set_levels is None or levels <= spec.max_set_levels
         is_set = np.logical_and(sample.is_categorical, few)
         bins = np.where(sample.is_categorical & ~is_set, np.minimum(bins, BINS), bins)
-        firsts = first_rows(sample.batch().codes, int(space.bins.max()))
+        firsts = first_rows(sample.batch().codes, int(binning.bins.max()))
         return cls(sample, is_set, int(bins.max()), firsts)
 
     def ordered_by(self, targets: Floats) -> Self:
-        """With each set's levels put in the order of their mean target, for good."""
+        """With each set shown as a number: its level's rank by smoothed mean target."""
         sample, orders = self.sample, {}
-        codes, bins = sample.batch().codes, sample.table.batch.space.bins
+        codes, bins = sample.batch().codes, sample.table.batch.binning.bins
         excess = sample.weights * (
             targets - np.average(targets, weights=sample.weights)
         )
@@ -56,19 +56,19 @@ class Columns:
             orders[place] = np.argsort(totals / (weights + _PRIOR_ROWS), kind="stable")
         return replace(self, is_set=np.zeros_like(self.is_set), orders=orders)
 
-    def matrix(self, rows: Sample) -> NDArray[np.float32]:
-        """A missing number is NaN; a missing category is a level."""
-        codes, features = rows.batch().codes, self.sample.features
+    def rows(self, batch: Batch) -> Singles2D:
+        """Code 0 is a level like any other in a set, and NaN elsewhere."""
+        codes, features = batch.codes, self.sample.features
         if len(features) < codes.shape[1]:
             codes = codes.take(features, axis=1)
         matrix = codes.astype(np.float32)
         if codes.min() == MISSING_CODE:
-            matrix[(codes == MISSING_CODE) & ~self.sample.is_categorical] = np.nan
+            matrix[(codes == MISSING_CODE) & ~self.is_set] = np.nan
         for place, order in self.orders.items():
             matrix[:, place] = order.argsort().astype(np.float32).take(codes[:, place])
         return matrix
 
-    def typical(self) -> NDArray[np.float32] | None:
+    def reference_rows(self) -> Singles2D | None:
         """For a long sample: far fewer of its rows, with all its codes among them.
 
         A library finds the same bins in these as in the whole, and much sooner.
@@ -76,6 +76,6 @@ class Columns:
         sample = self.sample
         if len(sample) < LONG_SAMPLE:
             return None
-        step = max(len(sample) // _TYPICAL_ROWS, 1)
+        step = max(len(sample) // _REFERENCE_ROWS, 1)
         some = np.union1d(np.arange(0, len(sample), step), self.first_rows)
-        return self.matrix(sample.at(some[some >= 0]))
+        return self.rows(sample.at(some[some >= 0]).batch())

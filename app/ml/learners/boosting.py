@@ -1,118 +1,83 @@
-"""What LightGBM and XGBoost share here: rounds, early stopping, and the plan."""
+"""What the LightGBM and XGBoost learners share: targets, threads, and the plan."""
 
-from dataclasses import replace
-from functools import singledispatch
-from typing import Any, Protocol
+from abc import abstractmethod
+from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
-from app.ml.arrays import Floats2D
+from app.errors import InvalidInputError
+from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
-from app.ml.data.sample import Sample
-from app.ml.fitting import constant_plan, fitter
-from app.ml.kernels.combining import softmax
-from app.ml.learners.booster_matrix import Columns
-from app.ml.learners.inputs import Targets
+from app.ml.learners.base import Learner, Setup
+from app.ml.learners.booster_matrix import BoosterMatrix
 from app.ml.learners.thread_tuning import ThreadTuner
 from app.ml.learners.treelite_import import to_forest
-from app.ml.metrics.scoring import Scored, loss
-from app.ml.plan.combining import Softmax
+from app.ml.objectives.base import Objective
 from app.ml.plan.node import Plan
-from app.ml.validation.splits import holdout
+from app.ml.plan.wrappers import with_link
 from app.spec.learners import Boosts
 
-
-class Booster(Protocol):
-    """A library's model while it trains."""
-
-    columns: Columns
-
-    def add_round(self, threads: int) -> None: ...
-
-    def watched_scores(self) -> Floats2D:
-        """The raw scores of the watched rows, with a column for each output."""
-
-    def to_treelite(self, rounds: int, threads: int) -> Any: ...
+# Targets are standardised, so no sound fit comes near this.
+_LARGEST_SCORE = 1e20
 
 
-class Problem:
-    """What a library is given: rows to fit, and perhaps rows to watch."""
+class Booster[Spec: Boosts](Learner[Spec]):
+    """A step is one round of boosting."""
 
-    def __init__(self, sample: Sample, watched: Sample | None, seed: int) -> None:
-        self.sample, self.watched = sample, watched
-        self.targets = Targets.of(sample)
-        self.seed = seed % 2**31
+    def __init__(self, setup: Setup[Spec]) -> None:
+        super().__init__(setup)
+        sample, table = self.sample, self.sample.table
+        self.objective.check(sample.targets)
+        self.targets = self.objective.encode(
+            sample.targets, sample.weights, table.classes
+        )
+        self.weights = None if (sample.weights == 1).all() else sample.weights
+        self.seed = self.context.seed % 2**31
+        self.matrix = BoosterMatrix.of(self.spec, sample)
+        # Raw scores that boosting starts from, unless the library keeps them itself.
+        self.baseline: Floats = np.zeros(len(self.targets.outputs))
+        with self.context.all_threads_or_one() as threads:
+            self._tuner = ThreadTuner(threads, len(sample) * len(sample.features))
+            self._start(self._tuner.most)
 
     @property
-    def weights(self) -> NDArray[np.float64] | None:
-        return None if (self.sample.weights == 1).all() else self.sample.weights
+    def objective(self) -> Objective:
+        return self.sample.table.objective
 
+    @abstractmethod
+    def _start(self, threads: int) -> None:
+        """Hand the rows to the library. No round will use more than `threads`."""
 
-@singledispatch
-def start_booster(spec: Boosts, problem: Problem, threads: int) -> Booster:
-    """Each library registers here. No round will use more than `threads`."""
-    raise NotImplementedError(f"Nothing boosts a {type(spec).__name__}")
+    @abstractmethod
+    def _add_round(self, threads: int) -> None: ...
 
+    @abstractmethod
+    def _validation_scores(self) -> Floats2D:
+        """The library's raw scores, of shape (rows, scores)."""
 
-class Boosting:
-    """A booster, a round at a time."""
+    @abstractmethod
+    def _to_treelite(self, rounds: int, threads: int) -> Any: ...
 
-    def __init__(
-        self, spec: Boosts, sample: Sample, watched: Sample | None, context: Context
-    ) -> None:
-        self._problem, self._context = Problem(sample, watched, context.seed), context
-        with context.all_threads_or_one() as threads:
-            self._pacer = ThreadTuner(threads, cells=len(sample) * len(sample.features))
-            self._booster = start_booster(spec, self._problem, self._pacer.most)
+    def step(self, context: Context) -> None:
+        with context.all_threads_or_one() as idle, self._tuner.timing(idle) as threads:
+            self._add_round(threads)
 
-    def add_round(self, context: Context) -> None:
-        with context.all_threads_or_one() as idle, self._pacer.timing(idle) as threads:
-            self._booster.add_round(threads)
+    def validation_outputs(self) -> Floats2D:
+        self._refuse_divergence(scores := self._validation_scores())
+        raw = self.targets.decode(scores + self.baseline)
+        return link.inverse(raw) if (link := self.objective.link) else raw
 
-    def watched_outputs(self) -> Floats2D:
-        table, targets = self._problem.sample.table, self._problem.targets
-        scores = self._booster.watched_scores()
-        bias = targets.bias(np.zeros(len(targets.outputs)), table.classes)
-        outputs = np.tile(bias, (len(scores), 1))
-        outputs[:, targets.outputs] += scores.astype(float) * targets.scale
-        return softmax(outputs, 1.0, False) if table.classes else outputs
+    def _plan(self, steps: int) -> Plan:
+        with self.context.all_threads_or_one() as threads:
+            model = self._to_treelite(steps, min(threads, self._tuner.most))
+        forest = to_forest(model, self.matrix, self.targets, self.baseline)
+        self._refuse_divergence(forest.values / self.targets.scale)
+        return with_link(forest, self.objective.link)
 
-    def plan(self, rounds: int) -> Plan:
-        sample, targets = self._problem.sample, self._problem.targets
-        with self._context.all_threads_or_one() as threads:
-            model = self._booster.to_treelite(rounds, min(threads, self._pacer.most))
-        forest = to_forest(model, self._booster.columns, targets)
-        return Softmax(forest) if sample.table.classes else forest
-
-
-@fitter.register
-def fit_booster(spec: Boosts, sample: Sample, context: Context) -> Plan:
-    """Fit on all of the sample, for the rounds that the spec or early stopping says."""
-    rounds, share = spec.n_estimators, 1.0
-    if spec.early_stopping_rounds:
-        rounds, share = _best_rounds(spec, sample, context.part(0, 0.5)), 0.5
-    boosting = Boosting(spec, sample, None, context)
-    for _ in range(rounds):
-        boosting.add_round(context)
-        context.advance(share / rounds)
-    return boosting.plan(rounds)
-
-
-def _best_rounds(spec: Boosts, sample: Sample, context: Context) -> int:
-    split = holdout(sample, spec.validation_fraction, context.rng())
-    if split is None or constant_plan(sample.at(split.train)):
-        return spec.n_estimators
-    table, watched = sample.table, sample.at(split.test)
-    boosting = Boosting(spec, sample.at(split.train), watched, context)
-    scored = Scored(watched.targets, np.empty((0, 0)), watched.weights, table.positive)
-    best_loss, best = np.inf, spec.n_estimators
-    for done in range(1, spec.n_estimators + 1):
-        boosting.add_round(context)
-        context.advance(1 / spec.n_estimators)
-        outputs = boosting.watched_outputs()
-        if (now := loss(table.metric, replace(scored, outputs=outputs))) < best_loss:
-            best_loss, best = now, done
-        elif done - best >= (spec.early_stopping_rounds or 0):
-            break
-    return best
+    def _refuse_divergence(self, scores: Floats2D) -> None:
+        if not (np.abs(scores) < _LARGEST_SCORE).all():
+            raise InvalidInputError(
+                "diverged",
+                "Boosting diverged: its errors grew with every round. Lower its "
+                f"'learning_rate' from {dict(self.spec)['learning_rate']:g}.",
+            )

@@ -1,4 +1,4 @@
-"""Linear models, by scikit-learn, and nearest neighbours."""
+"""Ridge and logistic regression, by scikit-learn."""
 
 import warnings
 
@@ -7,13 +7,10 @@ from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
 from sklearn.linear_model import LogisticRegression, Ridge
 
-from app.ml.context import Context
-from app.ml.data.sample import Sample
-from app.ml.fitting import fitter
-from app.ml.learners.inputs import Targets, design_matrix, fit_scaling, net_plan
-from app.ml.plan.network import Neighbours
+from app.ml.learners.base import OneStepLearner
+from app.ml.learners.scaled_inputs import design_matrix, fit_scaling, net_plan
 from app.ml.plan.node import Plan
-from app.spec.learners import KnnSpec, LinearSpec
+from app.spec.learners import LinearSpec
 
 # Stopping at the iteration limit is what the spec asked for, and collinear inputs are
 # solved by least squares. `catch_warnings` would be narrower, but is not thread-safe.
@@ -25,33 +22,17 @@ _LOGISTIC_ITERATIONS = 300
 _SMALLEST_ALPHA = 1e-8
 
 
-@fitter.register
-def fit_linear(spec: LinearSpec, sample: Sample, context: Context) -> Plan:
-    values, targets = sample.batch().values, Targets.of(sample)
-    scaling = fit_scaling(sample, values, spec.degree)
-    inputs = design_matrix(scaling, values)
-    alpha = max(spec.alpha, _SMALLEST_ALPHA)
-    if sample.table.classes:
-        model = LogisticRegression(alpha=alpha, max_iter=_LOGISTIC_ITERATIONS)
-    else:
-        model = Ridge(alpha, tol=1e-7, copy_X=False)
-    model.fit(inputs, targets.values, sample_weight=sample.weights)
-    weights, bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
-    return net_plan(scaling, [weights], [bias], targets, sample.table.classes)
-
-
-@fitter.register
-def fit_knn(spec: KnnSpec, sample: Sample, context: Context) -> Plan:
-    values = sample.batch().values
-    scaling = fit_scaling(sample, values)
-    numbers, slots = scaling.inputs(values)
-    return Neighbours(
-        scaling,
-        np.ascontiguousarray(numbers.T),
-        np.ascontiguousarray(slots.T),
-        sample.targets,
-        sample.weights,
-        sample.table.classes,
-        min(spec.n_neighbors, len(sample)),
-        spec.weights == "distance",
-    )
+class Linear(OneStepLearner[LinearSpec]):
+    def fit(self) -> Plan:
+        sample, table = self.sample, self.sample.table
+        values = sample.batch().values
+        targets = table.objective.encode(sample.targets, sample.weights, table.classes)
+        scaling = fit_scaling(sample, values, self.spec.degree)
+        alpha = max(self.spec.alpha, _SMALLEST_ALPHA)
+        if table.classes:
+            model = LogisticRegression(alpha=alpha, max_iter=_LOGISTIC_ITERATIONS)
+        else:
+            model = Ridge(alpha, tol=1e-7, copy_X=False)
+        model.fit(design_matrix(scaling, values), targets.values, sample.weights)
+        weights, bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
+        return net_plan(table, scaling, [weights], [bias], targets)

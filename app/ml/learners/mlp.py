@@ -1,43 +1,36 @@
-"""The `mlp` spec: scikit-learn's net, trained by a kernel that releases the GIL."""
+"""A multi-layer perceptron as scikit-learn's, trained by Adam without the GIL."""
 
 from itertools import pairwise
 
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.ml.arrays import Singles
+from app.ml.arrays import Floats2D, Singles
 from app.ml.context import Context
-from app.ml.data.sample import Sample
-from app.ml.fitting import fitter
 from app.ml.kernels.adam import AVERAGE, CURRENT, STATE_ROWS, adam_epoch
-from app.ml.learners.inputs import Targets, fit_scaling, net_plan
+from app.ml.learners.base import Learner, Setup
+from app.ml.learners.early_stopping import EarlyStopping
+from app.ml.learners.scaled_inputs import fit_scaling, net_plan
 from app.ml.plan.node import Plan
 from app.spec.learners import MlpSpec
 
-# Every step moves every weight, so a net reads only the commonest levels.
+# Every update moves every weight, so all but the commonest levels share one input.
 _MOST_LEVELS = 128
-# Training ends once more than this many passes have each gained less than this.
-_PATIENCE, _TOLERANCE = 10, 1e-4
-_STEPS_PER_CALL = 200
+# scikit-learn's rule for the training loss: over 10 epochs that each gain under 1e-4.
+_PATIENCE, _TOLERANCE = 11, 1e-4
+_UPDATES_PER_CALL = 200
 
 
-@fitter.register
-def fit_mlp(spec: MlpSpec, sample: Sample, context: Context) -> Plan:
-    descent = Mlp(spec, sample, context.rng())
-    for _ in range(spec.max_iter):
-        descent.add_pass(context)
-        context.advance(1 / spec.max_iter)
-        if descent.settled:
-            break
-    return descent.plan()
+class Mlp(Learner[MlpSpec]):
+    """A step is one epoch."""
 
-
-class Mlp:
-    """A net while it trains."""
-
-    def __init__(self, spec: MlpSpec, sample: Sample, rng: np.random.Generator) -> None:
-        self._spec, self._rng, self._classes = spec, rng, sample.table.classes
-        values, self._targets = sample.batch().values, Targets.of(sample)
+    def __init__(self, setup: Setup[MlpSpec]) -> None:
+        super().__init__(setup)
+        sample, table = self.sample, self.sample.table
+        self._rng, values = self.context.rng(), sample.batch().values
+        self._targets = table.objective.encode(
+            sample.targets, sample.weights, table.classes
+        )
         self._scaling = fit_scaling(sample, values, most_levels=_MOST_LEVELS)
         numbers, slots = self._scaling.inputs(values)
         self._rows = (
@@ -48,19 +41,24 @@ class Mlp:
         )
         inputs = numbers.shape[1] + self._scaling.slot_count
         outputs = len(self._targets.outputs)
-        self._sizes = np.array([inputs, *spec.hidden_layer_sizes, outputs])
+        self._sizes = np.array([inputs, *self.spec.hidden_layer_sizes, outputs])
         start = np.concatenate([self._glorot(*pair) for pair in pairwise(self._sizes)])
         self._state = np.zeros((STATE_ROWS, len(start)), np.float32)
         self._state[CURRENT] = start
-        self._steps, self._stalled, self._best = 0, 0, np.inf
+        self._epochs = self._updates = 0
+        self._stopping = EarlyStopping(_PATIENCE)
+        self._checkpoints: dict[int, Plan] = {}
 
     @property
-    def settled(self) -> bool:
-        return self._stalled > _PATIENCE
+    def has_converged(self) -> bool:
+        return self._stopping.should_stop
 
-    def add_pass(self, context: Context) -> None:
-        spec, order = self._spec, self._rng.permutation(len(self._rows[0]))
-        loss, at_once = 0.0, _STEPS_PER_CALL * spec.batch_size
+    def step(self, context: Context) -> None:
+        self._epochs += 1
+        if self.has_converged:
+            return
+        spec, order = self.spec, self._rng.permutation(len(self.sample))
+        loss, at_once = 0.0, _UPDATES_PER_CALL * spec.batch_size
         for first in range(0, len(order), at_once):
             rows = order[first : first + at_once]
             loss += adam_epoch(
@@ -69,30 +67,33 @@ class Mlp:
                 *self._rows,
                 rows,
                 spec.batch_size,
-                self._classes > 0,
+                self.sample.table.classes > 0,
                 spec.alpha,
                 spec.learning_rate_init,
-                self._steps,
+                self._updates,
             ) / len(order)
-            self._steps += -(-len(rows) // spec.batch_size)
+            self._updates += -(-len(rows) // spec.batch_size)
             context.advance(0.0)
         if not np.isfinite(loss):
             detail = "A neural net diverged. Lower its 'learning_rate_init' or 'alpha'."
             raise InvalidInputError("diverged", detail)
-        self._stalled = self._stalled + 1 if loss > self._best - _TOLERANCE else 0
-        self._best = min(self._best, loss)
+        self._stopping.update(self._epochs, loss, _TOLERANCE)
 
-    def plan(self) -> Plan:
-        flat = self._state[AVERAGE if self._spec.average else CURRENT].astype(float)
+    def validation_outputs(self) -> Floats2D:
+        assert self.validation is not None
+        plan = self._checkpoints[self._epochs] = self._plan(self._epochs)
+        return plan.predict(self.validation)
+
+    def _plan(self, steps: int) -> Plan:
+        if steps < self._epochs:
+            return self._checkpoints[steps]
+        flat = self._state[AVERAGE if self.spec.average else CURRENT].astype(float)
         ends = ((self._sizes[:-1] + 1) * self._sizes[1:]).cumsum()
-        layers = [
-            layer.reshape(-1, outputs)
-            for layer, outputs in zip(
-                np.split(flat, ends), self._sizes[1:], strict=False
-            )
-        ]
+        pieces = zip(np.split(flat, ends[:-1]), self._sizes[1:], strict=True)
+        layers = [layer.reshape(-1, outputs) for layer, outputs in pieces]
         weights, biases = [w[:-1] for w in layers], [w[-1] for w in layers]
-        return net_plan(self._scaling, weights, biases, self._targets, self._classes)
+        table = self.sample.table
+        return net_plan(table, self._scaling, weights, biases, self._targets)
 
     def _glorot(self, inputs: int, outputs: int) -> Singles:
         bound = np.sqrt(6 / (inputs + outputs))

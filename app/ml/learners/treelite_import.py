@@ -5,12 +5,11 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.arrays import Ints, Ints2D
-from app.ml.data.batch import NUMERIC
+from app.ml.arrays import Floats, Ints, Ints2D
 from app.ml.kernels import tree_import
 from app.ml.kernels.tree_layout import CODES, MISSING_CODE, OTHER_CODE
-from app.ml.learners.booster_matrix import Columns
-from app.ml.learners.inputs import Targets
+from app.ml.learners.booster_matrix import BoosterMatrix
+from app.ml.objectives.base import EncodedTargets
 from app.ml.plan.forest import Forest
 
 # Treelite's numbers for a test by category, and for the operator "<".
@@ -31,41 +30,45 @@ class _TreeliteNodes:
         return np.concatenate(self.by_tree(field))
 
 
-def to_forest(model: Any, columns: Columns, targets: Targets) -> Forest:
+def to_forest(
+    model: Any, matrix: BoosterMatrix, targets: EncodedTargets, baseline: Floats
+) -> Forest:
     """The model's raw scores as a plan over the table's features and outputs."""
     trees, header = _TreeliteNodes(model), model.get_header_accessor()
-    sample, starts = columns.sample, np.cumsum([0, *map(len, trees.by_tree("cleft"))])
-    nodes, levels = _nodes(trees, starts, columns)
-    levels = _undo_orders(nodes, levels, columns)
-    bins = sample.table.batch.space.bins
-    # A category's gaps and unknown values follow the crowd, if training had none.
-    unmet = sum((columns.first_rows[:, c] < 0) << c for c in (MISSING_CODE, OTHER_CODE))
+    sample, starts = matrix.sample, np.cumsum([0, *map(len, trees.by_tree("cleft"))])
+    nodes, levels = _nodes(trees, starts, matrix)
+    levels = _undo_orders(nodes, levels, matrix)
+    bins = sample.table.batch.binning.bins
+    # Codes that no training row had go with most rows, unless rare levels say better.
+    absent = sum((matrix.first_rows[:, c] < 0) << c for c in (MISSING_CODE, OTHER_CODE))
     words, roots, first_leaves, leaves = tree_import.pack_trees(
-        nodes, starts, levels, bins, np.asarray(unmet)
+        nodes, starts, levels, bins, np.asarray(absent)
     )
+    if rare_rows := sample.table.rare_rows:
+        rare_rows.route_unseen_levels(words, roots)
     outputs = targets.outputs[header.get_field("class_id")]
     return Forest(
         words,
         np.column_stack([roots, first_leaves, outputs]),
         np.ones(len(roots)),
         trees["leaf_value"][leaves, None].astype(float) * targets.scale,
-        targets.bias(header.get_field("base_scores").copy(), sample.table.classes),
+        targets.decode((header.get_field("base_scores") + baseline)[None])[0],
         has_sets=bool(nodes[:, tree_import.IS_SET].any()),
     )
 
 
 def _nodes(
-    trees: _TreeliteNodes, starts: Ints, columns: Columns
+    trees: _TreeliteNodes, starts: Ints, matrix: BoosterMatrix
 ) -> tuple[Ints2D, Ints]:
     nodes = np.zeros((starts[-1], tree_import.COLUMNS), np.int64)
     nodes[:, tree_import.LEFT] = trees["cleft"]
     nodes[:, tree_import.RIGHT] = trees["cright"]
-    nodes[:, tree_import.FEATURE] = columns.sample.features[trees["split_index"]]
+    nodes[:, tree_import.FEATURE] = matrix.sample.features[trees["split_index"]]
     limits = trees["threshold"].astype(float)
     limits = np.where(trees["cmp"] == _LESS_THAN, np.ceil(limits) - 1, np.floor(limits))
     nodes[:, tree_import.THRESHOLD] = limits.clip(0, CODES - 1)
-    nodes[:, tree_import.MAJORITY] = _crowd_side(trees, nodes, starts)
-    nodes[:, tree_import.SIDE] = _missing_side(trees, nodes, columns)
+    nodes[:, tree_import.MAJORITY] = _majority_side(trees, nodes, starts)
+    nodes[:, tree_import.SIDE] = _missing_side(trees, nodes, matrix)
     is_set = trees["node_type"] == _CATEGORICAL_TEST
     if not is_set.any():
         return nodes, np.empty(0, np.int64)
@@ -80,10 +83,10 @@ def _nodes(
     return nodes, np.concatenate(lists).astype(np.int64)
 
 
-def _undo_orders(nodes: Ints2D, levels: Ints, columns: Columns) -> Ints:
+def _undo_orders(nodes: Ints2D, levels: Ints, matrix: BoosterMatrix) -> Ints:
     """Make each cut among ordered levels the set of those below it. Gives `levels`."""
-    for place, order in columns.orders.items():
-        cuts = nodes[:, tree_import.FEATURE] == columns.sample.features[place]
+    for place, order in matrix.orders.items():
+        cuts = nodes[:, tree_import.FEATURE] == matrix.sample.features[place]
         cuts &= nodes[:, tree_import.LEFT] >= 0
         below = np.minimum(nodes[cuts, tree_import.THRESHOLD] + 1, len(order))
         nodes[cuts, tree_import.IS_SET], nodes[cuts, tree_import.SIDE] = 1, 0
@@ -93,7 +96,7 @@ def _undo_orders(nodes: Ints2D, levels: Ints, columns: Columns) -> Ints:
     return levels
 
 
-def _crowd_side(
+def _majority_side(
     trees: _TreeliteNodes, nodes: Ints2D, starts: Ints
 ) -> NDArray[np.bool_]:
     """Whether more of each split's rows went right."""
@@ -107,14 +110,12 @@ def _crowd_side(
     return np.asarray(sizes[right] > sizes[left])
 
 
-def _missing_side(trees: _TreeliteNodes, nodes: Ints2D, columns: Columns) -> Ints:
+def _missing_side(trees: _TreeliteNodes, nodes: Ints2D, matrix: BoosterMatrix) -> Ints:
     """1 where missing values go right.
 
     For a feature that had no gaps, the libraries send them to one end of its range, as
-    if an unknown age were the youngest. Like our own trees, we follow the crowd.
+    if an unknown age were the youngest. As in our trees, they go with most rows.
     """
-    features, space = nodes[:, tree_import.FEATURE], columns.sample.table.batch.space
-    # A category's gap reached the library as its lowest code, and not as NaN.
-    learnt_right = (trees["default_left"] == 0) & (space.levels[features] == NUMERIC)
-    had_gaps = columns.first_rows[features, MISSING_CODE] >= 0
+    features, learnt_right = nodes[:, tree_import.FEATURE], trees["default_left"] == 0
+    had_gaps = matrix.first_rows[features, MISSING_CODE] >= 0
     return np.where(had_gaps, learnt_right, nodes[:, tree_import.MAJORITY])

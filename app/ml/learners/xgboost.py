@@ -8,68 +8,64 @@ import treelite
 import xgboost
 
 from app.ml.arrays import Floats2D
-from app.ml.learners.booster_matrix import Columns
-from app.ml.learners.boosting import Problem, start_booster
+from app.ml.learners.boosting import Booster
+from app.ml.objectives.base import EncodedTargets
 from app.spec.learners import XGBoostSpec
 
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _SMALLEST_FLOAT32 = float(np.finfo(np.float32).tiny)
 
 
-class XGBoost:
-    def __init__(self, spec: XGBoostSpec, problem: Problem, threads: int) -> None:
-        columns = Columns.of(spec, problem.sample)
-        if len(problem.targets.outputs) == 1:
+class XGBoost(Booster[XGBoostSpec]):
+    def _start(self, threads: int) -> None:
+        if len(self.targets.outputs) == 1:
             # Its own search among levels would double a round's time, to no gain.
-            columns = columns.ordered_by(problem.targets.values)
-        self.columns, bins = columns, max(columns.most_bins + 1, 256)
-        parameters = _parameters(spec, problem) | {"max_bin": bins, "nthread": threads}
+            self.matrix = self.matrix.ordered_by(self.targets.values)
+        matrix, bins = self.matrix, max(self.matrix.most_bins + 1, 256)
+        parameters = _parameters(self.spec, self.targets)
+        parameters |= {"seed": self.seed, "max_bin": bins, "nthread": threads}
         reading: dict[str, Any] = {
-            "feature_types": ["c" if is_set else "q" for is_set in columns.is_set],
+            "feature_types": ["c" if is_set else "q" for is_set in matrix.is_set],
             "enable_categorical": True,
             "nthread": threads,
         }
         binned = partial(xgboost.QuantileDMatrix, max_bin=bins, **reading)
-        typical = columns.typical()
+        few = matrix.reference_rows()
         self._rows = binned(
-            columns.matrix(problem.sample),
-            problem.targets.values,
-            weight=problem.weights,
-            ref=None if typical is None else binned(typical),
+            matrix.rows(self.sample.batch()),
+            self.targets.values,
+            weight=self.weights,
+            ref=None if few is None else binned(few),
         )
         # XGBoost keeps the running scores of the matrices that it is given here.
         self._cached: list[xgboost.DMatrix] = [self._rows]
-        if problem.watched:
-            self._cached.append(
-                xgboost.DMatrix(columns.matrix(problem.watched), **reading)
-            )
-        self.booster = xgboost.Booster(parameters, self._cached)
+        if self.validation is not None:
+            rows = matrix.rows(self.validation)
+            self._cached.append(xgboost.DMatrix(rows, **reading))
+        self._booster = xgboost.Booster(parameters, self._cached)
         self._threads, self._rounds = threads, 0
 
-    def add_round(self, threads: int) -> None:
+    def _add_round(self, threads: int) -> None:
         if threads != self._threads:
-            self.booster.set_param("nthread", str(threads))
+            self._booster.set_param("nthread", str(threads))
             self._threads = threads
-        self.booster.update(self._rows, self._rounds)
+        self._booster.update(self._rows, self._rounds)
         self._rounds += 1
 
-    def watched_scores(self) -> Floats2D:
-        watched = self._cached[1]
-        return self.booster.predict(watched, output_margin=True, strict_shape=True)
+    def _validation_scores(self) -> Floats2D:
+        rows = self._cached[1]
+        return self._booster.predict(rows, output_margin=True, strict_shape=True)
 
-    def to_treelite(self, rounds: int, threads: int) -> Any:
+    def _to_treelite(self, rounds: int, threads: int) -> Any:
         whole = rounds == self._rounds
         return treelite.frontend.from_xgboost(
-            self.booster if whole else self.booster[:rounds]
+            self._booster if whole else self._booster[:rounds]
         )
 
 
-start_booster.register(XGBoostSpec, XGBoost)
-
-
-def _parameters(spec: XGBoostSpec, problem: Problem) -> dict[str, Any]:
-    classes, scale = len(problem.targets.present), problem.targets.scale
-    objectives = {0: "reg:squarederror", 2: "binary:logistic"}
+def _parameters(spec: XGBoostSpec, targets: EncodedTargets) -> dict[str, Any]:
+    scores, scale = len(targets.outputs), targets.scale
+    one_score = "binary:logistic" if len(targets.offsets) > 1 else "reg:squarederror"
     numbers = {
         "learning_rate": spec.learning_rate,
         "min_child_weight": spec.min_child_weight,
@@ -82,11 +78,10 @@ def _parameters(spec: XGBoostSpec, problem: Problem) -> dict[str, Any]:
     }
     return {
         **{name: _as_float32(value) for name, value in numbers.items()},
-        "objective": objectives.get(classes, "multi:softprob"),
-        "num_class": classes if classes > 2 else 0,
+        "objective": "multi:softprob" if scores > 1 else one_score,
+        "num_class": scores if scores > 1 else 0,
         "max_depth": spec.max_depth,
         "tree_method": "hist",
-        "seed": problem.seed,
         "seed_per_iteration": True,
         "verbosity": 0,
     }

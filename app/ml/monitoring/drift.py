@@ -5,8 +5,8 @@ from scipy.special import chdtrc
 
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
-from app.ml.inspection.results import ColumnDrift
 from app.ml.kernels.tree_layout import MISSING_CODE
+from app.ml.monitoring.drift_schema import ColumnDrift
 from app.ml.plan.model import Model
 
 _NUMBER_BINS = 10
@@ -18,17 +18,17 @@ _FALSE_ALARM_RATE = 0.01
 
 def count_codes(batch: Batch, columns: int) -> Ints:
     """How many rows have each tree code, with the first `columns` end to end."""
-    bins = batch.space.bins[:columns]
+    bins = batch.binning.bins[:columns]
     places = batch.codes[:, :columns] + (bins.cumsum() - bins)
     return np.bincount(places.ravel(), minlength=bins.sum())
 
 
 def measure_drift(model: Model, values: Floats2D) -> list[ColumnDrift]:
     """Every column's drift, the largest first."""
-    assert model.evidence is not None
-    known, batch = model.evidence.distributions, model.encoder.batch(values)
+    assert model.diagnostics is not None
+    known, batch = model.diagnostics.distributions, model.pipeline.batch(values)
     columns, counts = len(model.fields), known.counts.astype(np.int64)
-    trained = np.split(counts, batch.space.bins[: columns - 1].cumsum())
+    trained = np.split(counts, batch.binning.bins[: columns - 1].cumsum())
     drifts = []
     for j, field in enumerate(model.fields):
         column, is_category = values[:, j], field.type == "category"

@@ -8,7 +8,7 @@ import numpy as np
 
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch, Binning
-from app.ml.kernels.combining import softmax, weighted_median
+from app.ml.kernels.combining import weighted_median
 from app.ml.plan.node import Plan
 
 # What it costs to call one member, in microseconds.
@@ -27,22 +27,6 @@ class Constant:
     @property
     def cost(self) -> float:
         return 0.0
-
-
-@dataclass(frozen=True, eq=False)
-class Softmax:
-    """Probabilities from a member's scores, or from its probabilities recalibrated."""
-
-    member: Plan
-    sharpness: float = 1.0  # one over the temperature
-    from_shares: bool = False
-
-    def predict(self, batch: Batch) -> Floats2D:
-        return softmax(self.member.predict(batch), self.sharpness, self.from_shares)
-
-    @property
-    def cost(self) -> float:
-        return self.member.cost
 
 
 @dataclass(frozen=True, eq=False)
@@ -93,13 +77,13 @@ class Stack:
 
     members: tuple[Plan, ...]
     passthrough: Ints
-    space: Binning
+    binning: Binning
     final: Plan
 
     def predict(self, batch: Batch) -> Floats2D:
         outputs = [member.predict(batch) for member in self.members]
         features = stacked_features(outputs, batch, self.passthrough)
-        return self.final.predict(Batch(features, self.space))
+        return self.final.predict(Batch(features, self.binning))
 
     @cached_property
     def cost(self) -> float:

@@ -7,6 +7,7 @@ from numpy.typing import NDArray
 
 from app.ml.arrays import Bytes2D, Floats, Floats2D, Ints
 from app.ml.data.batch import Batch, Binning
+from app.ml.features.pipeline import FeaturePipeline
 from app.ml.plan.node import Plan
 from app.tabular.fields import Field
 
@@ -20,6 +21,8 @@ class TrainingRows:
     weights: Floats
     # After out-of-bag validation: for each member, a bit for each row that it drew.
     drawn: Bytes2D | None
+    # With `drawn`: what stands in for the bag's pipeline when these rows are scored.
+    leave_one_out: FeaturePipeline | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -38,6 +41,9 @@ class HeldOut:
     targets: Floats
     outputs: Floats2D
     chosen: Ints | None  # the classes that the metrics took the outputs to mean
+    weights: Floats | None  # None if they are all equal
+    # If rows were left out of this sample: the report's charts of all rows, as JSON.
+    charts: str | None
 
 
 @dataclass(frozen=True, eq=False)
@@ -53,24 +59,24 @@ class StagedErrors:
 class ErrorScale:
     """Predicts how large a row's error will be, up to a factor."""
 
-    space: Binning  # of the model's prediction, then its features
+    binning: Binning  # of the model's prediction, then its features
     plan: Plan
     floor: float
 
     def predict(self, outputs: Floats2D, features: Floats2D) -> Floats:
-        batch = Batch(np.hstack([outputs, features]), self.space)
+        batch = Batch(np.hstack([outputs, features]), self.binning)
         return self.plan.predict(batch)[:, 0] + self.floor
 
 
 @dataclass(frozen=True, eq=False)
 class Conformal:
-    """How badly rows that nothing was fitted on were predicted, ascending.
+    """The nonconformity scores of held-out rows, ascending.
 
-    A score is an error in units of `spread`, or one less the true class's probability.
+    A score is an error divided by `error_scale`, or 1 - the true class's probability.
     """
 
     scores: Floats
-    spread: ErrorScale | None
+    error_scale: ErrorScale | None
 
 
 @dataclass(frozen=True, eq=False)

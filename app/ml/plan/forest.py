@@ -94,7 +94,9 @@ class Forest:
 
     def predict(self, batch: Batch) -> Floats2D:
         arrays = (self.words, self.index, self.weights, self.values, self.bias)
-        if batch.size >= _FEWEST_SWEPT_ROWS and (plan := self._sweep(batch.space.bins)):
+        if batch.size >= _FEWEST_SWEPT_ROWS and (
+            plan := self._sweep(batch.binning.bins)
+        ):
             return sweep(batch.codes, *arrays, *plan)
         return walk(batch.codes, *arrays, self.has_sets)
 

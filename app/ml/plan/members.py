@@ -1,4 +1,7 @@
-"""Taking a fitted ensemble apart: each member alone, and its first so many together."""
+"""A stored ensemble's members, and its staged outputs: those of its first k members.
+
+Plans join trees into one forest to predict quickly, so a report has to find them again.
+"""
 
 from dataclasses import dataclass, replace
 from itertools import pairwise
@@ -8,23 +11,18 @@ import numpy as np
 
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
-from app.ml.kernels.combining import softmax, weighted_median
+from app.ml.features.pipeline import FeaturePipeline
+from app.ml.kernels.combining import weighted_median
 from app.ml.kernels.tree_traversal import OUTPUT, ROOT
-from app.ml.plan.combining import Blend, Median, Softmax, Stack
+from app.ml.objectives.base import Link
+from app.ml.plan.combining import Blend, Median, Stack
 from app.ml.plan.forest import Forest
 from app.ml.plan.node import Plan
-from app.spec.bags import as_bagging
-from app.spec.learners import Boosts
+from app.ml.plan.wrappers import Linked, Transformed
 from app.spec.node import Node
-from app.spec.nodes import AdaBoostSpec, StackingSpec, VotingSpec
 
 # Evenly spread on a log scale, and the same for every fold's ensemble.
 _SIZES = np.unique(np.outer([1, 10, 100, 1000], [1, 1.5, 2, 3, 4, 5, 6, 8]).astype(int))
-
-
-def listed_members(spec: Node) -> list[Node]:
-    """The members' specs, where each has its own."""
-    return list(spec.estimators) if isinstance(spec, VotingSpec | StackingSpec) else []
 
 
 @dataclass(frozen=True, eq=False)
@@ -42,20 +40,30 @@ class Ensemble:
 
     spec: Node
     core: Forest | Blend | Median | Stack
-    wrappers: tuple[Softmax, ...]  # innermost first
+    pipelines: tuple[FeaturePipeline, ...]  # applied before the core, in this order
+    links: tuple[Link, ...]  # applied after it, in this order
 
     @classmethod
     def of(cls, spec: Node, plan: Plan) -> Self | None:
         """None for a lone learner, or a fit that had nothing to learn."""
-        wrappers: tuple[Softmax, ...] = ()
-        while isinstance(plan, Softmax):
-            wrappers = (plan, *wrappers)
+        pipelines: list[FeaturePipeline] = []
+        links: list[Link] = []
+        while isinstance(plan, Transformed | Linked):
+            if isinstance(plan, Transformed):
+                pipelines.append(plan.pipeline)
+            else:
+                links.insert(0, plan.link)
             plan = plan.member
-        boosts = isinstance(spec, Boosts | AdaBoostSpec)
-        is_ensemble = boosts or as_bagging(spec) or listed_members(spec)
+        is_ensemble = spec.is_sequential or spec.has_parallel_members
         if is_ensemble and isinstance(plan, Forest | Blend | Median | Stack):
-            return cls(spec, plan, wrappers)
+            return cls(spec, plan, tuple(pipelines), tuple(links))
         return None
+
+    def transform(self, batch: Batch) -> Batch:
+        """From the plan's features to those that `member` and `stages` read."""
+        for pipeline in self.pipelines:
+            batch = pipeline.apply(batch)
+        return batch
 
     @property
     def weights(self) -> Floats:
@@ -100,37 +108,38 @@ class Ensemble:
         total: Floats2D | float = 0.0
         stages = []
         for start, stop in pairwise([0, *self.sizes]):
-            total = self._run(core, start, stop).predict(batch) + total
-            if isinstance(self.spec, Boosts | AdaBoostSpec):
-                stages.append(self.finish(total))
+            total = self._sum_of(core, start, stop).predict(batch) + total
+            if self.spec.is_sequential:
+                stages.append(self.from_sum(total))
             else:
                 with np.errstate(invalid="ignore"):  # The first weights may all be 0.
                     stages.append(
-                        self.finish(total / weights[:stop].sum() * weights.sum())
+                        self.from_sum(total / weights[:stop].sum() * weights.sum())
                     )
         return stages
 
-    def finish(self, total: Floats2D) -> Floats2D:
+    def from_sum(self, total: Floats2D) -> Floats2D:
         """The ensemble's outputs, from the weighted sum of its members'."""
         if isinstance(self.core, Forest):
             total = total + self.core.bias
-        for wrapper in self.wrappers:
-            total = softmax(total, wrapper.sharpness, wrapper.from_shares)
+        for link in self.links:
+            total = link.inverse(total)
         return total
 
     def staged_outputs(self, batch: Batch) -> StagedOutputs:
         """Only listed members are alike in every fit, so only they are scored alone."""
-        listed = range(len(listed_members(self.spec)))
+        batch = self.transform(batch)
+        listed = range(len(self.spec.listed_members()))
         members = [self.member(position).predict(batch) for position in listed]
         return StagedOutputs(self.sizes, self.stages(batch), members)
 
     @property
     def _trees_per_round(self) -> int:
-        if isinstance(self.spec, Boosts) and isinstance(self.core, Forest):
+        if self.spec.is_booster and isinstance(self.core, Forest):
             return len(np.unique(self.core.index[:, OUTPUT]))
         return 1
 
-    def _run(self, core: Forest | Blend, start: int, stop: int) -> Plan:
+    def _sum_of(self, core: Forest | Blend, start: int, stop: int) -> Plan:
         """The weighted sum of these members."""
         if isinstance(core, Blend):
             return Blend(core.members[start:stop], core.weights[start:stop], core.hard)

@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.arrays import Floats2D
+from app.ml.features.pipeline import FeaturePipeline
+from app.ml.metrics.decisions import choose_classes
 from app.ml.plan.diagnostics import TrainingDiagnostics
-from app.ml.plan.encoder import Encoder
 from app.ml.plan.node import Plan
 from app.spec.values import Label
 from app.tabular.fields import Field
@@ -19,26 +20,15 @@ from app.tabular.rows.reader import RowReader
 _ROWS_AT_ONCE = 16_384
 
 
-def choose_classes(
-    probabilities: Floats2D, positive: int | None, threshold: float | Floats | None
-) -> Ints:
-    """Each row's class: `positive` from `threshold` up, or else the likeliest."""
-    if positive is None or threshold is None:
-        return np.asarray(probabilities.argmax(axis=1))
-    is_second = np.greater_equal if positive else np.less
-    chosen: Ints = is_second(probabilities[:, positive], threshold).astype(np.int64)
-    return chosen
-
-
 @dataclass(frozen=True, eq=False)
 class Model:
     fields: tuple[Field, ...]
-    encoder: Encoder
+    pipeline: FeaturePipeline  # the column transforms; per-fit ones are in `plan`
     plan: Plan
     classes: tuple[Label, ...] | None
     positive_class: Label | None
     threshold: float | None
-    evidence: TrainingDiagnostics | None = None
+    diagnostics: TrainingDiagnostics | None = None
 
     @cached_property
     def reader(self) -> RowReader:
@@ -47,7 +37,7 @@ class Model:
     @cached_property
     def cost(self) -> float:
         """Roughly how many microseconds one row takes."""
-        return self.plan.cost + 0.01 * len(self.encoder.sources)
+        return self.plan.cost + 0.01 * len(self.pipeline.binning.levels)
 
     @cached_property
     def positive(self) -> int | None:
@@ -64,7 +54,7 @@ class Model:
             starts = range(0, len(values), _ROWS_AT_ONCE)
             parts = [self.predict(values[i : i + _ROWS_AT_ONCE]) for i in starts]
             return np.concatenate(parts)
-        return self.plan.predict(self.encoder.batch(values))
+        return self.plan.predict(self.pipeline.batch(values))
 
     def decide(self, outputs: Floats2D) -> list[Any]:
         """The label or number that each row of `predict`'s outputs stands for."""

@@ -15,7 +15,7 @@ class Scaling:
     """Features as inputs: numbers standardised, and categories one-hot.
 
     A missing number becomes the mean, and sets a flag if training had gaps there.
-    An unknown category sets no slot.
+    A slot of -1 sets none.
     """
 
     numeric: Ints
@@ -74,10 +74,13 @@ class Neighbours:
     classes: int
     count: int
     by_distance: bool
+    first_rare_slots: Ints  # by categorical feature; a level with no slot is near these
 
     def predict(self, batch: Batch) -> Floats2D:
         inputs = self.scaling.inputs(batch.values)
-        nearest, squares = find_nearest(*inputs, self.numbers, self.slots, self.count)
+        nearest, squares = find_nearest(
+            *inputs, self.numbers, self.slots, self.first_rare_slots, self.count
+        )
         votes, targets = self.weights[nearest], self.targets[nearest]
         if self.by_distance:
             # A point at distance zero outvotes all that are not.

@@ -93,6 +93,18 @@ def choose_features(
     return chosen, notices
 
 
+def share_of_equal_rows(features: list[Column], rows: int) -> float:
+    """Roughly, the chance that a tree cannot tell two rows apart by these columns."""
+    share = 1.0
+    for column in features:
+        counts = [column.missing, *(top.count for top in column.top)]
+        if column.type == "category":  # Levels with one row are pooled: at least these.
+            counts.append(max(2 * column.distinct - rows, 0))
+        by_counts = sum((count / rows) ** 2 for count in counts)
+        share *= max(by_counts, 1 / max(column.distinct, 1))
+    return share
+
+
 def _unusable(column: Column, rows: int, exact: int) -> Notice | None:
     if column.missing == rows:
         code, reason = "empty_column", "is empty in every row"

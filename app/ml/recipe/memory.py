@@ -8,14 +8,14 @@ from bisect import bisect_right
 
 from app.errors import InvalidInputError
 from app.spec.bags import as_bagging
-from app.spec.learners import KnnSpec, LinearSpec, MlpSpec, TreeSpec
+from app.spec.learners import TreeSpec
 from app.spec.node import Node, Shape
-from app.spec.nodes import BaggingSpec, StackingSpec
+from app.spec.nodes import BaggingSpec
 from app.spec.values import count_of
 
 _IDLE_BYTES = 450 * 2**20  # a worker with its libraries, and buffers to read with
 # The members' draws, and their rows as these are gathered, take this share of the room.
-_WAVES_SHARE = 0.4
+_DRAWN_ROWS_SHARE = 0.4
 _FITS_AT_ONCE = 2
 _MARGIN = 3
 
@@ -34,8 +34,8 @@ def rows_in_memory(spec: Node, shape: Shape, memory_bytes: int | None) -> int | 
         range(1, shape.rows), room, key=lambda rows: _bag_bytes(bag, rows, shape)
     )
     if bag is given and count_of(bag.max_samples, shape.rows) <= most:
-        per_cell = 10 if reads_values(bag) else 2
-        return int(room * _WAVES_SHARE / (per_cell * shape.features + 70))
+        per_cell = 10 if bag.reads_values() else 2
+        return int(room * _DRAWN_ROWS_SHARE / (per_cell * shape.features + 70))
     advised = max(most // _MARGIN, 1)
     way_out = f"Set 'max_samples' to {advised:,} or less"
     if bag is not given:
@@ -52,13 +52,6 @@ def rows_in_memory(spec: Node, shape: Shape, memory_bytes: int | None) -> int | 
 def bytes_per_row(features: int) -> int:
     """As read, as numbers and as codes; then targets, weights and a fit's arrays."""
     return 18 * features + 150
-
-
-def reads_values(spec: Node) -> bool:
-    """Whether fitting needs the features' values, where trees need only their codes."""
-    if isinstance(spec, LinearSpec | MlpSpec | KnnSpec | StackingSpec):
-        return True
-    return any(reads_values(member) for _, member in spec.members())
 
 
 def _bag_bytes(bag: BaggingSpec, rows: int, shape: Shape) -> int:

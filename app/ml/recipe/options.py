@@ -5,14 +5,12 @@ from typing import Annotated, ClassVar, Literal, Self
 from pydantic import Field, model_validator
 
 from app.limits import MAX_SPEC_DEPTH, MAX_TOTAL_FITS
+from app.ml.metrics.registry import MetricName, ThresholdMetricName
+from app.ml.task import Task
 from app.spec.base import Strict
 from app.spec.search import RootSpec
-from app.spec.values import Folds, Label, Penalty, ProperShare, Task
+from app.spec.values import Folds, Label, Penalty, ProperShare
 
-ClassMetric = Literal["accuracy", "balanced_accuracy", "f1", "log_loss", "roc_auc"]
-NumberMetric = Literal["rmse", "mae", "r2"]
-Metric = Literal[ClassMetric, NumberMetric]
-ThresholdMetric = Literal["accuracy", "balanced_accuracy", "f1"]
 Method = Literal["auto", "oob", "kfold", "holdout", "none"]
 
 
@@ -68,7 +66,7 @@ class TrainingOptions(Strict):
     weight: str | None = Field(default=None, description="A column of row weights.")
     class_weight: Literal["balanced"] | dict[str, Penalty] | None = None
     validation: Validation | None = None
-    metric: Metric | None = Field(
+    metric: MetricName | None = Field(
         default=None,
         description="What searches and early stopping optimise; by default "
         "'log_loss' or 'rmse'.",
@@ -77,7 +75,7 @@ class TrainingOptions(Strict):
         default=None,
         description="For two classes; by default true, 1 or yes, else the rarer.",
     )
-    threshold: Annotated[float, Field(ge=0, le=1)] | ThresholdMetric | None = Field(
+    threshold: Annotated[float, Field(ge=0, le=1)] | ThresholdMetricName | None = Field(
         default=None,
         description="For two classes: the probability from which a row is positive "
         "(by default 0.5), or the metric to tune it for.",

@@ -1,32 +1,38 @@
 """From a job's options and its dataset to a recipe that leaves nothing open."""
 
 from collections import Counter
-from typing import Literal, get_args
+from typing import Literal
 
 from pydantic import BaseModel
 
 from app.errors import InvalidInputError, Notice
-from app.ml.data.source import Source
-from app.ml.recipe.columns import check_roles, choose_features, named
-from app.ml.recipe.memory import rows_in_memory
-from app.ml.recipe.options import (
-    ClassMetric,
-    Metric,
-    NumberMetric,
-    ThresholdMetric,
-    TrainingOptions,
-    Validation,
+from app.ml.data.batch import NUMERIC
+from app.ml.data.source import DataSource
+from app.ml.features.calendar import LEVELS_OF_PART
+from app.ml.metrics.registry import MetricName, ThresholdMetricName, check_metric
+from app.ml.objectives.registry import default_objective
+from app.ml.recipe.columns import (
+    check_roles,
+    choose_features,
+    named,
+    share_of_equal_rows,
 )
+from app.ml.recipe.memory import rows_in_memory
+from app.ml.recipe.options import TrainingOptions, Validation
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
+from app.ml.task import Task
 from app.spec.bags import enough_out_of_bag, members_out_of_bag
 from app.spec.node import Node, Shape
 from app.spec.search import AutoSpec, RootSpec, TuneSpec
-from app.spec.values import Label, Task
+from app.spec.values import Label
 from app.tabular.columns import Column
 
 # Above this, a holdout has enough rows to measure with, at a quarter of the cost.
 _MOST_ROWS_FOR_FOLDS = 10_000
+# A model ties rows with equal features. Out of bag, each is scored by the others, which
+# ranks every positive one below the negative ones, and so understates the AUC.
+_MOST_TIES = 0.05
 
 
 class Recipe(BaseModel):
@@ -37,13 +43,13 @@ class Recipe(BaseModel):
     classes: list[Label] | None
     class_weights: list[float] | Literal["balanced"] | None
     positive_class: Label | None
-    threshold: float | ThresholdMetric | None
+    threshold: float | ThresholdMetricName | None
     features: list[str]
     weight: str | None
     spec: RootSpec
     shape: Shape
     validation: ValidationUsed
-    metric: Metric
+    metric: MetricName
     seed: int
     warnings: list[Notice]
     options: TrainingOptions  # as they were posted
@@ -61,7 +67,7 @@ class Recipe(BaseModel):
 
 
 def resolve(
-    options: TrainingOptions, source: Source, memory_bytes: int | None = None
+    options: TrainingOptions, source: DataSource, memory_bytes: int | None = None
 ) -> Recipe:
     """Raises InvalidInputError for whatever can be known to fail without training."""
     if options.target is None:
@@ -74,7 +80,11 @@ def resolve(
     features, unused = choose_features(columns, source.rows, options)
     shape = _shape(counts, source.rows - target.missing, features)
     spec = (options.spec or AutoSpec(type="auto")).resolved(shape)
-    validation = _validation(options.validation or Validation(), spec, shape.rows)
+    often_tied = (
+        bool(counts) and share_of_equal_rows(features, source.rows) > _MOST_TIES
+    )
+    asked = options.validation or Validation()
+    validation = _validation(asked, spec, shape.rows, often_tied)
     if counts:
         warnings += rare_classes(target, counts, validation.folds)
     if target.missing:
@@ -97,7 +107,7 @@ def resolve(
         spec=spec,
         shape=shape,
         validation=validation,
-        metric=_metric(options.metric, shape.task),
+        metric=choose_metric(options.metric, shape.task),
         seed=options.seed or 0,
         warnings=warnings + unused,
         options=TrainingOptions(**given),
@@ -107,14 +117,16 @@ def resolve(
 
 def _shape(counts: Counter[Label] | None, rows: int, features: list[Column]) -> Shape:
     types = Counter(column.type for column in features)
-    # A date adds its month and weekday as categories, and its day and hour as numbers.
-    total = len(features) + 4 * types["datetime"]
-    numeric = len(features) - types["category"] + 2 * types["datetime"]
+    parts = list(LEVELS_OF_PART.values()) * types["datetime"]
+    total = len(features) + len(parts)
+    numeric = len(features) - types["category"] + parts.count(NUMERIC)
     task: Task = "classification" if counts else "regression"
     return Shape(task, len(counts or ()), rows, total, numeric)
 
 
-def _validation(asked: Validation, spec: Node, rows: int) -> ValidationUsed:
+def _validation(
+    asked: Validation, spec: Node, rows: int, often_tied: bool
+) -> ValidationUsed:
     independent = asked.group is None and asked.time is None
     out_of_bag = members_out_of_bag(spec, rows) if independent else 0.0
     method: str = asked.implied_method
@@ -124,7 +136,8 @@ def _validation(asked: Validation, spec: Node, rows: int) -> ValidationUsed:
         method = "holdout"  # Each fold would need a search of its own.
     elif method == "auto":
         by_size = "kfold" if rows <= _MOST_ROWS_FOR_FOLDS else "holdout"
-        method = "oob" if out_of_bag and enough_out_of_bag(spec, rows) else by_size
+        is_sound = out_of_bag and enough_out_of_bag(spec, rows) and not often_tied
+        method = "oob" if is_sound else by_size
     elif method == "oob" and not out_of_bag:
         reason = (
             "it needs bagging or a forest whose members leave rows out"
@@ -141,15 +154,8 @@ def _validation(asked: Validation, spec: Node, rows: int) -> ValidationUsed:
     return ValidationUsed.model_validate(asked.model_dump() | {"method": method})
 
 
-def _metric(metric: Metric | None, task: Task) -> Metric:
-    classifies = task == "classification"
-    choices = get_args(ClassMetric if classifies else NumberMetric)
-    if metric is not None and metric not in choices:
-        detail = (
-            f"'{metric}' is no metric for {task}. Use one of: {', '.join(choices)}."
-        )
-        raise InvalidInputError("invalid_metric", detail, ("metric",))
-    return metric or ("log_loss" if classifies else "rmse")
+def choose_metric(asked: MetricName | None, task: Task) -> MetricName:
+    return check_metric(asked or default_objective(task).default_metric, task)
 
 
 def _class_weights(
@@ -171,7 +177,7 @@ def _class_weights(
 
 def _decision(
     options: TrainingOptions, counts: Counter[Label] | None, validation: ValidationUsed
-) -> tuple[Label | None, float | ThresholdMetric | None]:
+) -> tuple[Label | None, float | ThresholdMetricName | None]:
     """The positive class and its threshold, which only two classes have."""
     if counts is None or len(counts) != 2:
         for name in ("positive_class", "threshold"):

@@ -5,36 +5,11 @@ from typing import Literal
 from pydantic import BaseModel, Field
 
 from app.errors import Notice
+from app.ml.metrics.estimates import Metrics
 from app.ml.recipe.options import TrainingOptions, Validation
+from app.ml.task import Task
 from app.spec.nodes import Spec
-from app.spec.values import Label, Task
-
-
-class Estimate(BaseModel, frozen=True):
-    """A value and its 95% bootstrap interval; all null if it is undefined."""
-
-    value: float | None
-    low: float | None
-    high: float | None
-
-
-class ClassificationMetrics(BaseModel, frozen=True):
-    """With more than two classes, `f1` and `roc_auc` are macro averages."""
-
-    accuracy: Estimate
-    balanced_accuracy: Estimate
-    f1: Estimate
-    log_loss: Estimate
-    roc_auc: Estimate
-
-
-class RegressionMetrics(BaseModel, frozen=True):
-    rmse: Estimate
-    mae: Estimate
-    r2: Estimate
-
-
-Metrics = ClassificationMetrics | RegressionMetrics
+from app.spec.values import Label
 
 
 class ValidationUsed(Validation):

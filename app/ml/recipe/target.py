@@ -6,9 +6,10 @@ from contextlib import suppress
 
 from app.errors import InvalidInputError, Location, Notice
 from app.limits import MAX_CLASSES
-from app.ml.data.source import Source, count_values
+from app.ml.data.source import DataSource, count_values
+from app.ml.task import Task
 from app.spec.base import suggest
-from app.spec.values import Label, Task
+from app.spec.values import Label, label_text
 from app.tabular.columns import Column
 
 _MOST_INFERRED_CLASSES = 20
@@ -16,7 +17,7 @@ _USUALLY_POSITIVE = ("true", "1", "yes")
 
 
 def find_task(
-    target: Column, task: Task | None, source: Source
+    target: Column, task: Task | None, source: DataSource
 ) -> tuple[Counter[Label] | None, list[Notice]]:
     """The rows of each class, or None for regression."""
     numeric = target.type in ("integer", "number")
@@ -53,7 +54,7 @@ def _refuse(target: Column, code: str, fault: str) -> None:
     raise InvalidInputError(code, f"The target '{target.name}' {fault}.", ("target",))
 
 
-def _count_classes(target: Column, source: Source) -> Counter[Label]:
+def _count_classes(target: Column, source: DataSource) -> Counter[Label]:
     counts: Counter[Label] = Counter()
     if len(target.top) == target.distinct:
         counts.update({top.value: top.count for top in target.top})
@@ -66,36 +67,32 @@ def _count_classes(target: Column, source: Source) -> Counter[Label]:
     return counts
 
 
-def _spelt(label: Label) -> str:
-    return str(label).lower() if isinstance(label, bool) else str(label)
-
-
 def find_class(wanted: Label, classes: Sequence[Label], loc: Location) -> Label:
     """The class that a request means: a JSON key is text, whatever the label's type."""
-    text = _spelt(wanted)
+    text = label_text(wanted)
     for label in classes:
         if isinstance(label, str):
             if label == text:
                 return label
-        elif _spelt(label) == text.lower():
+        elif label_text(label) == text.lower():
             return label
         else:
             with suppress(ValueError):
                 if label == float(text):
                     return label
-    hint = suggest(text, map(_spelt, classes))
+    hint = suggest(text, map(label_text, classes))
     raise InvalidInputError("unknown_class", f"There is no class '{text}'. {hint}", loc)
 
 
 def default_positive(counts: Counter[Label]) -> Label:
     for label in counts:
-        if _spelt(label).lower() in _USUALLY_POSITIVE:
+        if label_text(label).lower() in _USUALLY_POSITIVE:
             return label
     return min(sorted(counts, reverse=True), key=counts.__getitem__)
 
 
 def rare_classes(target: Column, counts: Counter[Label], folds: int) -> list[Notice]:
-    rare = [f"'{_spelt(c)}' ({n})" for c, n in sorted(counts.items()) if n < folds]
+    rare = [f"'{label_text(c)}' ({n})" for c, n in sorted(counts.items()) if n < folds]
     if not rare:
         return []
     more = f" and {len(rare) - 20} more" if len(rare) > 20 else ""

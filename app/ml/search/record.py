@@ -4,7 +4,7 @@ from typing import Literal
 
 from pydantic import BaseModel, Field
 
-from app.ml.recipe.options import Metric
+from app.ml.metrics.registry import MetricName
 from app.spec.nodes import Spec
 from app.spec.spaces import Value
 
@@ -35,7 +35,7 @@ class Trial(BaseModel, frozen=True):
 class SearchRecord(BaseModel, frozen=True):
     """Scores here guided the search, so the best are flattered. `metrics` are not."""
 
-    metric: Metric
+    metric: MetricName
     leaderboard: list[Entrant] = Field(default=[], description="Best first.")
     trials: list[Trial] = []
     ended_by: Literal["time", "trials", "no_gain"]

@@ -1,4 +1,4 @@
-"""What every search ends with."""
+"""What a job's fitting ends with, whether or not it searched."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -15,7 +15,7 @@ class FitResult:
     """A resolved spec, fitted on all rows and scored on rows that it never saw."""
 
     spec: AnyNode
-    unseen: OutOfFold
+    out_of_fold: OutOfFold
     validation: ValidationUsed
     record: SearchRecord | None = None
     warnings: Sequence[Notice] = ()

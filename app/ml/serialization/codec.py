@@ -2,7 +2,8 @@
 
 No class is pickled, so a stored model outlives library upgrades. One buffer means one
 memory map, however many members there are. Nodes are stored under the names in
-`_NODES` with their fields' names: to rename either is to change the format.
+`_node_types` with their fields' names: to rename either takes a new `FORMAT`, and a
+step in `upgrades`.
 """
 
 from dataclasses import fields
@@ -13,39 +14,43 @@ from numpy.typing import NDArray
 
 from app.errors import CoveyError
 from app.ml.data.batch import Binning
+from app.ml.features.pipeline import FeaturePipeline
+from app.ml.features.registry import COLUMN_TRANSFORMS, PER_FIT_TRANSFORMS
+from app.ml.objectives.registry import OBJECTIVES
 from app.ml.plan import diagnostics
-from app.ml.plan.combining import Blend, Constant, Median, Softmax, Stack
-from app.ml.plan.encoder import Encoder
+from app.ml.plan.combining import Blend, Constant, Median, Stack
 from app.ml.plan.forest import Forest
 from app.ml.plan.model import Model
 from app.ml.plan.network import Neighbours, Net, Scaling
+from app.ml.plan.wrappers import Linked, Transformed
+from app.ml.serialization.upgrades import upgraded
 from app.tabular.fields import Field
 
-FORMAT = 1
+FORMAT = 2
 
 _ALIGNMENT = 64
 _NODES: dict[str, type[Any]] = {
+    "binning": Binning,
     "blend": Blend,
     "conformal": diagnostics.Conformal,
     "constant": Constant,
+    "diagnostics": diagnostics.TrainingDiagnostics,
     "distributions": diagnostics.Distributions,
-    "encoder": Encoder,
-    "evidence": diagnostics.TrainingDiagnostics,
+    "error_scale": diagnostics.ErrorScale,
     "forest": Forest,
     "held_out": diagnostics.HeldOut,
+    "linked": Linked,
     "median": Median,
     "model": Model,
     "neighbours": Neighbours,
     "net": Net,
-    "part_errors": diagnostics.StagedErrors,
+    "pipeline": FeaturePipeline,
     "scaling": Scaling,
-    "softmax": Softmax,
-    "space": Binning,
-    "spread": diagnostics.ErrorScale,
     "stack": Stack,
+    "staged_errors": diagnostics.StagedErrors,
     "training_rows": diagnostics.TrainingRows,
+    "transformed": Transformed,
 }
-_NAMES = {node: name for name, node in _NODES.items()}
 
 
 def pack(model: Model) -> dict[str, Any]:
@@ -67,26 +72,29 @@ def unpack(stored: dict[str, Any]) -> Model:
             f"This model is stored in format {stored['format']}, and this version of "
             f"Covey reads up to {FORMAT}. Upgrade Covey to use it.",
         )
-    model: Model = _rebuild(stored["index"], stored["buffer"])
+    index = upgraded(stored["index"], stored["format"])
+    model: Model = _rebuild(index, stored["buffer"], _node_types())
     return model
+
+
+def _node_types() -> dict[str, type[Any]]:
+    links = [type(each.link) for each in OBJECTIVES.values() if each.link]
+    registered: list[Any] = [*COLUMN_TRANSFORMS, *PER_FIT_TRANSFORMS, *links]
+    return _NODES | {kind.name: kind for kind in registered}
 
 
 class _Packer:
     def __init__(self) -> None:
         self.parts: list[NDArray[np.uint8]] = []
-        self.size = 0
+        self._size = 0
+        self._names = {kind: name for name, kind in _node_types().items()}
+        # By id, so that cut points which many members share are stored once.
+        self._offsets: dict[int, int] = {}
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
-            offset, padding = self.size, np.zeros(-value.nbytes % _ALIGNMENT, np.uint8)
-            self.parts += [value.ravel().view(np.uint8), padding]
-            self.size += value.nbytes + len(padding)
-            return {
-                "is": "array",
-                "at": offset,
-                "type": value.dtype.str,
-                "shape": value.shape,
-            }
+            at, dtype = self._offset_of(value), value.dtype.str
+            return {"is": "array", "at": at, "type": dtype, "shape": value.shape}
         if isinstance(value, Field):
             return {"is": "field", **value.model_dump(mode="json")}
         if isinstance(value, tuple):
@@ -96,12 +104,20 @@ class _Packer:
         if value is None or isinstance(value, bool | int | float | str):
             return value
         parts = {f.name: self.describe(getattr(value, f.name)) for f in fields(value)}
-        return {"is": _NAMES[type(value)], **parts}
+        return {"is": self._names[type(value)], **parts}
+
+    def _offset_of(self, array: NDArray[Any]) -> int:
+        if id(array) not in self._offsets:
+            self._offsets[id(array)] = self._size
+            padding = np.zeros(-array.nbytes % _ALIGNMENT, np.uint8)
+            self.parts += [array.ravel().view(np.uint8), padding]
+            self._size += array.nbytes + len(padding)
+        return self._offsets[id(array)]
 
 
-def _rebuild(entry: Any, buffer: NDArray[np.uint8]) -> Any:
+def _rebuild(entry: Any, buffer: NDArray[np.uint8], types: dict[str, type[Any]]) -> Any:
     if isinstance(entry, list):
-        return tuple(_rebuild(item, buffer) for item in entry)
+        return tuple(_rebuild(item, buffer, types) for item in entry)
     if not isinstance(entry, dict):
         return entry
     parts = dict(entry)
@@ -110,4 +126,4 @@ def _rebuild(entry: Any, buffer: NDArray[np.uint8]) -> Any:
         return np.ndarray(parts["shape"], parts["type"], buffer, parts["at"])
     if kind == "field":
         return Field.model_validate(parts)
-    return _NODES[kind](**{name: _rebuild(p, buffer) for name, p in parts.items()})
+    return types[kind](**{n: _rebuild(p, buffer, types) for n, p in parts.items()})

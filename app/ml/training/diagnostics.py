@@ -1,12 +1,15 @@
-"""Gathering a model's evidence as its training ends: small samples, and little work."""
+"""Collecting a model's diagnostics as training ends: small samples, and little work."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
+from app.ml.inspection.held_out_charts import held_out_charts
 from app.ml.inspection.staged_errors import across_folds
 from app.ml.loading import TrainingData
-from app.ml.metrics.scoring import Scored
+from app.ml.metrics.scored import Scored
 from app.ml.monitoring.drift import count_codes
 from app.ml.plan.diagnostics import (
     Distributions,
@@ -16,28 +19,30 @@ from app.ml.plan.diagnostics import (
     TrainingRows,
 )
 from app.ml.plan.members import Ensemble
-from app.ml.plan.model import choose_classes
 from app.ml.search.record import SearchRecord
 from app.ml.uncertainty.conformal_calibration import calibrate
+from app.ml.validation.out_of_bag import never_drew
 from app.ml.validation.out_of_fold import OutOfFold
 from app.ml.validation.splits import at_most
 from app.spec.node import Node
+from app.spec.values import Label
 from app.tabular.columns import Column
 from app.tabular.fields import Field
 
 
-def gather(
+def collect_diagnostics(
     data: TrainingData,
-    unseen: OutOfFold,
+    out_of_fold: OutOfFold,
     held_out: Scored,
     context: Context,
     *,
     spec: Node,
     target: Column,
     threshold: float | None,
+    classes: Sequence[Label] | None,
     search: SearchRecord | None = None,
 ) -> TrainingDiagnostics:
-    """`held_out` holds `unseen`'s outputs as the metrics took them."""
+    """`held_out` holds `out_of_fold`'s outputs as the metrics took them."""
     rng, sample, columns = context.rng(), data.sample, len(data.fields)
     counted = at_most(_rows(100_000, columns, 500, 10_000), sample.rows, rng)
     typical = _typical(
@@ -45,17 +50,17 @@ def gather(
         sample.table.targets[counted],
         data.row_weights[counted],
     )
-    validated = len(unseen.positions) > 0
+    validated = len(out_of_fold.positions) > 0
     kept = _rows(60_000 if validated else 15_000, columns, 32, 4_000)
-    scored = sample.at(unseen.positions)
+    scored = sample.at(out_of_fold.positions)
     return TrainingDiagnostics(
         Field(name=target.name, type=target.type, spelling=target.spelling),
         sample.table.batch.take(counted[typical]).values[:, :columns].copy(),
-        _training_rows(data, at_most(kept, counted, rng), unseen),
+        _training_rows(data, at_most(kept, counted, rng), out_of_fold),
         _distributions(data, counted),
-        _held_out(held_out, rng) if validated else None,
-        calibrate(scored, unseen.outputs, context.part(0)) if validated else None,
-        _fold_errors(data, spec, unseen, threshold),
+        _held_out(held_out, classes, rng) if validated else None,
+        calibrate(scored, out_of_fold.outputs, context.part(0)) if validated else None,
+        _fold_errors(data, spec, out_of_fold, threshold),
         None if search is None else search.model_dump_json(),
     )
 
@@ -72,17 +77,21 @@ def _typical(count: int, targets: Floats, weights: Floats) -> Ints:
     return np.asarray(order[np.searchsorted(reached, steps)])
 
 
-def _training_rows(data: TrainingData, rows: Ints, unseen: OutOfFold) -> TrainingRows:
+def _training_rows(
+    data: TrainingData, rows: Ints, out_of_fold: OutOfFold
+) -> TrainingRows:
     table, drawn = data.sample.table, None
-    if unseen.drawn:
-        byte, bit = rows >> 3, (128 >> (rows & 7)).astype(np.uint8)
-        drawn = np.packbits(np.array([bits[byte] for bits in unseen.drawn]) & bit, 1)
+    if out_of_fold.drawn:
+        drawn = np.packbits(
+            ~np.array(list(never_drew(out_of_fold.drawn, rows))), axis=1
+        )
     values = table.batch.take(rows).values[:, : len(data.fields)]
     return TrainingRows(
         np.ascontiguousarray(values),
         table.targets[rows],
         data.row_weights[rows],
         drawn,
+        out_of_fold.leave_one_out,
     )
 
 
@@ -96,23 +105,32 @@ def _distributions(data: TrainingData, rows: Ints) -> Distributions:
     )
 
 
-def _held_out(scored: Scored, rng: np.random.Generator) -> HeldOut:
+def _held_out(
+    scored: Scored, classes: Sequence[Label] | None, rng: np.random.Generator
+) -> HeldOut:
     count, width = scored.outputs.shape
-    kept = scored.at(at_most(_rows(60_000, width, 500, 10_000), np.arange(count), rng))
-    chosen = choose_classes(kept.outputs, kept.positive, kept.threshold)
-    return HeldOut(kept.targets, kept.outputs, chosen if width > 1 else None)
+    kept = at_most(_rows(60_000, width, 500, 10_000), np.arange(count), rng)
+    if len(kept) == count:
+        return _as_held_out(scored, None)
+    # Charts of a sample would differ from the metrics, so they are drawn now.
+    charts = held_out_charts(_as_held_out(scored, None), classes, scored.positive)
+    return _as_held_out(scored.at(kept), charts.model_dump_json())
+
+
+def _as_held_out(scored: Scored, charts: str | None) -> HeldOut:
+    chosen = scored.chosen if scored.task == "classification" else None
+    weights = None if (scored.weights == 1).all() else scored.weights
+    return HeldOut(scored.targets, scored.outputs, chosen, weights, charts)
 
 
 def _fold_errors(
-    data: TrainingData, spec: Node, unseen: OutOfFold, threshold: float | None
+    data: TrainingData, spec: Node, out_of_fold: OutOfFold, threshold: float | None
 ) -> StagedErrors | None:
-    if not unseen.staged_outputs_by_fold or not (
-        ensemble := Ensemble.of(spec, unseen.plan)
-    ):
+    if not out_of_fold.staged or not (ensemble := Ensemble.of(spec, out_of_fold.plan)):
         return None
-    positions, folds = zip(*unseen.staged_outputs_by_fold, strict=True)
+    positions, folds = zip(*out_of_fold.staged, strict=True)
     table, rows = data.sample.table, np.concatenate(positions)
-    outputs = unseen.outputs[np.searchsorted(unseen.positions, rows)]
+    outputs = out_of_fold.outputs[np.searchsorted(out_of_fold.positions, rows)]
     weights = data.row_weights[rows]
     truth = Scored(table.targets[rows], outputs, weights, table.positive, threshold)
     return across_folds(ensemble.sizes, folds, truth)

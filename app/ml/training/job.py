@@ -5,27 +5,27 @@ from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
-from pydantic import TypeAdapter
 
-import app.ml.fitters  # noqa: F401
 from app.errors import Notice
 from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
-from app.ml.data.source import Source
+from app.ml.data.source import DataSource
 from app.ml.loading import TrainingData, load_training_data
-from app.ml.metrics.scoring import Scored, estimates
+from app.ml.metrics.estimates import Metrics, bootstrap_metrics, estimates_of
+from app.ml.metrics.registry import THRESHOLD_METRICS
+from app.ml.metrics.scored import Scored
 from app.ml.plan.model import Model
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import Recipe
-from app.ml.recipe.summary import Metrics, Summary
+from app.ml.recipe.summary import Summary
 from app.ml.search.auto.search import find_best
 from app.ml.search.result import FitResult
 from app.ml.search.tune.search import find_parameters
-from app.ml.training.diagnostics import gather
+from app.ml.training.diagnostics import collect_diagnostics
+from app.ml.training.in_memory import fit_in_memory
 from app.ml.training.out_of_core import fit_out_of_core
-from app.ml.validation.calibration import thresholds_from_other_rows, tune_threshold
+from app.ml.validation.calibration import cross_fitted_thresholds, tune_threshold
 from app.ml.validation.leakage import find_target_leaks
-from app.ml.validation.methods import fit_and_validate
 from app.ml.validation.out_of_fold import OutOfFold, predict
 from app.ml.validation.splits import at_most
 from app.spec.nodes import AnyNode
@@ -33,7 +33,6 @@ from app.spec.search import AutoSpec, TuneSpec
 
 _TRAINING_SCORES_ROWS = (2_000, 10_000)
 _TRAINING_SCORES_MICROSECONDS = 100_000
-_METRICS: TypeAdapter[Metrics] = TypeAdapter(Metrics)
 
 
 @dataclass(frozen=True)
@@ -50,38 +49,39 @@ class _Measured:
     train_metrics: Metrics | None = None
 
 
-def train(recipe: Recipe, source: Source, context: Context) -> Trained:
+def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
     started = time.perf_counter()
     context = context.seeded(recipe.seed)
     context.begin("reading")
     data = context.part(0, 0.05).replicate(partial(load_training_data, recipe, source))
-    giveaways = find_target_leaks(data, context.rng())
+    leaks = find_target_leaks(data.sample.table, data.fields, context.rng())
     context.begin("fitting")
     spent = time.perf_counter() - started
-    found = _fit(recipe, source, data, spent, context.part(1, 0.9))
-    unseen = found.unseen
+    result = _fit(recipe, source, data, spent, context.part(1, 0.9))
+    out_of_fold = result.out_of_fold
     context.begin("measuring")
-    measured = _measure(recipe, data, unseen, context.part(2, 0.05))
-    evidence = gather(
+    measured = _measure(recipe, data, out_of_fold, context.part(2, 0.05))
+    diagnostics = collect_diagnostics(
         data,
-        unseen,
+        out_of_fold,
         measured.held_out,
         context.part(3),
-        spec=found.spec,
-        search=found.record,
+        spec=result.spec,
+        search=result.record,
         target=next(c for c in source.columns if c.name == recipe.target),
         threshold=measured.threshold,
+        classes=recipe.classes,
     )
     unscored = _unscored_classes(recipe, measured.held_out)
     classes = None if recipe.classes is None else tuple(recipe.classes)
     model = Model(
         data.fields,
-        data.encoder,
-        unseen.plan,
+        data.pipeline,
+        out_of_fold.plan,
         classes,
         recipe.positive_class,
         measured.threshold,
-        evidence,
+        diagnostics,
     )
     summary = Summary(
         target=recipe.target,
@@ -90,21 +90,27 @@ def train(recipe: Recipe, source: Source, context: Context) -> Trained:
         positive_class=recipe.positive_class,
         threshold=measured.threshold,
         features=recipe.features,
-        spec=found.spec,
+        spec=result.spec,
         seed=recipe.seed,
-        validation=found.validation.model_copy(update={"rows": len(unseen.positions)}),
+        validation=result.validation.model_copy(
+            update={"rows": len(out_of_fold.positions)}
+        ),
         metrics=measured.metrics,
         train_metrics=measured.train_metrics,
-        warnings=[*recipe.warnings, *giveaways, *found.warnings, *unscored],
+        warnings=[*recipe.warnings, *leaks, *result.warnings, *unscored],
         fit_seconds=time.perf_counter() - started,
-        options=_options_to_retrain(recipe, found.spec),
+        options=_options_to_retrain(recipe, result.spec),
     )
     context.finish()
     return Trained(model, summary)
 
 
 def _fit(
-    recipe: Recipe, source: Source, data: TrainingData, spent: float, context: Context
+    recipe: Recipe,
+    source: DataSource,
+    data: TrainingData,
+    spent: float,
+    context: Context,
 ) -> FitResult:
     spec, validation, sample = recipe.spec, recipe.validation, data.sample
     if isinstance(spec, AutoSpec):
@@ -120,29 +126,30 @@ def _fit(
         return FitResult(
             spec, fit_out_of_core(recipe, source, data, context), validation
         )
-    return FitResult(
-        spec, fit_and_validate(spec, sample, validation, context), validation
-    )
+    return FitResult(spec, fit_in_memory(spec, sample, validation, context), validation)
 
 
 def _measure(
-    recipe: Recipe, data: TrainingData, unseen: OutOfFold, context: Context
+    recipe: Recipe, data: TrainingData, out_of_fold: OutOfFold, context: Context
 ) -> _Measured:
-    held_out = _scored(data, unseen.positions, unseen.outputs)
+    held_out = _scored(data, out_of_fold.positions, out_of_fold.outputs)
     if isinstance(recipe.threshold, str):
-        threshold: float | None = tune_threshold(recipe.threshold, held_out)
-        fair = thresholds_from_other_rows(recipe.threshold, held_out, context.rng())
-        held_out = replace(held_out, threshold=fair)
+        metric = THRESHOLD_METRICS[recipe.threshold]
+        threshold: float | None = tune_threshold(metric, held_out)
+        by_row = cross_fitted_thresholds(metric, held_out, context.rng())
+        held_out = replace(held_out, threshold=by_row)
     else:
         threshold = recipe.threshold
         held_out = replace(held_out, threshold=threshold)
     if recipe.validation.method == "none":
         return _Measured(held_out, threshold)
     sample = data.sample
-    affordable = _TRAINING_SCORES_MICROSECONDS / (unseen.plan.cost + 1)
+    affordable = _TRAINING_SCORES_MICROSECONDS / (out_of_fold.plan.cost + 1)
     count = int(np.clip(affordable, *_TRAINING_SCORES_ROWS))
     rows = at_most(count, sample.rows, context.rng())
-    outputs = predict(unseen.plan, sample.table.batch.take(rows), context.part(0, 0.5))
+    outputs = predict(
+        out_of_fold.plan, sample.table.batch.take(rows), context.part(0, 0.5)
+    )
     fitted = replace(_scored(data, rows, outputs), threshold=threshold)
     metrics = context.part(1, 0.5).map(_metrics, [held_out, fitted])
     return _Measured(held_out, threshold, *metrics)
@@ -173,7 +180,7 @@ def _scored(data: TrainingData, rows: Ints, outputs: Floats2D) -> Scored:
 
 
 def _metrics(scored: Scored, context: Context) -> Metrics:
-    return _METRICS.validate_python(estimates(scored, context.seed))
+    return estimates_of(bootstrap_metrics(scored, context.seed))
 
 
 def _options_to_retrain(recipe: Recipe, spec: AnyNode) -> TrainingOptions:

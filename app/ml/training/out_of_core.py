@@ -1,11 +1,12 @@
-"""Bagging over a table that does not fit in memory, a wave of members at a time.
+"""Out-of-core bagging: for a table that does not fit in memory, a pass at a time.
 
-Each wave streams the table once, and keeps only the rows that its members drew. The
-draws are those that the same spec makes in memory.
+Each pass streams the table once, and keeps only the rows that some members drew. The
+draws are those that the same spec makes in memory. Transforms are fitted on the pilot
+sample, less any rows that a split holds out.
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,32 +19,31 @@ from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
 from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample, Table
-from app.ml.data.source import Source
-from app.ml.ensembles.bagging import Bag, draws_of
+from app.ml.data.source import DataSource
+from app.ml.ensembles.bagging import Bag, Member, draws_of
+from app.ml.features.fitting import FittedFeatures, fit_transforms
+from app.ml.features.pipeline import FeaturePipeline
 from app.ml.fitting import fit
 from app.ml.loading import (
     TrainingData,
     read_rows_at,
     table_of,
     weights_of,
-    with_classes,
+    with_class_weights,
 )
-from app.ml.plan.node import Plan
-from app.ml.recipe.memory import reads_values
 from app.ml.recipe.resolving import Recipe
 from app.ml.validation.methods import most_scored_rows, require_scores, splits_for
-from app.ml.validation.out_of_fold import OutOfFold, predict, scored_out_of_bag
+from app.ml.validation.out_of_fold import OutOfFold, predict
 from app.ml.validation.splits import Split, at_most
 from app.spec.bags import as_bagging
+from app.spec.node import Inputs
 from app.spec.nodes import BaggingSpec
 from app.spec.values import count_of
 from app.tabular.rows.reader import RowReader
 
-_Member = tuple[Plan, NDArray[np.uint8]]
-
 
 def fit_out_of_core(
-    recipe: Recipe, source: Source, pilot: TrainingData, context: Context
+    recipe: Recipe, source: DataSource, pilot: TrainingData, context: Context
 ) -> OutOfFold:
     """`pilot` is a uniform sample of the table. Validation scores its rows."""
     sample, rng = pilot.sample, context.rng()
@@ -52,55 +52,66 @@ def fit_out_of_core(
     scored = [(sample.rows[:0], np.empty((0, sample.table.outputs)))]
     for number, split in enumerate(splits, 1):
         part = context.part(number, share)
-        plan = _Stream(recipe, source, pilot, split).fit(part).plan()
+        plan = _Stream.of(recipe, source, pilot, split).fit(part).plan()
         scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
-    bag = _Stream(recipe, source, pilot, None).fit(context.part(0, share))
+    bag = _Stream.of(recipe, source, pilot, None).fit(context.part(0, share))
     if recipe.validation.method == "oob":
         rows = at_most(most_scored_rows(sample), sample.rows, rng)
-        unseen = scored_out_of_bag(bag, rows, context.part(1, 0.1))
+        result = bag.out_of_bag(rows, context.part(1, 0.1))
     else:
-        unseen = OutOfFold.of(bag.plan(), scored)
-    return require_scores(unseen, recipe.validation)
+        result = OutOfFold.of(bag.plan(), scored)
+    return require_scores(result, recipe.validation)
 
 
 @dataclass(frozen=True)
 class _Stream:
     recipe: Recipe
-    source: Source
+    source: DataSource
     pilot: TrainingData
     split: Split | None  # of the pilot; no member may see its test side
+    spec: BaggingSpec
+    features: FittedFeatures
 
-    @property
-    def spec(self) -> BaggingSpec:
-        spec = as_bagging(self.recipe.spec)
+    @classmethod
+    def of(
+        cls,
+        recipe: Recipe,
+        source: DataSource,
+        pilot: TrainingData,
+        split: Split | None,
+    ) -> _Stream:
+        spec = as_bagging(recipe.spec)
         assert spec is not None
-        return spec
+        sample = pilot.sample if split is None else pilot.sample.at(split.train)
+        inputs: Inputs = "values" if spec.reads_values() else "codes"
+        features = fit_transforms(sample, inputs, shared=True)
+        return cls(recipe, source, pilot, split, spec, features)
 
     def fit(self, context: Context) -> Bag:
         assert self.recipe.rows_in_memory is not None
         spec = self.spec
         drawn = count_of(spec.max_samples, self.recipe.shape.rows)
         # A cluster's workers have memory of their own, and threads share this one's.
-        lanes = min(context.threads, max(self.recipe.rows_in_memory // drawn, 1))
-        size = max(self.recipe.rows_in_memory // lanes // drawn, 1)
-        count = -(-spec.n_estimators // size // lanes) * lanes
+        at_once = min(context.threads, max(self.recipe.rows_in_memory // drawn, 1))
+        size = max(self.recipe.rows_in_memory // at_once // drawn, 1)
+        count = -(-spec.n_estimators // size // at_once) * at_once
         seeds = [context.part(number).seed for number in range(spec.n_estimators)]
-        waves = [w.tolist() for w in np.array_split(seeds, count) if len(w)]
-        fitted = context.distribute(self._fit_waves, _shared_out(waves, lanes, context))
-        members, bits = zip(
-            *(member for some in fitted for member in some), strict=True
+        passes = [w.tolist() for w in np.array_split(seeds, count) if len(w)]
+        fitted = context.distribute(
+            self._fit_passes, _sequences(passes, at_once, context)
         )
-        return Bag(spec, self.pilot.sample, list(members), list(bits))
+        members = [member for some in fitted for member in some]
+        return Bag(spec, self.pilot.sample, self.features, members)
 
-    def _fit_waves(self, waves: list[list[int]], context: Context) -> list[_Member]:
-        parts = [context.part(number, 1 / len(waves)) for number in range(len(waves))]
+    def _fit_passes(self, passes: list[list[int]], context: Context) -> list[Member]:
+        parts = [context.part(number, 1 / len(passes)) for number in range(len(passes))]
         return [
-            m for pair in zip(waves, parts, strict=True) for m in self._fit_wave(*pair)
+            m for pair in zip(passes, parts, strict=True) for m in self._fit_pass(*pair)
         ]
 
-    def _fit_wave(self, seeds: list[int], context: Context) -> list[_Member]:
+    def _fit_pass(self, seeds: list[int], context: Context) -> list[Member]:
         rows = self.recipe.shape.rows
-        features = len(self.pilot.sample.features)
+        features = len(self.features.sample.features)
         draws = [
             draws_of(self.spec, rows, features, np.random.default_rng(seed))
             for seed in seeds
@@ -119,7 +130,7 @@ class _Stream:
         held: Ints,
         member: tuple[int, tuple[Ints, Ints, Ints]],
         context: Context,
-    ) -> _Member:
+    ) -> Member:
         seed, (positions, counts, features) = member
         rows = np.searchsorted(held, positions)
         usable = weights[rows] > 0
@@ -127,26 +138,33 @@ class _Stream:
             detail = "A member drew no row that it may learn from. Raise 'max_samples'."
             raise InvalidInputError("too_few_rows", detail, ("spec", "max_samples"))
         rows = rows[usable]
-        _, own = with_classes(weights[rows], table.targets[rows], self.recipe)
+        _, own = with_class_weights(weights[rows], table.targets[rows], self.recipe)
         sample = Sample(table, rows, own * counts[usable], features)
         plan = fit(self.spec.estimator, sample, context.at(seed).part(0, 1.0))
         return plan, np.packbits(np.isin(self.pilot.positions, positions))
 
     def _read(self, positions: Ints, context: Context) -> tuple[Table, Floats]:
         """These rows, and their weights: 0 for a row that no member may learn from."""
-        encoder, reader = self.pilot.encoder, RowReader(self.pilot.fields)
-        shape = (len(positions), len(encoder.sources))
-        values = np.empty(shape if reads_values(self.spec) else (len(positions), 0))
+        reader, like = RowReader(self.pilot.fields), self.features.sample.table
+        transforms = self.pilot.pipeline.transforms + self.features.pipeline.transforms
+        pipeline = FeaturePipeline(transforms, like.batch.binning)
+        shape = (len(positions), len(pipeline.binning.levels))
+        values = np.empty(shape if self.spec.reads_values() else (len(positions), 0))
         codes, roles, done = np.empty(shape, np.uint16), [], 0
         for rows in read_rows_at(self.recipe, self.source, positions):
-            batch = encoder.batch(reader.from_arrow(rows).values)
+            batch = pipeline.batch(reader.from_arrow(rows).values)
             block = slice(done, done := done + len(rows))
-            encoder.space.encode(batch.values, codes[block])
+            codes[block] = batch.codes
             values[block] = batch.values[:, : values.shape[1]]
             roles.append(rows.select(self.recipe.roles))
             context.advance(len(rows) / len(positions))
         columns = pa.Table.from_batches(roles).unify_dictionaries()
-        table = table_of(Batch(values, encoder.space, codes), columns, self.recipe)
+        table = replace(
+            table_of(Batch(values, pipeline.binning, codes), columns, self.recipe),
+            fixed_levels=like.fixed_levels,
+            transformed_by=like.transformed_by,
+            first_rare_levels=like.first_rare_levels,
+        )
         allowed = np.all(list(self._allowed(columns, positions)), axis=0)
         return table, weights_of(columns, self.recipe) * allowed
 
@@ -170,9 +188,9 @@ def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:
     return cells.cast(pa.string()) if pa.types.is_dictionary(cells.type) else cells
 
 
-def _shared_out(
-    waves: Sequence[list[int]], lanes: int, context: Context
+def _sequences(
+    passes: Sequence[list[int]], at_once: int, context: Context
 ) -> list[list[list[int]]]:
-    """Runs of waves, of which there may be one in memory for each."""
-    size = 1 if context.is_remote else -(-len(waves) // lanes)
-    return [list(waves[i : i + size]) for i in range(0, len(waves), size)]
+    """The passes in sequences that run side by side, each with one pass in memory."""
+    size = 1 if context.is_remote else -(-len(passes) // at_once)
+    return [list(passes[i : i + size]) for i in range(0, len(passes), size)]

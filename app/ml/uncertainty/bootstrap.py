@@ -2,17 +2,18 @@
 
 from collections.abc import Callable
 from functools import partial
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 import pyarrow as pa
+from pydantic import BaseModel, Field
 
 from app.errors import InvalidInputError
-from app.ml.data.source import Source
-from app.ml.inspection.requests import BootstrapRequest
-from app.ml.inspection.results import BootstrapEstimate
+from app.ml.data.source import DataSource
 from app.ml.recipe.columns import named
-from app.spec.values import count_of
+from app.ml.scaling import unit_of
+from app.spec.base import Strict
+from app.spec.values import Amount, ProperShare, Seed, Several, count_of
 
 MOST_DRAWS = 100_000_000
 
@@ -24,7 +25,30 @@ _STATISTICS: dict[str, Callable[..., Any]] = {
 }
 
 
-def estimate_column(source: Source, request: BootstrapRequest) -> BootstrapEstimate:
+class BootstrapRequest(Strict):
+    column: str
+    statistic: Literal["mean", "median", "std"] = "mean"
+    n_resamples: Several = Field(default=1000, le=100_000)
+    max_samples: Amount | None = Field(
+        default=None,
+        description="Rows in each resample: a share or a count. By default all, or as "
+        "many as one request may draw. The spread is rescaled to the whole column.",
+    )
+    confidence: ProperShare = 0.95
+    seed: Seed = 0
+
+
+class BootstrapEstimate(BaseModel):
+    estimate: float = Field(description="The statistic of the whole column.")
+    resampled_mean: float
+    standard_error: float
+    low: float
+    high: float
+    rows: int = Field(description="The rows that have a value.")
+    resample_rows: int
+
+
+def estimate_column(source: DataSource, request: BootstrapRequest) -> BootstrapEstimate:
     """The percentile bootstrap, over the rows that have a value."""
     column = named({c.name: c for c in source.columns}, request.column, "column")
     rows = source.rows - column.missing
@@ -35,8 +59,7 @@ def estimate_column(source: Source, request: BootstrapRequest) -> BootstrapEstim
     size = _resample_size(request, rows)
     cells = source.read([column.name])[0].drop_null()
     values = cells.cast(pa.float64(), safe=False).to_numpy()
-    # A power of two rounds nothing, and keeps huge values' squares from overflowing.
-    unit = 2.0 ** (np.frexp(np.abs(values).max())[1] - 1.0)
+    unit = unit_of(values)
     values = values / unit
     statistic = _STATISTICS[request.statistic]
     rng, each = np.random.default_rng(request.seed), max(_DRAWS_AT_ONCE // size, 1)

@@ -1,4 +1,4 @@
-"""Calibrating intervals and sets on the predictions that validation made."""
+"""Split conformal calibration on held-out predictions, with a fitted error scale."""
 
 import numpy as np
 
@@ -8,6 +8,7 @@ from app.ml.data.batch import NUMERIC
 from app.ml.data.binning import binned
 from app.ml.data.sample import Sample, Table
 from app.ml.fitting import fit
+from app.ml.metrics.regression import RootMeanSquaredError
 from app.ml.plan.diagnostics import Conformal, ErrorScale
 from app.ml.validation.splits import at_most, holdout
 from app.spec.learners import RandomForestSpec
@@ -34,18 +35,26 @@ def calibrate(scored: Sample, outputs: Floats2D, context: Context) -> Conformal:
         return Conformal(np.sort(errors[at_most(_MOST_SCORES, everyone, rng)]), None)
     most = max(_MOST_CELLS // len(scored.features), 1000)
     fitted = at_most(min(most, _MOST_FITTED_ROWS), split.train, rng)
-    spread = _fit_spread(scored.at(fitted), outputs[fitted], errors[fitted], context)
+    error_scale = _fit_error_scale(
+        scored.at(fitted), outputs[fitted], errors[fitted], context
+    )
     rest = at_most(min(most, _MOST_SCORES), split.test, rng)
-    expected = spread.predict(outputs[rest], scored.at(rest).batch().values)
-    return Conformal(np.sort(errors[rest] / expected), spread)
+    expected = error_scale.predict(outputs[rest], scored.at(rest).batch().values)
+    return Conformal(np.sort(errors[rest] / expected), error_scale)
 
 
-def _fit_spread(
+def _fit_error_scale(
     rows: Sample, outputs: Floats2D, errors: Floats, context: Context
 ) -> ErrorScale:
-    levels = np.append(NUMERIC, rows.table.batch.space.levels)
+    levels = np.append(NUMERIC, rows.table.batch.binning.levels)
     batch = binned(np.hstack([outputs, rows.batch().values]), levels, context.part(0))
-    table = Table(batch, errors / (errors.mean() or 1.0), 0, "rmse")
+    table = Table(
+        batch,
+        errors / (errors.mean() or 1.0),
+        classes=0,
+        metric=RootMeanSquaredError(),
+        fixed_levels=tuple(1 + feature for feature in rows.table.fixed_levels),
+    )
     spec = RandomForestSpec(
         type="random_forest",
         n_estimators=12,
@@ -53,4 +62,4 @@ def _fit_spread(
         max_features=0.5,
     )
     plan = fit(spec, Sample.whole(table, np.ones(len(rows))), context.part(1))
-    return ErrorScale(batch.space, plan, _FLOOR)
+    return ErrorScale(batch.binning, plan, _FLOOR)

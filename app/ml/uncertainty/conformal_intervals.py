@@ -8,8 +8,9 @@ import numpy as np
 
 from app.errors import InvalidInputError
 from app.ml.arrays import Floats2D
+from app.ml.metrics.decisions import choose_classes
 from app.ml.plan.diagnostics import Conformal
-from app.ml.plan.model import Model, choose_classes
+from app.ml.plan.model import Model
 
 # Rounding must not drop a class that ties with the cut-off, nor add to a whole rank.
 _ROUNDING = 1e-9
@@ -28,10 +29,12 @@ def intervals(
         chosen = choose_classes(outputs, model.positive, model.threshold)
         within[np.arange(len(within)), chosen] = True
         return {"sets": [list(compress(model.classes, row)) for row in within.tolist()]}
-    reach = np.full(len(outputs), cutoff)
-    if conformal.spread is not None:
-        reach *= conformal.spread.predict(outputs, model.encoder.batch(values).values)
-    return {"lower": outputs[:, 0] - reach, "upper": outputs[:, 0] + reach}
+    half_width = np.full(len(outputs), cutoff)
+    if conformal.error_scale is not None:
+        half_width *= conformal.error_scale.predict(
+            outputs, model.pipeline.batch(values).values
+        )
+    return {"lower": outputs[:, 0] - half_width, "upper": outputs[:, 0] + half_width}
 
 
 def _cutoff(model: Model, level: float) -> tuple[Conformal, float]:
@@ -39,7 +42,7 @@ def _cutoff(model: Model, level: float) -> tuple[Conformal, float]:
     if not 0 < level < 1:
         detail = f"'interval' is {level}, but must lie between 0 and 1, such as 0.9."
         raise InvalidInputError("invalid_request", detail, ("interval",))
-    conformal = model.evidence.conformal if model.evidence else None
+    conformal = model.diagnostics.conformal if model.diagnostics else None
     if conformal is None:
         raise InvalidInputError(
             "no_validation",

@@ -1,4 +1,4 @@
-"""Fitting what turns outputs into answers: a temperature, and a threshold."""
+"""Temperature scaling of probabilities, and tuning of the decision threshold."""
 
 from dataclasses import replace
 
@@ -7,28 +7,28 @@ from scipy.optimize import minimize_scalar
 
 from app.ml.arrays import Floats
 from app.ml.kernels.combining import SMALLEST_PROBABILITY, softmax
-from app.ml.metrics.scoring import Scored
-from app.ml.recipe.options import ThresholdMetric
+from app.ml.metrics.base import ThresholdMetric
+from app.ml.metrics.scored import Scored
 
-_SHARPNESS_RANGE = (1e-2, 1e4)
+_INVERSE_TEMPERATURES = (1e-2, 1e4)
 _THRESHOLD_FOLDS = 5
 
 
-def fit_inverse_temperature(scored: Scored, from_shares: bool) -> float:
-    """The factor, for `Softmax`, that gives these outputs the lowest log loss."""
+def fit_inverse_temperature(scored: Scored, from_probabilities: bool) -> float:
+    """The inverse temperature that gives these outputs the lowest log loss."""
     rows, labels = np.arange(len(scored.targets)), scored.targets.astype(np.int64)
     weights = scored.weights / scored.weights.sum()
     # As in Platt's method, n rows that are all right show odds of only about n to 1.
     smoothing = 1 / (len(rows) + 2)
 
-    def loss(log_sharpness: float) -> float:
-        shares = softmax(scored.outputs, np.exp(log_sharpness), from_shares)
-        given = shares[rows, labels]
+    def loss(log_factor: float) -> float:
+        probabilities = softmax(scored.outputs, np.exp(log_factor), from_probabilities)
+        given = probabilities[rows, labels]
         right = np.log(np.maximum(given, SMALLEST_PROBABILITY))
         wrong = np.log(np.maximum(1 - given, SMALLEST_PROBABILITY))
         return -float(weights @ ((1 - smoothing) * right + smoothing * wrong))
 
-    bounds, options = np.log(_SHARPNESS_RANGE), {"xatol": 0.02}
+    bounds, options = np.log(_INVERSE_TEMPERATURES), {"xatol": 0.02}
     return float(np.exp(minimize_scalar(loss, bounds=bounds, options=options).x))
 
 
@@ -40,23 +40,19 @@ def tune_threshold(metric: ThresholdMetric, scored: Scored) -> float:
     if is_positive.all() or not is_positive.any():
         return 0.5
     # The weight of each side that is called positive, from each level up.
-    hits, alarms = (
+    true_positives, false_positives = (
         np.bincount(level, scored.weights * side)[::-1].cumsum()[::-1]
         for side in (is_positive, ~is_positive)
     )
-    positives, negatives = hits[0], alarms[0]
-    hits, alarms = np.append(hits, 0), np.append(alarms, 0)
-    merit = {
-        "accuracy": hits - alarms,
-        "balanced_accuracy": hits / positives - alarms / negatives,
-        "f1": hits / (hits + alarms + positives),
-    }[metric]
+    merit = metric.by_threshold(
+        np.append(true_positives, 0), np.append(false_positives, 0)
+    )
     candidates = (np.append(0, levels) + np.append(levels, 1)) / 2
     best = candidates[merit >= merit.max() - 1e-12]
     return float(best[np.abs(best - 0.5).argmin()])
 
 
-def thresholds_from_other_rows(
+def cross_fitted_thresholds(
     metric: ThresholdMetric, scored: Scored, rng: np.random.Generator
 ) -> Floats:
     """For each row, a threshold tuned without it, so that metrics are not flattered."""

@@ -1,9 +1,12 @@
-"""Finding columns that all but give the target away."""
+"""Target leakage: finding columns that alone predict the target almost perfectly."""
+
+from collections.abc import Sequence
 
 import numpy as np
 
 from app.errors import Notice
-from app.ml.loading import TrainingData
+from app.ml.data.sample import Table
+from app.tabular.fields import Field
 
 _ROWS = 2000
 _FEWEST_ROWS = 30
@@ -11,13 +14,14 @@ _FEWEST_ROWS = 30
 _LEFT_OF_CLASSES, _LEFT_OF_NUMBERS = 0.03, 0.005
 
 
-def find_target_leaks(prepared: TrainingData, rng: np.random.Generator) -> list[Notice]:
+def find_target_leaks(
+    table: Table, fields: Sequence[Field], rng: np.random.Generator
+) -> list[Notice]:
     """Flag a column if, with the rows sorted by it, neighbours share their target."""
-    table = prepared.sample.table
     # In random order, so that ties do not follow a file that is sorted by its target.
     rows = rng.choice(table.batch.size, min(_ROWS, table.batch.size), replace=False)
     targets = table.targets[rows]
-    codes = table.batch.codes[rows, : len(prepared.fields)]
+    codes = table.batch.codes[rows, : len(fields)]
     ordered = targets[np.argsort(codes.T.copy(), axis=1, kind="stable")]
     best = np.sort(targets)[None, :]
     if table.classes:
@@ -25,15 +29,15 @@ def find_target_leaks(prepared: TrainingData, rng: np.random.Generator) -> list[
         by_chance = len(rows) - (np.bincount(targets.astype(int)) ** 2).sum() / len(
             rows
         )
-        telling = by_chance - fewest >= _FEWEST_ROWS / 2
-        suspects = telling & (changes - fewest <= _LEFT_OF_CLASSES * by_chance)
+        has_power = by_chance - fewest >= _FEWEST_ROWS / 2
+        suspects = has_power & (changes - fewest <= _LEFT_OF_CLASSES * by_chance)
     else:
         unit = np.abs(targets).max() or 1.0
         steps, least = ((np.diff(t / unit) ** 2).sum(axis=1) for t in (ordered, best))
         by_chance = 2 * len(rows) * (targets / unit).var()
-        telling = (len(rows) >= _FEWEST_ROWS) & (least < by_chance / 4)
-        suspects = telling & (steps - least < _LEFT_OF_NUMBERS * by_chance)
-    return [_notice(prepared.fields[j].name) for j in np.flatnonzero(suspects)]
+        has_power = (len(rows) >= _FEWEST_ROWS) & (least < by_chance / 4)
+        suspects = has_power & (steps - least < _LEFT_OF_NUMBERS * by_chance)
+    return [_notice(fields[j].name) for j in np.flatnonzero(suspects).tolist()]
 
 
 def _notice(column: str) -> Notice:

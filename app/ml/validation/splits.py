@@ -31,7 +31,7 @@ def folds(sample: Sample, count: int, rng: np.random.Generator) -> list[Split]:
         blocks = zip(starts, [*starts[1:], np.inf], strict=False)
         splits = [_forward(sample, start, end, rng) for start, end in blocks]
     else:
-        fold = _dealing_order(sample, rng) % count
+        fold = _stratified_order(sample, rng) % count
         splits = [_split(fold != k, fold == k) for k in range(count)]
     return [split for split in splits if split]
 
@@ -44,7 +44,7 @@ def shared_fold(sample: Sample, count: int, number: int) -> Split:
     """
     shuffle, turn = divmod(number, count)
     rng = np.random.default_rng([sample.table.seed, shuffle])
-    left_out = _dealing_order(sample, rng) % count == turn
+    left_out = _stratified_order(sample, rng) % count == turn
     everyone = np.arange(len(sample))
     return _split(~left_out, left_out) or Split(everyone, everyone[:0])
 
@@ -54,7 +54,7 @@ def holdout(sample: Sample, share: float, rng: np.random.Generator) -> Split | N
     if sample.table.times is not None:
         starts = _times_at(sample, np.array([1 - share]))
         return _forward(sample, starts[0], np.inf, rng) if len(starts) else None
-    order = _dealing_order(sample, rng)
+    order = _stratified_order(sample, rng)
     units = int(order.max()) + 1
     wanted = min(max(round(share * units), 1), units - 1)
     # Evenly spaced along the order, so that each class gives its share.
@@ -76,11 +76,11 @@ def _split(train: NDArray[np.bool_], test: NDArray[np.bool_]) -> Split | None:
     return None
 
 
-def _dealing_order(sample: Sample, rng: np.random.Generator) -> Ints:
-    """The turn at which each row, or its group, is dealt to a fold.
+def _stratified_order(sample: Sample, rng: np.random.Generator) -> Ints:
+    """The rank of each row, or of its group, in a shuffle that is sorted by stratum.
 
-    Like ones come together, so dealing in turn balances classes and group sizes. The
-    rarest class comes first, and so is in the first folds.
+    So rank modulo k gives k folds that balance classes and group sizes. The rarest
+    class comes first, and so is in the first folds.
     """
     classes = sample.labels if sample.table.classes else np.zeros(len(sample), np.int64)
     if sample.table.groups is None:

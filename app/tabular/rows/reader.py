@@ -314,6 +314,6 @@ def _unseen_category_notice(name: str, example: object) -> Notice:
     return Notice(
         code="unseen_category",
         message=f"Column {quote(name)} has values that training never saw, such as "
-        f"{quote(example)}. They are scored like its rare values.",
+        f"{quote(example)}. They are scored as unknown.",
         column=name,
     )

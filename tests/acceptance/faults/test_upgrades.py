@@ -1,7 +1,6 @@
 """What earlier versions stored still opens, and what later ones stored is refused."""
 
 import json
-import re
 import shutil
 import sqlite3
 from contextlib import closing
@@ -34,12 +33,6 @@ def test_the_first_release_s_data_folder_answers_as_it_did(tmp_path):
     *_, body, answer = answers[-1]
     exported = joblib.load(tmp_path / "spend.joblib")
     assert_holds(exported.predict(body["rows"]).tolist(), answer["predictions"])
-
-
-def test_the_first_release_holds_every_kind_of_node(tmp_path):
-    shutil.unpack_archive(FIRST_RELEASE / "data.zip", tmp_path)
-    indexes = [joblib.load(path)["index"] for path in tmp_path.rglob("model.joblib")]
-    assert set(re.findall(r"'is': '(\w+)'", repr(indexes))) >= set(codec._NODES)
 
 
 def test_a_damaged_model_is_named_as_that(tmp_path):

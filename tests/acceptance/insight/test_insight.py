@@ -12,9 +12,9 @@ from sklearn import metrics
 
 from app.ml.inspection.report_schema import Report
 from app.ml.inspection.results import Explanation
-from tests.ml.analysis.tables import FOREST, shop
 from tests.support.served import in_new_workspace
 from tests.support.steps import problem
+from tests.support.tables import FOREST, shop
 
 pytestmark = pytest.mark.xdist_group("insight")
 

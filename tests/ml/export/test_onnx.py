@@ -11,10 +11,12 @@ import pytest
 from app.errors import InvalidInputError
 from app.ml.export import forests, graph
 from app.ml.export.onnx_file import write_onnx
-from app.ml.plan.combining import Blend, Constant, Softmax
+from app.ml.objectives.log_loss import Softmax
+from app.ml.plan.combining import Blend, Constant
+from app.ml.plan.wrappers import Linked
 from app.spec.nodes import AnyNode
 from app.tabular.columns import Spelling
-from tests.ml.export.running import (
+from tests.support.onnx_sessions import (
     BOOSTER,
     FOREST,
     KNN,
@@ -25,7 +27,7 @@ from tests.ml.export.running import (
     exported,
     feeds_of,
 )
-from tests.ml.samples import trained
+from tests.support.samples import trained
 
 TASKS = ("binary", "multiclass", "regression")
 MIXED = [FOREST, LINEAR, BOOSTER, KNN]
@@ -127,7 +129,7 @@ def test_agrees_on_categories_alone_and_on_one_number(spec, kept):
 
 def test_constant_and_recalibrated_plans_agree():
     model, values = fitted(columns_for("binary"), {"type": "tree"})
-    members = (Constant(np.array([0.3, 0.7])), Softmax(model.plan, 0.05, True))
+    members = (Constant(np.array([0.3, 0.7])), Linked(model.plan, Softmax(0.05, True)))
     assert_agrees(replace(model, plan=Blend(members, np.full(2, 0.5), False)), values)
 
 
@@ -156,7 +158,7 @@ def test_neighbouring_large_integers_get_their_own_labels(spec, labels):
 
 def test_calendar_parts_agree_from_year_1_to_9999():
     model, _ = fitted(columns_for("regression"), LINEAR, features=["seen"])
-    assert len(model.encoder.parts) == 5
+    assert len(model.pipeline.binning.levels) == 5
     # Without the date's own weight, which would dwarf its parts' in far years.
     model.plan.weights[0][0] = 0
     moments = np.random.default_rng(0).integers(-62e15, 253e15, (2000, 1))

@@ -290,11 +290,11 @@ def _best_set(
     if _level_means(work, own, node, sums, found) - penalty <= best_gain:
         return NO_GAIN
     _sort_levels(own, found)
-    gain, place, weight = _scan(work, own, node, sums, 0, found - 1)
+    gain, place, _ = _scan(work, own, node, sums, 0, found - 1)
     if gain < 0 or gain - penalty <= best_gain:
         return NO_GAIN
-    # Levels that this node has not seen go with the majority of rows.
-    majority_right = 2 * weight < node.weight
+    # A level that no row here has is likely rare, so it goes with most levels.
+    majority_right = 2 * (place + 1) < found
     for word in range(len(work.right_set)):
         work.right_set[word] = -1 if majority_right else 0
     for i in range(found):

@@ -1,6 +1,6 @@
-"""Joining `auto`'s finishers into an ensemble, and scoring that choice fairly.
+"""Joining `auto`'s candidates into an ensemble, scored by nested cross-validation.
 
-Each fold is scored by the rounds, weights and temperature that its teachers chose.
+A fold is scored with the steps, weights and temperature that other folds chose.
 """
 
 from collections.abc import Iterable, Sequence
@@ -14,6 +14,7 @@ from app.ml.context import Context
 from app.ml.data.batch import Batch
 from app.ml.ensembles.stacking import stack
 from app.ml.ensembles.voting import vote
+from app.ml.fitting import fit
 from app.ml.plan.combining import Stack
 from app.ml.plan.members import Ensemble, StagedOutputs
 from app.ml.plan.node import Plan
@@ -23,20 +24,21 @@ from app.ml.search.auto.ensemble_selection import (
     choose_weights,
 )
 from app.ml.search.auto.fit_candidate import CandidateResult
-from app.ml.search.auto.folds import Folds
-from app.ml.search.search_loss import search_loss
+from app.ml.search.auto.folds import SearchFolds
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
 from app.ml.validation.splits import at_most
 from app.spec.nodes import StackingSpec, VotingSpec
 
-_MOST_CHOOSING_ROWS = 25_000
-_DISSECTED_ROWS = 4_000
+_MOST_SELECTION_ROWS = 25_000
+_MOST_STAGED_ROWS = 4_000
 # A stack has more freedom than a vote, so it needs rows, and a clear win.
 _FEWEST_ROWS_TO_STACK, _STACK_MUST_GAIN = 1_000, 0.003
 
+type _Results = Sequence[CandidateResult]
+
 
 @dataclass(frozen=True)
-class _Known:
+class _Precomputed:
     """Stands in for a member whose outputs for the rows at hand are known."""
 
     outputs: Floats2D
@@ -47,139 +49,127 @@ class _Known:
 
 
 @dataclass(frozen=True)
-class Choice:
-    members: Ints  # the finishers' places, heaviest first
+class Selection:
+    members: Ints  # places among the candidates, heaviest first
     spec: VotingSpec | StackingSpec
-    weights: Floats  # by finisher
+    weights: Floats  # by candidate
     loss: float
     meta: Stack | None = None
 
-    def plan(self, members: Sequence[Plan], arena: Folds) -> Plan:
+    def plan(self, members: Sequence[Plan], folds: SearchFolds) -> Plan:
         if isinstance(self.spec, VotingSpec):
-            return vote(self.spec, members, arena.sample)
+            return vote(self.spec, members, folds.sample)
         assert self.meta is not None
         return replace(self.meta, members=tuple(members))
 
 
-def choose(
-    arena: Folds, finishes: Sequence[CandidateResult], folds: Sequence[int]
-) -> Choice:
-    """The vote that these folds favour."""
-    metric, positions = arena.sample.table.metric, _joined(arena.tests, folds)
-    rows = slice(None, None, len(positions) // _MOST_CHOOSING_ROWS + 1)
-    outputs = [_joined(finish.outputs, folds)[rows] for finish in finishes]
-    truth = arena.scored(positions[rows], outputs[0])
+def select(folds: SearchFolds, results: _Results, numbers: Sequence[int]) -> Selection:
+    """The vote that is best on the folds with these numbers."""
+    metric, positions = folds.sample.table.metric, _joined(folds.tests, numbers)
+    rows = slice(None, None, len(positions) // _MOST_SELECTION_ROWS + 1)
+    outputs = [_joined(result.outputs, numbers)[rows] for result in results]
+    truth = folds.scored(positions[rows], outputs[0])
     weights = choose_weights(metric, outputs, truth)
-    truth = replace(truth, outputs=blended(weights, outputs))
+    truth = truth.with_outputs(blended(weights, outputs))
     members = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     spec = VotingSpec(
         type="voting",
-        estimators=[arena.member(finishes[i].spec) for i in members],
+        estimators=[folds.member(results[i].spec) for i in members],
         weights=weights[members].round(4).tolist(),
         temperature=choose_temperature(truth),
     )
-    return Choice(members, spec, weights, search_loss(metric, truth))
+    return Selection(members, spec, weights, metric.search_loss(truth))
 
 
 def assemble(
-    arena: Folds, finishes: Sequence[CandidateResult], context: Context, *, scores: bool
-) -> tuple[Choice, OutOfFold]:
-    """The ensemble and, if it `scores`, its outputs for folds that have teachers."""
-    everyone = range(len(arena.tests))
-    folds = [fold for fold in everyone if arena.selection_folds(fold)]
-    guides = [list(everyone), *map(arena.selection_folds, folds)]
-    choice, *fair = context.part(0).map(partial(_choose, arena, finishes), guides)
-    positions = _joined(arena.tests, folds)
-    outputs = _fair_outputs(arena, finishes, folds, fair)
-    if _may_stack(arena, choice):
-        as_stack = partial(_as_stack, arena, finishes)
-        pairs = list(zip([choice, *fair], guides, strict=True))
-        stacked, *fair = context.part(0).map(as_stack, pairs)
-        rival = _fair_outputs(arena, finishes, folds, fair)
-        metric = arena.sample.table.metric
-        losses = [
-            search_loss(metric, arena.scored(positions, o)) for o in (outputs, rival)
-        ]
-        if losses[1] < losses[0] * (1 - _STACK_MUST_GAIN):
-            choice, outputs = stacked, rival
-    if arena.folds:
-        plans = [plan for i in choice.members if (plan := finishes[i].plan)]
-        plan = choice.plan(plans, arena)
-    else:
-        plan = out_of_fold(choice.spec, arena.sample, [], context).plan
-    if not scores:
-        return choice, OutOfFold(plan, positions[:0], outputs[:0])
-    parts = _dissect(arena, finishes, folds, choice, context.rng())
-    return choice, replace(
-        OutOfFold.of(plan, [(positions, outputs)]), staged_outputs_by_fold=[parts]
+    folds: SearchFolds, results: _Results, context: Context, *, scores: bool
+) -> tuple[Selection, OutOfFold]:
+    """The ensemble and, if it `scores`, its outputs for folds with selection folds."""
+    every = list(range(len(folds.tests)))
+    scored = [fold for fold in every if folds.selection_folds(fold)]
+    bases = [every, *map(folds.selection_folds, scored)]
+    final, *nested = context.part(0).map(
+        lambda numbers, _: select(folds, results, numbers), bases
     )
+    positions = _joined(folds.tests, scored)
+    outputs = _nested_outputs(folds, results, scored, nested)
+    if _may_stack(folds, final):
+        pairs = list(zip([final, *nested], bases, strict=True))
+        stacked, *nested = context.part(0).map(
+            partial(_as_stack, folds, results), pairs
+        )
+        of_stack = _nested_outputs(folds, results, scored, nested)
+        loss = folds.sample.table.metric.search_loss
+        to_beat = loss(folds.scored(positions, outputs)) * (1 - _STACK_MUST_GAIN)
+        if loss(folds.scored(positions, of_stack)) < to_beat:
+            final, outputs = stacked, of_stack
+    if folds.count:
+        plans = [plan for i in final.members if (plan := results[i].plan)]
+        plan = final.plan(plans, folds)
+    else:
+        plan = out_of_fold(fit, final.spec, folds.sample, [], context).plan
+    if not scores:
+        return final, OutOfFold(plan, positions[:0], outputs[:0])
+    staged = _staged_outputs(folds, results, scored, final, context.rng())
+    return final, replace(OutOfFold.of(plan, [(positions, outputs)]), staged=[staged])
 
 
-def _joined(by_fold: Sequence[np.ndarray], folds: Iterable[int]) -> np.ndarray:
-    return np.concatenate([by_fold[fold] for fold in folds])
+def _joined(by_fold: Sequence[np.ndarray], numbers: Iterable[int]) -> np.ndarray:
+    return np.concatenate([by_fold[fold] for fold in numbers])
 
 
-def _choose(
-    arena: Folds,
-    finishes: Sequence[CandidateResult],
-    folds: list[int],
-    context: Context,
-) -> Choice:
-    return choose(arena, finishes, folds)
-
-
-def _fair_outputs(
-    arena: Folds,
-    finishes: Sequence[CandidateResult],
-    folds: list[int],
-    choices: list[Choice],
+def _nested_outputs(
+    folds: SearchFolds, results: _Results, numbers: list[int], nested: list[Selection]
 ) -> Floats2D:
     outputs = []
-    for fold, choice in zip(folds, choices, strict=True):
-        known = [_Known(finishes[i].fair_outputs[fold]) for i in choice.members]
-        batch = arena.sample.at(arena.tests[fold]).batch()
-        outputs.append(choice.plan(known, arena).predict(batch))
+    for fold, selection in zip(numbers, nested, strict=True):
+        known = [
+            _Precomputed(results[i].nested_outputs[fold]) for i in selection.members
+        ]
+        batch = folds.sample.at(folds.tests[fold]).batch()
+        outputs.append(selection.plan(known, folds).predict(batch))
     return np.concatenate(outputs)
 
 
-def _may_stack(arena: Folds, choice: Choice) -> bool:
+def _may_stack(folds: SearchFolds, selection: Selection) -> bool:
     """Where a stack of the bags would learn from just the outputs that are at hand."""
-    table, scored = arena.sample.table, sum(map(len, arena.tests))
-    if not arena.folds or not table.rows_are_independent or table.outputs > 2:
+    table, scored = folds.sample.table, sum(map(len, folds.tests))
+    if not folds.count or not table.rows_are_independent or table.outputs > 2:
         return False
-    uncapped = scored >= len(arena.sample) // arena.folds * len(arena.tests)
-    return uncapped and scored >= _FEWEST_ROWS_TO_STACK and len(choice.members) > 1
+    uncapped = scored >= len(folds.sample) // folds.count * len(folds.tests)
+    return uncapped and scored >= _FEWEST_ROWS_TO_STACK and len(selection.members) > 1
 
 
 def _as_stack(
-    arena: Folds,
-    finishes: Sequence[CandidateResult],
-    taught: tuple[Choice, list[int]],
+    folds: SearchFolds,
+    results: _Results,
+    selected_on: tuple[Selection, list[int]],
     context: Context,
-) -> Choice:
-    choice, folds = taught
-    positions = _joined(arena.tests, folds)
+) -> Selection:
+    selection, numbers = selected_on
+    positions = _joined(folds.tests, numbers)
     order = np.argsort(positions)
-    outputs = [_joined(finishes[i].outputs, folds)[order] for i in choice.members]
-    members = [OutOfFold(_Known(each), positions[order], each) for each in outputs]
-    spec = StackingSpec(type="stacking", estimators=choice.spec.estimators)
-    return replace(choice, spec=spec, meta=stack(spec, members, arena.sample, context))
+    outputs = [_joined(results[i].outputs, numbers)[order] for i in selection.members]
+    members = [OutOfFold(_Precomputed(o), positions[order], o) for o in outputs]
+    spec = StackingSpec(type="stacking", estimators=selection.spec.estimators)
+    meta = stack(fit, spec, members, folds.sample, context)
+    return replace(selection, spec=spec, meta=meta)
 
 
-def _dissect(
-    arena: Folds,
-    finishes: Sequence[CandidateResult],
-    folds: list[int],
-    choice: Choice,
+def _staged_outputs(
+    folds: SearchFolds,
+    results: _Results,
+    numbers: list[int],
+    selection: Selection,
     rng: np.random.Generator,
 ) -> tuple[Ints, StagedOutputs]:
-    positions = _joined(arena.tests, folds)
-    rows = at_most(_DISSECTED_ROWS, np.arange(len(positions)), rng)
+    positions = _joined(folds.tests, numbers)
+    rows = at_most(_MOST_STAGED_ROWS, np.arange(len(positions)), rng)
     known = [
-        _Known(_joined(finishes[i].fair_outputs, folds)[rows]) for i in choice.members
+        _Precomputed(_joined(results[i].nested_outputs, numbers)[rows])
+        for i in selection.members
     ]
-    anatomy = Ensemble.of(choice.spec, choice.plan(known, arena))
-    assert anatomy is not None
-    return positions[rows], anatomy.staged_outputs(
-        arena.sample.at(positions[rows]).batch()
-    )
+    ensemble = Ensemble.of(selection.spec, selection.plan(known, folds))
+    assert ensemble is not None
+    batch = folds.sample.at(positions[rows]).batch()
+    return positions[rows], ensemble.staged_outputs(batch)

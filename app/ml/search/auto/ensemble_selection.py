@@ -1,15 +1,14 @@
-"""Greedy selection of members' weights, from their outputs for rows they never saw."""
+"""Greedy ensemble selection (Caruana 2004) on out-of-fold (rows, outputs) arrays."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import replace
+from collections.abc import Sequence
 
 import numpy as np
 
 from app.ml.arrays import Floats, Floats2D
-from app.ml.kernels.combining import SMALLEST_PROBABILITY, softmax
-from app.ml.metrics.scoring import Scored, loss
-from app.ml.recipe.options import Metric
-from app.ml.search.search_loss import SMOOTH_METRICS, search_loss
+from app.ml.kernels.combining import softmax
+from app.ml.metrics.base import Metric
+from app.ml.metrics.classification import LogLoss
+from app.ml.metrics.scored import Scored
 from app.ml.validation.calibration import fit_inverse_temperature
 
 _STEPS = 20
@@ -22,7 +21,7 @@ def choose_weights(
     metric: Metric, outputs: Sequence[Floats2D], truth: Scored
 ) -> Floats:
     """Weights that sum to 1. `truth` gives the rows' targets and weights."""
-    parts, losses_of = _smooth_loss(metric, outputs, truth)
+    parts, losses_of = metric.surrogate.blend_loss(outputs, truth)
     counts, total = np.zeros(len(parts)), np.zeros(parts.shape[1])
     for step in range(1, _STEPS + 1):
         best = losses_of((total + parts) / step).argmin()
@@ -34,7 +33,7 @@ def choose_weights(
         if counts[member] and losses_of(fewer @ parts / fewer.sum()) <= limit:
             counts = fewer
     weights: Floats = counts / counts.sum()
-    if metric in SMOOTH_METRICS:
+    if metric.is_smooth:
         return weights
     return _best_by(metric, weights, outputs, truth)
 
@@ -45,32 +44,14 @@ def choose_temperature(scored: Scored) -> float:
     if classes == 1:
         return 1.0
     scored = scored.at(np.arange(0, rows, rows * classes // _MOST_CALIBRATED_CELLS + 1))
-    temperature = round(1 / fit_inverse_temperature(scored, from_shares=True), 3)
+    temperature = round(1 / fit_inverse_temperature(scored, from_probabilities=True), 3)
     tempered = softmax(scored.outputs, 1 / max(temperature, 0.05), True)
-    gain = loss("log_loss", scored) - loss(
-        "log_loss", replace(scored, outputs=tempered)
-    )
+    gain = LogLoss().loss(scored) - LogLoss().loss(scored.with_outputs(tempered))
     return min(max(temperature, 0.05), 100) if gain * len(scored.targets) > 2 else 1.0
 
 
 def blended(weights: Floats, outputs: Sequence[Floats2D]) -> Floats2D:
     return np.asarray(sum(w * o for w, o in zip(weights, outputs, strict=True) if w))
-
-
-def _smooth_loss(
-    metric: Metric, outputs: Sequence[Floats2D], truth: Scored
-) -> tuple[Floats2D, Callable[[Floats2D], Floats]]:
-    """One number for each member and row, and the loss of any mean of such numbers."""
-    shares = truth.weights / truth.weights.sum()
-    if outputs[0].shape[1] > 1:
-        rows, labels = np.arange(len(shares)), truth.targets.astype(np.int64)
-        given = np.array([each[rows, labels] for each in outputs])
-        return given.clip(SMALLEST_PROBABILITY), lambda mean: -np.log(mean) @ shares
-    errors = np.array([each[:, 0] - truth.targets for each in outputs])
-    errors /= np.abs(errors).max() or 1.0
-    if metric == "mae":
-        return errors, lambda mean: np.abs(mean) @ shares
-    return errors, lambda mean: np.sqrt(np.square(mean) @ shares)
 
 
 def _best_by(
@@ -79,7 +60,7 @@ def _best_by(
     """The weights, or a move towards one member if that is clearly better."""
 
     def loss_of(weights: Floats) -> float:
-        return search_loss(metric, replace(truth, outputs=blended(weights, outputs)))
+        return metric.search_loss(truth.with_outputs(blended(weights, outputs)))
 
     alone = np.eye(len(weights))
     moves = [*alone, *(alone + weights) / 2]

@@ -1,141 +1,143 @@
-"""Growing one candidate on every fold in step, until it stops gaining or time is up."""
+"""Fitting one candidate on all folds in lockstep, until early stopping or time-out."""
 
 import time
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 import numpy as np
 
 from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
 from app.ml.ensembles.bagging import Bag
+from app.ml.fitting import start
+from app.ml.learners.base import Learner
+from app.ml.learners.early_stopping import EarlyStopping
 from app.ml.plan.node import Plan
-from app.ml.search.auto.folds import Folds
-from app.ml.search.runs import Run, most_rounds, start, with_rounds
-from app.ml.search.search_loss import search_loss
+from app.ml.search.auto.folds import SearchFolds
 from app.spec.nodes import AnyNode
 
-# The folds are scored each time that the rounds have grown by this factor.
+# The folds are scored each time that the steps have grown by this factor.
 _GROWTH = 1.3
-# A relative gain over one such step that is too small to count.
+# A relative gain between two such scorings that is too small to count.
 _NO_GAIN = 2e-4
-# What other candidates would gain, in the time that a leader could take as overtime.
+_PATIENCE, _PATIENCE_SHARE = 10, 0.5
+# The relative gain that other candidates would bring while this one overruns.
 _GAIN_OF_OTHERS = 0.03
 
 
 @dataclass(frozen=True)
-class Entry:
+class CandidateBudget:
     name: str
     spec: AnyNode
     seconds: float
-    # It may run this long instead, while it gains briskly and is below `to_beat`.
+    # It may run this long instead, while it gains quickly and is below `loss_to_beat`.
     most_seconds: float
-    to_beat: float
-    seconds_to_keep_round: float
+    loss_to_beat: float
+    conversion_seconds_per_step: float  # to turn a library's trees into a plan
 
 
 @dataclass(frozen=True)
 class CandidateResult:
     name: str
-    spec: AnyNode  # with the best number of rounds
+    spec: AnyNode  # with the best number of steps
     plan: Plan | None  # the bag of the folds' fits, where that is the model
-    outputs: list[Floats2D]  # by fold
-    # By fold, after the number of rounds that was best for the fold's teachers.
-    fair_outputs: list[Floats2D]
+    outputs: list[Floats2D]  # out of fold, by fold
+    # By fold, at the number of steps that was best on that fold's selection folds.
+    nested_outputs: list[Floats2D]
     loss: float
     seconds: float
-    seconds_per_round: float
-    cut_short: bool
+    seconds_per_step: float
+    timed_out: bool
 
 
-def fit_candidate(arena: Folds, entry: Entry, context: Context) -> CandidateResult:
-    started, folds = time.monotonic(), range(len(arena.tests))
-    runs = context.part(0).map(partial(_start, arena, entry.spec), folds)
-    curve, rounds, wanted = _Curve(arena), 0, 1
-    growing, keeping = time.monotonic(), entry.seconds_to_keep_round
-    while wanted > rounds:
+def fit_candidate(
+    folds: SearchFolds, budget: CandidateBudget, context: Context
+) -> CandidateResult:
+    started, numbers = time.monotonic(), range(len(folds.tests))
+    learners = context.part(0).map(partial(_start, folds, budget.spec), numbers)
+    curve, steps, wanted = _LearningCurve(folds), 0, 1
+    stepping, converting = time.monotonic(), budget.conversion_seconds_per_step
+    while wanted > steps:
         before = time.monotonic()
-        outputs = context.part(0).map(partial(_grow, wanted - rounds), runs)
-        curve.add(wanted, outputs)
+        curve.add(wanted, context.part(0).map(partial(_step, wanted - steps), learners))
         now = time.monotonic()
-        context.advance((now - before) / entry.seconds)
-        pace, rounds = max(now - before, 1e-6) / (wanted - rounds), wanted
-        gain_per_second = curve.gain / (pace * rounds * (_GROWTH - 1))
-        brisk = gain_per_second * entry.most_seconds > _GAIN_OF_OTHERS
-        overtime = brisk and curve.loss < entry.to_beat
-        allowed = entry.most_seconds if overtime else entry.seconds
-        affordable = (allowed - (now - started) - rounds * keeping) / (pace + keeping)
-        step = min(max(rounds * (_GROWTH - 1), min(rounds, 4)), affordable)
-        if not curve.is_flat and step >= 0.03 * rounds:
-            wanted = min(rounds + int(step), most_rounds(entry.spec))
-    spec, plan = with_rounds(entry.spec, curve.best_rounds), None
-    if arena.folds:
-        fits = context.part(0).map(partial(_plan, curve.best_rounds), runs)
-        plan = Bag(arena.bag(spec), arena.sample, fits, []).plan()
+        context.advance((now - before) / budget.seconds)
+        pace, steps = max(now - before, 1e-6) / (wanted - steps), wanted
+        gain_per_second = curve.gain / (pace * steps * (_GROWTH - 1))
+        gains_quickly = gain_per_second * budget.most_seconds > _GAIN_OF_OTHERS
+        overruns = gains_quickly and curve.stopping.best_loss < budget.loss_to_beat
+        left = (budget.most_seconds if overruns else budget.seconds) - (now - started)
+        affordable = (left - steps * converting) / (pace + converting)
+        more = min(max(steps * (_GROWTH - 1), min(steps, 4)), affordable)
+        if not curve.stopping.should_stop and more >= 0.03 * steps:
+            wanted = min(steps + int(more), budget.spec.steps)
+    best_steps = curve.stopping.best_step
+    spec, plan = budget.spec.with_steps(best_steps), None
+    if folds.count:
+        plans = context.part(0).map(partial(_plan, best_steps), learners)
+        plan = Bag.of_plans(folds.bag(spec), folds.sample, plans).plan()
     return CandidateResult(
-        entry.name,
+        budget.name,
         spec,
         plan,
         curve.best_outputs,
-        curve.fair_outputs,
-        curve.loss,
+        curve.nested_outputs,
+        curve.stopping.best_loss,
         time.monotonic() - started,
-        (now - growing) / rounds,
-        cut_short=not curve.is_flat and rounds < most_rounds(entry.spec),
+        (now - stepping) / steps,
+        timed_out=not curve.stopping.should_stop and steps < budget.spec.steps,
     )
 
 
-def _start(arena: Folds, spec: AnyNode, fold: int, context: Context) -> Run:
-    sample, context = arena.training(spec, fold, context)
-    return start(spec, sample, arena.sample.at(arena.tests[fold]), context)
+def _start(
+    folds: SearchFolds, spec: AnyNode, fold: int, context: Context
+) -> Learner[Any]:
+    sample, context = folds.training(spec, fold, context)
+    return start(spec, sample, context, folds.sample.at(folds.tests[fold]).batch())
 
 
-def _grow(rounds: int, run: Run, context: Context) -> Floats2D:
-    for _ in range(rounds):
-        run.add_round(context)
+def _step(steps: int, learner: Learner[Any], context: Context) -> Floats2D:
+    for _ in range(steps):
+        learner.step(context)
         context.advance(0.0)
-    return run.watched_outputs()
+    return learner.validation_outputs()
 
 
-def _plan(rounds: int, run: Run, context: Context) -> Plan:
-    return run.plan(rounds)
+def _plan(steps: int, learner: Learner[Any], context: Context) -> Plan:
+    return learner.plan(steps)
 
 
-class _Curve:
-    """The folds' losses as the rounds go by, and their outputs at the best of them."""
+class _LearningCurve:
+    """Early stopping on the folds' mean loss, and the outputs at the best step."""
 
-    def __init__(self, arena: Folds) -> None:
-        self._arena = arena
-        self._sizes = np.array([arena.sample.weights[t].sum() for t in arena.tests])
-        self._fair_losses = np.full(len(arena.tests), np.inf)
-        self._rounds = self._gained_at = self.best_rounds = 0
-        self.loss, self.gain = np.inf, np.inf
+    def __init__(self, folds: SearchFolds) -> None:
+        self._folds = folds
+        self._sizes = np.array([folds.sample.weights[t].sum() for t in folds.tests])
+        self.stopping = EarlyStopping(_PATIENCE, _PATIENCE_SHARE)
+        self._nested = [EarlyStopping(_PATIENCE) for _ in folds.tests]
+        self.gain = np.inf  # relative, if the steps were to grow by `_GROWTH`
         self.best_outputs: list[Floats2D] = []
-        self.fair_outputs: list[Floats2D] = []
+        self.nested_outputs: list[Floats2D] = []
 
-    @property
-    def is_flat(self) -> bool:
-        return self._rounds >= 1.5 * self._gained_at + 10
-
-    def add(self, rounds: int, outputs: list[Floats2D]) -> None:
-        arena = self._arena
-        scored = map(arena.scored, arena.tests, outputs, strict=True)
-        losses: Floats = np.array(
-            [search_loss(arena.sample.table.metric, s) for s in scored]
-        )
-        loss = float(np.average(losses, weights=self._sizes))
-        if not self._rounds:
-            self.loss, self.fair_outputs = loss, list(outputs)
+    def add(self, steps: int, outputs: list[Floats2D]) -> None:
+        folds, stopping = self._folds, self.stopping
+        scored = map(folds.scored, folds.tests, outputs, strict=True)
+        metric = folds.sample.table.metric
+        losses: Floats = np.array([metric.search_loss(each) for each in scored])
+        loss, tolerance = float(np.average(losses, weights=self._sizes)), 0.0
+        if not stopping.step:
+            self.nested_outputs = list(outputs)
         else:
-            per_step = np.log(_GROWTH) / np.log(rounds / self._rounds)
-            self.gain = (1 - loss / self.loss) * per_step if self.loss else 0.0
-        self._rounds = rounds
-        if self.gain > 0:
-            self.loss, self.best_rounds, self.best_outputs = loss, rounds, outputs
-        if self.gain > _NO_GAIN:
-            self._gained_at = rounds
-        for fold, own in enumerate(outputs):
-            selection_folds = arena.selection_folds(fold)
-            fair = losses[selection_folds] @ self._sizes[selection_folds]
-            if fair < self._fair_losses[fold]:
-                self._fair_losses[fold], self.fair_outputs[fold] = fair, own
+            best, growths = (
+                stopping.best_loss,
+                np.emath.logn(_GROWTH, steps / stopping.step),
+            )
+            self.gain = (1 - loss / best) / growths if best else 0.0
+            tolerance = _NO_GAIN * growths * best
+        if stopping.update(steps, loss, tolerance):
+            self.best_outputs = outputs
+        for fold, nested in enumerate(self._nested):
+            others = folds.selection_folds(fold)
+            if nested.update(steps, float(losses[others] @ self._sizes[others])):
+                self.nested_outputs[fold] = outputs[fold]

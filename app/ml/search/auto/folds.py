@@ -9,7 +9,7 @@ from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.ensembles.bagging import draw_member
-from app.ml.metrics.scoring import Scored
+from app.ml.metrics.scored import Scored
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.validation.methods import most_scored_rows, splits_for
 from app.ml.validation.splits import Split, at_most, holdout, shared_fold
@@ -19,8 +19,8 @@ _INNER_SHARE = 0.2
 
 
 @dataclass(frozen=True)
-class Folds:
-    """With `folds`, the folds' fits are the model itself: a bag over folds.
+class SearchFolds:
+    """With a `count`, the folds' fits are the model itself: a bag over folds.
 
     Otherwise each split lies within the next one's training rows, and the chosen
     members are fitted again on all rows.
@@ -28,14 +28,14 @@ class Folds:
 
     sample: Sample
     tests: list[Ints]
-    folds: int | None
-    trains: list[Ints]  # empty with `folds`
+    count: int | None  # into how many folds a bag divides the rows
+    trains: list[Ints]  # empty with a `count`
     row_share: float = 1.0  # of its training rows, which each fit draws
 
     @classmethod
     def of_bags(
         cls, sample: Sample, folds: int, fits: int, rng: np.random.Generator
-    ) -> Folds:
+    ) -> SearchFolds:
         tests = [shared_fold(sample, folds, number).test for number in range(fits)]
         tests = [test for test in tests if len(test)]
         return cls(sample, _capped(tests, sample, rng), folds, [])
@@ -43,7 +43,7 @@ class Folds:
     @classmethod
     def of_refits(
         cls, sample: Sample, validation: ValidationUsed, rng: np.random.Generator
-    ) -> Folds:
+    ) -> SearchFolds:
         splits = splits_for(sample, validation, rng)
         if splits and (inner := holdout(sample.at(splits[0].train), _INNER_SHARE, rng)):
             rows = splits[0].train
@@ -52,34 +52,33 @@ class Folds:
         return cls(sample, tests, None, [split.train for split in splits])
 
     def selection_folds(self, fold: int) -> list[int]:
-        """The folds that may guide the choices which this one is scored on."""
-        others = range(len(self.tests) if self.folds else fold)
+        """The folds that choose the steps and weights with which this one is scored."""
+        others = range(len(self.tests) if self.count else fold)
         return [other for other in others if other != fold]
 
     def member(self, spec: AnyNode) -> AnyNode:
         """A candidate as it stands in the resolved spec."""
-        return self.bag(spec) if self.folds or self.row_share < 1 else spec
+        return self.bag(spec) if self.count or self.row_share < 1 else spec
 
     def bag(self, spec: AnyNode) -> BaggingSpec:
         return BaggingSpec(
             type="bagging",
             estimator=spec,
-            n_estimators=len(self.tests) if self.folds else 1,
+            n_estimators=len(self.tests) if self.count else 1,
             max_samples=self.row_share,
             bootstrap=False,
-            folds=self.folds,
+            folds=self.count,
         )
 
     def training(
         self, spec: AnyNode, fold: int, context: Context
     ) -> tuple[Sample, Context]:
-        rows = self.sample if self.folds else self.sample.at(self.trains[fold])
+        rows = self.sample if self.count else self.sample.at(self.trains[fold])
         own, _, context = draw_member(self.bag(spec), rows, fold, context)
         return own, context
 
     def scored(self, positions: Ints, outputs: Floats2D) -> Scored:
-        rows = self.sample.at(positions)
-        return Scored(rows.targets, outputs, rows.weights, rows.table.positive)
+        return self.sample.at(positions).scored(outputs)
 
 
 def _capped(tests: list[Ints], sample: Sample, rng: np.random.Generator) -> list[Ints]:

@@ -8,6 +8,7 @@ import numpy as np
 
 from app.limits import MAX_MEMBERS
 from app.ml.data.sample import Sample
+from app.ml.objectives.registry import objective_for
 from app.spec.learners import (
     ExtraTreesSpec,
     GradientBoostingSpec,
@@ -25,32 +26,32 @@ _MOST_SET_LEVELS = 64
 class Candidate:
     name: str
     spec: AnyNode
-    # How much it usually adds to those before it; also its claim on the time.
-    promise: float
+    # How much it usually adds to those before it; also its share of the time.
+    priority: float
     # One fit on one core. These are guesses, which each finished candidate corrects.
-    seconds_per_round: float
-    fewest_rounds: int  # below which it is not worth starting
-    seconds_to_keep_round: float = 0.0  # turning a library's trees into a plan
-    # A booster's rate times its rounds must be this many times the main booster's.
-    travel: float = 1.0
-    leads: bool = False  # whether it is the main booster
+    seconds_per_step: float
+    fewest_steps: int  # below which it is not worth starting
+    conversion_seconds_per_step: float = 0.0  # from a library's trees to a plan
+    # The learning rate times the rounds that it needs, relative to the main booster.
+    relative_total_rate: float = 1.0
+    is_main_booster: bool = False
 
     @property
     def least_seconds(self) -> float:
-        return self.seconds_per_round * self.fewest_rounds
+        return self.seconds_per_step * self.fewest_steps
 
 
 class Portfolio:
     def __init__(self, sample: Sample, rows: int) -> None:
         """`rows` is how many each fit will get."""
-        table, space = sample.table, sample.table.batch.space
+        table, binning = sample.table, sample.table.batch.binning
         self._rows, self._table = rows, table
         self._leaves = int(np.clip(np.sqrt(rows) / 3, 6, 255))
         self._leaf = int(np.clip(np.sqrt(rows) / 10, 3, 50))
         self._features = len(sample.features)
-        self._bins = int(np.minimum(space.bins, rows).sum())
-        self._numbers = int((space.levels < 0).sum())
-        self._levels = space.levels[space.levels >= 0]
+        self._bins = int(np.minimum(binning.bins, rows).sum())
+        self._numbers = int((binning.levels < 0).sum())
+        self._levels = binning.levels[binning.levels >= 0]
         self._outputs = table.classes if table.classes > 2 else 1
 
     def candidates(self) -> list[Candidate]:
@@ -76,19 +77,17 @@ class Portfolio:
 
     def main_booster(self) -> Candidate:
         booster = self._booster("boosting", 1.0, self._leaves, self._leaf, 0.5)
-        return replace(booster, leads=True)
+        return replace(booster, is_main_booster=True)
 
     def _booster(
         self,
         name: str,
-        promise: float,
+        priority: float,
         leaves: int,
         leaf: int,
         features: float,
         **more: Any,
     ) -> Candidate:
-        table = self._table
-        by_task = "absolute_error" if table.metric == "mae" else "squared_error"
         spec = GradientBoostingSpec(
             type="gradient_boosting",
             n_estimators=self._most_rounds,
@@ -98,12 +97,12 @@ class Portfolio:
             max_features=max(features, min(2 / self._features, 1)),
             l2_regularization=1.0,
             max_set_levels=_MOST_SET_LEVELS,
-            loss="log_loss" if table.classes else by_task,
+            loss=objective_for(self._table.metric).name,
             **more,
         )
-        return self._boosted(name, spec, promise, leaves)
+        return self._boosted(name, spec, priority, leaves)
 
-    def _xgboost(self, name: str, promise: float) -> Candidate:
+    def _xgboost(self, name: str, priority: float) -> Candidate:
         depth = int(np.clip(np.log2(self._rows) - 8, 3, 10))
         spec = XGBoostSpec(
             type="xgboost",
@@ -113,27 +112,33 @@ class Portfolio:
             colsample_bytree=0.7,
             reg_lambda=5.0,
         )
-        return self._boosted(name, spec, promise, 2**depth)
+        return self._boosted(name, spec, priority, 2**depth)
 
     @property
     def _most_rounds(self) -> int:
         return min(max(MAX_MEMBERS // self._outputs, 300), 5_000)
 
     def _boosted(
-        self, name: str, spec: AnyNode, promise: float, leaves: int
+        self, name: str, spec: AnyNode, priority: float, leaves: int
     ) -> Candidate:
         per_row = 35 + np.log2(leaves) * (4 + 0.55 * self._features)
         per_leaf = 3_000 + 300 * self._features + 4 * self._bins
         growing = float(self._rows * per_row + leaves * per_leaf) * 1e-9 + 5e-5
-        keeping, trees = 1.3e-4 + 4e-6 * leaves, self._outputs
-        by_chance = dict(spec).get("splitter") == "random"
-        travel = (1 + by_chance) * (self._leaves / leaves) ** 0.5
+        converting, trees = 1.3e-4 + 4e-6 * leaves, self._outputs
+        cuts_at_random = dict(spec).get("splitter") == "random"
+        relative_total_rate = (1 + cuts_at_random) * (self._leaves / leaves) ** 0.5
         return Candidate(
-            name, spec, promise, growing * trees, 80, keeping * trees, travel
+            name,
+            spec,
+            priority,
+            growing * trees,
+            80,
+            converting * trees,
+            relative_total_rate,
         )
 
     def _net(
-        self, name: str, promise: float, layers: list[int], penalty: float
+        self, name: str, priority: float, layers: list[int], penalty: float
     ) -> Candidate:
         batch = int(2 ** np.clip(np.round(np.log2(self._rows / 100)), 5, 9))
         spec = MlpSpec(
@@ -149,9 +154,9 @@ class Portfolio:
         products = sum(a * b for a, b in pairwise(sizes))
         weights = products + int(np.minimum(self._levels, 128).sum()) * layers[0]
         nanoseconds = self._rows * (250 + 0.08 * products + weights / batch)
-        return Candidate(name, spec, promise, nanoseconds * 1e-9, 20)
+        return Candidate(name, spec, priority, nanoseconds * 1e-9, 20)
 
-    def _forest(self, name: str, promise: float, *, extra: bool) -> Candidate:
+    def _forest(self, name: str, priority: float, *, extra: bool) -> Candidate:
         many_classes = self._table.classes > 2
         share = 0.3 if self._table.classes else 0.5
         features = min(max(share, 1 / np.sqrt(self._features)), 1.0)
@@ -167,12 +172,12 @@ class Portfolio:
             else RandomForestSpec(type="random_forest", **options)
         )
         visits = self._rows * np.log2(self._rows) * (3 + features * self._features)
-        return Candidate(name, spec, promise, float(visits) * 2.7e-9 + 1e-4, 16)
+        return Candidate(name, spec, priority, float(visits) * 2.7e-9 + 1e-4, 16)
 
-    def _linear(self, name: str, promise: float, penalty: float) -> Candidate:
+    def _linear(self, name: str, priority: float, penalty: float) -> Candidate:
         inputs = self._numbers + min(int(self._levels.sum()), 6 * self._features)
         passes = 60 * self._outputs**0.7 if self._table.classes else 10 + inputs / 20
         seconds = self._rows * (inputs + 20) * passes * 1.5e-9 + 0.01
         return Candidate(
-            name, LinearSpec(type="linear", alpha=penalty), promise, seconds, 1
+            name, LinearSpec(type="linear", alpha=penalty), priority, seconds, 1
         )

@@ -9,11 +9,10 @@ import numpy as np
 from app.errors import Notice
 from app.ml.context import Context
 from app.ml.data.sample import Sample
-from app.ml.metrics.scoring import score
 from app.ml.recipe.summary import ValidationUsed
-from app.ml.search.auto.assembly import Choice, assemble, choose
+from app.ml.search.auto.assembly import Selection, assemble, select
 from app.ml.search.auto.fit_candidate import CandidateResult, fit_candidate
-from app.ml.search.auto.folds import Folds
+from app.ml.search.auto.folds import SearchFolds
 from app.ml.search.auto.portfolio import Portfolio
 from app.ml.search.auto.scheduler import Scheduler
 from app.ml.search.record import Entrant, SearchRecord
@@ -21,7 +20,7 @@ from app.ml.search.result import FitResult
 
 _MOST_FITS = 8
 _FOLDS = 8
-# Enough held-out rows to choose by; a larger table has more folds, so fits see more.
+# Enough held-out rows to select by; a larger table has more folds, so fits see more.
 _SCORED_ROWS, _SCORED_OF_A_CLASS = 40_000, 50
 # How many rounds of the main booster a fold must be able to afford before another fold
 # is a better use of the time, and before it is better off with fewer rows.
@@ -40,89 +39,91 @@ def find_best(
 ) -> FitResult:
     """`fixed_folds` says that the user asked for `validation.folds`."""
     deadline = time.monotonic() + seconds * (1 - _RESERVE) - _RESERVE_S
-    arena = _arena(sample, validation, seconds, context, fixed_folds)
-    schedule = Scheduler(arena, deadline, context)
-    finishes: list[CandidateResult] = []
-    while entries := schedule.next_entries():
-        wave = context.part(len(finishes) + 1, schedule.progress_of(entries))
-        new = wave.distribute(partial(fit_candidate, arena), entries)
-        finishes += new
-        schedule.learn(new, choose(arena, finishes, range(len(arena.tests))).loss)
+    folds = _search_folds(sample, validation, seconds, context, fixed_folds)
+    scheduler = Scheduler(folds, deadline, context)
+    results: list[CandidateResult] = []
+    while budgets := scheduler.next_budgets():
+        part = context.part(len(results) + 1, scheduler.progress_of(budgets))
+        new = part.distribute(partial(fit_candidate, folds), budgets)
+        results += new
+        scheduler.record(new, select(folds, results, range(len(folds.tests))).loss)
     scores = validation.method != "none"
-    choice, unseen = assemble(arena, finishes, context, scores=scores)
+    selection, out_of_fold = assemble(folds, results, context, scores=scores)
     record = SearchRecord(
-        metric=sample.table.metric,
-        leaderboard=_leaderboard(arena, finishes, choice),
-        ended_by=schedule.ended_by,
+        metric=sample.table.metric.name,
+        leaderboard=_leaderboard(folds, results, selection),
+        ended_by=scheduler.ended_by,
     )
-    used = validation.model_copy(update={"folds": arena.folds or validation.folds})
-    return FitResult(choice.spec, unseen, used, record, _notices(arena))
+    used = validation.model_copy(update={"folds": folds.count or validation.folds})
+    return FitResult(selection.spec, out_of_fold, used, record, _notices(folds))
 
 
-def _arena(
+def _search_folds(
     sample: Sample,
     validation: ValidationUsed,
     seconds: float,
     context: Context,
     fixed_folds: bool,
-) -> Folds:
+) -> SearchFolds:
     rng, rows = context.rng(), len(sample)
-    per_round = Portfolio(sample, rows).main_booster().seconds_per_round
+    per_round = Portfolio(sample, rows).main_booster().seconds_per_step
     rounds = max(seconds, 0.1) * context.threads / per_round
     if sample.table.times is not None or validation.method == "holdout":
         method = "kfold" if validation.method == "kfold" else "holdout"
         asked = validation.model_copy(update={"method": method})
-        arena = Folds.of_refits(sample, asked, rng)
+        folds = SearchFolds.of_refits(sample, asked, rng)
     elif fixed_folds:
-        arena = Folds.of_bags(sample, validation.folds, validation.folds, rng)
+        folds = SearchFolds.of_bags(sample, validation.folds, validation.folds, rng)
     else:
-        lanes = min(context.threads, _MOST_FITS)
+        at_once = min(context.threads, _MOST_FITS)
         fits = int(
             np.clip(
-                rounds / _ROUNDS_PER_FOLD // lanes * lanes, max(lanes, 2), _MOST_FITS
+                rounds / _ROUNDS_PER_FOLD // at_once * at_once,
+                max(at_once, 2),
+                _MOST_FITS,
             )
         )
-        arena = Folds.of_bags(sample, _folds(sample, fits), fits, rng)
-    fits = len(arena.tests) + (not arena.folds)
+        folds = SearchFolds.of_bags(sample, _fold_count(sample, fits), fits, rng)
+    fits = len(folds.tests) + (not folds.count)
     share = max(rounds / fits / _FEWEST_ROUNDS, 5_000 / rows)
-    return replace(arena, row_share=min(float(f"{share:.2g}"), 1.0))
+    return replace(folds, row_share=min(float(f"{share:.2g}"), 1.0))
 
 
-def _folds(sample: Sample, fits: int) -> int:
+def _fold_count(sample: Sample, fits: int) -> int:
     """As many as leave enough scored rows, of every class that has some to spare."""
-    folds = np.clip(len(sample) * fits // _SCORED_ROWS, _FOLDS, 100)
+    count = np.clip(len(sample) * fits // _SCORED_ROWS, _FOLDS, 100)
     counts = np.bincount(sample.labels) if sample.table.classes else np.zeros(0)
     rarest = counts[counts >= _FOLDS // 2].min(initial=len(sample))
     by_class = max(rarest * fits // _SCORED_OF_A_CLASS, min(rarest, _FOLDS))
-    return max(int(min(folds, by_class)), fits)
+    return max(int(min(count, by_class)), fits)
 
 
-def _notices(arena: Folds) -> list[Notice]:
-    if arena.row_share == 1:
+def _notices(folds: SearchFolds) -> list[Notice]:
+    if folds.row_share == 1:
         return []
     message = (
-        f"The time budget let each member learn from only {arena.row_share:.0%} of its "
-        "rows ('max_samples' in the spec). Raise 'time_budget_s' to use them all."
+        f"The time budget let each member learn from only {folds.row_share:.0%} of "
+        "its rows ('max_samples' in the spec). Raise 'time_budget_s' to use them all."
     )
     return [Notice(code="rows_sampled", message=message)]
 
 
 def _leaderboard(
-    arena: Folds, finishes: list[CandidateResult], choice: Choice
+    folds: SearchFolds, results: list[CandidateResult], selection: Selection
 ) -> list[Entrant]:
-    metric, positions = arena.sample.table.metric, np.concatenate(arena.tests)
+    metric, positions = folds.sample.table.metric, np.concatenate(folds.tests)
     entrants = []
-    for finish, weight in sorted(
-        zip(finishes, choice.weights, strict=True), key=lambda pair: pair[0].loss
+    for result, weight in sorted(
+        zip(results, selection.weights, strict=True), key=lambda pair: pair[0].loss
     ):
-        value = score(metric, arena.scored(positions, np.concatenate(finish.outputs)))
+        value = metric.score(folds.scored(positions, np.concatenate(result.outputs)))
         entrants.append(
             Entrant(
-                name=finish.name,
-                spec=arena.member(finish.spec),
+                name=result.name,
+                spec=folds.member(result.spec),
                 score=value if np.isfinite(value) else None,
                 weight=weight,
-                fit_seconds=finish.seconds,
+                fit_seconds=result.seconds,
             )
         )
     return entrants

@@ -13,11 +13,9 @@ from app.errors import InvalidInputError
 from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.fitting import fit
-from app.ml.metrics.scoring import Scored, score
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.search.record import SearchRecord, Trial, TrialEnd
 from app.ml.search.result import FitResult
-from app.ml.search.search_loss import search_loss
 from app.ml.validation.methods import require_scores, splits_for
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold, predict
 from app.ml.validation.splits import Split, folds
@@ -48,8 +46,8 @@ def find_parameters(
     if len(splits) == 1:  # A holdout measures the very spec that is kept.
         search = _Study(spec, shape, sample.at(splits[0].train))
         best, record = search.run(ends, context.part(100, 0.9))
-        unseen = out_of_fold(best, sample, splits, context, staged_outputs=True)
-        return FitResult(best, unseen, validation, record)
+        result = out_of_fold(fit, best, sample, splits, context, staged=True)
+        return FitResult(best, result, validation, record)
     share, scored = 1 / (len(splits) + 1), []
     for number, split in enumerate(splits):
         part, now = context.part(100 + number, share), time.monotonic()
@@ -58,13 +56,13 @@ def find_parameters(
         plan = fit(best, sample.at(split.train), part)
         scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
     best, record = _Study(spec, shape, sample).run(ends, context.part(99, 0.9 * share))
-    unseen = out_of_fold(best, sample, [], context)
-    unseen = OutOfFold.of(unseen.plan, scored) if scored else unseen
-    return FitResult(best, require_scores(unseen, validation), validation, record)
+    result = out_of_fold(fit, best, sample, [], context)
+    result = OutOfFold.of(result.plan, scored) if scored else result
+    return FitResult(best, require_scores(result, validation), validation, record)
 
 
 @dataclass(frozen=True)
-class _Result:
+class _FoldResult:
     """Of one trial on one fold."""
 
     state: TrialEnd
@@ -75,7 +73,7 @@ class _Result:
 
 
 @dataclass
-class _Attempt:
+class _RunningTrial:
     trial: optuna.Trial
     values: dict[str, Value]
     spec: AnyNode | None
@@ -85,7 +83,7 @@ class _Attempt:
     state: TrialEnd = "complete"
     error: str | None = None
 
-    def add(self, result: _Result) -> None:
+    def add(self, result: _FoldResult) -> None:
         self.seconds += result.seconds
         self.state, self.error = result.state, result.error
         if result.state == "complete":
@@ -105,7 +103,7 @@ class _Study:
             for path, d in self._space.items()
             if d.low is not None
         }
-        self._attempts: list[_Attempt] = []
+        self._attempts: list[_RunningTrial] = []
 
     def run(self, ends: float, context: Context) -> tuple[AnyNode, SearchRecord]:
         splits, wanted = self._splits(context), self._spec.n_trials
@@ -122,10 +120,10 @@ class _Study:
                 break
             # Not by the cores, so that without a time budget they change nothing.
             size = min(max(wanted // 10, _FEWEST_AT_ONCE), wanted - count)
-            wave = [self._propose(study.ask()) for _ in range(size)]
-            self._attempts += wave
-            self._score(wave, splits, ends, context.part(count, size / wanted))
-            for attempt in wave:
+            batch = [self._propose(study.ask()) for _ in range(size)]
+            self._attempts += batch
+            self._score(batch, splits, ends, context.part(count, size / wanted))
+            for attempt in batch:
                 complete = attempt.state == "complete"
                 value = float(np.mean(attempt.losses)) if complete else None
                 state = (
@@ -155,7 +153,7 @@ class _Study:
                 given[path] = choices.index(value) if choices else value
         study.enqueue_trial(given)
 
-    def _propose(self, trial: optuna.Trial) -> _Attempt:
+    def _propose(self, trial: optuna.Trial) -> _RunningTrial:
         values: dict[str, Value] = {}
         for path, d in self._space.items():
             if d.choices is not None:  # By place, since Optuna cannot choose a list.
@@ -173,37 +171,41 @@ class _Study:
         try:
             spec = with_values(self._spec.estimator, values, self._shape)
         except InvalidInputError as error:
-            return _Attempt(trial, values, None, [], [], 0, "failed", error.detail)
-        return _Attempt(trial, values, spec, [], [])
+            return _RunningTrial(trial, values, None, [], [], 0, "failed", error.detail)
+        return _RunningTrial(trial, values, spec, [], [])
 
     def _score(
-        self, wave: list[_Attempt], splits: list[Split], ends: float, context: Context
+        self,
+        batch: list[_RunningTrial],
+        splits: list[Split],
+        ends: float,
+        context: Context,
     ) -> None:
         for step, split in enumerate(splits):
-            running = [attempt for attempt in wave if attempt.state == "complete"]
+            running = [attempt for attempt in batch if attempt.state == "complete"]
             left = ends - self._refit_seconds() - time.monotonic()
             specs = [attempt.spec for attempt in running if attempt.spec]
-            try_out = partial(_try_out, self._sample, split, time.time() + left)
-            results = context.part(step, 1 / len(splits)).distribute(try_out, specs)
+            run_trial = partial(_run_trial, self._sample, split, time.time() + left)
+            results = context.part(step, 1 / len(splits)).distribute(run_trial, specs)
             for attempt, result in zip(running, results, strict=True):
                 attempt.add(result)
                 unfinished = attempt.state == "complete" and step + 1 < len(splits)
                 if unfinished and attempt.trial.should_prune():
                     attempt.state = "pruned"
 
-    def _leader(self) -> _Attempt | None:
+    def _best_so_far(self) -> _RunningTrial | None:
         """The best of those that were scored on the most folds."""
         scored = [attempt for attempt in self._attempts if attempt.losses]
         return min(scored, key=lambda a: (-len(a.losses), sum(a.losses)), default=None)
 
     def _refit_seconds(self) -> float:
         """What the final fits will take, side by side and on more rows."""
-        leader = self._leader()
-        return 2 * leader.seconds / len(leader.losses) if leader else 0.0
+        best = self._best_so_far()
+        return 2 * best.seconds / len(best.losses) if best else 0.0
 
     def _best(self) -> AnyNode:
-        if (leader := self._leader()) and leader.spec:
-            return leader.spec
+        if (best := self._best_so_far()) and best.spec:
+            return best.spec
         for attempt in self._attempts:
             if attempt.spec and attempt.state == "out_of_time":
                 return attempt.spec
@@ -224,7 +226,7 @@ class _Study:
         ]
         all_tried = len(trials) == self._spec.n_trials
         ended_by: Literal["trials", "time"] = "trials" if all_tried else "time"
-        metric = self._sample.table.metric
+        metric = self._sample.table.metric.name
         return SearchRecord(metric=metric, trials=trials, ended_by=ended_by)
 
 
@@ -237,9 +239,9 @@ class _OutOfTimeError(Exception):
     pass
 
 
-def _try_out(
+def _run_trial(
     sample: Sample, split: Split, ends: float, spec: AnyNode, context: Context
-) -> _Result:
+) -> _FoldResult:
     """Fit and score one fold, unless the clock passes `ends` first."""
 
     def check(fraction: float, stage: str) -> None:
@@ -253,9 +255,9 @@ def _try_out(
     try:
         outputs = predict(fit(spec, sample.at(split.train), own), test.batch(), own)
     except _OutOfTimeError:
-        return _Result("out_of_time", time.monotonic() - started)
+        return _FoldResult("out_of_time", time.monotonic() - started)
     except InvalidInputError as error:
-        return _Result("failed", time.monotonic() - started, error=error.detail)
-    scored = Scored(test.targets, outputs, test.weights, table.positive)
-    loss, value = search_loss(table.metric, scored), score(table.metric, scored)
-    return _Result("complete", time.monotonic() - started, loss, value)
+        return _FoldResult("failed", time.monotonic() - started, error=error.detail)
+    scored = test.scored(outputs)
+    loss, value = table.metric.search_loss(scored), table.metric.score(scored)
+    return _FoldResult("complete", time.monotonic() - started, loss, value)

@@ -1,0 +1,1 @@
+"""Feature transforms: from a table's columns to the features that a learner reads."""

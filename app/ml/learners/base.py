@@ -1,0 +1,114 @@
+"""The interface of every learner and ensemble: one fit, which proceeds in steps."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+
+from app.ml.arrays import Floats2D
+from app.ml.context import Context
+from app.ml.data.batch import Batch
+from app.ml.data.sample import Sample
+from app.ml.features.fitting import fit_transforms
+from app.ml.plan.combining import Constant
+from app.ml.plan.node import Plan
+from app.ml.plan.wrappers import with_pipeline
+from app.spec.node import Node
+
+# `fitting.fit`. Ensembles are given it, since that module imports them.
+type Fit = Callable[[Node, Sample, Context], Plan]
+
+
+class Setup[Spec: Node](NamedTuple):
+    spec: Spec
+    sample: Sample
+    validation: Batch | None  # rows to predict between steps
+    context: Context
+    fit: Fit
+
+
+class Learner[Spec: Node](ABC):
+    """Subclass this, and list it in `fitting.LEARNERS`.
+
+    It fits the feature transforms on its own training rows. A subclass sees only
+    transformed rows, and its plan is wrapped so that requests take the same path.
+    """
+
+    def __init__(self, setup: Setup[Spec]) -> None:
+        self.spec, self.context = setup.spec, setup.context
+        features = fit_transforms(setup.sample, setup.spec.inputs)
+        self.sample, self._pipeline = features.sample, features.pipeline
+        self.validation = setup.validation and self._pipeline.apply(setup.validation)
+        self.fit_member = setup.fit
+
+    @abstractmethod
+    def step(self, context: Context) -> None:
+        """Add a round, a pass or a member."""
+
+    @abstractmethod
+    def validation_outputs(self) -> Floats2D:
+        """The outputs for the validation rows so far, of shape (rows, outputs)."""
+
+    @abstractmethod
+    def _plan(self, steps: int) -> Plan: ...
+
+    @property
+    def has_converged(self) -> bool:
+        """Whether further steps would change nothing."""
+        return False
+
+    def plan(self, steps: int) -> Plan:
+        """The model after the last step, or after one whose outputs were asked for."""
+        return with_pipeline(self._pipeline, self._plan(steps))
+
+    def run(self, steps: int, share: float) -> Plan:
+        """Take all the steps, which are `share` of the context's work."""
+        for _ in range(steps):
+            self.step(self.context)
+            self.context.advance(share / steps)
+            if self.has_converged:
+                break
+        return self.plan(steps)
+
+
+class OneStepLearner[Spec: Node](Learner[Spec]):
+    """A learner that is fitted all at once."""
+
+    @abstractmethod
+    def fit(self) -> Plan: ...
+
+    @cached_property
+    def _fitted(self) -> Plan:
+        return self.fit()
+
+    def step(self, context: Context) -> None:
+        self._plan(1)
+
+    def validation_outputs(self) -> Floats2D:
+        assert self.validation is not None
+        return self._fitted.predict(self.validation)
+
+    def _plan(self, steps: int) -> Plan:
+        return self._fitted
+
+    def run(self, steps: int, share: float) -> Plan:
+        return self.plan(steps)
+
+
+class ConstantLearner(OneStepLearner[Node]):
+    """Stands in for any spec if all targets are equal, as in a small draw or fold."""
+
+    def fit(self) -> Plan:
+        target, classes = self.sample.targets[:1], self.sample.table.classes
+        return Constant((np.arange(classes) == target) * 1.0 if classes else target)
+
+
+def has_one_target(sample: Sample) -> bool:
+    targets, rows = sample.table.targets, sample.rows
+    target = targets[rows[0]]
+    # Looking at a few rows first nearly always spares gathering them all.
+    if (targets[rows[:: len(rows) // 16 + 1]] != target).any():
+        return False
+    return bool((sample.targets == target).all())

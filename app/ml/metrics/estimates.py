@@ -1,0 +1,87 @@
+"""Every metric of some predictions, with its 95% interval by the Poisson bootstrap."""
+
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, create_model
+from scipy.special import pdtr
+
+from app.ml.arrays import Floats
+from app.ml.metrics.registry import metrics_for
+from app.ml.metrics.scored import Resamples, Scored
+from app.ml.task import Task
+
+_RESAMPLES = 400
+# Maps a random byte to a Poisson count of mean 1: how often a resample has a row.
+_POISSON = np.searchsorted(pdtr(np.arange(8), 1), (np.arange(256) + 0.5) / 256)
+
+
+class Estimate(BaseModel, frozen=True):
+    """A value and its 95% bootstrap interval; all null if it is undefined."""
+
+    value: float | None
+    low: float | None
+    high: float | None
+
+
+def _undefined() -> Estimate:
+    return Estimate(value=None, low=None, high=None)
+
+
+def _schema(task: Task, description: str | None = None) -> Any:
+    """A field for each of the task's metrics. One that an older model lacks is null."""
+    fields: dict[str, Any] = {
+        metric.name: (Estimate, Field(default_factory=_undefined))
+        for metric in metrics_for(task)
+    }
+    config = ConfigDict(frozen=True, json_schema_extra={"required": [*fields]})
+    name = f"{task.title()}Metrics"
+    return create_model(
+        name, __config__=config, __doc__=description, __module__=__name__, **fields
+    )
+
+
+ClassificationMetrics = _schema(
+    "classification",
+    "With more than two classes, `f1` and `roc_auc` are macro averages.",
+)
+RegressionMetrics = _schema("regression")
+
+if TYPE_CHECKING:
+    Metrics = BaseModel
+else:  # A stored mapping is read as the schema that has the most of its names.
+    Metrics = ClassificationMetrics | RegressionMetrics
+
+_METRICS: TypeAdapter[Metrics] = TypeAdapter(Metrics)
+
+
+def bootstrap_metrics(scored: Scored, seed: int) -> dict[str, Floats]:
+    """Each metric on the rows as they are, then on resamples of rows or of groups.
+
+    The resamples depend only on the seed and the rows, so two models' can be paired.
+    """
+    if scored.groups is None:
+        units = np.arange(len(scored.targets))
+    else:
+        units = np.unique(scored.groups, return_inverse=True)[1]
+    shape = (int(units.max()) + 1, 1 + _RESAMPLES)
+    draws = np.random.default_rng(seed).bytes(shape[0] * shape[1])
+    table = _POISSON.astype(np.uint8).tobytes()
+    counts = np.frombuffer(bytearray(draws.translate(table)), np.uint8).reshape(shape)
+    counts[:, 0] = 1
+    resamples = Resamples(scored, counts, units)
+    return {m.name: m.on_resamples(resamples) for m in metrics_for(scored.task)}
+
+
+def estimates_of(resampled: dict[str, Floats]) -> Metrics:
+    """Values and percentile intervals, from arrays like `bootstrap_metrics`'."""
+    estimates = {name: _estimate(values) for name, values in resampled.items()}
+    return _METRICS.validate_python(estimates)
+
+
+def _estimate(values: Floats) -> Estimate:
+    value, resamples = float(values[0]), values[1:][np.isfinite(values[1:])]
+    if not np.isfinite(value):
+        return _undefined()
+    low, high = np.quantile(resamples, [0.025, 0.975])
+    return Estimate(value=value, low=min(low, value), high=max(high, value))

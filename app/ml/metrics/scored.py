@@ -1,0 +1,101 @@
+"""Predictions beside the truth, and weighted sums over bootstrap resamples of them."""
+
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any, NamedTuple, Self
+
+import numpy as np
+
+from app.ml.arrays import Bytes2D, Floats, Floats2D, Ints
+from app.ml.kernels.resampling import sum_by_key
+from app.ml.metrics.decisions import choose_classes
+from app.ml.task import Task
+
+
+@dataclass(frozen=True, eq=False)
+class Scored:
+    """A model's outputs for some rows, beside their true targets."""
+
+    # A number, or a class's index. One past the last is a class that the model lacks.
+    targets: Floats
+    outputs: Floats2D  # (rows, classes), or (rows, 1) for regression
+    weights: Floats
+    positive: int | None = None
+    threshold: float | Floats | None = None  # one for all rows, or one for each
+    groups: Ints | None = None
+
+    @property
+    def task(self) -> Task:
+        return "classification" if self.outputs.shape[1] > 1 else "regression"
+
+    @property
+    def labels(self) -> Ints:
+        return self.targets.astype(np.int64)
+
+    @property
+    def chosen(self) -> Ints:
+        return choose_classes(self.outputs, self.positive, self.threshold)
+
+    def at(self, positions: Ints) -> Self:
+        per_row: dict[str, Any] = {
+            name: value[positions]
+            for name, value in vars(self).items()
+            if isinstance(value, np.ndarray)
+        }
+        return replace(self, **per_row)
+
+    def with_outputs(self, outputs: Floats2D) -> Self:
+        return replace(self, outputs=outputs)
+
+
+class ClassTotals(NamedTuple):
+    """Weights of rows, each of shape (classes, resamples)."""
+
+    actual: Floats2D
+    predicted: Floats2D
+    correct: Floats2D
+
+
+@dataclass(frozen=True, eq=False)
+class Resamples:
+    """Resample r holds row i `counts[units[i], r]` times. A unit is a row or a group.
+
+    A metric that is written on these sums gives a plain score and an interval alike.
+    """
+
+    scored: Scored
+    counts: Bytes2D
+    units: Ints
+
+    @classmethod
+    def one(cls, scored: Scored) -> Self:
+        """Just the rows as they are."""
+        units = np.zeros(len(scored.targets), np.int64)
+        return cls(scored, np.ones((1, 1), np.uint8), units)
+
+    def sum(self, values: Floats | float) -> Floats:
+        """The weighted sum of one value for each row, by resample."""
+        total: Floats = self._sums(values, np.zeros(len(self.units), np.int64), 1)[0]
+        return total
+
+    def mean(self, values: Floats) -> Floats:
+        return self.sum(values) / self.weight
+
+    @cached_property
+    def weight(self) -> Floats:
+        return self.sum(1.0)
+
+    @cached_property
+    def class_totals(self) -> ClassTotals:
+        """For the model's own classes."""
+        labels, chosen = self.scored.labels, self.scored.chosen
+        classes = self.scored.outputs.shape[1]
+        return ClassTotals(
+            self._sums(1.0, labels, classes + 1)[:classes],
+            self._sums(1.0, chosen, classes),
+            self._sums((chosen == labels) * 1.0, chosen, classes),
+        )
+
+    def _sums(self, values: Floats | float, keys: Ints, size: int) -> Floats2D:
+        weighted = self.scored.weights * values
+        return sum_by_key(self.counts, self.units, weighted, keys, size)

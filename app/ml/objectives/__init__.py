@@ -1,0 +1,1 @@
+"""The losses that learners minimise, each with its link function."""

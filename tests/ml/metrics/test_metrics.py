@@ -1,0 +1,57 @@
+"""Metrics and their intervals, beside scikit-learn's and theory."""
+
+import numpy as np
+import pytest
+from sklearn import metrics
+
+from app.ml.metrics.estimates import bootstrap_metrics, estimates_of
+from app.ml.metrics.registry import METRICS
+from app.ml.metrics.scored import Scored
+
+
+@pytest.mark.parametrize("classes", [2, 4])
+def test_class_metrics_are_scikit_learns(classes):
+    rng = np.random.default_rng(classes)
+    shares, weights = rng.dirichlet([1] * classes, 300).round(2) + 1e-3, rng.random(300)
+    shares /= shares.sum(axis=1, keepdims=True)
+    truth, chosen = rng.integers(classes, size=300), shares.argmax(axis=1)
+    scored = Scored(truth * 1.0, shares, weights, 1 if classes == 2 else None)
+    weighted, binary = {"sample_weight": weights}, classes == 2
+    expected = {
+        "accuracy": metrics.accuracy_score(truth, chosen, **weighted),
+        "balanced_accuracy": metrics.balanced_accuracy_score(truth, chosen, **weighted),
+        "f1": metrics.f1_score(
+            truth, chosen, average="binary" if binary else "macro", **weighted
+        ),
+        "log_loss": metrics.log_loss(truth, shares, **weighted),
+        "roc_auc": metrics.roc_auc_score(
+            truth, shares[:, 1] if binary else shares, multi_class="ovr", **weighted
+        ),
+    }
+    assert {name: METRICS[name].score(scored) for name in expected} == pytest.approx(
+        expected
+    )
+
+
+def test_number_metrics_are_scikit_learns():
+    truth, guess, weights = np.random.default_rng(0).random((3, 200))
+    scored, weighted = (
+        Scored(truth, guess[:, None], weights),
+        {"sample_weight": weights},
+    )
+    expected = {
+        "rmse": metrics.root_mean_squared_error(truth, guess, **weighted),
+        "mae": metrics.mean_absolute_error(truth, guess, **weighted),
+        "r2": metrics.r2_score(truth, guess, **weighted),
+    }
+    assert {name: METRICS[name].score(scored) for name in expected} == pytest.approx(
+        expected
+    )
+
+
+def test_an_interval_is_as_wide_as_theory_says():
+    right = np.arange(2000) % 5 > 0
+    scored = Scored(right * 1.0, np.tile([0.1, 0.9], (2000, 1)), np.ones(2000))
+    found = estimates_of(bootstrap_metrics(scored, 0)).accuracy
+    width = 2 * 1.96 * np.sqrt(0.8 * 0.2 / 2000)
+    assert found.high - found.low == pytest.approx(width, rel=0.15)
