@@ -5,7 +5,6 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from app.ml.arrays import Codes2D, Floats, Floats2D, Ints
 from app.ml.kernels.binning import encode
@@ -37,7 +36,7 @@ class Binning:
 
     def encode(self, values: Floats2D) -> Codes2D:
         codes = np.empty(values.shape, np.uint16)
-        self.encode_into(codes, values, self.features)
+        encode(values, self.features, self.levels, self.cuts, self.cut_starts, codes)
         return codes
 
     def encode_into(self, codes: Codes2D, values: Floats2D, features: Ints) -> None:
@@ -58,6 +57,7 @@ class Batch:
         self.binning = binning
         self._values = values
         self._codes = codes
+        self.transformed: dict[bytes, Any] = {}  # the cache of `features.pipeline`
 
     @property
     def values(self) -> Floats2D:
@@ -69,11 +69,6 @@ class Batch:
             self._codes = self.binning.encode(self._values)
         return self._codes
 
-    @cached_property
-    def transformed(self) -> dict[tuple[bytes, str], NDArray[Any]]:
-        """Where `features.pipeline` caches what it has made of these rows."""
-        return {}
-
     def take(self, rows: Ints) -> Batch:
         return _Selection(self, rows)
 
@@ -84,7 +79,7 @@ class _Selection(Batch):
     def __init__(self, source: Batch, rows: Ints) -> None:
         self.size, self.binning = len(rows), source.binning
         self._source, self._rows = source, rows
-        self._codes = None
+        self._codes, self.transformed = None, {}
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _Selection, (self._source, self._rows)

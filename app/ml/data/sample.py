@@ -57,9 +57,7 @@ class Table:
         return np.flatnonzero(is_nominal)
 
     @cached_property
-    def rare_rows(self) -> RareRows | None:
-        if self.first_rare_levels is None or not self.first_rare_levels.any():
-            return None
+    def rare_rows(self) -> RareRows:
         return rare_rows(self.batch.codes, self.first_rare_levels)
 
     @cached_property

@@ -1,7 +1,8 @@
 """Fitting the registered transforms: once for a job, and again inside every fit."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -17,8 +18,7 @@ from app.spec.node import Inputs
 from app.tabular.fields import Field
 
 
-@dataclass(frozen=True, eq=False)
-class FittedFeatures:
+class FittedFeatures(NamedTuple):
     sample: Sample  # the training rows, transformed
     pipeline: FeaturePipeline  # for any other rows
     leave_one_out: FeaturePipeline  # for training rows that are scored out of bag
@@ -48,22 +48,18 @@ def fit_transforms(
 
     `shared` says that several members will use the result, and fit the rest themselves.
     """
-    steps = []
-    for kind in PER_FIT_TRANSFORMS if inputs else ():
+    pipeline = leave_one_out = FeaturePipeline((), sample.table.batch.binning)
+    for kind in PER_FIT_TRANSFORMS:
         done = kind.name in sample.table.transformed_by
-        if done or (shared and kind.learns_from_targets):
+        if inputs is None or done or (shared and kind.learns_from_targets):
             continue
-        assert inputs is not None
         if fitted := kind.fit(sample, inputs):
             sample = _transformed(sample, fitted)
-            steps.append(fitted)
-    pipeline = FeaturePipeline(
-        tuple(step.transform for step in steps), sample.table.batch.binning
-    )
-    if not steps:
-        return FittedFeatures(sample, pipeline, pipeline)
-    without_row = tuple(step.leave_one_out or step.transform for step in steps)
-    return FittedFeatures(sample, pipeline, replace(pipeline, transforms=without_row))
+            binning = sample.table.batch.binning
+            without_row = fitted.leave_one_out or fitted.transform
+            pipeline = pipeline.then(FeaturePipeline((fitted.transform,), binning))
+            leave_one_out = leave_one_out.then(FeaturePipeline((without_row,), binning))
+    return FittedFeatures(sample, pipeline, leave_one_out)
 
 
 def _transformed(sample: Sample, fitted: FittedTransform) -> Sample:

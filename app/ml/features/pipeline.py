@@ -16,6 +16,8 @@ from app.ml.features.base import Transform
 
 # Codes are made from blocks of values that stay in the processor's cache.
 _CELLS_AT_ONCE = 65_536
+# For so few rows, a call costs more than the cells that it could skip.
+_MOST_EAGER_ROWS = 16
 # What one batch may keep of the results of pipelines.
 _MOST_CACHED_CELLS = 4_000_000
 
@@ -30,12 +32,21 @@ class FeaturePipeline:
             values = each.transform(values)
         return values
 
+    def then(self, later: FeaturePipeline) -> FeaturePipeline:
+        return FeaturePipeline(self.transforms + later.transforms, later.binning)
+
     def batch(self, values: Floats2D) -> Batch:
         return Batch(self.transform(values), self.binning)
 
     def apply(self, batch: Batch) -> Batch:
-        """As `batch`, but lazy, and it reuses the codes of unchanged features."""
-        return _TransformedBatch(batch, self) if self.transforms else batch
+        """The batch's rows, transformed. Equal pipelines share the work."""
+        if not self.transforms:
+            return batch
+        if batch.size > _MOST_EAGER_ROWS:
+            return _LazyBatch(batch, self)
+        if (made := batch.transformed.get(self.fingerprint)) is None:
+            made = batch.transformed[self.fingerprint] = self.batch(batch.values)
+        return made
 
     @cached_property
     def outputs(self) -> Ints:
@@ -54,24 +65,26 @@ class FeaturePipeline:
         return digest.digest()
 
 
-class _TransformedBatch(Batch):
+class _LazyBatch(Batch):
+    """Makes only the form that is asked for, and reuses unchanged features' codes."""
+
     def __init__(self, source: Batch, pipeline: FeaturePipeline) -> None:
         self.size, self.binning = source.size, pipeline.binning
-        self._source, self._pipeline = source, pipeline
+        self._source, self._pipeline, self.transformed = source, pipeline, {}
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return _TransformedBatch, (self._source, self._pipeline)
+        return _LazyBatch, (self._source, self._pipeline)
 
     @cached_property
     def values(self) -> Floats2D:
-        return self._cached("values", self._make_values)
+        return self._cached(b"values", self._make_values)
 
     @cached_property
     def codes(self) -> Codes2D:
-        return self._cached("codes", self._make_codes)
+        return self._cached(b"codes", self._make_codes)
 
-    def _cached(self, form: str, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
-        cache, key = self._source.transformed, (self._pipeline.fingerprint, form)
+    def _cached(self, form: bytes, make: Callable[[], NDArray[Any]]) -> NDArray[Any]:
+        cache, key = self._source.transformed, self._pipeline.fingerprint + form
         if (made := cache.get(key)) is None:
             made = make()
             if (len(cache) + 1) * made.size <= _MOST_CACHED_CELLS:

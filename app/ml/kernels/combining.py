@@ -1,8 +1,8 @@
-"""Row-wise softmax and weighted median, of outputs of shape (rows, outputs)."""
+"""Row-wise steps on outputs of shape (rows, outputs). NumPy is slower on one row."""
 
 import numpy as np
 
-from app.ml.arrays import Floats, Floats2D, OutFloats2D
+from app.ml.arrays import Floats, Floats2D, Ints, OutFloats2D
 from app.ml.kernels.compiling import kernel
 
 SMALLEST_PROBABILITY = 1e-15
@@ -26,6 +26,31 @@ def softmax(scores: Floats2D, inverse_temperature: float, of_logs: bool) -> OutF
         for k in range(scores.shape[1]):
             out[row, k] /= total
     return out
+
+
+@kernel
+def add_weighted(total: OutFloats2D, outputs: Floats2D, weight: float) -> None:
+    for row in range(len(total)):
+        for k in range(total.shape[1]):
+            total[row, k] += outputs[row, k] * weight
+
+
+@kernel
+def likeliest_or_positive(
+    probabilities: Floats2D, positive: int, thresholds: Floats
+) -> Ints:
+    """Of two classes, `positive` from its threshold up; if that is -1, the likeliest.
+
+    `thresholds` has one for each row, or one for all.
+    """
+    chosen = np.empty(len(probabilities), np.int64)
+    for row in range(len(probabilities)):
+        if positive < 0:
+            chosen[row] = probabilities[row].argmax()
+        else:
+            threshold = thresholds[min(row, len(thresholds) - 1)]
+            chosen[row] = positive ^ (probabilities[row, positive] < threshold)
+    return chosen
 
 
 @kernel

@@ -53,3 +53,21 @@ def follow_rare_levels(
                 words[place] = threshold_word(
                     word & FEATURE_MASK, jump, threshold, right
                 )
+
+
+@kernel
+def rows_with_codes_from(
+    codes: Codes2D, features: Ints, first_codes: Ints, most: int
+) -> Ints:
+    """For each feature, up to `most` evenly spaced rows from its first code up."""
+    counts, chosen = np.zeros(len(features), np.int64), np.zeros(len(codes), np.bool_)
+    for row in range(len(codes)):
+        for j in range(len(features)):
+            counts[j] += codes[row, ix(features[j])] >= first_codes[j]
+    steps = counts // most + 1
+    for row in range(len(codes)):
+        for j in range(len(features)):
+            if codes[row, ix(features[j])] >= first_codes[j]:
+                counts[j] -= 1
+                chosen[row] |= counts[j] % steps[j] == 0
+    return np.flatnonzero(chosen)

@@ -109,6 +109,6 @@ def has_one_target(sample: Sample) -> bool:
     targets, rows = sample.table.targets, sample.rows
     target = targets[rows[0]]
     # Looking at a few rows first nearly always spares gathering them all.
-    if (targets[rows[:: len(rows) // 16 + 1]] != target).any():
+    if any(targets[row] != target for row in rows[:: len(rows) // 16 + 1]):
         return False
     return bool((sample.targets == target).all())

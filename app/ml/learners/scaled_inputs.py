@@ -33,7 +33,7 @@ def fit_scaling(
     levels, slots, taken = sample.table.batch.binning.levels, [], 0
     for feature in categorical:
         # NaN comes first, then the levels, commonest first.
-        places = np.nan_to_num(values[:, feature], nan=-1).astype(np.int64) + 1
+        places = np.fmax(values[:, feature], -1).astype(np.int64) + 1
         seen = np.bincount(places, minlength=levels[feature] + 1) > 0
         if most_levels and seen[most_levels + 1 :].any():
             seen[0], seen[most_levels + 1 :] = True, False
@@ -59,8 +59,9 @@ def design_matrix(scaling: Scaling, values: Floats2D) -> Any:
     width = numbers.shape[1] + scaling.slot_count
     if not slots.size:
         return numbers
-    rows, columns = np.nonzero(slots >= 0)
-    hot = (rows, slots[rows, columns])
+    # Every training row has a slot for each category.
+    rows = np.repeat(np.arange(len(values)), slots.shape[1])
+    hot = (rows, slots.ravel())
     if width > _SPARSE_FROM * (numbers.shape[1] + slots.shape[1]):
         shape = (len(values), scaling.slot_count)
         one_hot = sparse.csr_matrix((np.ones(len(rows)), hot), shape=shape)
@@ -115,7 +116,7 @@ def _with_unseen_slots(
         own = slots[start:end]
         if own[0] < 0:
             own[own < 0] = count + len(added)
-            added.append(by_slot[rare].mean(axis=0))
+            added.append(by_slot[rare].sum(axis=0) / len(rare))
     return replace(scaling, slots=slots), np.vstack([weights, *added])
 
 

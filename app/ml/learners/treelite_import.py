@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 from app.ml.arrays import Floats, Ints, Ints2D
 from app.ml.kernels import tree_import
 from app.ml.kernels.tree_layout import CODES, MISSING_CODE, OTHER_CODE
+from app.ml.kernels.unseen_levels import follow_rare_levels
 from app.ml.learners.booster_matrix import BoosterMatrix
 from app.ml.objectives.base import EncodedTargets
 from app.ml.plan.forest import Forest
@@ -44,8 +45,7 @@ def to_forest(
     words, roots, first_leaves, leaves = tree_import.pack_trees(
         nodes, starts, levels, bins, np.asarray(absent)
     )
-    if rare_rows := sample.table.rare_rows:
-        rare_rows.route_unseen_levels(words, roots)
+    follow_rare_levels(words, roots, *sample.table.rare_rows)
     outputs = targets.outputs[header.get_field("class_id")]
     return Forest(
         words,

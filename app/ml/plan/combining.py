@@ -8,7 +8,7 @@ import numpy as np
 
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch, Binning
-from app.ml.kernels.combining import weighted_median
+from app.ml.kernels.combining import add_weighted, weighted_median
 from app.ml.plan.node import Plan
 
 # What it costs to call one member, in microseconds.
@@ -38,17 +38,15 @@ class Blend:
     hard: bool
 
     def predict(self, batch: Batch) -> Floats2D:
-        total = self._share(0, batch)
-        for position in range(1, len(self.members)):
-            total += self._share(position, batch)
+        total = None
+        for member, weight in zip(self.members, self.weights.tolist(), strict=True):
+            outputs = member.predict(batch)
+            total = np.zeros(outputs.shape) if total is None else total
+            add_weighted(
+                total, one_hot_votes(outputs) if self.hard else outputs, weight
+            )
+        assert total is not None
         return total
-
-    def _share(self, position: int, batch: Batch) -> Floats2D:
-        outputs = self.members[position].predict(batch)
-        if self.hard:
-            outputs = one_hot_votes(outputs)
-        outputs *= self.weights[position]
-        return outputs
 
     @cached_property
     def cost(self) -> float:

@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.arrays import Floats2D
+from app.ml.arrays import Floats, Floats2D
 from app.ml.features.pipeline import FeaturePipeline
-from app.ml.metrics.decisions import choose_classes
+from app.ml.kernels.combining import likeliest_or_positive
+from app.ml.metrics.decisions import decision_rule
 from app.ml.plan.diagnostics import TrainingDiagnostics
 from app.ml.plan.node import Plan
+from app.ml.plan.wrappers import Transformed
 from app.spec.values import Label
 from app.tabular.fields import Field
 from app.tabular.rows.reader import RowReader
@@ -54,17 +56,28 @@ class Model:
             starts = range(0, len(values), _ROWS_AT_ONCE)
             parts = [self.predict(values[i : i + _ROWS_AT_ONCE]) for i in starts]
             return np.concatenate(parts)
-        return self.plan.predict(self.pipeline.batch(values))
+        pipeline, plan = self._flattened
+        return plan.predict(pipeline.batch(values))
 
     def decide(self, outputs: Floats2D) -> list[Any]:
         """The label or number that each row of `predict`'s outputs stands for."""
         if self.classes is None:
             decided: NDArray[Any] = outputs[:, 0]
         else:
-            chosen = choose_classes(outputs, self.positive, self.threshold)
-            decided = self._labels.take(chosen)
+            decided = self._labels.take(likeliest_or_positive(outputs, *self._rule))
         labels: list[Any] = decided.tolist()
         return labels
+
+    @cached_property
+    def _flattened(self) -> tuple[FeaturePipeline, Plan]:
+        """If one pipeline serves the whole plan, rows are binned only after it."""
+        if not isinstance(plan := self.plan, Transformed):
+            return self.pipeline, plan
+        return self.pipeline.then(plan.pipeline), plan.member
+
+    @cached_property
+    def _rule(self) -> tuple[int, Floats]:
+        return decision_rule(self.positive, self.threshold)
 
     @cached_property
     def _labels(self) -> NDArray[Any]:

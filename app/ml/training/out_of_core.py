@@ -22,7 +22,6 @@ from app.ml.data.sample import Sample, Table
 from app.ml.data.source import DataSource
 from app.ml.ensembles.bagging import Bag, Member, draws_of
 from app.ml.features.fitting import FittedFeatures, fit_transforms
-from app.ml.features.pipeline import FeaturePipeline
 from app.ml.fitting import fit
 from app.ml.loading import (
     TrainingData,
@@ -146,8 +145,7 @@ class _Stream:
     def _read(self, positions: Ints, context: Context) -> tuple[Table, Floats]:
         """These rows, and their weights: 0 for a row that no member may learn from."""
         reader, like = RowReader(self.pilot.fields), self.features.sample.table
-        transforms = self.pilot.pipeline.transforms + self.features.pipeline.transforms
-        pipeline = FeaturePipeline(transforms, like.batch.binning)
+        pipeline = self.pilot.pipeline.then(self.features.pipeline)
         shape = (len(positions), len(pipeline.binning.levels))
         values = np.empty(shape if self.spec.reads_values() else (len(positions), 0))
         codes, roles, done = np.empty(shape, np.uint16), [], 0
