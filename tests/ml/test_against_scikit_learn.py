@@ -67,6 +67,7 @@ def peer_for(spec, classes, seed):
 SHALLOW = {"type": "tree", "max_depth": 3}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("classes", [0, 2, 3])
 @pytest.mark.parametrize(
     "spec",

@@ -95,6 +95,7 @@ def test_reported_scores_come_true_whatever_the_levels_are_called(spec, method):
         assert ours == theirs
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", VALIDATIONS)
 @pytest.mark.parametrize(
     "member", [{"type": "tree", "max_depth": 8}, {"type": "linear"}]
@@ -115,6 +116,7 @@ def test_out_of_core_scores_come_true_whatever_the_levels_are_called(member, met
     assert result.summary.metrics == again.summary.metrics
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("method", ["oob", "kfold"])
 def test_a_level_with_two_rows_does_not_vouch_for_itself(method):
     """Levels with one row are pooled, so a held-out row of a pair is as good as new."""

@@ -102,6 +102,7 @@ def test_every_spec_type_is_exported_here():
     assert types == {spec["type"] for spec in SPECS.values()}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("name", SPECS)
 def test_agrees_with_gaps_unseen_categories_and_values_on_cuts(name, task):

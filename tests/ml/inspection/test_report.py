@@ -11,6 +11,7 @@ def report_of(result):
     return build_report("id", result.model, result.summary.spec)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", TASKS)
 @pytest.mark.parametrize("name", SPECS)
 def test_every_kind_of_model_has_a_report_that_agrees_with_its_metrics(name, task):

@@ -72,6 +72,7 @@ def test_a_booster_finds_a_rare_value_in_a_long_table(name):
     )
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("name", ["xgboost", "gradient_boosting"])
 @pytest.mark.parametrize("rows", [LONG_SAMPLE - 1, LONG_SAMPLE])
 @pytest.mark.parametrize("effect", [10, -10])

@@ -10,6 +10,7 @@ TREE = {"type": "tree"}
 TUNE = {"type": "tune", "estimator": TREE, "n_trials": 16}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "spec", [AUTO | {"time_budget_s": 1}, TUNE], ids=["auto", "tune"]
 )

@@ -14,6 +14,7 @@ PLAIN_STACK = {"type": "stacking", "estimators": [FOREST, STOPPED], "cv": 3}
 FLEXIBLE_STACK = PLAIN_STACK | {"final_estimator": SMALL, "passthrough": True}
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spec", "method"),
     [
@@ -50,6 +51,7 @@ def test_rows_of_one_group_cannot_vouch_for_each_other():
     assert sound.metrics.roc_auc.low < 0.5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("roles", [["group"], ["time"], ["group", "time"]])
 def test_group_and_time_hold_at_every_depth(roles, monkeypatch):
     pairs, fit_split, best_steps = [], out_of_fold._fit_split, fitting.best_steps

@@ -20,6 +20,7 @@ def test_auto_is_the_default():
     assert recipe_for(table_for("binary")).spec.type == "auto"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("task", CLASSES)
 @pytest.mark.parametrize("validation", [{}, {"method": "holdout"}, {"time": "a"}])
 def test_autos_resolved_spec_trains_the_very_same_model(task, validation):
@@ -44,6 +45,7 @@ def test_auto_beats_a_tree_and_lists_its_candidates():
     assert all(entrant["fit_seconds"] > 0 for entrant in board)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("role", ["group", "time"])
 def test_auto_honours_group_and_time(role, monkeypatch):
     pairs, training = [], SearchFolds.training
@@ -63,6 +65,7 @@ def test_auto_honours_group_and_time(role, monkeypatch):
         assert role == "group" or units[0].max() < units[1].min()
 
 
+@pytest.mark.slow
 def test_auto_honours_weights_and_its_metric():
     columns = table_for("regression") | {"w": np.ones(600)}
     columns["y"][::5] += 50
@@ -81,6 +84,7 @@ def test_auto_scores_a_rare_class_even_on_few_folds(rows, rare):
     assert found.summary.metrics.roc_auc.value is not None
 
 
+@pytest.mark.slow
 def test_setting_the_folds_is_enough_to_get_them():
     used = trained(
         table_for("binary"), spec=AUTO, validation={"folds": 3}
