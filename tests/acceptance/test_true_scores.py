@@ -124,6 +124,19 @@ def test_huge_and_tiny_targets_give_the_same_model_scaled(covey, spec):
     np.testing.assert_allclose(found[1:], [found[0]] * 2, atol=1e-6)
 
 
+@pytest.mark.parametrize(
+    "kind", ["partial_dependence", "permutation_importance", "bias_variance"]
+)
+def test_an_analysis_of_the_largest_targets_leaves_its_job_readable(covey, kind):
+    x = np.random.default_rng(0).normal(size=600)
+    dataset = upload(covey, pd.DataFrame({"x": x, "y": (x + 3) * 1e305}))
+    model = covey.train(dataset, "y", {"type": "tree"})
+    job = covey.call("POST", f"/v1/models/{model['id']}/analyses", {"type": kind})
+    error = covey.wait(job)["error"]
+    assert (error and error["code"]) == ("invalid_target" if "bias" in kind else None)
+    assert len(covey.call("GET", "/v1/jobs")["items"]) == 2
+
+
 def test_a_target_in_equal_steps_is_fitted(covey):
     rows = pd.DataFrame({"x": np.arange(1200), "y": np.repeat([1.5, 2.5, 3.5], 400)})
     model = covey.train(upload(covey, rows), "y", BOOSTER)

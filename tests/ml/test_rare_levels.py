@@ -1,9 +1,12 @@
 """With rare levels, scores come true, and an unseen level is scored as a rare one."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from sklearn.metrics import r2_score
 
+from app.ml.plan.combining import Blend
 from tests.support.samples import predicted, scores, trained
 from tests.support.specs import TYPES, spec_of
 
@@ -172,3 +175,24 @@ def test_a_missing_level_that_training_has_is_learnt_apart_from_unseen_ones(name
     missing, unseen, rare = predicted(model, rows)[:, 0]
     assert missing - rare > 20
     assert abs(unseen - rare) < 0.1 * (missing - rare)
+
+
+@pytest.mark.parametrize("name", [*TYPES, pytest.param("auto", marks=pytest.mark.slow)])
+@pytest.mark.parametrize("task", ["classification", "regression"])
+@pytest.mark.parametrize(("levels", "common_rows"), [(100, 1000), (5, 0)])
+def test_where_rare_levels_disagree_an_unseen_one_gets_their_mean(
+    name, task, levels, common_rows
+):
+    """Three in five of the rare levels are all 1, and the others all 0."""
+    shop = np.append(np.arange(800) % levels, [-1] * common_rows)
+    columns = {"shop": [f"s{n}" for n in shop], "y": ((shop >= 0) & (shop % 5 < 3)) * 1}
+    options = {"task": task, "validation": {"method": "none"}}
+    model = trained(columns, spec=SPECS[name], **options).model
+    if name == "stacking":  # Its meta-model may sharpen the members' mean.
+        members = model.plan.members
+        model = replace(model, plan=Blend(members, np.full(len(members), 0.5), False))
+    rows = [{"shop": "never seen"}] + [{"shop": f"s{n}"} for n in range(levels)]
+    unseen, *rare = predicted(model, rows)[:, -1]
+    # Five neighbours give a share in fifths.
+    margin = 0.45 if name == "knn" else 0.15
+    assert unseen == pytest.approx(np.mean(rare), abs=margin)

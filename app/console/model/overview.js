@@ -20,7 +20,7 @@ export function overview(model, signal) {
 export function scores({ metrics, validation }) {
   if (!metrics)
     return h("p.muted", "It was trained without validation, so it has no metrics.");
-  const source = `${count(validation.rows, "unseen row")}, by ${validationTitle(validation)}`;
+  const source = `${count(validation.rows, "held-out row")}, by ${validationTitle(validation)}`;
   return h(
     "div.scores",
     metricTiles(metrics),

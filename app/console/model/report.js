@@ -30,13 +30,13 @@ const chart = (title, about, figure) => card(title, about, plot(title, figure));
 
 function errorCurve({ metric, sizes, training, out_of_sample }) {
   const series = [
-    ["Unseen rows", out_of_sample],
+    ["Held-out rows", out_of_sample],
     ["Training rows", training],
   ];
   const mode = sizes.length < 12 ? "lines+markers" : "lines";
   return chart(
     `${metricTitle(metric)} by size`,
-    "Where unseen rows stop gaining, more members do not help.",
+    "Where held-out rows stop gaining, more members do not help.",
     {
       traces: series
         .filter(([, y]) => y)
@@ -57,7 +57,7 @@ function importances(report) {
 }
 
 function confusion({ confusion_matrix, out_of_sample_rows }) {
-  const about = `True class down, predicted across, on ${count(out_of_sample_rows, "unseen row")}.`;
+  const about = `True class down, predicted across, on ${count(out_of_sample_rows, "held-out row")}.`;
   return card("Confusion matrix", about, confusionMatrix(confusion_matrix));
 }
 
@@ -103,7 +103,7 @@ function residuals({ predicted, residuals }) {
     x: [Math.min(...predicted), Math.max(...predicted)],
     y: [0, 0],
   };
-  return chart("Residuals", "The truth less the prediction, on unseen rows.", {
+  return chart("Residuals", "The truth less the prediction, on held-out rows.", {
     traces: [points, zero],
     x: { title: "Prediction" },
     y: { title: "Residual" },
@@ -135,7 +135,7 @@ function members({ members, task }) {
     },
     { ...figure("Weight", "weight", percent), descending: true },
     figure("Training", "training_error", score),
-    figure("Unseen", "out_of_sample_error", score),
+    figure("Held-out", "out_of_sample_error", score),
   ];
   const about = `Each one's weight, and its own ${task === "regression" ? "RMSE" : "error rate"}.`;
   return card("Members", about, table("Members", columns, members));

@@ -10,7 +10,7 @@ import { listing } from "../ui/table.js";
 
 export async function modelsPage({ signal }) {
   const about =
-    "Scored on unseen rows, with 95% intervals. Where intervals overlap much, the order may be chance.";
+    "Scored on held-out rows, with 95% intervals. Where intervals overlap much, the order may be chance.";
   const start = h("a.button.primary", { href: "#/datasets" }, "Choose a dataset");
   const draw = (models) => {
     if (models.length === 0) {

@@ -95,7 +95,7 @@ function specFields() {
 editor.element.oninput = () => radios.forEach((radio) => (radio.checked = false));
   const radios = PRESETS.map(({ spec }, i) => {
     const onchange = () => editor.write(spec);
-    return h("input.unseen", {
+    return h("input.visually-hidden", {
       type: "radio",
       name: "preset",
       checked: i === 0,

@@ -15,7 +15,7 @@ export function uploader(signal) {
     take([...input.files]);
     input.value = ""; // So that the same file can be chosen again.
   };
-  const input = h("input.unseen", { type: "file", onchange });
+  const input = h("input.visually-hidden", { type: "file", onchange });
   const zone = dropZone(input, take);
 
   function take(files) {

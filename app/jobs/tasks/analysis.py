@@ -4,6 +4,7 @@ from functools import partial
 
 import numpy as np
 import pyarrow as pa
+from pydantic import ValidationError
 
 from app.errors import InvalidInputError, Notice
 from app.jobs.contracts.payloads import AnalysisPayload, Outcome
@@ -30,8 +31,17 @@ from app.tabular.rows.reader import RowReader
 def run(payload: AnalysisPayload, task: TaskContext) -> Outcome:
     model = load_model(task.store, payload.artifact)
     if payload.recipe is not None:
-        return Outcome(_by_refitting(payload, payload.recipe, model, task))
-    return Outcome(_by_predicting(payload, model, task))
+        return Outcome(_storable(_by_refitting(payload, payload.recipe, model, task)))
+    return Outcome(_storable(_by_predicting(payload, model, task)))
+
+
+def _storable(result: AnalysisResult) -> AnalysisResult:
+    """JSON writes an infinity as null, and the job could then never be read again."""
+    try:
+        return result.model_validate_json(result.model_dump_json())
+    except ValidationError:
+        detail = "The result has numbers too large to hold. Change the target's unit."
+        raise InvalidInputError("invalid_target", detail) from None
 
 
 def _by_refitting(

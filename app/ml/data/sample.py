@@ -8,7 +8,6 @@ import numpy as np
 
 from app.ml.arrays import Bools, Codes, Floats, Floats2D, Ints
 from app.ml.data.batch import NUMERIC, Batch
-from app.ml.data.rare_levels import RareRows, rare_rows
 from app.ml.kernels.tree_layout import WIDEST_BY_ROW
 from app.ml.kernels.vectors import LANES
 from app.ml.metrics.base import Metric
@@ -55,10 +54,6 @@ class Table:
         is_nominal = self.batch.binning.levels != NUMERIC
         is_nominal[list(self.fixed_levels)] = False
         return np.flatnonzero(is_nominal)
-
-    @cached_property
-    def rare_rows(self) -> RareRows:
-        return rare_rows(self.batch.codes, self.first_rare_levels)
 
     @cached_property
     def tree_codes(self) -> tuple[Codes, int, int]:

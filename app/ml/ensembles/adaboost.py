@@ -8,6 +8,7 @@ import numpy as np
 from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.ensembles.combining import combine, shared_features
+from app.ml.features.pipeline import FeaturePipeline
 from app.ml.kernels.adaboost import LOSSES, r2_update, resample, samme_update
 from app.ml.learners.base import Fit, OneStepLearner
 from app.ml.objectives.log_loss import Softmax
@@ -28,20 +29,23 @@ class AdaBoost(OneStepLearner[AdaBoostSpec]):
         sample, context = self.sample, self.context
         boost = partial(_boost, self.fit_member, self.spec)
         if not sample.table.classes:
-            return boost(sample, context)
+            return with_pipeline(*boost(sample, context))
         rng, fitted, scored = context.rng(), [sample], sample
         if split := holdout(sample, _SCORED_SHARE, rng):
             fitted.append(sample.at(at_most(_MOST_CALIBRATION_ROWS, split.train, rng)))
             most = max(_MOST_SCORED_CELLS // sample.table.classes, 1000)
             scored = sample.at(at_most(most, split.test, rng))
-        plans = context.map(boost, fitted, [len(each) for each in fitted])
-        votes = scored.scored(plans[-1].predict(scored.batch()))
+        runs = context.map(boost, fitted, [len(each) for each in fitted])
+        votes = scored.scored(with_pipeline(*runs[-1]).predict(scored.batch()))
         factor = fit_inverse_temperature(votes, from_probabilities=False)
-        return Linked(plans[0], Softmax(factor))
+        pipeline, plan = runs[0]
+        return with_pipeline(pipeline, Linked(plan, Softmax(factor)))
 
 
-def _boost(fit: Fit, spec: AdaBoostSpec, sample: Sample, context: Context) -> Plan:
-    """The members' weighted vote or median."""
+def _boost(
+    fit: Fit, spec: AdaBoostSpec, sample: Sample, context: Context
+) -> tuple[FeaturePipeline, Plan]:
+    """The members' shared pipeline, and their weighted vote or median."""
     assert spec.estimator is not None, "the spec is not resolved"
     features = shared_features(spec.estimator, sample)
     sample = features.sample
@@ -77,4 +81,4 @@ def _boost(fit: Fit, spec: AdaBoostSpec, sample: Sample, context: Context) -> Pl
         if error == 0 or estimator_weight <= 0:
             break
     plan = combine(members, np.array(estimator_weights), hard=True, classes=classes)
-    return with_pipeline(features.pipeline, plan)
+    return features.pipeline, plan

@@ -106,7 +106,8 @@ class Bag:
         )
 
     def _out_of_bag(self, positions: Ints, context: Context) -> Floats2D:
-        batch = self.features.leave_one_out.apply(self.sample.at(positions).batch())
+        imputed = self.features.leave_one_out.apply(self.sample.at(positions).batch())
+        batch, positions = imputed.batch, positions[imputed.origins]
         shape, sizes = (batch.size, self.sample.table.outputs), [len(self.members)]
         votes = PartialVotes(shape, sizes, self.aggregation)
         masks = never_drew((drawn for _, drawn in self.members), positions)
@@ -114,7 +115,7 @@ class Bag:
             rows = np.flatnonzero(mask)
             votes.add(rows, plan.predict(batch.take(rows)))
             context.advance(1 / len(self.members))
-        return self.smoothed(votes.stages()[0])
+        return imputed.averaged(self.smoothed(votes.stages()[0]))
 
 
 class Bagging(Learner[BaggingSpec | GrowsForest]):
@@ -126,7 +127,7 @@ class Bagging(Learner[BaggingSpec | GrowsForest]):
         self._bag = Bag.empty(as_bagging(self.spec), self.sample)
         if self.validation is not None:
             self._validation = self._bag.features.pipeline.apply(self.validation)
-            shape = (self.validation.size, self.sample.table.outputs)
+            shape = (self._validation.batch.size, self.sample.table.outputs)
             self._votes = PartialVotes(shape, [self.spec.steps], self._bag.aggregation)
 
     def step(self, context: Context) -> None:
@@ -137,11 +138,11 @@ class Bagging(Learner[BaggingSpec | GrowsForest]):
         )
         self._members.append(member)
         if self.validation is not None:
-            self._votes.add(slice(None), member[0].predict(self._validation))
+            self._votes.add(slice(None), member[0].predict(self._validation.batch))
 
-    def validation_outputs(self) -> Floats2D:
+    def _validation_outputs(self) -> Floats2D:
         bag = replace(self._bag, members=self._members)
-        return bag.smoothed(self._votes.stages()[0])
+        return self._validation.averaged(bag.smoothed(self._votes.stages()[0]))
 
     def _plan(self, steps: int) -> Plan:
         return replace(self._bag, members=self._members[:steps]).plan()

@@ -1,6 +1,6 @@
 """The part of the graph that turns raw columns into a model's features."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -11,8 +11,9 @@ from app.ml.arrays import Floats, Ints
 from app.ml.data.batch import NUMERIC, Binning
 from app.ml.export.graph import Graph
 from app.ml.features.pipeline import FeaturePipeline
+from app.ml.features.unseen_levels import Imputer
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, OTHER_CODE
-from app.ml.onnx_graph import DOUBLE, Name
+from app.ml.onnx_graph import DOUBLE, INT64, Name
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
 from app.tabular.parsing.numbers import scan_numbers
@@ -55,13 +56,14 @@ class OnnxBatch:
         return op("Where", levels == NUMERIC, values, codes)
 
     @cached_property
-    def _by_pipeline(self) -> dict[bytes, OnnxBatch]:
+    def _by_pipeline(self) -> dict[bytes, OnnxImputed]:
         return {}
 
-    def transformed(self, pipeline: FeaturePipeline) -> OnnxBatch:
+    def transformed(self, pipeline: FeaturePipeline) -> OnnxImputed:
         """Members with equal pipelines share one part of the graph."""
         if (key := pipeline.fingerprint) not in self._by_pipeline:
-            self._by_pipeline[key] = _transformed(self.graph, self.values, pipeline)
+            batch = _transformed(self.graph, self.values, pipeline)
+            self._by_pipeline[key] = _imputed(batch, pipeline.imputer)
         return self._by_pipeline[key]
 
     def repeated(self, row: Floats) -> Name:
@@ -86,6 +88,41 @@ class OnnxBatch:
         )
         places = op("Where", known, op("Add", values, first * 1.0), float(other))
         return op("Where", op("IsNaN", values), missing * 1.0, places)
+
+
+@dataclass(frozen=True)
+class OnnxImputed:
+    """What an `Imputed` is to the predictor."""
+
+    batch: OnnxBatch
+    rows: Name | None = None  # the number of original rows, of shape (1,)
+    copied: Name | None = None  # of shape (rows with an unseen level, 1)
+    copies: int = 0
+
+    def averaged(self, outputs: Name, width: int) -> Name:
+        if self.rows is None or self.copied is None:
+            return outputs
+        graph, op = self.batch.graph, self.batch.graph.op
+        copies = op("Slice", outputs, self.rows, op("Shape", outputs, end=1))
+        copies = op("Reshape", copies, [-1, self.copies, width])
+        means = graph.sum_in_order(op("Div", copies, float(self.copies)), axis=1)
+        return op("ScatterND", op("Slice", outputs, [0], self.rows), self.copied, means)
+
+
+def _imputed(batch: OnnxBatch, imputer: Imputer | None) -> OnnxImputed:
+    if imputer is None:
+        return OnnxImputed(batch)
+    op, values, width = batch.graph.op, batch.values, len(batch.binning.levels)
+    filling = np.full((len(imputer.levels), width), np.nan)
+    filling[:, imputer.features] = imputer.levels
+    unseen = op("IsNaN", batch.graph.columns(values, imputer.features))
+    counts = op("ReduceSum", op("Cast", unseen, to=INT64), [1], keepdims=0)
+    copied = op("Transpose", op("NonZero", counts))
+    originals = op("Gather", values, copied)  # (rows, 1, width)
+    copies = op("Where", op("IsNaN", originals), filling, originals)
+    both = op("Concat", values, op("Reshape", copies, [-1, width]), axis=0)
+    rows = op("Shape", values, end=1)
+    return OnnxImputed(replace(batch, values=both), rows, copied, len(filling))
 
 
 def read_features(graph: Graph, model: Model) -> OnnxBatch:

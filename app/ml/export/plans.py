@@ -33,7 +33,9 @@ def outputs_of(plan: Plan, features: OnnxBatch, exact: bool = False) -> Outputs:
         case Neighbours():
             return Outputs(neighbours_outputs(plan, features), max(plan.classes, 1))
         case Transformed():
-            return outputs_of(plan.member, features.transformed(plan.pipeline), exact)
+            imputed = features.transformed(plan.pipeline)
+            outputs, width = outputs_of(plan.member, imputed.batch, exact)
+            return Outputs(imputed.averaged(outputs, width), width)
         case Linked():
             raw, width = outputs_of(plan.member, features)
             return Outputs(plan.link.inverse_onnx(features.graph, raw), width)

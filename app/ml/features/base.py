@@ -7,6 +7,7 @@ from typing import ClassVar
 
 from app.ml.arrays import Floats2D, Ints
 from app.ml.data.sample import Sample
+from app.ml.features.unseen_levels import Imputer
 from app.ml.onnx_graph import Name, OnnxGraph
 from app.spec.node import Inputs
 from app.tabular.fields import Field
@@ -41,6 +42,7 @@ class FittedTransform:
     transform: Transform
     levels: Ints  # for each of its outputs: the number of levels, or NUMERIC
     first_rare_levels: Ints | None = None  # for each of its outputs; see `Table`
+    imputer: Imputer | None = None  # for the NaN that it gives to unseen levels
     # What a training row would get from a fit without that row, if that differs.
     leave_one_out: Transform | None = None
     # What to train on instead of `transform`'s result, such as out-of-fold statistics.

@@ -10,10 +10,11 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.arrays import Bools, Floats2D, Int32s, Ints
+from app.ml.arrays import Bools, Floats, Floats2D, Int32s, Ints
 from app.ml.data.binning import MOST_LEVELS
 from app.ml.data.sample import Sample
 from app.ml.features.base import FittedTransform, PerFitTransform
+from app.ml.features.unseen_levels import Imputer
 from app.ml.kernels.categories import (
     FIRST_LEVEL_ENTRY,
     count_levels,
@@ -26,8 +27,8 @@ from app.spec.node import Inputs
 # Levels with one row are pooled into NaN if there are this many. They are the best
 # guide to an unseen level (Good 1953), and a tree could only memorise them.
 _FEWEST_POOLED_ROWS = 30
-# A level is rare if it has at most twice the rows of the fifth rarest.
 _RARE_FACTOR, _RARE_RANK = 2, 5
+_IMPUTATIONS = 16
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -37,6 +38,7 @@ class _Levels(NamedTuple):
     entries: Ints  # each level's place in the encoder's `table`
     owners: Ints  # each level's feature, as a place in the encoder's `features`
     counts: Ints  # each level's rows
+    means: Floats  # of those rows' targets
     bounds: Ints  # where each feature's levels start, and where the last end
 
     def per_feature(self, values: Ints | Bools) -> Ints:
@@ -71,13 +73,20 @@ class CategoryEncoder(PerFitTransform):
         table[levels.entries[kept]] = ranks[kept]
         without_row = table.copy()
         without_row[levels.entries[levels.counts <= fewest_rows[levels.owners]]] = -1
-        # Where enough rows are pooled, trees learn NaN from them, not from rare levels.
-        pooled = levels.per_feature(levels.counts * ~kept) >= _FEWEST_POOLED_ROWS
-        encoder = cls(features, starts, table)
+        encoder, first_rare = cls(features, starts, table), _first_rare(levels)
+        imputer = None
+        if inputs == "codes":
+            # From enough pooled rows, trees learn NaN like any other level.
+            unlearnt = levels.per_feature(levels.counts * ~kept) < _FEWEST_POOLED_ROWS
+            eligible = kept & (ranks >= first_rare[levels.owners])
+            imputer = _imputer(
+                features, levels, ranks, eligible & unlearnt[levels.owners]
+            )
         return FittedTransform(
             encoder,
             levels.per_feature(kept),
-            np.where(pooled, 0, _first_rare(levels)),
+            first_rare,
+            imputer,
             leave_one_out=replace(encoder, table=without_row),
         )
 
@@ -106,14 +115,17 @@ def _count(sample: Sample, features: Ints) -> tuple[Ints, _Levels]:
     """The encoder's `starts`, and the levels. Rows count once, whatever they weigh."""
     values, rows = sample.table.batch.values, sample.rows
     starts = np.append(0, table_sizes(values, rows, features).cumsum())
-    counts, first_rows = count_levels(values, rows, features, starts)
+    targets, _ = sample.table.tree_targets
+    counts, first_rows, sums = count_levels(values, rows, features, starts, targets)
     entries = np.flatnonzero(counts)
     owners = np.searchsorted(starts, entries, side="right") - 1
     # Fibonacci hashing of a level's first row: a file's order may follow its target.
     ties = (first_rows[entries] + sample.table.seed).astype(np.uint64) * _GOLDEN_RATIO
     entries = entries[np.lexsort((ties, -counts[entries], owners))]
     bounds = np.searchsorted(owners, np.arange(len(features) + 1))
-    return starts, _Levels(entries, owners, counts[entries], bounds)
+    return starts, _Levels(
+        entries, owners, counts[entries], sums[entries] / counts[entries], bounds
+    )
 
 
 def _fewest_rows_in_trees(levels: _Levels) -> Ints:
@@ -126,8 +138,31 @@ def _fewest_rows_in_trees(levels: _Levels) -> Ints:
 
 
 def _first_rare(levels: _Levels) -> Ints:
-    """By feature: how many levels are not rare. At least two are, or half of a few."""
+    """By feature, the first level with at most twice the rows of the k-th rarest.
+
+    k is half the number of levels, but from 2 to 5, so one odd level is never alone.
+    """
     sizes = np.diff(levels.bounds)
     rank = np.minimum(((sizes + 1) // 2).clip(2, _RARE_RANK), sizes)
     most_rows = _RARE_FACTOR * levels.counts[levels.bounds[1:] - rank]
     return levels.per_feature(levels.counts > most_rows[levels.owners])
+
+
+def _imputer(
+    features: Ints, levels: _Levels, ranks: Ints, eligible: Bools
+) -> Imputer | None:
+    """For each feature, a systematic sample of the rows of its eligible levels.
+
+    Sorting levels by mean target makes a small sample stand for them all. Levels of one
+    row go last, unsorted: out of bag they are unseen, so their targets must not count.
+    """
+    if not eligible.any():
+        return None
+    owners, counts = levels.owners[eligible], levels.counts[eligible]
+    order = np.lexsort((np.where(counts > 1, levels.means[eligible], np.inf), owners))
+    totals = np.bincount(owners, counts)
+    imputed = np.flatnonzero(totals)
+    steps = (np.arange(_IMPUTATIONS)[:, None] + 0.5) / _IMPUTATIONS
+    rows = (totals.cumsum() - totals)[imputed] + steps * totals[imputed]
+    chosen = order[np.searchsorted(counts[order].cumsum(), rows)]
+    return Imputer(features[imputed], ranks[eligible][chosen])

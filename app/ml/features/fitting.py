@@ -56,9 +56,10 @@ def fit_transforms(
         if fitted := kind.fit(sample, inputs):
             sample = _transformed(sample, fitted)
             binning = sample.table.batch.binning
-            without_row = fitted.leave_one_out or fitted.transform
-            pipeline = pipeline.then(FeaturePipeline((fitted.transform,), binning))
-            leave_one_out = leave_one_out.then(FeaturePipeline((without_row,), binning))
+            step = FeaturePipeline((fitted.transform,), binning, fitted.imputer)
+            without_row = (fitted.leave_one_out or fitted.transform,)
+            pipeline = pipeline.then(step)
+            leave_one_out = leave_one_out.then(replace(step, transforms=without_row))
     return FittedFeatures(sample, pipeline, leave_one_out)
 
 
@@ -71,7 +72,7 @@ def _transformed(sample: Sample, fitted: FittedTransform) -> Sample:
         values = transform.transform(source.values)
     if values is None:
         binning = extended(source.binning, levels, np.empty((0, 0)))
-        batch = FeaturePipeline((transform,), binning).apply(source)
+        batch = FeaturePipeline((transform,), binning).lazy_batch(source)
     else:
         batch = Batch(
             values, extended(source.binning, levels, values[:, width:].copy())

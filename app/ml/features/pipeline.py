@@ -3,7 +3,7 @@
 import hashlib
 import pickle
 from collections.abc import Callable
-from dataclasses import astuple, dataclass
+from dataclasses import dataclass, fields
 from functools import cached_property
 from typing import Any
 
@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 from app.ml.arrays import Codes2D, Floats2D, Ints
 from app.ml.data.batch import Batch, Binning
 from app.ml.features.base import Transform
+from app.ml.features.unseen_levels import Imputed, Imputer
 
 # Codes are made from blocks of values that stay in the processor's cache.
 _CELLS_AT_ONCE = 65_536
@@ -26,6 +27,7 @@ _MOST_CACHED_CELLS = 4_000_000
 class FeaturePipeline:
     transforms: tuple[Transform, ...]
     binning: Binning
+    imputer: Imputer | None = None
 
     def transform(self, values: Floats2D) -> Floats2D:
         for each in self.transforms:
@@ -33,19 +35,27 @@ class FeaturePipeline:
         return values
 
     def then(self, later: FeaturePipeline) -> FeaturePipeline:
-        return FeaturePipeline(self.transforms + later.transforms, later.binning)
+        transforms, imputer = self.transforms + later.transforms, later.imputer
+        return FeaturePipeline(transforms, later.binning, imputer or self.imputer)
 
     def batch(self, values: Floats2D) -> Batch:
         return Batch(self.transform(values), self.binning)
 
-    def apply(self, batch: Batch) -> Batch:
-        """The batch's rows, transformed. Equal pipelines share the work."""
-        if not self.transforms:
-            return batch
-        if batch.size > _MOST_EAGER_ROWS:
-            return _LazyBatch(batch, self)
+    def lazy_batch(self, source: Batch) -> Batch:
+        return _LazyBatch(source, self) if self.transforms else source
+
+    def impute(self, transformed: Batch) -> Imputed:
+        return (
+            self.imputer.impute(transformed) if self.imputer else Imputed(transformed)
+        )
+
+    def apply(self, batch: Batch) -> Imputed:
+        """The batch's rows, ready to be predicted. Equal pipelines share the work."""
+        if batch.size > _MOST_EAGER_ROWS or not self.transforms:
+            return self.impute(self.lazy_batch(batch))
         if (made := batch.transformed.get(self.fingerprint)) is None:
-            made = batch.transformed[self.fingerprint] = self.batch(batch.values)
+            made = self.impute(self.batch(batch.values))
+            batch.transformed[self.fingerprint] = made
         return made
 
     @cached_property
@@ -57,9 +67,10 @@ class FeaturePipeline:
         """Equal for equal pipelines, such as those of members fitted on one fold."""
         digest = hashlib.sha256(self.binning.levels)
         digest.update(self.binning.cuts)
-        for each in self.transforms:
-            digest.update(each.name.encode())
-            for part in astuple(each):  # type: ignore[call-overload]
+        steps: list[Any] = [*self.transforms, self.imputer]
+        for each in filter(None, steps):
+            digest.update(type(each).__name__.encode())
+            for part in (getattr(each, field.name) for field in fields(each)):
                 is_array = isinstance(part, np.ndarray)
                 digest.update(pickle.dumps(part.tobytes() if is_array else part))
         return digest.digest()

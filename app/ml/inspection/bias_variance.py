@@ -105,10 +105,10 @@ def _bootstrap(sample: Sample, rng: np.random.Generator) -> Sample:
 def _squared(answers: Floats2D, targets: Floats) -> Floats2D:
     """Each row's bias, variance and loss. `answers` is refits by rows."""
     errors = answers - targets
-    if np.abs(errors).max() > _LARGEST_ERROR:
-        detail = (
-            "The squared errors are too large to hold. Divide the target by a unit."
-        )
+    if (
+        size := np.abs(errors).max()
+    ) and not 1 / _LARGEST_ERROR < size < _LARGEST_ERROR:
+        detail = f"Errors of {size:.0e} cannot be squared. Change the target's unit."
         raise InvalidInputError("invalid_target", detail, ("target",))
     return np.array([errors.mean(0) ** 2, errors.var(0), (errors**2).mean(0)])
 

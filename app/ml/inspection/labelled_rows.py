@@ -67,7 +67,7 @@ def read_targets(model: Model, cells: Floats) -> tuple[Floats, list[Notice]]:
             f"{model.classes[0]!r}. Spell them as the training data does.",
         )
     message = (
-        f"{unknown.sum():,} rows have a '{field.name}' that the model never saw. They "
-        "count as wrongly predicted."
+        f"In {unknown.sum():,} of {given.sum():,} rows, '{field.name}' is a class that "
+        "the model never saw. Such a row counts as wrongly predicted."
     )
     return targets, [Notice(code="unknown_class", message=message, column=field.name)]

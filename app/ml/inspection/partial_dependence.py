@@ -50,10 +50,11 @@ def _curve(
 ) -> Dependence:
     field, values = model.fields[column], rows.values.copy()
     grid, means = _grid(field, values[:, column], size), []
+    shares = rows.weights / rows.weights.sum()  # A plain sum could overflow.
     for value in grid:
         values[:, column] = value
         outputs = model.predict(values)
-        means.append(np.average(outputs, axis=0, weights=rows.weights).tolist())
+        means.append((shares @ outputs).tolist())
         context.advance(1 / len(grid))
     shown = [_as_label(field, value) for value in grid]
     return Dependence(column=field.name, values=shown, means=means)

@@ -3,6 +3,7 @@
 import numpy as np
 
 from app.ml.arrays import Floats
+from app.ml.features.unseen_levels import Imputed
 from app.ml.inspection import staged_errors
 from app.ml.inspection.held_out_charts import held_out_charts
 from app.ml.inspection.report_schema import (
@@ -70,11 +71,13 @@ def _members_and_curves(
         model.positive,
         model.threshold,
     )
-    fitted = staged_errors.in_training(ensemble, ensemble.transform(batch), truth)
+    fitted = staged_errors.in_training(ensemble, ensemble.inputs(batch), truth)
     held_out = diagnostics.fold_errors
     if kept.drawn is not None:
         never_drew = np.unpackbits(kept.drawn, axis=1)[:, rows] == 0
-        scored = kept.leave_one_out.apply(batch) if kept.leave_one_out else batch
+        scored = (
+            kept.leave_one_out.apply(batch) if kept.leave_one_out else Imputed(batch)
+        )
         held_out = staged_errors.out_of_bag(ensemble, scored, truth, never_drew)
     if isinstance(ensemble.core, Stack):
         weights = member_sensitivity(ensemble.core, batch)

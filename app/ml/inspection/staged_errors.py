@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.ml.arrays import Bools2D, Floats2D, Ints
-from app.ml.data.batch import Batch
+from app.ml.features.unseen_levels import Imputed
 from app.ml.metrics.registry import METRICS
 from app.ml.metrics.scored import Scored
 from app.ml.plan.combining import Blend, Median
@@ -16,15 +16,15 @@ from app.ml.validation.out_of_bag import Aggregation, PartialVotes
 MOST_MEMBERS = 200
 
 
-def in_training(ensemble: Ensemble, batch: Batch, truth: Scored) -> StagedErrors:
+def in_training(ensemble: Ensemble, inputs: Imputed, truth: Scored) -> StagedErrors:
     """`truth` gives the rows' targets, weights and threshold."""
     # A round of boosting predicts nothing alone.
     count = 0 if ensemble.spec.is_booster else len(ensemble.weights)
     members = [
-        _error(truth, ensemble.member(position).predict(batch))
+        _error(truth, inputs.averaged(ensemble.member(position).predict(inputs.batch)))
         for position in range(min(count, MOST_MEMBERS))
     ]
-    by_size = _by_size(truth, ensemble.stages(batch))
+    by_size = _by_size(truth, [*map(inputs.averaged, ensemble.stages(inputs.batch))])
     return StagedErrors(ensemble.sizes, by_size, np.array(members))
 
 
@@ -33,8 +33,8 @@ def across_folds(
 ) -> StagedErrors:
     """The errors of the folds' ensembles, whose rows are end to end in `truth`.
 
-    Early stopping leaves each fold a size of its own. One that stopped sooner stands
-    still, and at the last size each is whole, as it was for the model's metrics.
+    A fold that stopped early repeats its final outputs at larger sizes. At the last
+    size every fold gives its final outputs, as it did for the model's metrics.
     """
 
     def stage(fold: StagedOutputs, size: int) -> Floats2D:
@@ -48,30 +48,32 @@ def across_folds(
 
 
 def out_of_bag(
-    ensemble: Ensemble, batch: Batch, truth: Scored, never_drew: Bools2D
+    ensemble: Ensemble, inputs: Imputed, truth: Scored, never_drew: Bools2D
 ) -> StagedErrors:
     """At size k a row is scored by the first k members that never drew it.
 
     So the curve is that of a bag of k, until the rows run out of such members and it
     levels off at the out-of-bag score. `never_drew` is (members, rows).
     """
-    sizes, core, errors = ensemble.sizes, ensemble.core, []
+    sizes, core, batch, errors = ensemble.sizes, ensemble.core, inputs.batch, []
     aggregation: Aggregation = "median" if isinstance(core, Median) else "mean"
     if isinstance(core, Blend) and core.hard:
         aggregation = "vote"
     votes = PartialVotes(
         (batch.size, truth.outputs.shape[1]), sizes.tolist(), aggregation
     )
-    for position, mask in enumerate(never_drew):
+    for position, mask in enumerate(never_drew[:, inputs.origins]):
         rows = np.flatnonzero(mask)
         outputs = ensemble.member(position).predict(batch.take(rows))
         if position < MOST_MEMBERS:
-            errors.append(_error(truth.at(rows), outputs))
+            own = rows < len(truth.targets)  # and not the copies
+            errors.append(_error(truth.at(rows[own]), outputs[own]))
         votes.add(rows, outputs)
     scored = np.flatnonzero(never_drew.any(axis=0))
-    stages = [stage[scored] for stage in votes.stages(ensemble.weights.sum())]
+    stages = votes.stages(ensemble.weights.sum())
     if aggregation != "median":
         stages = [ensemble.from_sum(stage) for stage in stages]
+    stages = [inputs.averaged(stage)[scored] for stage in stages]
     return StagedErrors(sizes, _by_size(truth.at(scored), stages), np.array(errors))
 
 

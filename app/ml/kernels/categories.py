@@ -2,8 +2,9 @@
 
 import numpy as np
 
-from app.ml.arrays import Floats2D, Int32s, Ints, OutFloats2D
+from app.ml.arrays import Codes2D, Floats, Floats2D, Int32s, Ints, OutFloats2D
 from app.ml.kernels.compiling import ix, kernel, step
+from app.ml.kernels.tree_layout import MISSING_CODE
 
 # A feature's table has an entry for a missing value, then one for each level.
 MISSING_ENTRY, FIRST_LEVEL_ENTRY = 0, 1
@@ -30,9 +31,10 @@ def table_sizes(values: Floats2D, rows: Ints, features: Ints) -> Ints:
 
 @kernel
 def count_levels(
-    values: Floats2D, rows: Ints, features: Ints, starts: Ints
-) -> tuple[Ints, Ints]:
-    """By entry of the tables at `starts`: how many `rows` have it, and the first."""
+    values: Floats2D, rows: Ints, features: Ints, starts: Ints, targets: Floats
+) -> tuple[Ints, Ints, Floats]:
+    """By entry of the tables at `starts`: its count, first row and sum of targets."""
+    sums = np.zeros(starts[-1])
     counts, firsts = np.zeros(starts[-1], np.int64), np.zeros(starts[-1], np.int64)
     for i in range(len(rows) - 1, -1, -1):
         for j in range(len(features)):
@@ -41,7 +43,8 @@ def count_levels(
             if entry >= 0:
                 counts[ix(starts[j] + entry)] += 1
                 firsts[ix(starts[j] + entry)] = i
-    return counts, firsts
+                sums[ix(starts[j] + entry)] += targets[ix(rows[i])]
+    return counts, firsts, sums
 
 
 @kernel
@@ -56,3 +59,16 @@ def recode_levels(
             level = table[ix(starts[j] + entry)] if entry >= 0 else -1
             out[row, ix(features[j])] = level if level >= 0 else np.nan
     return out
+
+
+@kernel
+def rows_with_missing(codes: Codes2D, features: Ints) -> Ints:
+    """The rows that have the missing code in any of these features."""
+    rows, found = np.empty(len(codes), np.int64), 0
+    for row in range(len(codes)):
+        missing = False
+        for feature in features:
+            missing |= codes[row, ix(feature)] == MISSING_CODE
+        rows[ix(found)] = row
+        found += missing
+    return rows[:found]

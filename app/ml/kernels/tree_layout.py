@@ -2,8 +2,8 @@
 
 Trees see each feature as a 16-bit code. 0 is a missing value. A number's code is 1
 plus its rank among the feature's cut points. A category's is 2 plus its index, or 1
-if it has none. `features.category_encoding` gives trees 0 for every unseen level, so
-only those that were stored in format 1 meet code 1.
+if it has none. `features.category_encoding` turns an unseen level into a missing
+one, so only trees that were stored in format 1 meet code 1.
 
 A tree is a run of 64-bit words, root first and parents before their children:
 

@@ -40,7 +40,10 @@ class Learner[Spec: Node](ABC):
         self.spec, self.context = setup.spec, setup.context
         features = fit_transforms(setup.sample, setup.spec.inputs)
         self.sample, self._pipeline = features.sample, features.pipeline
-        self.validation = setup.validation and self._pipeline.apply(setup.validation)
+        self._imputed = (
+            self._pipeline.apply(setup.validation) if setup.validation else None
+        )
+        self.validation = self._imputed.batch if self._imputed else None
         self.fit_member = setup.fit
 
     @abstractmethod
@@ -48,8 +51,7 @@ class Learner[Spec: Node](ABC):
         """Add a round, a pass or a member."""
 
     @abstractmethod
-    def validation_outputs(self) -> Floats2D:
-        """The outputs for the validation rows so far, of shape (rows, outputs)."""
+    def _validation_outputs(self) -> Floats2D: ...
 
     @abstractmethod
     def _plan(self, steps: int) -> Plan: ...
@@ -58,6 +60,11 @@ class Learner[Spec: Node](ABC):
     def has_converged(self) -> bool:
         """Whether further steps would change nothing."""
         return False
+
+    def validation_outputs(self) -> Floats2D:
+        """The outputs for the validation rows so far, of shape (rows, outputs)."""
+        assert self._imputed is not None
+        return self._imputed.averaged(self._validation_outputs())
 
     def plan(self, steps: int) -> Plan:
         """The model after the last step, or after one whose outputs were asked for."""
@@ -86,7 +93,7 @@ class OneStepLearner[Spec: Node](Learner[Spec]):
     def step(self, context: Context) -> None:
         self._plan(1)
 
-    def validation_outputs(self) -> Floats2D:
+    def _validation_outputs(self) -> Floats2D:
         assert self.validation is not None
         return self._fitted.predict(self.validation)
 

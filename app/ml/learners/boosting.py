@@ -62,7 +62,7 @@ class Booster[Spec: Boosts](Learner[Spec]):
         with context.all_threads_or_one() as idle, self._tuner.timing(idle) as threads:
             self._add_round(threads)
 
-    def validation_outputs(self) -> Floats2D:
+    def _validation_outputs(self) -> Floats2D:
         self._refuse_divergence(scores := self._validation_scores())
         raw = self.targets.decode(scores + self.baseline)
         return link.inverse(raw) if (link := self.objective.link) else raw

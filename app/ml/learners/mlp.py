@@ -79,7 +79,7 @@ class Mlp(Learner[MlpSpec]):
             raise InvalidInputError("diverged", detail)
         self._stopping.update(self._epochs, loss, _TOLERANCE)
 
-    def validation_outputs(self) -> Floats2D:
+    def _validation_outputs(self) -> Floats2D:
         assert self.validation is not None
         plan = self._checkpoints[self._epochs] = self._plan(self._epochs)
         return plan.predict(self.validation)

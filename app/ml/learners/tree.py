@@ -1,17 +1,12 @@
 """Decision trees (CART on binned features), by our own grower."""
 
-import numpy as np
-
 from app.errors import InvalidInputError
 from app.ml.kernels.growing.tree import grow_tree
 from app.ml.kernels.tree_layout import MOST_LEAVES
-from app.ml.kernels.unseen_levels import follow_rare_levels
 from app.ml.learners.base import OneStepLearner
 from app.ml.plan.forest import Forest
 from app.spec.learners import TreeSpec
 from app.spec.values import count_of
-
-_ROOTS = np.zeros(1, np.int64)
 
 
 class Tree(OneStepLearner[TreeSpec]):
@@ -40,6 +35,4 @@ class Tree(OneStepLearner[TreeSpec]):
                 f"A tree grew past {MOST_LEAVES:,} leaves; set 'max_depth', "
                 "'min_samples_leaf' or 'max_samples'.",
             )
-        if len(table.rare_rows.codes):
-            follow_rare_levels(words, _ROOTS, *table.rare_rows)
         return Forest.of_tree(words, values if unit == 1 else values * unit, has_sets)

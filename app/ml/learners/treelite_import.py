@@ -8,7 +8,6 @@ from numpy.typing import NDArray
 from app.ml.arrays import Floats, Ints, Ints2D
 from app.ml.kernels import tree_import
 from app.ml.kernels.tree_layout import CODES, MISSING_CODE, OTHER_CODE
-from app.ml.kernels.unseen_levels import follow_rare_levels
 from app.ml.learners.booster_matrix import BoosterMatrix
 from app.ml.objectives.base import EncodedTargets
 from app.ml.plan.forest import Forest
@@ -40,12 +39,11 @@ def to_forest(
     nodes, levels = _nodes(trees, starts, matrix)
     levels = _undo_orders(nodes, levels, matrix)
     bins = sample.table.batch.binning.bins
-    # Codes that no training row had go with most rows, unless rare levels say better.
+    # Codes that no training row had go with most rows.
     absent = sum((matrix.first_rows[:, c] < 0) << c for c in (MISSING_CODE, OTHER_CODE))
     words, roots, first_leaves, leaves = tree_import.pack_trees(
         nodes, starts, levels, bins, np.asarray(absent)
     )
-    follow_rare_levels(words, roots, *sample.table.rare_rows)
     outputs = targets.outputs[header.get_field("class_id")]
     return Forest(
         words,

@@ -104,7 +104,7 @@ class RocAuc(_RankOrCount):
 
 
 def _true_class_probability(truth: Scored, outputs: Floats2D) -> Floats:
-    """A class that the model lacks is charged as if it had been given 1 in `rows`."""
+    """For a class that the model lacks it is 1 / rows, which bounds its log loss."""
     labels, (rows, classes) = truth.labels, outputs.shape
     given: Floats = outputs[np.arange(rows), np.minimum(labels, classes - 1)]
     given[labels == classes] = 1 / max(rows, 2)

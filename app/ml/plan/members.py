@@ -12,6 +12,7 @@ import numpy as np
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
 from app.ml.features.pipeline import FeaturePipeline
+from app.ml.features.unseen_levels import Imputed
 from app.ml.kernels.combining import weighted_median
 from app.ml.kernels.tree_traversal import OUTPUT, ROOT
 from app.ml.objectives.base import Link
@@ -40,30 +41,26 @@ class Ensemble:
 
     spec: Node
     core: Forest | Blend | Median | Stack
-    pipelines: tuple[FeaturePipeline, ...]  # applied before the core, in this order
+    pipeline: FeaturePipeline | None  # applied before the core
     links: tuple[Link, ...]  # applied after it, in this order
 
     @classmethod
     def of(cls, spec: Node, plan: Plan) -> Self | None:
         """None for a lone learner, or a fit that had nothing to learn."""
-        pipelines: list[FeaturePipeline] = []
-        links: list[Link] = []
-        while isinstance(plan, Transformed | Linked):
-            if isinstance(plan, Transformed):
-                pipelines.append(plan.pipeline)
-            else:
-                links.insert(0, plan.link)
+        pipeline, links = None, list[Link]()
+        if isinstance(plan, Transformed):
+            pipeline, plan = plan.pipeline, plan.member
+        while isinstance(plan, Linked):
+            links.insert(0, plan.link)
             plan = plan.member
         is_ensemble = spec.is_sequential or spec.has_parallel_members
         if is_ensemble and isinstance(plan, Forest | Blend | Median | Stack):
-            return cls(spec, plan, tuple(pipelines), tuple(links))
+            return cls(spec, plan, pipeline, tuple(links))
         return None
 
-    def transform(self, batch: Batch) -> Batch:
-        """From the plan's features to those that `member` and `stages` read."""
-        for pipeline in self.pipelines:
-            batch = pipeline.apply(batch)
-        return batch
+    def inputs(self, batch: Batch) -> Imputed:
+        """From the plan's features to the rows that `member` and `stages` read."""
+        return self.pipeline.apply(batch) if self.pipeline else Imputed(batch)
 
     @property
     def weights(self) -> Floats:
@@ -128,10 +125,11 @@ class Ensemble:
 
     def staged_outputs(self, batch: Batch) -> StagedOutputs:
         """Only listed members are alike in every fit, so only they are scored alone."""
-        batch = self.transform(batch)
+        imputed = self.inputs(batch)
         listed = range(len(self.spec.listed_members()))
-        members = [self.member(position).predict(batch) for position in listed]
-        return StagedOutputs(self.sizes, self.stages(batch), members)
+        members = [self.member(position).predict(imputed.batch) for position in listed]
+        stages = map(imputed.averaged, self.stages(imputed.batch))
+        return StagedOutputs(self.sizes, [*stages], [*map(imputed.averaged, members)])
 
     @property
     def _trees_per_round(self) -> int:

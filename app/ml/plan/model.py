@@ -57,7 +57,10 @@ class Model:
             parts = [self.predict(values[i : i + _ROWS_AT_ONCE]) for i in starts]
             return np.concatenate(parts)
         pipeline, plan = self._flattened
-        return plan.predict(pipeline.batch(values))
+        if pipeline.imputer is None:
+            return plan.predict(pipeline.batch(values))
+        imputed = pipeline.imputer.impute(pipeline.batch(values))
+        return imputed.averaged(plan.predict(imputed.batch))
 
     def decide(self, outputs: Floats2D) -> list[Any]:
         """The label or number that each row of `predict`'s outputs stands for."""

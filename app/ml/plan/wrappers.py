@@ -20,7 +20,8 @@ class Transformed:
     member: Plan
 
     def predict(self, batch: Batch) -> Floats2D:
-        return self.member.predict(self.pipeline.apply(batch))
+        imputed = self.pipeline.apply(batch)
+        return imputed.averaged(self.member.predict(imputed.batch))
 
     @property
     def cost(self) -> float:

@@ -16,6 +16,7 @@ from app.errors import CoveyError
 from app.ml.data.batch import Binning
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.features.registry import COLUMN_TRANSFORMS, PER_FIT_TRANSFORMS
+from app.ml.features.unseen_levels import Imputer
 from app.ml.objectives.registry import OBJECTIVES
 from app.ml.plan import diagnostics
 from app.ml.plan.combining import Blend, Constant, Median, Stack
@@ -39,6 +40,7 @@ _NODES: dict[str, type[Any]] = {
     "error_scale": diagnostics.ErrorScale,
     "forest": Forest,
     "held_out": diagnostics.HeldOut,
+    "imputer": Imputer,
     "linked": Linked,
     "median": Median,
     "model": Model,

@@ -119,7 +119,24 @@ def test_equal_pipelines_encode_a_batch_once_and_others_do_not_share_it():
         for rows in (200, 200, 100)
     )
     batch = Batch(sample.batch().values, sample.batch().binning)
-    assert first.apply(batch).codes is second.apply(batch).codes
+    assert first.lazy_batch(batch).codes is second.lazy_batch(batch).codes
     np.testing.assert_array_equal(
-        other.apply(batch).codes, other.batch(batch.values).codes
+        other.lazy_batch(batch).codes, other.batch(batch.values).codes
     )
+
+
+def test_imputed_levels_are_a_proportional_sample_of_the_rare_rows():
+    column = np.repeat([0, 1, 2, 3], [900, 10, 20, 10])
+    sample = sample_of(np.column_stack([column, column]), column, 0, [4, NUMERIC])
+    pipeline = fit_transforms(sample, "codes").pipeline
+    imputed = pipeline.apply(
+        Batch(np.array([[0.0, 7], [-1, 8]]), sample.batch().binning)
+    )
+    copies = imputed.batch.values[2:]
+    assert sorted(Counter(copies[:, 0]).values()) == [4, 4, 8]
+    assert (copies[:, 0] > 0).all()
+    assert (copies[:, 1] == 8).all()
+    np.testing.assert_array_equal(
+        imputed.batch.codes, pipeline.binning.encode(imputed.batch.values)
+    )
+    assert imputed.averaged(imputed.batch.values).tolist() == [[0, 7], [1.75, 8]]

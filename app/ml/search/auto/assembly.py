@@ -84,7 +84,7 @@ def select(folds: SearchFolds, results: _Results, numbers: Sequence[int]) -> Sel
 def assemble(
     folds: SearchFolds, results: _Results, context: Context, *, scores: bool
 ) -> tuple[Selection, OutOfFold]:
-    """The ensemble and, if it `scores`, its outputs for folds with selection folds."""
+    """The ensemble and, if `scores` is set, its nested cross-validation outputs."""
     every = list(range(len(folds.tests)))
     scored = [fold for fold in every if folds.selection_folds(fold)]
     bases = [every, *map(folds.selection_folds, scored)]
@@ -132,7 +132,7 @@ def _nested_outputs(
 
 
 def _may_stack(folds: SearchFolds, selection: Selection) -> bool:
-    """Where a stack of the bags would learn from just the outputs that are at hand."""
+    """Whether a stack can be fitted from the stored out-of-fold outputs alone."""
     table, scored = folds.sample.table, sum(map(len, folds.tests))
     if not folds.count or not table.rows_are_independent or table.outputs > 2:
         return False
