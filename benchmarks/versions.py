@@ -1,7 +1,7 @@
 """This checkout beside another installation of Covey: training, quality and serving.
 
 Run `python -m benchmarks.versions OTHER/.venv/bin/covey --data FOLDER`. The two servers
-take turns, and each one's best time counts. Ratios are this one's over the other's.
+take turns. A ratio is this one's over the other's, and the median over those turns.
 """
 
 import argparse
@@ -10,6 +10,7 @@ from collections import defaultdict
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
+from statistics import median
 
 import pandas as pd
 
@@ -24,7 +25,7 @@ TRAINED = {name: spec for name, (spec, _) in training.CASES.items()} | {
 SERVED = {name: TRAINED[name] for name in ("forest", "xgboost")} | {
     "auto": {"type": "auto", "time_budget_s": 10}
 }
-_MOST_RUNS, _FEWEST_RUNS, _REPEAT_FOR_S = 9, 2, 4
+_MOST_RUNS, _FEWEST_RUNS, _REPEAT_FOR_S = 15, 2, 8
 
 type Sides = list[tuple[Server, Client]]
 
@@ -57,8 +58,8 @@ def compare_training(sides: Sides, tables: list[Problem], names: list[str]) -> N
                     times[side].append(time.perf_counter() - started)
                     losses[side] = losses[side] or problem.loss(covey, model, test)
                     covey.call("DELETE", f"/v1/models/{model['id']}")
-            ours, theirs = map(min, times)
-            ratios[name].append(pair := (ours / theirs, losses[0] / losses[1]))
+            ours, theirs = map(median, times)
+            ratios[name].append(pair := (_ratio(*times), losses[0] / losses[1]))
             row(problem.name, name, *(f"{x:.3f}" for x in (ours, theirs, *pair)))
     heading("Spec", "Time", "Loss")
     for name, pairs in ratios.items():
@@ -74,14 +75,18 @@ def compare_serving(sides: Sides, problem: Problem) -> None:
         models = [_train(c, upload(c, train), problem, spec) for _, c in sides]
         for size in (1, 1000):
             bodies = [_body(rows[i : i + size]) for i in range(min(len(rows), 200))]
-            rates = [0.0, 0.0]
-            for side in (0, 1, 1, 0) * 2:
+            rates: list[list[float]] = [[], []]
+            for side in (0, 1, 1, 0) * 8:
                 server = sides[side][0]
                 url = f"{server.url}/v1/models/{models[side]['id']}/predict"
-                run = wrk.post(url, bodies[: 200 // size + 2], server.key, seconds=2)
-                rates[side] = max(rates[side], run.per_second)
-            shown = (f"{rate:,.0f}" for rate in rates)
-            row(problem.name, name, size, *shown, f"{rates[1] / rates[0]:.3f}")
+                run = wrk.post(url, bodies[: 200 // size + 2], server.key, seconds=1)
+                rates[side].append(run.per_second)
+            shown = (f"{median(each):,.0f}" for each in rates)
+            row(problem.name, name, size, *shown, f"{_ratio(rates[1], rates[0]):.3f}")
+
+
+def _ratio(ours: list[float], theirs: list[float]) -> float:
+    return median(a / b for a, b in zip(ours, theirs, strict=True))
 
 
 def _train(covey: Client, dataset: Json, problem: Problem, spec: Json) -> Json:

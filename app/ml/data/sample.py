@@ -95,7 +95,8 @@ class Sample:
         return len(self.rows)
 
     def at(self, positions: Ints) -> Sample:
-        return replace(self, rows=self.rows[positions], weights=self.weights[positions])
+        rows, weights = self.rows[positions], self.weights[positions]
+        return Sample(self.table, rows, weights, self.features)
 
     def drawn(self, positions: Ints, counts: Ints) -> Sample:
         if len(positions) == len(self) == counts.sum():

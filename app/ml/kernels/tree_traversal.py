@@ -31,6 +31,9 @@ _SLOT_SHIFT, _ROW_SHIFT = 53, 31
 _PLACE_MASK, _ROW_MASK = (1 << 31) - 1, (1 << 22) - 1
 _SWEPT_ROWS = 512
 MOST_WORDS = _PLACE_MASK
+_MOST_SWEPT_WORDS = 2048  # in one tree
+# What a sweep pays for each row, in steps of a walk: for a split, and for a feature.
+_THRESHOLD_COST, _SMALL_SET_COST, _LARGE_SET_COST, _FEATURE_COST = 0.035, 0.15, 0.5, 0.3
 
 
 class _Trees(NamedTuple):
@@ -169,6 +172,32 @@ def list_splits(words: Ints, index: Ints2D) -> tuple[Ints, Ints, Ints]:
             visited += 1
         starts[tree + 1] = found
     return places[:found].copy(), depths[:found].copy(), starts
+
+
+@kernel
+def plan_sweep(
+    words: Ints, index: Ints2D, bins: Ints
+) -> tuple[bool, tuple[Ints, Ints, Ints]]:
+    """Whether `sweep` would beat `walk`, and its splits, their starts and `used`."""
+    roots, nothing = index[:, ROOT], np.empty(0, np.int64)
+    if np.diff(np.append(roots, len(words))).max() > _MOST_SWEPT_WORDS:
+        return False, (nothing, nothing, nothing)
+    splits, depths, starts = list_splits(words, index)
+    is_used, has_sets = np.zeros(len(bins), np.bool_), False
+    sweep_cost, walk_cost = 0.0, 2.0 * len(index)
+    for i in range(len(splits)):
+        feature = words[splits[i]] & FEATURE_MASK
+        is_used[feature] = True
+        # If half of the rows go each way, this is the share that meets the split.
+        walk_cost += 1 / (1 << min(depths[i], 62))
+        if words[splits[i]] >> SET_SHIFT & 1:
+            has_sets = True
+            sweep_cost += _LARGE_SET_COST if bins[feature] > 64 else _SMALL_SET_COST
+        else:
+            sweep_cost += _THRESHOLD_COST
+    used = np.flatnonzero(is_used)
+    sweep_cost += _FEATURE_COST * len(used)
+    return sweep_cost < walk_cost * (1.5 if has_sets else 1), (splits, starts, used)
 
 
 @step

@@ -3,36 +3,24 @@
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
 from app.errors import InvalidInputError
 from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
 from app.ml.data.batch import Batch
-from app.ml.kernels.tree_layout import FEATURE_MASK, SET_SHIFT
 from app.ml.kernels.tree_traversal import (
     FIRST_VALUE,
     MOST_WORDS,
     OUTPUT,
     ROOT,
-    list_splits,
+    plan_sweep,
     sweep,
     walk,
 )
 from app.ml.plan.combining import one_hot_votes
 
 _FEWEST_SWEPT_ROWS = 48
-_MOST_SWEPT_WORDS = 2048
-# What a sweep pays to apply one split to one row, in steps of a walk.
-_SWEEP_COSTS = {"threshold": 0.035, "small set": 0.15, "large set": 0.5}
-
-
-class _Sweep(NamedTuple):
-    splits: Ints
-    split_starts: Ints
-    used: Ints
-    bins: Ints
 
 
 @dataclass(frozen=True, eq=False)
@@ -97,7 +85,7 @@ class Forest:
         if batch.size >= _FEWEST_SWEPT_ROWS and (
             plan := self._sweep(batch.binning.bins)
         ):
-            return sweep(batch.codes, *arrays, *plan)
+            return sweep(batch.codes, *arrays, *plan, batch.binning.bins)
         return walk(batch.codes, *arrays, self.has_sets)
 
     @cached_property
@@ -105,35 +93,13 @@ class Forest:
         trees = len(self.index)
         return trees * 0.003 * (1 + float(np.log2(len(self.words) / trees)))
 
-    def _sweep(self, bins: Ints) -> _Sweep | None:
-        """What a sweep needs, if it would be quicker than a walk."""
-        if self._splits is None:
-            return None
-        splits, starts, walk_cost, set_features, used = self._splits
-        large = np.count_nonzero(bins[set_features] > 64)
-        cost = (
-            _SWEEP_COSTS["threshold"] * (len(splits) - len(set_features))
-            + _SWEEP_COSTS["small set"] * (len(set_features) - large)
-            + _SWEEP_COSTS["large set"] * large
-            + 0.3 * len(used)
-        )
-        return _Sweep(splits, starts, used, bins) if cost < walk_cost else None
+    def _sweep(self, bins: Ints) -> tuple[Ints, Ints, Ints] | None:
+        """`plan_sweep`'s answer, which is kept since a forest has only one binning."""
+        if not self._sweeps:
+            is_quicker, plan = plan_sweep(self.words, self.index, bins)
+            self._sweeps.append(plan if is_quicker else None)
+        return self._sweeps[0]
 
     @cached_property
-    def _splits(self) -> tuple[Ints, Ints, float, Ints, Ints] | None:
-        sizes = np.diff(self.index[:, ROOT], append=len(self.words))
-        if sizes.max() > _MOST_SWEPT_WORDS:
-            return None
-        splits, depths, starts = list_splits(self.words, self.index)
-        words = self.words[splits]
-        features = words & FEATURE_MASK
-        # If half of the rows go each way, this is how many splits a row meets.
-        steps = float((0.5**depths).sum()) + 2 * len(self.index)
-        sets = features[words >> SET_SHIFT & 1 == 1]
-        return (
-            splits,
-            starts,
-            steps * (1.5 if len(sets) else 1),
-            sets,
-            np.unique(features),
-        )
+    def _sweeps(self) -> list[tuple[Ints, Ints, Ints] | None]:
+        return []
