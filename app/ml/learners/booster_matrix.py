@@ -57,13 +57,20 @@ class BoosterMatrix:
         return replace(self, is_set=np.zeros_like(self.is_set), orders=orders)
 
     def rows(self, batch: Batch) -> Singles2D:
-        """Code 0 is a level like any other in a set, and NaN elsewhere."""
+        """Code 0 is NaN in a number, and in a set a level like any other.
+
+        In a category that is split by count it comes last, as the rarest level. NaN
+        would make XGBoost store the matrix as a sparse one, and take a third longer.
+        """
         codes, features = batch.codes, self.sample.features
         if len(features) < codes.shape[1]:
             codes = codes.take(features, axis=1)
         matrix = codes.astype(np.float32)
         if codes.min() == MISSING_CODE:
-            matrix[(codes == MISSING_CODE) & ~self.is_set] = np.nan
+            bins = batch.binning.bins[features]
+            filling = np.where(self.sample.is_categorical, bins, np.nan)
+            missing = (codes == MISSING_CODE) & ~self.is_set
+            np.copyto(matrix, filling.astype(np.float32), where=missing)
         for place, order in self.orders.items():
             matrix[:, place] = order.argsort().astype(np.float32).take(codes[:, place])
         return matrix

@@ -6,6 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.arrays import Floats, Ints, Ints2D
+from app.ml.data.batch import NUMERIC
 from app.ml.kernels import tree_import
 from app.ml.kernels.tree_layout import CODES, MISSING_CODE, OTHER_CODE
 from app.ml.learners.booster_matrix import BoosterMatrix
@@ -114,6 +115,8 @@ def _missing_side(trees: _TreeliteNodes, nodes: Ints2D, matrix: BoosterMatrix) -
     For a feature that had no gaps, the libraries send them to one end of its range, as
     if an unknown age were the youngest. As in our trees, they go with most rows.
     """
-    features, learnt_right = nodes[:, tree_import.FEATURE], trees["default_left"] == 0
+    features, binning = nodes[:, tree_import.FEATURE], matrix.sample.table.batch.binning
+    # A category's code 0 reached the library as its highest value, and not as NaN.
+    learnt_right = (trees["default_left"] == 0) | (binning.levels[features] != NUMERIC)
     had_gaps = matrix.first_rows[features, MISSING_CODE] >= 0
     return np.where(had_gaps, learnt_right, nodes[:, tree_import.MAJORITY])

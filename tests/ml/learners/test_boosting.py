@@ -5,6 +5,7 @@ import pytest
 
 from app.ml.context import Context
 from app.ml.data.batch import NUMERIC
+from app.ml.data.binning import MOST_LEVELS
 from app.ml.fitting import start
 from app.ml.learners import booster_matrix
 from app.ml.learners.booster_matrix import LONG_SAMPLE
@@ -87,3 +88,16 @@ def test_one_odd_level_of_three_is_learnt_and_does_not_speak_for_unseen_ones(
     plan = fitted({"type": name, "learning_rate": 0.3}, sample)
     found = outputs_for(plan, sample, [[0, level] for level in (0, 2, -1, np.nan)])
     assert found[:, 0] == pytest.approx([0, effect, 0, 0], abs=1)
+
+
+@pytest.mark.parametrize("name", ["xgboost", "gradient_boosting"])
+@pytest.mark.parametrize("levels", [300, 5000])
+def test_pooled_levels_of_a_large_category_are_learnt_and_predicted_alike(name, levels):
+    column = np.append(np.arange(4 * levels) % levels, levels + np.arange(400))
+    sample = sample_of(column[:, None], 10.0 * (column >= levels), 0, [levels + 400])
+    spec, rows = resolved({"type": name, "learning_rate": 0.3}, sample), sample.batch()
+    learner = start(spec, sample, Context.local(), rows)
+    found = learner.run(spec.steps, 1.0).predict(rows)
+    np.testing.assert_allclose(found, learner.validation_outputs(), atol=1e-3)
+    pooled = 4 * max(levels - MOST_LEVELS, 0) + 400
+    assert found[-1, 0] == pytest.approx(10 * 400 / pooled, rel=0.1)
