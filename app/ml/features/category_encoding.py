@@ -27,8 +27,8 @@ from app.spec.node import Inputs
 # Levels with one row are pooled into NaN if there are this many. They are the best
 # guide to an unseen level (Good 1953), and a tree could only memorise them.
 _FEWEST_POOLED_ROWS = 30
-_RARE_FACTOR, _RARE_RANK = 2, 5
-_IMPUTATIONS = 16
+_RARE_FACTOR, _RARE_RANK = 2, 5  # see `_first_rare`
+_IMPUTATIONS = 16  # copies of a row with an unseen level
 _GOLDEN_RATIO = np.uint64(0x9E3779B97F4A7C15)
 
 
@@ -48,7 +48,7 @@ class _Levels(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class CategoryEncoder(PerFitTransform):
     name = "category_encoder"
-    learns_from_targets = False
+    learns_from_targets = False  # They only spread the sample that `_imputer` takes.
 
     features: Ints
     starts: Ints  # where each feature's part of `table` starts, and where the last ends
@@ -56,10 +56,8 @@ class CategoryEncoder(PerFitTransform):
 
     @classmethod
     def fit(cls, sample: Sample, inputs: Inputs) -> FittedTransform | None:
-        features = sample.table.nominal
-        if len(features) and len(sample.features) < len(
-            sample.table.batch.binning.levels
-        ):
+        features, every = sample.table.nominal, sample.table.batch.binning.features
+        if len(features) and len(sample.features) < len(every):
             features = np.intersect1d(features, sample.features, assume_unique=True)
         if not len(features):
             return None
