@@ -95,8 +95,7 @@ class Sample:
         return len(self.rows)
 
     def at(self, positions: Ints) -> Sample:
-        rows, weights = self.rows[positions], self.weights[positions]
-        return Sample(self.table, rows, weights, self.features)
+        return replace(self, rows=self.rows[positions], weights=self.weights[positions])
 
     def drawn(self, positions: Ints, counts: Ints) -> Sample:
         if len(positions) == len(self) == counts.sum():
