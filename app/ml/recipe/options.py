@@ -13,6 +13,9 @@ from app.spec.values import Folds, Label, Penalty, ProperShare
 
 Method = Literal["auto", "oob", "kfold", "holdout", "none"]
 
+# The options that a new target or task makes void.
+_ABOUT_THE_TARGET = ("class_weight", "metric", "positive_class", "threshold")
+
 
 class Validation(Strict):
     """How the rows that measure a model are kept from it."""
@@ -98,18 +101,39 @@ class TrainingOptions(Strict):
         return self
 
     def overlaid(self, request: TrainingOptions) -> TrainingOptions:
-        """These options, with every one that `request` gives taken from it."""
-        given = request.model_fields_set & set(TrainingOptions.model_fields)
-        merged = {name: getattr(self, name) for name in TrainingOptions.model_fields}
-        if "target" in given and request.target != self.target:
-            # These describe the old target, and would only contradict a new one.
-            for name in ("task", "class_weight", "metric", "positive_class"):
-                merged[name] = None
-            merged["threshold"] = None
-        if given & {"exclude", "target", "weight"} and self.features:
-            dropped = {*(request.exclude or ()), request.target, request.weight}
-            merged["features"] = [f for f in self.features if f not in dropped] or None
+        """These options, with every one that `request` gives taken from it.
+
+        What a given option would contradict is not inherited.
+        """
+        names = TrainingOptions.model_fields
+        given = {n: getattr(request, n) for n in names if n in request.model_fields_set}
+        kept = {name: getattr(self, name) for name in names}
+        if given.get("target", self.target) != self.target:
+            kept |= dict.fromkeys(("task", *_ABOUT_THE_TARGET))
+        elif request.task not in (None, self.task):
+            kept |= dict.fromkeys(_ABOUT_THE_TARGET)
+        if self.weight == request.target:
+            kept["weight"] = None
         if "features" in given:
-            merged["exclude"] = None
-        merged |= {name: getattr(request, name) for name in given}
-        return TrainingOptions(**merged)
+            listed = set(request.features or ())
+            kept["exclude"] = [n for n in self.exclude or () if n not in listed] or None
+            return TrainingOptions(**kept | given)
+        if request.exclude:
+            given["exclude"] = [*dict.fromkeys(request.exclude + (self.exclude or []))]
+        # A column stays a feature if it was listed in spite of the role that it has.
+        dropped = {name for _, name in request._roles - self._roles}
+        dropped.update(request.exclude or ())
+        remaining = [name for name in self.features or () if name not in dropped]
+        # No list at all would mean every column, even those that were left out.
+        if remaining:
+            kept["features"] = remaining
+        elif self.features:
+            excluded = given.get("exclude") or self.exclude or []
+            given["exclude"] = [*dict.fromkeys(excluded + self.features)]
+        return TrainingOptions(**kept | given)
+
+    @property
+    def _roles(self) -> set[tuple[str, str | None]]:
+        """The roles that keep a column from being a feature, each with its column."""
+        group = self.validation.group if self.validation else None
+        return {("target", self.target), ("weight", self.weight), ("group", group)}

@@ -28,7 +28,6 @@ from app.ml.validation.calibration import cross_fitted_thresholds, tune_threshol
 from app.ml.validation.leakage import find_target_leaks
 from app.ml.validation.out_of_fold import OutOfFold, predict
 from app.ml.validation.splits import at_most
-from app.spec.nodes import AnyNode
 from app.spec.search import AutoSpec, TuneSpec
 
 _TRAINING_SCORES_ROWS = (2_000, 10_000)
@@ -99,7 +98,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         train_metrics=measured.train_metrics,
         warnings=[*recipe.warnings, *leaks, *result.warnings, *unscored],
         fit_seconds=time.perf_counter() - started,
-        options=_options_to_retrain(recipe, result.spec),
+        options=_options_to_retrain(recipe),
     )
     context.finish()
     return Trained(model, summary)
@@ -183,8 +182,11 @@ def _metrics(scored: Scored, context: Context) -> Metrics:
     return estimates_of(bootstrap_metrics(scored, context.seed))
 
 
-def _options_to_retrain(recipe: Recipe, spec: AnyNode) -> TrainingOptions:
-    """What was inferred is pinned, so that next month's data cannot change it."""
-    pinned = ("task", "features", "positive_class", "seed")
+def _options_to_retrain(recipe: Recipe) -> TrainingOptions:
+    """What was inferred is pinned, so that next month's data cannot change it.
+
+    A search stays a search, with its budget and space: other rows need other members.
+    """
+    pinned = ("task", "features", "positive_class", "seed", "spec")
     update = {name: getattr(recipe, name) for name in pinned}
-    return recipe.options.model_copy(update={**update, "spec": spec})
+    return recipe.options.model_copy(update=update)

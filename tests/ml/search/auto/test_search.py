@@ -26,7 +26,7 @@ def test_auto_is_the_default():
 def test_autos_resolved_spec_trains_the_very_same_model(task, validation):
     columns, new = table_for(task, 1200), table_for(task, seed=1)
     found = trained(columns, 2, spec=AUTO, validation=validation, seed=3)
-    assert found.summary.options.spec == found.summary.spec
+    assert found.summary.options.spec.model_dump() == AUTO
     spec = json.loads(found.summary.spec.model_dump_json())
     unmeasured = validation | {"method": "none"}
     again = trained(columns, spec=spec, validation=unmeasured, seed=3)
