@@ -33,10 +33,8 @@ class TrainingData:
     pipeline: FeaturePipeline
     sample: Sample  # its weights include the class weights
     row_weights: Floats  # these do not: metrics use them
-    # Only if the sample is a pilot: its rows' places among those that have a target,
-    # and their target, weight, group and time as stored.
-    positions: Ints
-    roles: pa.Table
+    positions: Ints  # only of a pilot: its rows' places among those with a target
+    roles: pa.Table  # the columns of `Recipe.roles`, as stored
 
 
 def load_training_data(
@@ -45,7 +43,10 @@ def load_training_data(
     """All usable rows or, from a table that is too large, a uniform pilot sample."""
     rows, positions = _read(recipe, source, context.rng())
     columns = {column.name: column for column in source.columns}
-    fields = tuple(_field(columns[name], rows[name]) for name in recipe.features)
+    fields = tuple(
+        _field(columns[name], rows[name], name in recipe.codes)
+        for name in recipe.features
+    )
     values = RowReader(fields).from_arrow(rows).values
     pipeline, batch = fit_column_transforms(fields, values, context)
     appended = range(len(fields), len(batch.binning.levels))
@@ -59,7 +60,7 @@ def load_training_data(
         Sample.whole(table, weights),
         row_weights,
         positions,
-        rows.select(recipe.roles if len(positions) else []),
+        rows.select(recipe.roles),
     )
 
 
@@ -72,8 +73,8 @@ def table_of(batch: Batch, rows: pa.Table, recipe: Recipe) -> Table:
         len(classes),
         METRICS[recipe.metric],
         None if positive is None else classes.index(positive),
-        None if validation.group is None else _groups(rows[validation.group]),
-        None if validation.time is None else _times(rows[validation.time]),
+        None if validation.group is None else group_numbers(rows[validation.group]),
+        None if validation.time is None else time_ranks(rows[validation.time]),
         recipe.seed,
     )
 
@@ -137,15 +138,15 @@ def _with_target[Rows: (pa.Table, pa.RecordBatch)](rows: Rows, recipe: Recipe) -
     return rows
 
 
-def _field(column: Column, cells: pa.ChunkedArray) -> Field:
+def _field(column: Column, cells: pa.ChunkedArray, is_code: bool) -> Field:
     """Levels go commonest first, for charts and drift. Each fit numbers them anew."""
-    counts = count_values(cells) if column.type == "category" else {}
+    counts = count_values(cells) if is_code or column.type == "category" else {}
     levels = sorted(counts, key=lambda level: (-counts[level], level))
     return Field(
         name=column.name,
         type=column.type,
         spelling=column.spelling,
-        categories=tuple(levels),
+        categories=tuple(map(str, levels)),
     )
 
 
@@ -161,16 +162,22 @@ def _targets(cells: pa.ChunkedArray, recipe: Recipe) -> Floats:
     return _numbers(pc.index_in(cells, value_set=classes))
 
 
-def _groups(cells: pa.ChunkedArray) -> Ints:
-    """Rows without a group form one of their own."""
+def group_numbers(cells: pa.ChunkedArray, *, gaps_apart: bool = False) -> Ints:
+    """Rows without a group form one of their own or, if `gaps_apart`, one each."""
     encoded = pc.dictionary_encode(cells.combine_chunks())
-    groups: Ints = encoded.indices.fill_null(len(encoded.dictionary)).to_numpy()
-    return groups.astype(np.int64)
+    groups: Ints = encoded.indices.fill_null(-1).to_numpy().astype(np.int64)
+    gaps = np.flatnonzero(groups < 0)
+    groups[gaps] = len(encoded.dictionary) + gaps_apart * np.arange(len(gaps))
+    return groups
 
 
-def _times(cells: pa.ChunkedArray) -> Floats:
-    """Only the order of times matters, and ranks are exact where floats may not be."""
-    return np.asarray(pc.rank(cells, tiebreaker="dense"), float)
+def time_ranks(cells: pa.ChunkedArray) -> Floats:
+    """Only the order of times matters, and ranks are exact where floats may not be.
+
+    A gap has rank 0, so that its row is learnt from and never scored.
+    """
+    ranks = pc.index_in(cells, cells.unique().drop_null().sort()).fill_null(-1)
+    return np.asarray(ranks, float) + 1
 
 
 def _normalised(weights: Floats) -> Floats:

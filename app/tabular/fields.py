@@ -6,9 +6,23 @@ from app.tabular.columns import ColumnType, Spelling
 
 
 class Field(BaseModel, frozen=True):
-    """A column as a model knows it. A category's code is its index in `categories`."""
+    """A column as a model knows it. A category's code is its index in `categories`.
+
+    Numbers that are only labels, such as ids, keep their `type` and have `categories`.
+    """
 
     name: str
     type: ColumnType
     spelling: Spelling = Spelling()
     categories: tuple[str, ...] = ()
+
+    @property
+    def is_categorical(self) -> bool:
+        return self.type == "category" or bool(self.categories)
+
+    @property
+    def numeric_levels(self) -> list[int] | list[float]:
+        """The `categories` of a column of numbers."""
+        if self.type == "integer":
+            return [int(level) for level in self.categories]
+        return [float(level) for level in self.categories]

@@ -1,5 +1,6 @@
 """Runs one analysis of a stored model on a stored dataset."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -18,10 +19,10 @@ from app.ml.inspection.evaluation import evaluate
 from app.ml.inspection.labelled_rows import LabelledRows, read_targets, target_field
 from app.ml.inspection.partial_dependence import partial_dependence
 from app.ml.inspection.results import AnalysisResult
-from app.ml.loading import load_training_data
 from app.ml.metrics.registry import METRICS
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
+from app.ml.structure.inference import load_with_structure
 from app.ml.validation.splits import at_most
 from app.serving.scoring import distinct_warnings, load_model
 from app.storage.datasets import TABLE
@@ -51,9 +52,10 @@ def _by_refitting(
     with task.open(payload.dataset.table) as table:
         context = task.context().seeded(request.seed)
         context.begin("reading")
-        data = context.part(0, 0.05).replicate(
-            partial(load_training_data, recipe, table)
+        structure = context.part(0, 0.05).replicate(
+            partial(load_with_structure, recipe, table)
         )
+        data = replace(structure.data, sample=structure.reported.sample)
         spec, rest = recipe.spec, context.part(1, 0.95)
         if isinstance(request, requests.BiasVarianceRequest):
             return bias_variance(spec, data, model.threshold, request, rest)

@@ -146,19 +146,30 @@ def _column(graph: Graph, field: Field) -> Name:
         _FORMS.get(field.type, "A number. NaN is missing."),
     )
     if is_text:
-        texts, codes = _spellings(field)
+        texts, by_text = _spellings(field)
         return graph.op(
             "LabelEncoder",
             _trimmed(graph, column),
             keys_tensor=np.array(texts, object),
-            values_tensor=codes,
+            values_tensor=by_text,
             default_tensor=np.array([-1.0]),
         )
     if field.spelling.missing and field.type in ("integer", "number"):
         declared = scan_numbers(pa.array(field.spelling.missing, pa.string())).values
         for gap in declared[~np.isnan(declared)]:
             column = graph.op("Where", graph.op("Equal", column, gap), np.nan, column)
-    return column
+    if not field.categories:
+        return column
+    # Ids past 2^53 can share a double, and then the commoner one gets it.
+    numbers, first = np.unique(np.array(field.numeric_levels, float), return_index=True)
+    codes = graph.op(
+        "LabelEncoder",
+        column,
+        keys_tensor=numbers,
+        values_tensor=first.astype(float),
+        default_tensor=np.array([-1.0]),
+    )
+    return graph.op("Where", graph.op("IsNaN", column), np.nan, codes)
 
 
 def _trimmed(graph: Graph, texts: Name) -> Name:

@@ -18,6 +18,9 @@ def write_onnx(model: Model, file: BinaryIO, about: dict[str, str]) -> None:
     graph = Graph(file, [field.name for field in model.fields])
     outputs, width = outputs_of(model.plan, read_features(graph, model))
     if model.classes is None:
+        for name, bound in zip(("Max", "Min"), model.bounds, strict=True):
+            if bound is not None:
+                outputs = graph.op(name, outputs, bound)
         graph.output("prediction", graph.columns(outputs, 0), DOUBLE, ["rows"])
         return graph.finish(about)
     is_text = isinstance(model.classes[0], str)

@@ -29,7 +29,7 @@ def fit_column_transforms(
 ) -> tuple[FeaturePipeline, Batch]:
     """The pipeline from a job's columns to its features, and those features."""
     levels = np.array(
-        [len(f.categories) if f.type == "category" else NUMERIC for f in fields]
+        [len(f.categories) if f.is_categorical else NUMERIC for f in fields]
     )
     transforms = []
     for kind in COLUMN_TRANSFORMS:

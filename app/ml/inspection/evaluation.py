@@ -9,6 +9,7 @@ from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.results import Comparison, EvaluationResult
 from app.ml.metrics.estimates import bootstrap_metrics, estimates_of
 from app.ml.monitoring.drift import measure_drift
+from app.ml.plan.clipping import clipped
 from app.ml.plan.model import Model
 from app.ml.validation.out_of_fold import predict
 
@@ -56,7 +57,7 @@ def _resample(
 ) -> dict[str, Floats]:
     """Under one seed two models meet the same resamples, which pairs them."""
     outputs = predict(model.plan, model.pipeline.batch(rows.values), context)
-    return bootstrap_metrics(rows.scored(model, outputs), seed)
+    return bootstrap_metrics(rows.scored(model, clipped(outputs, model.bounds)), seed)
 
 
 def _seen_rows(model: Model, values: Floats2D, whose: str = "the") -> list[Notice]:

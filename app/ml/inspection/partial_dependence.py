@@ -62,7 +62,7 @@ def _curve(
 
 def _grid(field: Field, cells: Floats, size: int) -> Floats:
     """The commonest categories; or values that occur, closest where rows are dense."""
-    if field.type == "category":
+    if field.is_categorical:
         return np.arange(min(len(field.categories), size), dtype=float)
     known = cells[~np.isnan(cells)]
     if len(distinct := np.unique(known)) <= size:
@@ -80,6 +80,8 @@ def _grid(field: Field, cells: Floats, size: int) -> Floats:
 def _as_label(field: Field, value: float) -> Label:
     if field.type == "category":
         return field.categories[int(value)]
+    if field.categories:
+        return field.numeric_levels[int(value)]
     if field.type == "datetime":
         return str(np.datetime_as_string(np.datetime64(int(value), "us"), "auto"))
     if field.type == "boolean":

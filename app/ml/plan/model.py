@@ -11,6 +11,7 @@ from app.ml.arrays import Floats, Floats2D
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.kernels.combining import likeliest_or_positive
 from app.ml.metrics.decisions import decision_rule
+from app.ml.plan.clipping import UNBOUNDED, Limits, clipped
 from app.ml.plan.diagnostics import TrainingDiagnostics
 from app.ml.plan.node import Plan
 from app.ml.plan.wrappers import Transformed
@@ -31,6 +32,7 @@ class Model:
     positive_class: Label | None
     threshold: float | None
     diagnostics: TrainingDiagnostics | None = None
+    bounds: Limits = UNBOUNDED
 
     @cached_property
     def reader(self) -> RowReader:
@@ -58,9 +60,9 @@ class Model:
             return np.concatenate(parts)
         pipeline, plan = self._flattened
         if pipeline.imputer is None:
-            return plan.predict(pipeline.batch(values))
+            return clipped(plan.predict(pipeline.batch(values)), self.bounds)
         imputed = pipeline.imputer.impute(pipeline.batch(values))
-        return imputed.averaged(plan.predict(imputed.batch))
+        return clipped(imputed.averaged(plan.predict(imputed.batch)), self.bounds)
 
     def decide(self, outputs: Floats2D) -> list[Any]:
         """The label or number that each row of `predict`'s outputs stands for."""

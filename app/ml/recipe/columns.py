@@ -1,26 +1,19 @@
 """Which columns a job learns from, and the checks on those that play other parts."""
 
-import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 
 from app.errors import InvalidInputError, Location, Notice
+from app.ml.recipe.identifiers import is_numeric_code, names_a_row_id
 from app.ml.recipe.options import TrainingOptions, Validation
 from app.spec.base import suggest
 from app.tabular.columns import Column
 from app.tabular.inference.profiling import exact_up_to
-from app.tabular.parsing.text import words_of
 
 Columns = Mapping[str, Column]
 
 # In a smaller table, values can all differ by chance.
 _FEWEST_ROWS_FOR_IDENTIFIERS = 20
 _NEARLY_ALL = 0.95
-_IDENTIFIER_FIRST = re.compile(r"id|idx|pk|uid|unnamed")
-# Some of these count things when they come first, as in "num_words" or "order_total".
-_IDENTIFIER_LAST = re.compile(
-    r".*id|idx|index|key|pk|row(num|names?)?|order|serial|seq|no|nr|num|number|#"
-)
-_ORDINARY_WORD = re.compile(r".*(paid|acid|fluid|grid|lipid|liquid|solid)|aid|bid|mid")
 
 
 def named(columns: Columns, name: str, *loc: str | int) -> Column:
@@ -58,8 +51,16 @@ def _require(holds: bool, column: Column, fault: str, loc: Location) -> None:
         raise InvalidInputError("invalid_column", detail, loc)
 
 
+def numeric_codes(columns: Columns, options: TrainingOptions) -> set[str]:
+    """The columns of numbers that are taken as categories."""
+    quantities = options.quantities or []
+    for position, name in enumerate(quantities):
+        named(columns, name, "quantities", position)
+    return {n for n, c in columns.items() if is_numeric_code(c)} - set(quantities)
+
+
 def choose_features(
-    columns: Columns, rows: int, options: TrainingOptions
+    columns: Columns, rows: int, options: TrainingOptions, codes: Collection[str]
 ) -> tuple[list[Column], list[Notice]]:
     """The columns to learn from, and why any others were left out."""
     for position, name in enumerate(options.exclude or ()):
@@ -82,7 +83,8 @@ def choose_features(
         for name, column in columns.items():
             if name in excluded or name in (options.target, options.weight, group):
                 continue
-            if notice := _unusable(column, rows, exact_up_to(len(columns))):
+            exact = exact_up_to(len(columns))
+            if notice := _unusable(column, rows, exact, name in codes):
                 notices.append(notice)
             else:
                 chosen.append(column)
@@ -105,12 +107,12 @@ def share_of_equal_rows(features: list[Column], rows: int) -> float:
     return share
 
 
-def _unusable(column: Column, rows: int, exact: int) -> Notice | None:
+def _unusable(column: Column, rows: int, exact: int, is_code: bool) -> Notice | None:
     if column.missing == rows:
         code, reason = "empty_column", "is empty in every row"
     elif column.distinct == 1 and not column.missing:
         code, reason = "constant_column", "has the same value in every row"
-    elif _is_identifier(column, rows - column.missing, exact):
+    elif _is_identifier(column, rows - column.missing, exact, is_code):
         code, reason = "identifier_column", "looks like an identifier"
     else:
         return None
@@ -121,20 +123,11 @@ def _unusable(column: Column, rows: int, exact: int) -> Notice | None:
     return Notice(code=code, message=message, column=column.name)
 
 
-def _is_identifier(column: Column, known: int, exact: int) -> bool:
-    if column.type == "category":
-        enough = known >= _FEWEST_ROWS_FOR_IDENTIFIERS
-        return enough and column.distinct >= _NEARLY_ALL * known
+def _is_identifier(column: Column, known: int, exact: int, is_code: bool) -> bool:
     # Counts of distinct values above `exact` are estimates.
     unique = column.distinct >= (known if known <= exact else _NEARLY_ALL * known)
-    return column.type == "integer" and unique and _names_an_identifier(column.name)
-
-
-def _names_an_identifier(name: str) -> bool:
-    words = words_of(name)
-    if not words:
-        return False
-    first, last = words[0], words[-1]
-    if _IDENTIFIER_FIRST.fullmatch(first):
+    if column.type == "integer" and unique and names_a_row_id(column.name):
         return True
-    return bool(_IDENTIFIER_LAST.fullmatch(last)) and not _ORDINARY_WORD.fullmatch(last)
+    holds_labels = is_code or column.type == "category"
+    enough = known >= _FEWEST_ROWS_FOR_IDENTIFIERS
+    return holds_labels and enough and column.distinct >= _NEARLY_ALL * known

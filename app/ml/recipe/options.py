@@ -14,7 +14,7 @@ from app.spec.values import Folds, Label, Penalty, ProperShare
 Method = Literal["auto", "oob", "kfold", "holdout", "none"]
 
 # The options that a new target or task makes void.
-_ABOUT_THE_TARGET = ("class_weight", "metric", "positive_class", "threshold")
+_ABOUT_THE_TARGET = ("class_weight", "metric", "positive_class", "threshold", "bounds")
 
 
 class Validation(Strict):
@@ -35,6 +35,11 @@ class Validation(Strict):
         default=None,
         description="A column: every fit is scored only on later rows.",
     )
+    infer: bool = Field(
+        default=True,
+        description="If neither 'group' nor 'time' is given, look for the rows' clock, "
+        "ids that repeat, and copies of rows. False says that rows are independent.",
+    )
 
     @property
     def implied_method(self) -> Method:
@@ -45,6 +50,15 @@ class Validation(Strict):
         if self.method == "auto" and self.test_size != usual.test_size:
             return "holdout"
         return self.method
+
+
+class Bounds(Strict):
+    """What no prediction or interval of a regression goes beyond."""
+
+    low: float | None = Field(
+        default=None, description="By default 0, if no training target is negative."
+    )
+    high: float | None = None
 
 
 class TrainingOptions(Strict):
@@ -66,6 +80,11 @@ class TrainingOptions(Strict):
         default=None, min_length=1, description="By default all usable columns."
     )
     exclude: list[str] | None = None
+    quantities: list[str] | None = Field(
+        default=None,
+        description="Columns of numbers to take as quantities, although they are named "
+        "like ids or postcodes. Other such columns are categories.",
+    )
     weight: str | None = Field(default=None, description="A column of row weights.")
     class_weight: Literal["balanced"] | dict[str, Penalty] | None = None
     validation: Validation | None = None
@@ -83,6 +102,7 @@ class TrainingOptions(Strict):
         description="For two classes: the probability from which a row is positive "
         "(by default 0.5), or the metric to tune it for.",
     )
+    bounds: Bounds | None = None
     seed: int | None = Field(default=None, ge=0, le=2**53, description="By default 0.")
 
     @model_validator(mode="after")

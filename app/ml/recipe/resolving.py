@@ -11,25 +11,28 @@ from app.ml.data.source import DataSource
 from app.ml.features.calendar import LEVELS_OF_PART
 from app.ml.metrics.registry import MetricName, ThresholdMetricName, check_metric
 from app.ml.objectives.registry import default_objective
+from app.ml.plan.clipping import UNBOUNDED, Limits
+from app.ml.recipe.bounds import choose_bounds
+from app.ml.recipe.clocks import clock_hint
 from app.ml.recipe.columns import (
     check_roles,
     choose_features,
     named,
+    numeric_codes,
     share_of_equal_rows,
 )
+from app.ml.recipe.identifiers import is_repeated_id
 from app.ml.recipe.memory import rows_in_memory
-from app.ml.recipe.options import TrainingOptions, Validation
+from app.ml.recipe.options import Bounds, TrainingOptions, Validation
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
+from app.ml.recipe.validation import choose_validation
 from app.ml.task import Task
-from app.spec.bags import enough_out_of_bag, members_out_of_bag
-from app.spec.node import Node, Shape
-from app.spec.search import AutoSpec, RootSpec, TuneSpec
+from app.spec.node import Shape
+from app.spec.search import AutoSpec, RootSpec
 from app.spec.values import Label
 from app.tabular.columns import Column
 
-# Above this, a holdout has enough rows to measure with, at a quarter of the cost.
-_MOST_ROWS_FOR_FOLDS = 10_000
 # A model ties rows with equal features. Out of bag, each is scored by the others, which
 # ranks every positive one below the negative ones, and so understates the AUC.
 _MOST_TIES = 0.05
@@ -54,12 +57,22 @@ class Recipe(BaseModel):
     warnings: list[Notice]
     options: TrainingOptions  # as they were posted
     rows_in_memory: int | None = None  # set if the table does not fit whole
+    codes: list[str] = []  # the features whose numbers are categories
+    bounds: Bounds | None = None
+    # The columns in which the job will look for a time and a group.
+    possible_clocks: list[str] = []
+    possible_groups: list[str] = []
 
     @property
     def roles(self) -> list[str]:
-        """The target, and any weight, group and time."""
-        names = (self.target, self.weight, self.validation.group, self.validation.time)
+        """The target, and any column that is or may be a weight, group or time."""
+        names = [self.target, self.weight, self.validation.group, self.validation.time]
+        names += [*self.possible_clocks, *self.possible_groups]
         return [name for name in dict.fromkeys(names) if name is not None]
+
+    @property
+    def limits(self) -> Limits:
+        return (self.bounds.low, self.bounds.high) if self.bounds else UNBOUNDED
 
     @property
     def columns(self) -> list[str]:
@@ -77,14 +90,16 @@ def resolve(
     target = named(columns, options.target, "target")
     counts, warnings = find_task(target, options.task, source)
     check_roles(columns, options)
-    features, unused = choose_features(columns, source.rows, options)
-    shape = _shape(counts, source.rows - target.missing, features)
+    all_codes = numeric_codes(columns, options)
+    features, unused = choose_features(columns, source.rows, options, all_codes)
+    codes = [column.name for column in features if column.name in all_codes]
+    shape = _shape(counts, source.rows - target.missing, features, codes)
     spec = (options.spec or AutoSpec(type="auto")).resolved(shape)
     often_tied = (
         bool(counts) and share_of_equal_rows(features, source.rows) > _MOST_TIES
     )
     asked = options.validation or Validation()
-    validation = _validation(asked, spec, shape.rows, often_tied)
+    validation = choose_validation(asked, spec, shape.rows, often_tied)
     if counts:
         warnings += rare_classes(target, counts, validation.folds)
     if target.missing:
@@ -94,6 +109,7 @@ def resolve(
         )
     classes = sorted(counts) if counts else None
     positive_class, threshold = _decision(options, counts, validation)
+    searched = [c for c in source.columns if validation.infer and c is not target]
     given = {name: getattr(options, name) for name in TrainingOptions.model_fields}
     return Recipe(
         target=target.name,
@@ -112,46 +128,27 @@ def resolve(
         warnings=warnings + unused,
         options=TrainingOptions(**given),
         rows_in_memory=rows_in_memory(spec, shape, memory_bytes),
+        codes=codes,
+        possible_clocks=[c.name for c in searched if clock_hint(c, source.rows)],
+        possible_groups=[
+            c.name
+            for c in searched
+            if is_repeated_id(c, source.rows)
+            and c.name not in (options.quantities or ())
+        ],
+        bounds=choose_bounds(options.bounds, target, shape.task),
     )
 
 
-def _shape(counts: Counter[Label] | None, rows: int, features: list[Column]) -> Shape:
+def _shape(
+    counts: Counter[Label] | None, rows: int, features: list[Column], codes: list[str]
+) -> Shape:
     types = Counter(column.type for column in features)
     parts = list(LEVELS_OF_PART.values()) * types["datetime"]
     total = len(features) + len(parts)
-    numeric = len(features) - types["category"] + parts.count(NUMERIC)
+    numeric = len(features) - types["category"] - len(codes) + parts.count(NUMERIC)
     task: Task = "classification" if counts else "regression"
     return Shape(task, len(counts or ()), rows, total, numeric)
-
-
-def _validation(
-    asked: Validation, spec: Node, rows: int, often_tied: bool
-) -> ValidationUsed:
-    independent = asked.group is None and asked.time is None
-    out_of_bag = members_out_of_bag(spec, rows) if independent else 0.0
-    method: str = asked.implied_method
-    if method == "auto" and isinstance(spec, AutoSpec):
-        method = "kfold" if asked.time is None else "holdout"
-    elif method == "auto" and isinstance(spec, TuneSpec):
-        method = "holdout"  # Each fold would need a search of its own.
-    elif method == "auto":
-        by_size = "kfold" if rows <= _MOST_ROWS_FOR_FOLDS else "holdout"
-        is_sound = out_of_bag and enough_out_of_bag(spec, rows) and not often_tied
-        method = "oob" if is_sound else by_size
-    elif method == "oob" and not out_of_bag:
-        reason = (
-            "it needs bagging or a forest whose members leave rows out"
-            if independent
-            else "its random draws cannot honour 'group' or 'time'"
-        )
-        detail = (
-            f"Validation by 'oob' cannot be used: {reason}. Use 'kfold' or 'holdout'."
-        )
-        raise InvalidInputError("invalid_validation", detail, ("validation", "method"))
-    elif method == "kfold" and asked.folds > rows:
-        detail = f"'folds' is {asked.folds}, but the data has only {rows} rows."
-        raise InvalidInputError("invalid_validation", detail, ("validation", "folds"))
-    return ValidationUsed.model_validate(asked.model_dump() | {"method": method})
 
 
 def choose_metric(asked: MetricName | None, task: Task) -> MetricName:

@@ -6,16 +6,27 @@ from pydantic import BaseModel, Field
 
 from app.errors import Notice
 from app.ml.metrics.estimates import Metrics
-from app.ml.recipe.options import TrainingOptions, Validation
+from app.ml.recipe.options import Bounds, TrainingOptions, Validation
 from app.ml.task import Task
 from app.spec.nodes import Spec
 from app.spec.values import Label
+
+
+class Inferred(BaseModel, frozen=True):
+    """Something that ties rows together, which Covey found by itself."""
+
+    kind: Literal["time", "group", "duplicates"]
+    column: str | None = Field(description="Null for 'duplicates'.")
 
 
 class ValidationUsed(Validation):
     """How a model's metrics were measured."""
 
     method: Literal["oob", "kfold", "holdout", "none"]
+    infer: bool = Field(
+        default=False, description="Whether Covey looked for the table's structure."
+    )
+    inferred: list[Inferred] = Field(default=[], description="What it found.")
     rows: int = Field(default=0, description="How many rows the metrics come from.")
 
 
@@ -25,12 +36,19 @@ class Summary(BaseModel):
     classes: list[Label] | None
     positive_class: Label | None
     threshold: float | None
+    bounds: Bounds | None = Field(default=None, description="For a regression.")
     features: list[str] = Field(description="The columns that a request must carry.")
     spec: Spec = Field(description="Resolved: it trains the same ensemble again.")
     seed: int
     validation: ValidationUsed
     metrics: Metrics | None = Field(
-        description="From rows that the scored model never saw."
+        description="From rows that the scored model never saw: later rows if "
+        "`validation` has a `time`, and new groups if it has a `group`."
+    )
+    shuffled_metrics: Metrics | None = Field(
+        default=None,
+        description="If `validation.inferred` lists anything: the figures for rows "
+        "that are mixed in among the training rows.",
     )
     train_metrics: Metrics | None = Field(
         description="From rows that it was fitted on."

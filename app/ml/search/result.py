@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.errors import Notice
+from app.ml.fitting import fit
+from app.ml.learners.base import Fit
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.search.record import SearchRecord
 from app.ml.validation.out_of_fold import OutOfFold
@@ -19,3 +21,4 @@ class FitResult:
     validation: ValidationUsed
     record: SearchRecord | None = None
     warnings: Sequence[Notice] = ()
+    refit: Fit = fit  # what fits `spec` on other rows, to score it in another way

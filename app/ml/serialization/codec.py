@@ -27,7 +27,7 @@ from app.ml.plan.wrappers import Linked, Transformed
 from app.ml.serialization.upgrades import upgraded
 from app.tabular.fields import Field
 
-FORMAT = 2
+FORMAT = 3
 
 _ALIGNMENT = 64
 _NODES: dict[str, type[Any]] = {

@@ -62,4 +62,9 @@ def _from_1_to_2(old: _Entry) -> _Entry:
     return node | {"is": _NODES_RENAMED_IN_2.get(old["is"], old["is"])}
 
 
-_STEPS = (_from_1_to_2,)
+def _from_2_to_3(old: _Entry) -> _Entry:
+    """Format 2 had no bounds, and no numbers that are read as categories."""
+    return old | {"bounds": [None, None]} if old["is"] == "model" else old
+
+
+_STEPS = (_from_1_to_2, _from_2_to_3)

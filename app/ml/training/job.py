@@ -7,31 +7,18 @@ from functools import partial
 import numpy as np
 
 from app.errors import Notice
-from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.source import DataSource
-from app.ml.loading import TrainingData, load_training_data
-from app.ml.metrics.estimates import Metrics, bootstrap_metrics, estimates_of
-from app.ml.metrics.registry import THRESHOLD_METRICS
 from app.ml.metrics.scored import Scored
 from app.ml.plan.model import Model
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import Recipe
 from app.ml.recipe.summary import Summary
-from app.ml.search.auto.search import find_best
-from app.ml.search.result import FitResult
-from app.ml.search.tune.search import find_parameters
+from app.ml.structure.inference import load_with_structure
 from app.ml.training.diagnostics import collect_diagnostics
-from app.ml.training.in_memory import fit_in_memory
-from app.ml.training.out_of_core import fit_out_of_core
-from app.ml.validation.calibration import cross_fitted_thresholds, tune_threshold
+from app.ml.training.fits import Fits
+from app.ml.training.measuring import measure
 from app.ml.validation.leakage import find_target_leaks
-from app.ml.validation.out_of_fold import OutOfFold, predict
-from app.ml.validation.splits import at_most
-from app.spec.search import AutoSpec, TuneSpec
-
-_TRAINING_SCORES_ROWS = (2_000, 10_000)
-_TRAINING_SCORES_MICROSECONDS = 100_000
 
 
 @dataclass(frozen=True)
@@ -40,26 +27,21 @@ class Trained:
     summary: Summary
 
 
-@dataclass(frozen=True)
-class _Measured:
-    held_out: Scored
-    threshold: float | None
-    metrics: Metrics | None = None
-    train_metrics: Metrics | None = None
-
-
 def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
     started = time.perf_counter()
     context = context.seeded(recipe.seed)
     context.begin("reading")
-    data = context.part(0, 0.05).replicate(partial(load_training_data, recipe, source))
+    structure = context.part(0, 0.05).replicate(
+        partial(load_with_structure, recipe, source)
+    )
+    data = replace(structure.data, sample=structure.reported.sample)
     leaks = find_target_leaks(data.sample.table, data.fields, context.rng())
     context.begin("fitting")
-    spent = time.perf_counter() - started
-    result = _fit(recipe, source, data, spent, context.part(1, 0.9))
-    out_of_fold = result.out_of_fold
+    fits = Fits(recipe, source, structure, started)
+    result, shuffled = fits.run(context.part(1, 0.9))
+    out_of_fold = result.out_of_fold.within(recipe.limits)
     context.begin("measuring")
-    measured = _measure(recipe, data, out_of_fold, context.part(2, 0.05))
+    measured = measure(recipe, data, out_of_fold, shuffled, context.part(2, 0.05))
     diagnostics = collect_diagnostics(
         data,
         out_of_fold,
@@ -81,6 +63,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         recipe.positive_class,
         measured.threshold,
         diagnostics,
+        recipe.limits,
     )
     summary = Summary(
         target=recipe.target,
@@ -88,6 +71,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         classes=recipe.classes,
         positive_class=recipe.positive_class,
         threshold=measured.threshold,
+        bounds=recipe.bounds,
         features=recipe.features,
         spec=result.spec,
         seed=recipe.seed,
@@ -95,63 +79,20 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
             update={"rows": len(out_of_fold.positions)}
         ),
         metrics=measured.metrics,
+        shuffled_metrics=measured.shuffled_metrics,
         train_metrics=measured.train_metrics,
-        warnings=[*recipe.warnings, *leaks, *result.warnings, *unscored],
+        warnings=[
+            *recipe.warnings,
+            *structure.warnings,
+            *leaks,
+            *result.warnings,
+            *unscored,
+        ],
         fit_seconds=time.perf_counter() - started,
         options=_options_to_retrain(recipe),
     )
     context.finish()
     return Trained(model, summary)
-
-
-def _fit(
-    recipe: Recipe,
-    source: DataSource,
-    data: TrainingData,
-    spent: float,
-    context: Context,
-) -> FitResult:
-    spec, validation, sample = recipe.spec, recipe.validation, data.sample
-    if isinstance(spec, AutoSpec):
-        context.begin("searching")
-        asked, seconds = recipe.options.validation, spec.time_budget_s - spent
-        fixed = asked is not None and asked.implied_method == "kfold"
-        return find_best(sample, validation, seconds, context, fixed_folds=fixed)
-    if isinstance(spec, TuneSpec):
-        context.begin("searching")
-        seconds = (spec.time_budget_s or np.inf) - spent
-        return find_parameters(spec, recipe.shape, sample, validation, seconds, context)
-    if recipe.rows_in_memory is not None:
-        return FitResult(
-            spec, fit_out_of_core(recipe, source, data, context), validation
-        )
-    return FitResult(spec, fit_in_memory(spec, sample, validation, context), validation)
-
-
-def _measure(
-    recipe: Recipe, data: TrainingData, out_of_fold: OutOfFold, context: Context
-) -> _Measured:
-    held_out = _scored(data, out_of_fold.positions, out_of_fold.outputs)
-    if isinstance(recipe.threshold, str):
-        metric = THRESHOLD_METRICS[recipe.threshold]
-        threshold: float | None = tune_threshold(metric, held_out)
-        by_row = cross_fitted_thresholds(metric, held_out, context.rng())
-        held_out = replace(held_out, threshold=by_row)
-    else:
-        threshold = recipe.threshold
-        held_out = replace(held_out, threshold=threshold)
-    if recipe.validation.method == "none":
-        return _Measured(held_out, threshold)
-    sample = data.sample
-    affordable = _TRAINING_SCORES_MICROSECONDS / (out_of_fold.plan.cost + 1)
-    count = int(np.clip(affordable, *_TRAINING_SCORES_ROWS))
-    rows = at_most(count, sample.rows, context.rng())
-    outputs = predict(
-        out_of_fold.plan, sample.table.batch.take(rows), context.part(0, 0.5)
-    )
-    fitted = replace(_scored(data, rows, outputs), threshold=threshold)
-    metrics = context.part(1, 0.5).map(_metrics, [held_out, fitted])
-    return _Measured(held_out, threshold, *metrics)
 
 
 def _unscored_classes(recipe: Recipe, held_out: Scored) -> list[Notice]:
@@ -167,21 +108,6 @@ def _unscored_classes(recipe: Recipe, held_out: Scored) -> list[Notice]:
     return [Notice(code="unscored_class", message=message, column=recipe.target)]
 
 
-def _scored(data: TrainingData, rows: Ints, outputs: Floats2D) -> Scored:
-    table = data.sample.table
-    return Scored(
-        table.targets[rows],
-        np.ascontiguousarray(outputs),
-        data.row_weights[rows],
-        table.positive,
-        groups=None if table.groups is None else table.groups[rows],
-    )
-
-
-def _metrics(scored: Scored, context: Context) -> Metrics:
-    return estimates_of(bootstrap_metrics(scored, context.seed))
-
-
 def _options_to_retrain(recipe: Recipe) -> TrainingOptions:
     """What was inferred is pinned, so that next month's data cannot change it.
 
@@ -189,4 +115,7 @@ def _options_to_retrain(recipe: Recipe) -> TrainingOptions:
     """
     pinned = ("task", "features", "positive_class", "seed", "spec")
     update = {name: getattr(recipe, name) for name in pinned}
+    # Once stored, a `low` that was left out would read as null.
+    if recipe.options.bounds is not None:
+        update["bounds"] = recipe.bounds
     return recipe.options.model_copy(update=update)

@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
-from app.ml.arrays import Floats, Ints
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample, Table
@@ -48,11 +48,9 @@ def fit_out_of_core(
     sample, rng = pilot.sample, context.rng()
     splits = splits_for(sample, recipe.validation, rng)
     share = 0.9 / (len(splits) + 1)
-    scored = [(sample.rows[:0], np.empty((0, sample.table.outputs)))]
-    for number, split in enumerate(splits, 1):
-        part = context.part(number, share)
-        plan = _Stream.of(recipe, source, pilot, split).fit(part).plan()
-        scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
+    scored = score_out_of_core(
+        recipe, source, pilot, splits, context.part(2, share * len(splits))
+    )
     bag = _Stream.of(recipe, source, pilot, None).fit(context.part(0, share))
     if recipe.validation.method == "oob":
         rows = at_most(most_scored_rows(sample), sample.rows, rng)
@@ -60,6 +58,23 @@ def fit_out_of_core(
     else:
         result = OutOfFold.of(bag.plan(), scored)
     return require_scores(result, recipe.validation)
+
+
+def score_out_of_core(
+    recipe: Recipe,
+    source: DataSource,
+    pilot: TrainingData,
+    splits: Sequence[Split],
+    context: Context,
+) -> list[tuple[Ints, Floats2D]]:
+    """Each split's test rows, with the outputs of a bag that never saw them."""
+    sample = pilot.sample
+    scored = [(sample.rows[:0], np.empty((0, sample.table.outputs)))]
+    for number, split in enumerate(splits):
+        part = context.part(number, 1 / len(splits))
+        plan = _Stream.of(recipe, source, pilot, split).fit(part).plan()
+        scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
+    return scored
 
 
 @dataclass(frozen=True)
@@ -179,7 +194,7 @@ class _Stream:
             yield ~pc.is_in(_plain(columns[name]), scored).to_numpy()
         if (name := validation.time) is not None:
             latest = pc.max(self.pilot.roles[name].take(train))
-            yield pc.less_equal(columns[name], latest).to_numpy()
+            yield pc.less_equal(columns[name], latest).fill_null(True).to_numpy()
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:

@@ -9,6 +9,7 @@ import numpy as np
 from app.errors import InvalidInputError
 from app.ml.arrays import Floats2D
 from app.ml.metrics.decisions import choose_classes
+from app.ml.plan.clipping import clipped
 from app.ml.plan.diagnostics import Conformal
 from app.ml.plan.model import Model
 
@@ -34,7 +35,10 @@ def intervals(
         half_width *= conformal.error_scale.predict(
             outputs, model.pipeline.batch(values).values
         )
-    return {"lower": outputs[:, 0] - half_width, "upper": outputs[:, 0] + half_width}
+    return {
+        "lower": clipped(outputs[:, 0] - half_width, model.bounds),
+        "upper": clipped(outputs[:, 0] + half_width, model.bounds),
+    }
 
 
 def _cutoff(model: Model, level: float) -> tuple[Conformal, float]:

@@ -18,6 +18,7 @@ from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.learners.base import Fit
+from app.ml.plan.clipping import Limits, clipped
 from app.ml.plan.members import Ensemble, StagedOutputs
 from app.ml.plan.node import Plan
 from app.ml.validation.splits import Split, at_most
@@ -49,6 +50,14 @@ class OutOfFold:
         order = np.argsort(positions)
         return cls(plan, positions[order], outputs[order])
 
+    def within(self, limits: Limits) -> OutOfFold:
+        """With its outputs as a model with these bounds would give them."""
+        staged = [
+            (rows, replace(at, stages=[clipped(each, limits) for each in at.stages]))
+            for rows, at in self.staged
+        ]
+        return replace(self, outputs=clipped(self.outputs, limits), staged=staged)
+
 
 def out_of_fold(
     fit: Fit,
@@ -58,10 +67,14 @@ def out_of_fold(
     context: Context,
     *,
     staged: bool = False,
+    plan: Plan | None = None,
 ) -> OutOfFold:
-    """Score the test rows of these splits; if `staged`, some at each ensemble size."""
+    """Score the test rows of these splits; if `staged`, some at each ensemble size.
+
+    `plan` is the fit on the whole sample, if that has been made already.
+    """
     whole = Split(np.arange(len(sample)), np.empty(0, np.int64))
-    fits = [whole, *splits]
+    fits = list(splits) if plan else [whole, *splits]
     share = 1 / len(splits) if staged and splits else 0.0
     results = context.distribute(
         partial(_fit_split, fit, spec, sample, share),
@@ -69,10 +82,11 @@ def out_of_fold(
         [len(split.train) for split in fits],
         lambda _: spec.has_parallel_members,
     )
-    assert results[0].plan is not None
+    plan = plan or results[0].plan
+    assert plan is not None
     scored = [(split.test, r.outputs) for split, r in zip(fits, results, strict=True)]
     stages = [result.staged for result in results if result.staged]
-    return replace(OutOfFold.of(results[0].plan, scored), staged=stages)
+    return replace(OutOfFold.of(plan, scored), staged=stages)
 
 
 class _SplitResult(NamedTuple):

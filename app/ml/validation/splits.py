@@ -13,6 +13,10 @@ from numpy.typing import NDArray
 from app.ml.arrays import Floats, Ints
 from app.ml.data.sample import Sample
 
+# A forward fold's period is short, so that its fit is nearly as large and as fresh as
+# the model that it stands for.
+_PERIOD_SHARE, _FEWEST_PERIOD_ROWS, _MOST_SCORED_SHARE = 1 / 16, 200, 0.5
+
 
 class Split(NamedTuple):
     """Positions in a sample, ascending."""
@@ -24,10 +28,13 @@ class Split(NamedTuple):
 def folds(sample: Sample, count: int, rng: np.random.Generator) -> list[Split]:
     """Up to `count` splits: fewer if there are too few rows, groups or times.
 
-    With a time, a fold is fitted on all earlier blocks, so the first is never scored.
+    With a time they are forward folds: each scores one of the latest periods, and is
+    fitted on all rows before it.
     """
     if sample.table.times is not None:
-        starts = _times_at(sample, np.arange(1, count + 1) / (count + 1))
+        share = max(_PERIOD_SHARE, _FEWEST_PERIOD_ROWS / len(sample))
+        share = min(share, _MOST_SCORED_SHARE / count)
+        starts = _times_at(sample, 1 - share * np.arange(count, 0, -1))
         blocks = zip(starts, [*starts[1:], np.inf], strict=False)
         splits = [_forward(sample, start, end, rng) for start, end in blocks]
     else:

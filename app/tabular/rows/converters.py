@@ -50,11 +50,15 @@ class Converter:
 
     def __init__(self, field: Field) -> None:
         self.field = field
-        self.is_numeric = field.type in ("integer", "number")
+        self.is_numeric = field.type in ("integer", "number") and not field.categories
         self.parse_cell: Callable[[Any], float]
         if field.type == "category":
             codes = {name: float(code) for code, name in enumerate(field.categories)}
             self.parse_cell = (_MISSING | codes).__getitem__
+        elif field.categories:
+            numbers = {n: float(code) for code, n in enumerate(field.numeric_levels)}
+            texts = {str(int(n)): code for n, code in numbers.items() if n % 1 == 0}
+            self.parse_cell = (_MISSING | numbers | texts).__getitem__
         elif field.spelling.missing:
             self.parse_cell = _MISSING.__getitem__
         elif field.type == "boolean":
@@ -77,7 +81,7 @@ class Converter:
                     return pack_floats(
                         [math.nan if cell is None else cell for cell in cells]
                     )
-            if self.field.type in ("category", "boolean") or len(cells) < 64:
+            if self.field.categories or self.field.type == "boolean" or len(cells) < 64:
                 return np.fromiter(map(self.parse_cell, cells), np.float64, len(cells))
         except FAST_PATH_ERRORS:
             pass
@@ -110,6 +114,9 @@ class Converter:
             codes = np.append(self._codes(array.dictionary), math.nan)
             indices = array.indices.fill_null(len(codes) - 1).to_numpy()
             return np.asarray(codes.take(indices))
+        if self.field.categories:
+            indices = pc.index_in(array, self._categories).fill_null(int(UNSEEN))
+            array = pc.if_else(array.is_valid(), indices, None)
         if self.field.type == "datetime":
             array = array.view(pa.int64())
         return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(False))
@@ -131,7 +138,9 @@ class Converter:
 
     @cached_property
     def _categories(self) -> pa.Array:
-        return pa.array(self.field.categories, pa.string())
+        if self.field.type == "category":
+            return pa.array(self.field.categories, pa.string())
+        return pa.array(self.field.numeric_levels)
 
     @cached_property
     def _canonical_codes(self) -> dict[str, float]:

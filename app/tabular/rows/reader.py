@@ -227,7 +227,7 @@ class RowReader:
                 detail = error.describe(f"row {error.row}") + _remedy(error)
                 loc = (key, error.row, name)
                 raise InvalidInputError(error.code, detail, loc) from None
-            if converter.field.type == "category" and (read == UNSEEN).any():
+            if converter.field.is_categorical and (read == UNSEEN).any():
                 example = column[int((read == UNSEEN).argmax())]
                 warnings.append(_unseen_category_notice(name, example))
         return Rows(values, warnings)
@@ -274,7 +274,7 @@ class RowReader:
             except BadCellError as error:
                 error.column = field.name
                 raise
-            if field.type == "category" and (read == UNSEEN).any():
+            if field.is_categorical and (read == UNSEEN).any():
                 example = cells.text[int((read == UNSEEN).argmax())].as_py()
                 warnings.append(_unseen_category_notice(field.name, example))
         return warnings

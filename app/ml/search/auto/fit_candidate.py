@@ -49,6 +49,11 @@ class CandidateResult:
     seconds: float
     seconds_per_step: float
     timed_out: bool
+    wasted_seconds: float = 0.0  # on the steps after the best
+
+    @property
+    def refit_seconds(self) -> float:
+        return self.seconds - self.wasted_seconds
 
 
 def fit_candidate(
@@ -87,6 +92,7 @@ def fit_candidate(
         time.monotonic() - started,
         (now - stepping) / steps,
         timed_out=not curve.stopping.should_stop and steps < budget.spec.steps,
+        wasted_seconds=(now - stepping) * (1 - best_steps / steps),
     )
 
 

@@ -44,8 +44,12 @@ class SearchFolds:
     def of_refits(
         cls, sample: Sample, validation: ValidationUsed, rng: np.random.Generator
     ) -> SearchFolds:
-        splits = splits_for(sample, validation, rng)
-        if splits and (inner := holdout(sample.at(splits[0].train), _INNER_SHARE, rng)):
+        if validation.method == "kfold":  # One more, which only the others need.
+            more = validation.model_copy(update={"folds": validation.folds + 1})
+            splits = splits_for(sample, more, rng)
+        elif (splits := splits_for(sample, validation, rng)) and (
+            inner := holdout(sample.at(splits[0].train), _INNER_SHARE, rng)
+        ):
             rows = splits[0].train
             splits.insert(0, Split(rows[inner.train], rows[inner.test]))
         tests = _capped([split.test for split in splits], sample, rng)

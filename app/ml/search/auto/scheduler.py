@@ -22,16 +22,19 @@ _AMPLE_ROUNDS = 1_200
 _MOST_SHARE = 0.6
 # The search ends once this many candidates in a row have together gained so little.
 _PATIENCE, _NO_GAIN = 6, 3e-4
+_REFIT_COST = 1.3  # of a fit on all rows, relative to a fold's
 
 
 class Scheduler:
-    """`deadline` is in the seconds of `clock`."""
+    """`deadline` is in the seconds of `clock`, and must allow `later_fits` of each
+    chosen candidate."""
 
     def __init__(
         self,
         folds: SearchFolds,
         deadline: float,
         context: Context,
+        later_fits: int = 0,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._folds, self._deadline, self._clock = folds, deadline, clock
@@ -39,6 +42,9 @@ class Scheduler:
         threads = 1 if context.is_remote else context.threads
         self._at_once = context.width if context.is_remote else max(threads // fits, 1)
         self._fits_per_thread = -(-fits // threads)
+        # What the fits after the search cost, relative to a candidate's fold fits.
+        refits = (0.0 if folds.count else _REFIT_COST) + -(-later_fits // threads)
+        self._refit_share = refits / self._fits_per_thread
         rows = len(folds.sample) * (1 - 1 / (folds.count or 5)) * folds.row_share
         candidates = Portfolio(folds.sample, max(int(rows), 2)).candidates()
         # Measured over guessed seconds, by type of spec.
@@ -89,8 +95,14 @@ class Scheduler:
         self._progress += share
         return share
 
-    def record(self, results: list[CandidateResult], ensemble_loss: float) -> None:
-        """Correct the guesses at cost and learning rate by what these measured."""
+    def record(
+        self,
+        results: list[CandidateResult],
+        ensemble_loss: float,
+        chosen: list[CandidateResult],
+    ) -> None:
+        """Correct the guesses at cost and learning rate by what `results` measured."""
+        self._refit_seconds = self._refit_share * sum(c.refit_seconds for c in chosen)
         for result in results:
             candidate, spec = self._started[result.name], result.spec
             stepwise = candidate.fewest_steps > 1
@@ -103,14 +115,8 @@ class Scheduler:
                     self._total_rate = max(2 * self._total_rate, _USUAL_TOTAL_RATE)
             if result.timed_out:
                 self.ended_by = "time"
-            self._refit_seconds += result.seconds * self._refit_share
             self._best_loss = min(self._best_loss, result.loss)
             self._ensemble_losses.append(ensemble_loss)
-
-    @property
-    def _refit_share(self) -> float:
-        """What a refit on all rows costs, relative to a candidate's fold fits."""
-        return 0.0 if self._folds.count else 1.3 / self._fits_per_thread
 
     def _seconds_left(self) -> float:
         left = self._deadline - self._clock() - self._refit_seconds

@@ -9,8 +9,9 @@ import numpy as np
 from app.errors import Notice
 from app.ml.context import Context
 from app.ml.data.sample import Sample
+from app.ml.fitting import fit
 from app.ml.recipe.summary import ValidationUsed
-from app.ml.search.auto.assembly import Selection, assemble, select
+from app.ml.search.auto.assembly import Selection, assemble, refit_members, select
 from app.ml.search.auto.fit_candidate import CandidateResult, fit_candidate
 from app.ml.search.auto.folds import SearchFolds
 from app.ml.search.auto.portfolio import Portfolio
@@ -36,17 +37,22 @@ def find_best(
     context: Context,
     *,
     fixed_folds: bool,
+    later_fits: int = 0,
 ) -> FitResult:
-    """`fixed_folds` says that the user asked for `validation.folds`."""
+    """`fixed_folds` says that the user asked for `validation.folds`.
+
+    Time is left for `later_fits` calls of the result's `refit`.
+    """
     deadline = time.monotonic() + seconds * (1 - _RESERVE) - _RESERVE_S
     folds = _search_folds(sample, validation, seconds, context, fixed_folds)
-    scheduler = Scheduler(folds, deadline, context)
+    scheduler = Scheduler(folds, deadline, context, later_fits)
     results: list[CandidateResult] = []
     while budgets := scheduler.next_budgets():
         part = context.part(len(results) + 1, scheduler.progress_of(budgets))
         new = part.distribute(partial(fit_candidate, folds), budgets)
         results += new
-        scheduler.record(new, select(folds, results, range(len(folds.tests))).loss)
+        so_far = select(folds, results, range(len(folds.tests)))
+        scheduler.record(new, so_far.loss, [results[i] for i in so_far.members])
     scores = validation.method != "none"
     selection, out_of_fold = assemble(folds, results, context, scores=scores)
     record = SearchRecord(
@@ -55,7 +61,8 @@ def find_best(
         ended_by=scheduler.ended_by,
     )
     used = validation.model_copy(update={"folds": folds.count or validation.folds})
-    return FitResult(selection.spec, out_of_fold, used, record, _notices(folds))
+    refit = partial(refit_members, folds, selection) if folds.count else fit
+    return FitResult(selection.spec, out_of_fold, used, record, _notices(folds), refit)
 
 
 def _search_folds(
@@ -69,7 +76,7 @@ def _search_folds(
     per_round = Portfolio(sample, rows).main_booster().seconds_per_step
     rounds = max(seconds, 0.1) * context.threads / per_round
     if sample.table.times is not None or validation.method == "holdout":
-        method = "kfold" if validation.method == "kfold" else "holdout"
+        method = "holdout" if validation.method == "holdout" else "kfold"
         asked = validation.model_copy(update={"method": method})
         folds = SearchFolds.of_refits(sample, asked, rng)
     elif fixed_folds:

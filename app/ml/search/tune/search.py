@@ -39,12 +39,18 @@ def find_parameters(
     validation: ValidationUsed,
     seconds: float,
     context: Context,
+    later_fits: int = 0,
 ) -> FitResult:
-    """The rows behind the metrics take no part in the search that they measure."""
+    """The rows behind the metrics take no part in the search that they measure.
+
+    Time is left for `later_fits` more fits of the best spec.
+    """
     ends = time.monotonic() + seconds
     splits = splits_for(sample, validation, context.rng())
-    if len(splits) == 1:  # A holdout measures the very spec that is kept.
-        search = _Study(spec, shape, sample.at(splits[0].train))
+    # A holdout or forward folds measure the very spec that is kept.
+    if len(splits) == 1 or (splits and sample.table.times is not None):
+        turns = -(-(1 + len(splits) + later_fits) // context.threads)
+        search = _Study(spec, shape, sample.at(splits[0].train), turns)
         best, record = search.run(ends, context.part(100, 0.9))
         result = out_of_fold(fit, best, sample, splits, context, staged=True)
         return FitResult(best, result, validation, record)
@@ -55,7 +61,8 @@ def find_parameters(
         best, _ = _Study(spec, shape, sample.at(split.train)).run(own_end, part)
         plan = fit(best, sample.at(split.train), part)
         scored.append((split.test, predict(plan, sample.at(split.test).batch(), part)))
-    best, record = _Study(spec, shape, sample).run(ends, context.part(99, 0.9 * share))
+    search = _Study(spec, shape, sample, 1 + -(-later_fits // context.threads))
+    best, record = search.run(ends, context.part(99, 0.9 * share))
     result = out_of_fold(fit, best, sample, [], context)
     result = OutOfFold.of(result.plan, scored) if scored else result
     return FitResult(best, require_scores(result, validation), validation, record)
@@ -95,7 +102,11 @@ class _RunningTrial:
 
 
 class _Study:
-    def __init__(self, spec: TuneSpec, shape: Shape, sample: Sample) -> None:
+    def __init__(
+        self, spec: TuneSpec, shape: Shape, sample: Sample, refits: int = 1
+    ) -> None:
+        """`refits` is how many fits, one after another, will follow the search."""
+        self._refits = refits
         self._spec, self._shape, self._sample = spec, shape, sample
         self._space = spec.space or {}
         self._whole = {
@@ -199,9 +210,9 @@ class _Study:
         return min(scored, key=lambda a: (-len(a.losses), sum(a.losses)), default=None)
 
     def _refit_seconds(self) -> float:
-        """What the final fits will take, side by side and on more rows."""
+        """What the final fits will take, on more rows than a fold has."""
         best = self._best_so_far()
-        return 2 * best.seconds / len(best.losses) if best else 0.0
+        return 2 * self._refits * best.seconds / len(best.losses) if best else 0.0
 
     def _best(self) -> AnyNode:
         if (best := self._best_so_far()) and best.spec:

@@ -1,0 +1,72 @@
+"""Measuring how much a clock or an id has to do with the target."""
+
+import numpy as np
+
+from app.ml.arrays import Floats, Ints
+from app.ml.context import Context
+from app.ml.data.sample import Sample, Table
+from app.ml.fitting import fit
+from app.ml.validation.splits import at_most, holdout
+from app.spec.learners import RandomForestSpec
+
+_MOST_ROWS, _MOST_CELLS = 20_000, 400_000
+_LATEST_SHARE = 0.2
+_STANDARD_ERRORS = 2
+_PROBE = RandomForestSpec(
+    type="random_forest", n_estimators=16, min_samples_leaf=3, max_features=0.5
+)
+
+
+def time_matters(sample: Sample, context: Context) -> bool:
+    """Whether the latest rows are easier to predict from rows among them.
+
+    One small forest learns from earlier rows alone. Another has half of the latest
+    rows in place of some of those. Both are scored on the other half.
+    """
+    rng = context.rng()
+    most = min(_MOST_ROWS, max(_MOST_CELLS // len(sample.features), 2_000))
+    sample = sample.at(at_most(most, np.arange(len(sample)), rng))
+    if (split := holdout(sample, _LATEST_SHARE, rng)) is None:
+        return False
+    groups = sample.table.groups
+    units = split.test if groups is None else groups[sample.rows[split.test]]
+    is_scored = rng.random(units.max() + 1)[units] < 0.5
+    scored, mixed_in = sample.at(split.test[is_scored]), split.test[~is_scored]
+    if len(scored) < 2:
+        return False
+    kept = at_most(max(len(split.train) - len(mixed_in), 1), split.train, rng)
+    earlier, mixed = (
+        _row_losses(sample.at(rows), scored, context.part(0))
+        for rows in (split.train, np.union1d(kept, mixed_in))
+    )
+    gains = earlier - mixed
+    error = gains.std(ddof=1) / np.sqrt(len(gains))
+    return bool(gains.mean() > _STANDARD_ERRORS * error)
+
+
+def _row_losses(train: Sample, test: Sample, context: Context) -> Floats:
+    """Absolute errors, which a few outliers cannot rule; for classes, Brier scores."""
+    outputs, table = fit(_PROBE, train, context).predict(test.batch()), test.table
+    if not table.classes:
+        _, unit = table.tree_targets
+        return np.abs(outputs[:, 0] - test.targets) / unit
+    is_true = test.labels[:, None] == np.arange(table.classes)
+    losses: Floats = ((outputs - is_true) ** 2).sum(axis=1)
+    return losses
+
+
+def likeness_within(groups: Ints, table: Table, rng: np.random.Generator) -> Floats:
+    """How alike the targets of two rows of one group are: 0 as by chance, 1 equal.
+
+    The first figure goes by squared differences, and the second by equality alone.
+    """
+    targets, _ = table.tree_targets
+    shuffled = rng.permutation(len(groups))
+    by_group = shuffled[np.argsort(groups[shuffled], kind="stable")]
+    within = np.diff(targets[by_group])[np.diff(groups[by_group]) == 0]
+    between = np.diff(targets[shuffled])
+    if not len(within) or not between.any():
+        return np.zeros(2)
+    unequal = (within != 0).mean() / (between != 0).mean()
+    apart = unequal if table.classes else (within**2).mean() / (between**2).mean()
+    return np.array([1 - apart, 1 - unequal])

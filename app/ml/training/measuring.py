@@ -1,0 +1,86 @@
+"""A trained model's metrics and threshold, from the outputs that validation gave."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from app.ml.arrays import Floats2D, Ints
+from app.ml.context import Context
+from app.ml.loading import TrainingData
+from app.ml.metrics.estimates import Metrics, bootstrap_metrics, estimates_of
+from app.ml.metrics.registry import THRESHOLD_METRICS
+from app.ml.metrics.scored import Scored
+from app.ml.plan.clipping import clipped
+from app.ml.recipe.resolving import Recipe
+from app.ml.validation.calibration import cross_fitted_thresholds, tune_threshold
+from app.ml.validation.out_of_fold import OutOfFold, predict
+from app.ml.validation.splits import at_most
+
+_TRAINING_SCORES_ROWS = (2_000, 10_000)
+_TRAINING_SCORES_MICROSECONDS = 100_000
+# Rows that are near in time err alike, so intervals resample blocks of them.
+_TIME_BLOCKS = 20
+
+
+@dataclass(frozen=True)
+class Measured:
+    held_out: Scored
+    threshold: float | None
+    metrics: Metrics | None = None
+    train_metrics: Metrics | None = None
+    shuffled_metrics: Metrics | None = None
+
+
+def measure(
+    recipe: Recipe,
+    data: TrainingData,
+    out_of_fold: OutOfFold,
+    shuffled: OutOfFold | None,
+    context: Context,
+) -> Measured:
+    def scored(rows: Ints, outputs: Floats2D) -> Scored:
+        table = data.sample.table
+        outputs = np.ascontiguousarray(clipped(outputs, recipe.limits))
+        return Scored(
+            table.targets[rows], outputs, data.row_weights[rows], table.positive
+        )
+
+    held_out = replace(
+        scored(out_of_fold.positions, out_of_fold.outputs),
+        groups=_resampled_together(data, out_of_fold.positions),
+    )
+    if isinstance(recipe.threshold, str):
+        metric = THRESHOLD_METRICS[recipe.threshold]
+        threshold: float | None = tune_threshold(metric, held_out)
+        by_row = cross_fitted_thresholds(metric, held_out, context.rng())
+        held_out = replace(held_out, threshold=by_row)
+    else:
+        threshold = recipe.threshold
+        held_out = replace(held_out, threshold=threshold)
+    if recipe.validation.method == "none":
+        return Measured(held_out, threshold)
+    plan, sample = out_of_fold.plan, data.sample
+    affordable = _TRAINING_SCORES_MICROSECONDS / (plan.cost + 1)
+    count = int(np.clip(affordable, *_TRAINING_SCORES_ROWS))
+    rows = at_most(count, sample.rows, context.rng())
+    outputs = predict(plan, sample.table.batch.take(rows), context.part(0, 0.5))
+    others = [scored(rows, outputs)]
+    if shuffled and len(shuffled.positions):
+        others.append(scored(shuffled.positions, shuffled.outputs))
+    every = [held_out, *(replace(each, threshold=threshold) for each in others)]
+    return Measured(held_out, threshold, *context.part(1, 0.5).map(_metrics, every))
+
+
+def _resampled_together(data: TrainingData, rows: Ints) -> Ints | None:
+    table = data.sample.table
+    if table.groups is not None:
+        return table.groups[rows]
+    if table.times is None:
+        return None
+    times = table.times[rows]
+    blocks = np.searchsorted(np.sort(times), times) * _TIME_BLOCKS // max(len(rows), 1)
+    return blocks if len(np.unique(blocks)) >= _TIME_BLOCKS / 2 else None
+
+
+def _metrics(scored: Scored, context: Context) -> Metrics:
+    return estimates_of(bootstrap_metrics(scored, context.seed))
