@@ -16,6 +16,8 @@ BENCHMARKS = {
     "uploads": "sets",
     "insight": "sets",
     "auto": "sets",
+    "forecasts": "sets",
+    "busy": "sets",
     "quality": "breiman",
     "cluster": None,
     "scale": None,
