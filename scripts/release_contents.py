@@ -69,6 +69,8 @@ def _spec(type: str, **parameters: object) -> Json:
 
 
 def _job(target: str, spec: Json, table: str = "small", **options: object) -> Json:
+    if target == MULTICLASS:  # By its name alone, a grade is a number.
+        options["task"] = "classification"
     return {"table": table, "target": target, "spec": spec, **options}
 
 

@@ -54,7 +54,10 @@ def served(server):
     with in_new_workspace(server) as covey:
         dataset = covey.upload(table.to_csv(index=False))
         for target in ("churn", "grade", "loyal", "value"):
-            covey.train(dataset, target, FOREST, name=target, features=FEATURES)
+            task = "regression" if target == "value" else "classification"
+            covey.train(
+                dataset, target, FOREST, name=target, features=FEATURES, task=task
+            )
             covey.call("PUT", f"/v1/models/{target}@1/aliases/production")
         key = covey.headers["Authorization"].removeprefix("Bearer ")
     return Served(key, table[FEATURES], dataset)
