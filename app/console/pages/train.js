@@ -69,7 +69,7 @@ function goalFields({ columns }) {
     h(
       "div.fields.roomy",
       field("Target", target, "The column to predict."),
-      field("Task", task, "Automatic goes by the target's values."),
+      field("Task", task, "Automatic goes by the target's name and values."),
       field("Model name", name, "A name that is in use gets a new version."),
     ),
     h(

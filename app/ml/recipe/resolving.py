@@ -88,7 +88,7 @@ def resolve(
         raise InvalidInputError("missing_target", detail, ("target",))
     columns = {column.name: column for column in source.columns}
     target = named(columns, options.target, "target")
-    counts, warnings = find_task(target, options.task, source)
+    counts, warnings = find_task(target, options, source)
     check_roles(columns, options)
     all_codes = numeric_codes(columns, options)
     features, unused = choose_features(columns, source.rows, options, all_codes)

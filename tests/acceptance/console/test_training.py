@@ -123,3 +123,14 @@ def test_a_search_shows_what_it_tried(form, covey, spec, title, field):
     report = covey.call("GET", "/v1/models/customers-churned@1/report")
     rows = form.card(title).locator("tbody tr")
     expect(rows).to_have_count(len(report["search"][field]))
+
+
+def test_an_unclear_target_trains_once_its_task_is_chosen(console, covey):
+    text = "x,y\n" + "".join(f"{n},{n // 20 * 10}\n" for n in range(120))
+    console.open(f"datasets/{covey.upload(text)['id']}/train")
+    console.train(FOREST)
+    expect(console.alert).to_contain_text("Set 'task'")
+    console.field("Task").select_option(label="Regression")
+    with console.page.expect_response("**/v1/jobs") as submitted:
+        console.press("Start training")
+    assert submitted.value.json()["task"] == "regression"
