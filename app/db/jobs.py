@@ -72,6 +72,17 @@ def page(
     return _repository.page(connection, request, workspace=workspace, status=status)
 
 
+def training_payload(
+    connection: Connection, workspace: str, model_id: str
+) -> str | None:
+    """The JSON payload of the job that made a model, unless that job is deleted."""
+    made_it = {"workspace": workspace, "kind": "train", "model_id": model_id}
+    job = select(jobs.c.id).filter_by(**made_it)
+    query = select(job_payloads.c.document).where(job_payloads.c.job_id.in_(job))
+    document: str | None = connection.scalar(query)
+    return document
+
+
 def count_queued(connection: Connection, workspace: str) -> int:
     return int(connection.scalar(_QUEUED, {"workspace": workspace}) or 0)
 

@@ -24,6 +24,7 @@ from app.runtime.resource_limits import ResourceLimits
 from app.services.analyses import analysis_payload, require_columns
 from app.services.backend import Backend
 from app.services.names import DisplayName, ModelName, model_name
+from app.services.retraining import retraining_recipe
 from app.settings import MEGABYTE
 from app.spec.base import Strict
 
@@ -62,14 +63,19 @@ class Submissions:
     ) -> JobRecord:
         if earlier := self.backend.replay(workspace, idempotent, jobs.get):
             return earlier
-        options, name = TrainingOptions(), request.name
+        source, name = None, request.name
         with self.backend.database.reading() as connection:
             dataset = datasets.get(connection, workspace, request.dataset_id)
             if request.from_model is not None:
                 source = models.get(connection, workspace, request.from_model)
-                options, name = source.summary.options, name or source.name
+                name = name or source.name
         with dataset.files.table(self.backend.store) as table:
-            recipe = resolve(options.overlaid(request), table, self._memory)
+            if source is None:
+                recipe = resolve(request, table, self._memory)
+            else:
+                recipe = retraining_recipe(
+                    self.backend, source, request, table, self._memory
+                )
         payload = TrainPayload(
             name=name or model_name(dataset.name, recipe.target),
             dataset=dataset.files,

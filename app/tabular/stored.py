@@ -4,12 +4,17 @@ from collections.abc import Collection, Iterable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.parquet as pq
 
 from app.tabular.columns import Column, Profile
 from app.tabular.parsing.arrow_types import ARROW_TYPES
 from app.tabular.readers.source import batch_bytes
+
+# What a sample may decode, unless that is fewer row groups than these.
+_MOST_SAMPLED_CELLS = 20_000_000
+_FEWEST_SAMPLED_GROUPS = 8
 
 
 @dataclass(frozen=True)
@@ -55,6 +60,31 @@ class StoredTable:
                     limit -= len(parts[-1])
                 offset = max(0, offset - size)
         return pa.concat_tables(parts)
+
+    def sample(self, names: Sequence[str], rows: int) -> pa.Table:
+        """About so many random rows, in the file's order and the same every time.
+
+        Of a large file, only some row groups are read, spread through all of it.
+        """
+        rng, schema = np.random.default_rng(0), self.schema(names)
+        # As text, a few rows do not bring their row group's whole dictionary along.
+        plain = pa.schema(
+            c.with_type(pa.string()) if pa.types.is_dictionary(c.type) else c
+            for c in schema
+        )
+        parts = [plain.empty_table()]
+        with pq.ParquetFile(self.path) as file:
+            total = file.num_row_groups
+            affordable = total * _MOST_SAMPLED_CELLS // (self.rows * len(names))
+            count = min(max(affordable, _FEWEST_SAMPLED_GROUPS), total)
+            edges = np.arange(count + 1) * total // count
+            groups = rng.integers(edges[:-1], edges[1:]).tolist()
+            share = rows / sum(file.metadata.row_group(g).num_rows for g in groups)
+            for group in groups:
+                part = file.read_row_group(group, names)
+                kept = np.flatnonzero(rng.random(len(part)) < share)
+                parts.append(part.take(kept).cast(plain))
+        return pa.concat_tables(parts).combine_chunks().cast(schema)
 
 
 def parquet_writer(

@@ -258,5 +258,14 @@ def test_each_model_can_be_trained_again(release, working, subtests):
             job = working.finish(working.call("POST", "/v1/jobs", body))
             model = working.call("GET", f"/v1/models/{job['model_id']}")
             assert model["version"] > then["version"]
-            assert model["spec"]["type"] == then["spec"]["type"]
+            # The models that came from a search are named after it.
+            posted = name if name in ("auto", "tune") else then["spec"]["type"]
+            assert model["options"]["spec"]["type"] == posted
+            assert not {w["code"] for w in model["warnings"]} & {
+                "feature_shift",
+                "target_shift",
+                "type_changed",
+                "not_compared",
+                "search_unknown",
+            }
             assert_trained_alike(working, model, then, release.answers["rows"])

@@ -1,0 +1,81 @@
+"""Columns whose values are expected to be new in every table: ids and counters."""
+
+import re
+
+import numpy as np
+
+from app.ml.arrays import Floats, Ints
+from app.ml.kernels.tree_layout import MISSING_CODE
+from app.ml.monitoring.drift import RAREST_CATEGORY
+from app.tabular.parsing.text import words_of
+
+_IDENTIFIER = re.compile(r"id|uid|uuid|guid|key|pk|serial|batch|session")
+_CALENDAR = re.compile(r"year|quarter|month|week|weekday|day|period|season|date")
+_COUNTER = re.compile(r"t|time(stamp)?|ts|epoch|step|index|idx|seq|no|nr|num(ber)?|row")
+_DAYS_IN_YEAR = 366
+# How far past its old range a counter may resume, in lengths of that range.
+_LONGEST_PAUSE = 20
+_MOST_UNEVEN = 0.15
+_NEARLY_ALL = 0.9
+
+
+def levels_turn_over(name: str, counts: Ints) -> bool:
+    """Whether a category, with these counts of its codes, holds ids or periods."""
+    levels = np.delete(counts, MISSING_CODE)
+    rare = levels[levels < RAREST_CATEGORY * levels.sum()]
+    mostly_rare = bool(2 * rare.sum() > levels.sum())
+    return mostly_rare or _is_named(name, _IDENTIFIER, _CALENDAR)
+
+
+def counts_on(name: str, before: Floats, after: Floats) -> bool:
+    """Whether numbers moved as a counter's do: onwards, and in the same steps.
+
+    Neither sample has gaps, and `after` is in its file's order.
+    """
+    if _is_named(name, _IDENTIFIER):
+        return True
+    step, low, high = _step(before), before.min(), before.max()
+    if _step(after) != step:  # A change of unit changes the step.
+        return False
+    if step == 1 and _is_named(name, _CALENDAR) and after.max() <= _DAYS_IN_YEAR:
+        return True
+    span = high - low + step
+    if not low - span / 4 <= after.min() <= high + _LONGEST_PAUSE * span:
+        return False
+    is_named = _is_named(name, _CALENDAR, _COUNTER)
+    if not step:
+        return _is_even(before, step) and (is_named or _is_ordered(after))
+    if is_named or _is_ordered(after):
+        return True
+    all_differ = len(np.unique(after)) == len(after)
+    is_past = bool(after.min() >= high)
+    return _is_even(before, step) and (all_differ or is_past)
+
+
+def _is_named(name: str, *patterns: re.Pattern[str]) -> bool:
+    """The last word says what a column holds: "session_length" is no session."""
+    words = words_of(name) or [""]
+    word = "id" if words[0] == "id" else words[-1]
+    return any(pattern.fullmatch(word) for pattern in patterns)
+
+
+def _step(values: Floats) -> int:
+    """The greatest common divisor of whole numbers' differences; 0 for fractions."""
+    if np.abs(values).max() >= 2**62 or (values != np.round(values)).any():
+        return 0
+    return int(np.gcd.reduce((values - values.min()).astype(np.int64))) or 1
+
+
+def _is_even(values: Floats, step: int) -> bool:
+    """Whether the Kolmogorov distance from a uniform distribution is small."""
+    known, counts = np.unique(values, return_counts=True)
+    reached = known - known[0] + step
+    distances = np.abs(counts.cumsum() / len(values) - reached / (reached[-1] or 1))
+    return bool(distances.max() < _MOST_UNEVEN)
+
+
+def _is_ordered(values: Floats) -> bool:
+    """Whether nearly all changes go one way. It may start again for each series."""
+    changes = np.diff(values)
+    rises, falls = (changes > 0).sum(), (changes < 0).sum()
+    return bool(max(rises, falls) > _NEARLY_ALL * (rises + falls))
