@@ -13,7 +13,7 @@ from app.ml.arrays import Floats, Ints
 from app.ml.kernels.tree_layout import MISSING_CODE
 from app.ml.monitoring import drift
 from app.ml.monitoring.drift_schema import ColumnDrift
-from app.ml.monitoring.turnover import counts_on, levels_turn_over
+from app.ml.monitoring.turnover import counts_on, levels_turn_over, with_expected_levels
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
 from app.spec.values import Label, label_text
@@ -94,6 +94,7 @@ def _shifts(
     if not names or not len(rows):
         return []
     assert model.diagnostics is not None
+    counts, before = drift.training_counts(model), model.diagnostics.rows.values
     values = np.full((len(rows), len(model.fields)), np.nan)
     wanted, places = set(names) - {recipe.target}, {}
     for j, field in enumerate(model.fields):
@@ -104,12 +105,13 @@ def _shifts(
         with suppress(InvalidInputError):
             values[:, j] = reader.from_arrow(rows.select([field.name])).values[:, 0]
             places[field.name] = j
+        if field.categories:
+            values[:, j] = with_expected_levels(values[:, j], counts[j])
     notices = []
     if recipe.target in names and (
         change := _target_change(model, rows[recipe.target])
     ):
         notices.append(_notice("target_shift", "The target", recipe.target, change))
-    counts, before = drift.training_counts(model), model.diagnostics.rows.values
     roles = (recipe.validation.time, recipe.validation.group)
     for each in drift.measure_drift(model, values):
         if (place := places.get(each.column)) is None:

@@ -5,7 +5,7 @@ import re
 import numpy as np
 
 from app.ml.arrays import Floats, Ints
-from app.ml.kernels.tree_layout import MISSING_CODE
+from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE
 from app.ml.monitoring.drift import RAREST_CATEGORY
 from app.tabular.parsing.text import words_of
 
@@ -22,9 +22,22 @@ _NEARLY_ALL = 0.9
 def levels_turn_over(name: str, counts: Ints) -> bool:
     """Whether a category, with these counts of its codes, holds ids or periods."""
     levels = np.delete(counts, MISSING_CODE)
-    rare = levels[levels < RAREST_CATEGORY * levels.sum()]
+    rare = levels[levels < max(RAREST_CATEGORY * levels.sum(), 2)]
     mostly_rare = bool(2 * rare.sum() > levels.sum())
     return mostly_rare or _is_named(name, _IDENTIFIER, _CALENDAR)
+
+
+def with_expected_levels(values: Floats, counts: Ints) -> Floats:
+    """A category's values, with new levels as rare ones if they are no surprise.
+
+    About as many rows have a new level as had a unique one (Good and Turing).
+    """
+    unique, unseen = np.flatnonzero(counts[FIRST_LEVEL_CODE:] == 1), values < 0
+    if unseen.mean() > 2 * len(unique) / counts.sum():
+        return values
+    values = values.copy()
+    values[unseen] = np.resize(unique, unseen.sum())
+    return values
 
 
 def counts_on(name: str, before: Floats, after: Floats) -> bool:

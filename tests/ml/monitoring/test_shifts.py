@@ -85,6 +85,17 @@ def test_a_change_of_unit_is_warned_of(name, factor):
     assert found[name].code == ("target_shift" if name == "y" else "feature_shift")
 
 
+@pytest.mark.parametrize("rows", [60, 500, ROWS])
+@pytest.mark.parametrize("tail", [0.1, 0.4, 0.8])
+def test_a_long_tail_of_levels_may_bring_its_usual_share_of_new_ones(rows, tail):
+    def towns(rows, seed):
+        rng = np.random.default_rng(seed)
+        codes = rng.integers(np.where(rng.random(rows) < tail, 10**6, 5))
+        return {"town": np.char.add("t", codes.astype(str)), "y": rng.random(rows)}
+
+    assert not shifts(towns(ROWS, 1), fitted(towns(rows, 0)))
+
+
 def test_whole_numbers_that_grow_are_not_taken_for_a_counter():
     columns = orders(seed=1)
     assert list(shifts(columns | {"age": columns["age"] + 30})) == ["age"]
