@@ -44,7 +44,7 @@ def hourly_demand(months: int = 19, seed: int = 0) -> pd.DataFrame:
     years = np.arange(len(times)) / 8766
     warmth = 12 - 9 * np.cos(2 * np.pi * years) + rng.normal(0, 3, len(times))
     by_day = 1 + 0.6 * np.sin(2 * np.pi * (times.hour - 9) / 24)
-    mean = (150 + 300 * years) * by_day * np.where(times.weekday < 5, 1, 0.75)
+    mean = (150 + 300 * years) * by_day * np.where(times.day_of_week < 5, 1, 0.75)
     mean *= 1 + warmth / 100
     demand = rng.poisson(mean * rng.lognormal(0, 0.05, len(times)))
     return pd.DataFrame({"at": times, "temperature": warmth.round(1), "demand": demand})
@@ -55,7 +55,7 @@ def store_sales(seed: int = 0) -> pd.DataFrame:
     rng, stores = np.random.default_rng(seed), []
     days = pd.date_range("2022-01-01", periods=1096)
     years = np.arange(len(days)) / 365.25
-    season = 0.2 * np.sin(2 * np.pi * years) + 0.25 * (days.weekday >= 5)
+    season = 0.2 * np.sin(2 * np.pi * years) + 0.25 * (days.day_of_week >= 5)
     wander = rng.normal(0, 0.004, len(days)).cumsum()
     for store in range(25):
         offer = rng.random(len(days)) < 0.15

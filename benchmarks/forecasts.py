@@ -18,7 +18,7 @@ def lightgbm_loss(dated: Dated, train: pd.DataFrame, test: pd.DataFrame) -> floa
     problem, both = dated.problem, pd.concat([train, test])
     times, features = both[dated.clock], both.drop(columns=problem.target)
     features[dated.clock] = (times - times.min()).dt.total_seconds()
-    for part in ("month", "day", "dayofyear", "weekday"):
+    for part in ("month", "day", "day_of_year", "day_of_week"):
         features[f"clock_{part}"] = getattr(times.dt, part)
     features["clock_hour"] = times.dt.hour + times.dt.minute / 60
     for name in features.select_dtypes("str"):

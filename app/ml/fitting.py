@@ -10,6 +10,7 @@ from app.ml.ensembles.bagging import Bagging
 from app.ml.ensembles.stacking import Stacking
 from app.ml.ensembles.voting import Voting
 from app.ml.learners.base import ConstantLearner, Learner, Setup, has_one_target
+from app.ml.learners.detrending import Detrended
 from app.ml.learners.early_stopping import best_steps
 from app.ml.learners.gradient_boosting import GradientBoosting
 from app.ml.learners.knn import Knn
@@ -42,8 +43,16 @@ def start(
     spec: Node, sample: Sample, context: Context, validation: Batch | None = None
 ) -> Learner[Any]:
     """A learner for a resolved spec, before its first step."""
-    kind = ConstantLearner if has_one_target(sample) else LEARNERS[type(spec)]
-    return kind(Setup(spec, sample, validation, context, fit))
+    setup = Setup(spec, sample, validation, context, fit)
+    if sample.table.trend_feature is not None:
+        return Detrended(setup, _start)
+    return _start(setup)
+
+
+def _start(setup: Setup[Node]) -> Learner[Any]:
+    if has_one_target(setup.sample):
+        return ConstantLearner(setup)
+    return LEARNERS[type(setup.spec)](setup)
 
 
 def fit(spec: Node, sample: Sample, context: Context) -> Plan:

@@ -35,6 +35,8 @@ class Table:
     transformed_by: frozenset[str] = frozenset()
     # By feature, once levels are ordered by count: the first rare one, or 0 if all are.
     first_rare_levels: Ints | None = None
+    # The clock, if every fit is to remove a trend in it from the targets.
+    trend_feature: int | None = None
 
     @property
     def outputs(self) -> int:

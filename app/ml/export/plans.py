@@ -13,6 +13,7 @@ from app.ml.plan.combining import Blend, Constant, Median, Stack
 from app.ml.plan.forest import Forest
 from app.ml.plan.network import Neighbours, Net
 from app.ml.plan.node import Plan
+from app.ml.plan.trend import Trended
 from app.ml.plan.wrappers import Linked, Transformed
 
 
@@ -39,6 +40,12 @@ def outputs_of(plan: Plan, features: OnnxBatch, exact: bool = False) -> Outputs:
         case Linked():
             raw, width = outputs_of(plan.member, features)
             return Outputs(plan.link.inverse_onnx(features.graph, raw), width)
+        case Trended():
+            outputs, width = outputs_of(plan.member, features, exact)
+            restored = plan.trend.restored_onnx(
+                features.graph, outputs, features.values
+            )
+            return Outputs(restored, width)
         case Blend():
             members = [outputs_of(member, features, exact) for member in plan.members]
             return _blend(plan, features.graph, members)

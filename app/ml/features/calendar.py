@@ -1,4 +1,4 @@
-"""A datetime column's month, day, weekday and hour, as further features."""
+"""A datetime column's month, day, weekday, hour and day of the year, as further features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -10,11 +10,25 @@ import pyarrow.compute as pc
 from app.ml.arrays import Floats2D, Ints
 from app.ml.data.batch import NUMERIC
 from app.ml.features.base import ColumnTransform, FittedTransform
-from app.ml.kernels.calendar import DAY, HOUR, MONTH, WEEKDAY, WHOLE, calendar_parts
+from app.ml.kernels.calendar import (
+    DAY,
+    DAY_OF_YEAR,
+    HOUR,
+    MONTH,
+    WEEKDAY,
+    WHOLE,
+    calendar_parts,
+)
 from app.ml.onnx_graph import DOUBLE, INT64, Name, OnnxGraph
 from app.tabular.fields import Field
 
-LEVELS_OF_PART = {MONTH: 12, DAY: NUMERIC, WEEKDAY: 7, HOUR: NUMERIC}
+LEVELS_OF_PART = {
+    MONTH: 12,
+    DAY: NUMERIC,
+    WEEKDAY: 7,
+    HOUR: NUMERIC,
+    DAY_OF_YEAR: NUMERIC,
+}
 
 _HOUR = 3_600_000_000  # in microseconds
 _DAY = 24 * _HOUR
@@ -31,7 +45,7 @@ class Calendar(ColumnTransform):
 
     @classmethod
     def fit(cls, fields: Sequence[Field], values: Floats2D) -> FittedTransform | None:
-        """A part that never varies is left out."""
+        """A part is left out if it never varies, or says no more than the date."""
         features = [(j, WHOLE) for j in range(values.shape[1])]
         parts = np.array(list(LEVELS_OF_PART))
         for j, field in enumerate(fields):
@@ -40,7 +54,10 @@ class Calendar(ColumnTransform):
                 found = calendar_parts(
                     times.to_numpy()[:, None], np.zeros_like(parts), parts
                 )
-                features += [(j, part) for part in parts[(found != found[:1]).any(0)]]
+                is_useful = (found != found[:1]).any(axis=0)
+                if len(times) and np.ptp(times.to_numpy()) <= 366 * _DAY:
+                    is_useful[parts == DAY_OF_YEAR] = False
+                features += [(j, part) for part in parts[is_useful]]
         levels = [LEVELS_OF_PART[part] for _, part in features if part != WHOLE]
         if not levels:
             return None
@@ -72,5 +89,5 @@ def _part_onnx(graph: OnnxGraph, column: Name, part: int) -> Name:
         days = np.arange(_DAYS_IN_ERA, dtype=np.float64)[:, None] * _DAY
         table = calendar_parts(days, np.zeros(1, np.int64), np.array([part]))[:, 0]
         day = op("Div", op("Mod", moment, _DAYS_IN_ERA * _DAY), _DAY)
-        value = op("Cast", op("Gather", table.astype(np.uint8), day), to=DOUBLE)
+        value = op("Cast", op("Gather", table.astype(np.int16), day), to=DOUBLE)
     return op("Where", missing, np.nan, value)

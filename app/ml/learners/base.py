@@ -36,9 +36,10 @@ class Learner[Spec: Node](ABC):
     transformed rows, and its plan is wrapped so that requests take the same path.
     """
 
-    def __init__(self, setup: Setup[Spec]) -> None:
+    def __init__(self, setup: Setup[Spec], *, fits_transforms: bool = True) -> None:
         self.spec, self.context = setup.spec, setup.context
-        features = fit_transforms(setup.sample, setup.spec.inputs)
+        inputs = setup.spec.inputs if fits_transforms else None
+        features = fit_transforms(setup.sample, inputs)
         self.sample, self._pipeline = features.sample, features.pipeline
         self._imputed = (
             self._pipeline.apply(setup.validation) if setup.validation else None

@@ -38,7 +38,7 @@ def measure_drift(model: Model, values: Floats2D) -> list[ColumnDrift]:
     known, batch = model.diagnostics.distributions, model.pipeline.batch(values)
     trained, drifts = training_counts(model), []
     for j, field in enumerate(model.fields):
-        column, is_category = values[:, j], field.type == "category"
+        column, is_category = values[:, j], field.is_categorical
         if is_category:
             unseen = column < 0
         else:

@@ -30,7 +30,6 @@ _LARGE_PSI = 0.5
 _LARGE_TARGET_PSI = 0.25
 _LARGE_FACTOR = 5
 _MANY_MORE_GAPS = 0.1
-_NUMERIC = {"integer", "number"}
 _HELD = {
     "integer": "numbers",
     "number": "numbers",
@@ -72,9 +71,6 @@ def find_shifts(model: Model, recipe: Recipe, table: StoredTable) -> list[Notice
 def _is_retyped(field: Field, column: Column) -> bool:
     if not column.distinct or (field.type == "category" and not field.categories):
         return False  # An empty column's type is arbitrary.
-    if field.type == "category" and column.type in _NUMERIC:
-        # Ids and postcodes are categories to a model, and numbers to its dataset.
-        return not all(level.lstrip("-").isdecimal() for level in field.categories)
     return _HELD[field.type] != _HELD[column.type]
 
 

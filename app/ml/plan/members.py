@@ -19,6 +19,7 @@ from app.ml.objectives.base import Link
 from app.ml.plan.combining import Blend, Median, Stack
 from app.ml.plan.forest import Forest
 from app.ml.plan.node import Plan
+from app.ml.plan.trend import Trend, Trended
 from app.ml.plan.wrappers import Linked, Transformed
 from app.spec.node import Node
 
@@ -43,11 +44,14 @@ class Ensemble:
     core: Forest | Blend | Median | Stack
     pipeline: FeaturePipeline | None  # applied before the core
     links: tuple[Link, ...]  # applied after it, in this order
+    trend: Trend | None = None  # restored last
 
     @classmethod
     def of(cls, spec: Node, plan: Plan) -> Self | None:
         """None for a lone learner, or a fit that had nothing to learn."""
-        pipeline, links = None, list[Link]()
+        pipeline, links, trend = None, list[Link](), None
+        if isinstance(plan, Trended):
+            trend, plan = plan.trend, plan.member
         if isinstance(plan, Transformed):
             pipeline, plan = plan.pipeline, plan.member
         while isinstance(plan, Linked):
@@ -55,7 +59,7 @@ class Ensemble:
             plan = plan.member
         is_ensemble = spec.is_sequential or spec.has_parallel_members
         if is_ensemble and isinstance(plan, Forest | Blend | Median | Stack):
-            return cls(spec, plan, pipeline, tuple(links))
+            return cls(spec, plan, pipeline, tuple(links), trend)
         return None
 
     def inputs(self, batch: Batch) -> Imputed:
@@ -79,6 +83,15 @@ class Ensemble:
 
     def member(self, position: int) -> Plan:
         """One member of an ensemble other than a booster."""
+        member = self._member(position)
+        return Trended(member, self.trend) if self.trend else member
+
+    def stages(self, batch: Batch) -> list[Floats2D]:
+        """The outputs at each of `sizes`, for the price of one prediction."""
+        stages, trend = self._stages(batch), self.trend
+        return [trend.restored(each, batch) for each in stages] if trend else stages
+
+    def _member(self, position: int) -> Plan:
         core = self.core
         if isinstance(core, Forest):
             trees = core
@@ -91,8 +104,7 @@ class Ensemble:
         tree.index[:, OUTPUT] = 0
         return replace(tree, weights=np.ones(1), bias=np.zeros(tree.values.shape[1]))
 
-    def stages(self, batch: Batch) -> list[Floats2D]:
-        """The outputs at each of `sizes`, for the price of one prediction."""
+    def _stages(self, batch: Batch) -> list[Floats2D]:
         core, weights = self.core, self.weights
         if isinstance(core, Stack):
             return []

@@ -1,13 +1,16 @@
 """Everything that a training job says about the model, apart from its dataset."""
 
-from typing import Annotated, ClassVar, Literal, Self
+from typing import Annotated, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, model_validator
 
 from app.limits import MAX_SPEC_DEPTH, MAX_TOTAL_FITS
 from app.ml.metrics.registry import MetricName, ThresholdMetricName
+from app.ml.objectives.registry import default_objective
 from app.ml.task import Task
 from app.spec.base import Strict
+from app.spec.learners import GradientBoostingSpec
+from app.spec.node import Node
 from app.spec.search import RootSpec
 from app.spec.values import Folds, Label, Penalty, ProperShare
 
@@ -73,8 +76,9 @@ class TrainingOptions(Strict):
     )
     task: Task | None = Field(
         default=None,
-        description="By default text, booleans and whole numbers with at most 20 "
-        "values are classes.",
+        description="By default it follows from other options, such as 'metric', then "
+        "from the target's type, name and values: counts and grades are numbers, and "
+        "codes are classes. If that is unclear, the job is refused until this is given.",
     )
     features: list[str] | None = Field(
         default=None, min_length=1, description="By default all usable columns."
@@ -103,6 +107,11 @@ class TrainingOptions(Strict):
         "(by default 0.5), or the metric to tune it for.",
     )
     bounds: Bounds | None = None
+    trend: bool | None = Field(
+        default=None,
+        description="A regression with a time carries a straight-line trend on into "
+        "the future, where that validates better. False forbids it.",
+    )
     seed: int | None = Field(default=None, ge=0, le=2**53, description="By default 0.")
 
     @model_validator(mode="after")
@@ -130,8 +139,10 @@ class TrainingOptions(Strict):
         kept = {name: getattr(self, name) for name in names}
         if given.get("target", self.target) != self.target:
             kept |= dict.fromkeys(("task", *_ABOUT_THE_TARGET))
+            kept["spec"] = self.spec and _without_default_losses(self.spec)
         elif request.task not in (None, self.task):
             kept |= dict.fromkeys(_ABOUT_THE_TARGET)
+            kept["spec"] = self.spec and _without_default_losses(self.spec)
         if self.weight == request.target:
             kept["weight"] = None
         if "features" in given:
@@ -157,3 +168,15 @@ class TrainingOptions(Strict):
         """The roles that keep a column from being a feature, each with its column."""
         group = self.validation.group if self.validation else None
         return {("target", self.target), ("weight", self.weight), ("group", group)}
+
+
+def _without_default_losses[Spec: Node](spec: Spec) -> Spec:
+    """A stored spec has its task's loss filled in, which would decide a new task."""
+    defaults = {default_objective(task).name for task in get_args(Task)}
+    spec = spec.model_copy(deep=True)
+    nodes: list[Node] = [spec]
+    for node in nodes:
+        nodes += [member for _, member in node.members()]
+        if isinstance(node, GradientBoostingSpec) and node.loss in defaults:
+            node.loss = None
+    return spec

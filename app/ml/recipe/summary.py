@@ -37,6 +37,9 @@ class Summary(BaseModel):
     positive_class: Label | None
     threshold: float | None
     bounds: Bounds | None = Field(default=None, description="For a regression.")
+    trend: str | None = Field(
+        default=None, description="The column in which predictions follow a trend."
+    )
     features: list[str] = Field(description="The columns that a request must carry.")
     spec: Spec = Field(description="Resolved: it trains the same ensemble again.")
     seed: int

@@ -23,6 +23,7 @@ from app.ml.plan.combining import Blend, Constant, Median, Stack
 from app.ml.plan.forest import Forest
 from app.ml.plan.model import Model
 from app.ml.plan.network import Neighbours, Net, Scaling
+from app.ml.plan.trend import Trend, Trended
 from app.ml.plan.wrappers import Linked, Transformed
 from app.ml.serialization.upgrades import upgraded
 from app.tabular.fields import Field
@@ -52,6 +53,8 @@ _NODES: dict[str, type[Any]] = {
     "staged_errors": diagnostics.StagedErrors,
     "training_rows": diagnostics.TrainingRows,
     "transformed": Transformed,
+    "trend": Trend,
+    "trended": Trended,
 }
 
 

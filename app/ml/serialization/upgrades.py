@@ -63,7 +63,7 @@ def _from_1_to_2(old: _Entry) -> _Entry:
 
 
 def _from_2_to_3(old: _Entry) -> _Entry:
-    """Format 2 had no bounds, and no numbers that are read as categories."""
+    """Format 2 had no bounds, trends, or numbers that are read as categories."""
     return old | {"bounds": [None, None]} if old["is"] == "model" else old
 
 

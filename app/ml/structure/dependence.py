@@ -1,17 +1,20 @@
 """Measuring how much a clock or an id has to do with the target."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
 from app.ml.data.sample import Sample, Table
 from app.ml.fitting import fit
-from app.ml.validation.splits import at_most, holdout
+from app.ml.validation.splits import at_most, folds, holdout
 from app.spec.learners import RandomForestSpec
 
 _MOST_ROWS, _MOST_CELLS = 20_000, 400_000
 _LATEST_SHARE = 0.2
 _STANDARD_ERRORS = 2
+_TREND_FOLDS, _TREND_MUST_GAIN = 5, 0.01
 _PROBE = RandomForestSpec(
     type="random_forest", n_estimators=16, min_samples_leaf=3, max_features=0.5
 )
@@ -24,8 +27,7 @@ def time_matters(sample: Sample, context: Context) -> bool:
     rows in place of some of those. Both are scored on the other half.
     """
     rng = context.rng()
-    most = min(_MOST_ROWS, max(_MOST_CELLS // len(sample.features), 2_000))
-    sample = sample.at(at_most(most, np.arange(len(sample)), rng))
+    sample = _thinned(sample, rng)
     if (split := holdout(sample, _LATEST_SHARE, rng)) is None:
         return False
     groups = sample.table.groups
@@ -42,6 +44,27 @@ def time_matters(sample: Sample, context: Context) -> bool:
     gains = earlier - mixed
     error = gains.std(ddof=1) / np.sqrt(len(gains))
     return bool(gains.mean() > _STANDARD_ERRORS * error)
+
+
+def trend_helps(sample: Sample, feature: int, context: Context) -> bool:
+    """Whether a small forest does better on forward folds with a trend taken out."""
+    rng = context.rng()
+    sample = _thinned(sample, rng)
+    with_trend = replace(sample, table=replace(sample.table, trend_feature=feature))
+    splits = folds(sample, _TREND_FOLDS, rng)
+    plain, trended = (
+        sum(
+            _row_losses(rows.at(a), rows.at(b), context.part(0)).sum()
+            for a, b in splits
+        )
+        for rows in (sample, with_trend)
+    )
+    return bool(trended < (1 - _TREND_MUST_GAIN) * plain)
+
+
+def _thinned(sample: Sample, rng: np.random.Generator) -> Sample:
+    most = min(_MOST_ROWS, max(_MOST_CELLS // len(sample.features), 2_000))
+    return sample.at(at_most(most, np.arange(len(sample)), rng))
 
 
 def _row_losses(train: Sample, test: Sample, context: Context) -> Floats:

@@ -23,7 +23,7 @@ from app.ml.recipe.summary import Inferred, ValidationUsed
 from app.ml.recipe.validation import by_splits
 from app.ml.structure.clock import find_clock
 from app.ml.structure.copies import find_copies
-from app.ml.structure.dependence import likeness_within, time_matters
+from app.ml.structure.dependence import likeness_within, time_matters, trend_helps
 from app.ml.validation.splits import folds
 from app.tabular.columns import Column
 
@@ -56,15 +56,30 @@ class Structure:
         """The view behind `metrics` and intervals."""
         return self.cautious or self.fitted
 
+    @property
+    def trend(self) -> str | None:
+        """The column in which the model follows a trend, if it does."""
+        feature = self.fitted.sample.table.trend_feature
+        return None if feature is None else self.data.fields[feature].name
+
 
 def load_with_structure(
     recipe: Recipe, source: DataSource, context: Context
 ) -> Structure:
     data = load_training_data(recipe, source, context)
+    structure = _infer(recipe, source, data, context.part(2))
+    return replace(
+        structure, fitted=_with_trend(structure.fitted, recipe, context.part(3))
+    )
+
+
+def _infer(
+    recipe: Recipe, source: DataSource, data: TrainingData, context: Context
+) -> Structure:
     as_given = View(data.sample, recipe.validation)
     if not recipe.validation.infer or len(data.sample) < _FEWEST_ROWS:
         return Structure(data, as_given)
-    finder = _Finder(recipe, source, data, context.part(2))
+    finder = _Finder(recipe, source, data, context)
     found, misleading = finder.find()
     if not found:
         return Structure(data, as_given)
@@ -75,6 +90,21 @@ def load_with_structure(
         return Structure(data, fitted, shuffled=finder.view([]))
     fitted = finder.view(misleading, is_fitted=True) if misleading else as_given
     return Structure(data, fitted, cautious=finder.view(found))
+
+
+def _with_trend(view: View, recipe: Recipe, context: Context) -> View:
+    """The view, with a trend for every fit to remove if there is one that helps."""
+    clock, sample = view.validation.time, view.sample
+    is_possible = not recipe.classes and recipe.rows_in_memory is None
+    if not (
+        is_possible and recipe.options.trend is not False and clock in recipe.features
+    ):
+        return view
+    feature = recipe.features.index(clock)
+    if clock in recipe.codes or not trend_helps(sample, feature, context):
+        return view
+    table = replace(sample.table, trend_feature=feature)
+    return replace(view, sample=replace(sample, table=table))
 
 
 class _Finder:

@@ -72,6 +72,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         positive_class=recipe.positive_class,
         threshold=measured.threshold,
         bounds=recipe.bounds,
+        trend=structure.trend,
         features=recipe.features,
         spec=result.spec,
         seed=recipe.seed,
