@@ -23,7 +23,7 @@ _ENTITY = f"({_PEOPLE}|{_THINGS})"
 _ID = "(id|uid|uuid|guid|pk)"
 _ENTITY_ID = re.compile(
     rf"(.* )?{_ID}|{_ID} .*|(.* )?{_ENTITY} ?({_ID}|no|nr|nbr|num|number|#|key)"
-    rf"|{_ENTITY} (code|name)|{_PEOPLE}|store|shop|item|sku|device|school|firm|merchant"
+    rf"|{_ENTITY} (code|name)|{_PEOPLE}|store|shop|item|sku|device|firm|merchant"
 )
 _CODE = re.compile(r"(.* )?(zip|zipcode|postcode|postalcode|plz|fips|code|key)")
 # As in "lines of code" or "orders per id".

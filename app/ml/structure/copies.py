@@ -18,7 +18,9 @@ _LEAST_SHARE, _FEWEST_COPIED = 0.01, 5
 _FEWEST_DISTINCT, _MOST_MEAN_COPIES = 20, 25
 # Copies must be this many times commoner than chance would make them.
 _BEYOND_CHANCE = 2
-_MOST_PROBED_ROWS = 20_000
+# A neighbour counts less if it differs in a column whose cells agree more rarely.
+_NARROW_MISS = 0.1
+_MOST_PROBED_ROWS = 5_000
 _CELLS_AT_ONCE = 65_536
 
 
@@ -27,9 +29,8 @@ def find_copies(values: Floats2D, targets: Floats) -> Ints | None:
     hashes = _hashed(targets[:, None], values.shape[1])[:, 0]
     step = max(_CELLS_AT_ONCE // values.shape[1], 1)
     for start in range(0, len(values), step):
-        hashes[start : start + step] += _hashed(values[start : start + step]).sum(
-            axis=1
-        )
+        block = slice(start, start + step)
+        hashes[block] += _hashed(values[block]).sum(axis=1)
     rows = len(hashes)
     if (np.diff(np.sort(hashes)) == 0).sum() < max(_LEAST_SHARE * rows, _FEWEST_COPIED):
         return None
@@ -46,26 +47,26 @@ def find_copies(values: Floats2D, targets: Floats) -> Ints | None:
 
 
 def _beyond_chance(cells: Floats2D, hashes: _Hashes, counts: Ints) -> bool:
-    """Whether many distinct rows have a copy, but no row that differs in one cell.
+    """Whether many distinct rows have a copy, but no neighbour.
 
-    By chance that is rarer than having one such near row and no copy.
+    A neighbour differs in one cell. By chance, one neighbour is commoner than a copy.
     """
     probed = slice(None, None, len(hashes) // _MOST_PROBED_ROWS + 1)
-    near, chance_of_tie = np.zeros(len(hashes[probed]), np.int64), 1.0
+    neighbours, chance_of_tie = np.zeros(len(hashes[probed])), 1.0
     for column in range(cells.shape[1]):
         own = _hashed(cells[:, [column]], column)[:, 0]
-        without = hashes - own
-        ordered = np.sort(without)
-        near += np.searchsorted(ordered, without[probed], side="right")
-        near -= np.searchsorted(ordered, without[probed], side="left") + 1
+        others = np.sort(hashes - own)
+        wanted = hashes[probed] - own[probed]
+        alike = others.searchsorted(wanted, "right") - others.searchsorted(wanted)
         frequencies = pa.array(own).value_counts().field("counts").to_numpy()
-        chance_of_tie *= ((frequencies / len(own)) ** 2).sum()
-    is_copied = counts[probed] > 1
-    isolated = (is_copied & (near == 0)).sum()
-    by_chance = max(
-        (~is_copied & (near == 1)).sum(), chance_of_tie * len(near) * len(hashes)
-    )
-    return bool(isolated >= max(_BEYOND_CHANCE * by_chance, _FEWEST_COPIED))
+        chance = ((frequencies / len(own)) ** 2).sum()
+        neighbours += (alike - 1) * min(chance / _NARROW_MISS, 1)
+        chance_of_tie *= chance
+    isolated = ((counts[probed] > 1) & (neighbours < 0.5)).sum()
+    by_neighbours = neighbours[neighbours < 1.5].sum()
+    if_independent = chance_of_tie * len(neighbours) * len(hashes)
+    expected = max(by_neighbours, if_independent)
+    return bool(isolated >= max(_BEYOND_CHANCE * expected, _FEWEST_COPIED))
 
 
 def _hashed(cells: Floats2D, first_column: int = 0) -> _Hashes:

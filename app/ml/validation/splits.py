@@ -13,9 +13,9 @@ from numpy.typing import NDArray
 from app.ml.arrays import Floats, Ints
 from app.ml.data.sample import Sample
 
-# A forward fold's period is short, so that its fit is nearly as large and as fresh as
-# the model that it stands for.
-_PERIOD_SHARE, _FEWEST_PERIOD_ROWS, _MOST_SCORED_SHARE = 1 / 16, 200, 0.5
+# Forward folds score only the latest rows, so that their fits are nearly as large and
+# as fresh as the model that they stand for. A small table gives a larger share.
+_LATEST_SHARES, _ENOUGH_LATEST_ROWS = (0.3, 0.5), 1_000
 
 
 class Split(NamedTuple):
@@ -32,9 +32,8 @@ def folds(sample: Sample, count: int, rng: np.random.Generator) -> list[Split]:
     fitted on all rows before it.
     """
     if sample.table.times is not None:
-        share = max(_PERIOD_SHARE, _FEWEST_PERIOD_ROWS / len(sample))
-        share = min(share, _MOST_SCORED_SHARE / count)
-        starts = _times_at(sample, 1 - share * np.arange(count, 0, -1))
+        share = np.clip(_ENOUGH_LATEST_ROWS / len(sample), *_LATEST_SHARES)
+        starts = _times_at(sample, 1 - share * np.arange(count, 0, -1) / count)
         blocks = zip(starts, [*starts[1:], np.inf], strict=False)
         splits = [_forward(sample, start, end, rng) for start, end in blocks]
     else:
