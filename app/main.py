@@ -22,6 +22,7 @@ from app.api.state import AppState
 from app.jobs.worker.pool import WorkerPool
 from app.runtime import logs
 from app.runtime.allocator import reuse_blocks
+from app.runtime.prediction_traffic import PredictionTraffic
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
@@ -66,6 +67,7 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
         submissions=Submissions(backend),
         lookups=lookups,
         recorder=recorder,
+        traffic=PredictionTraffic(settings.traffic_file),
         scorers=stack.enter_context(ThreadPoolExecutor(joblib.cpu_count() + 1)),
         ingestions=CapacityLimiter(2),
         explainers=CapacityLimiter(max(1, joblib.cpu_count() // 2)),

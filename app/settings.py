@@ -37,7 +37,7 @@ class Settings(BaseSettings):
 
     job_memory_mb: int | None = Field(default=None, ge=1)
     job_threads: int | None = Field(default=None, ge=1)
-    job_nice: int = Field(default=19, ge=0, le=19)
+    job_nice: int = Field(default=0, ge=0, le=19)
     job_attempts: int = Field(default=3, ge=1)
     job_lease_s: float = Field(default=15, ge=2)
 
@@ -63,6 +63,10 @@ class Settings(BaseSettings):
     @property
     def database_file(self) -> Path:
         return self.data_dir / "covey.db"
+
+    @property
+    def traffic_file(self) -> Path:
+        return self.data_dir / "last-prediction"
 
     @property
     def key_file(self) -> Path:

@@ -17,6 +17,7 @@ BENCHMARKS = {
     "insight": "sets",
     "auto": "sets",
     "forecasts": "sets",
+    "structure": "sets",
     "busy": "sets",
     "quality": "breiman",
     "cluster": None,

@@ -35,7 +35,7 @@ def main() -> None:
     times = {}
     with DaskCluster() as dask:
         dask.start_scheduler()
-        server = Server(workers=1, job_nice=0, dask_scheduler=dask.address)
+        server = Server(workers=1, dask_scheduler=dask.address)
         with server, server.client() as covey:
             dataset = upload(covey, generated("forest", given.rows, 20, 2).frame)
             for workers in (1, 2):

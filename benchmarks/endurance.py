@@ -26,7 +26,7 @@ _SPECS = [
     {"type": "stacking", "estimators": [{"type": "xgboost"}, {"type": "linear"}]},
 ]
 # A test kills far more often than life does, so a job needs more attempts than usual.
-SETTINGS = {"job_lease_s": 3, "job_attempts": 1000, "job_nice": 0}
+SETTINGS = {"job_lease_s": 3, "job_attempts": 1000}
 
 
 @dataclass

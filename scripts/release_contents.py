@@ -7,7 +7,7 @@ from datetime import datetime, timedelta
 
 from benchmarks.harness import Json
 
-FEATURES = ["plan", "town", "fee", "visits", "joined", "active"]
+FEATURES = ["plan", "town", "fee", "visits", "joined", "active", "zip"]
 BINARY, MULTICLASS, REGRESSION = "churned", "grade", "spend"
 
 
@@ -24,7 +24,15 @@ def table(rows: int, towns: int, seed: int) -> str:
         active = rng.random() < 0.6
         spend = fee + 2 * visits + 15 * (plan == "plus") + 8 * (town % 3) + 9 * active
         spend += joined.month + rng.gauss(0, 5)
-        cells = [plan, f"town-{town}", fee, visits, joined.isoformat(), active]
+        cells = [
+            plan,
+            f"town-{town}",
+            fee,
+            visits,
+            joined.isoformat(),
+            active,
+            2100 + town % 9,
+        ]
         writer.writerow(
             [
                 *("" if rng.random() < 0.06 else cell for cell in cells),
@@ -38,15 +46,33 @@ def table(rows: int, towns: int, seed: int) -> str:
     return file.getvalue()
 
 
+def dated_table() -> str:
+    """In the order of `joined`, with a target that grows in time."""
+    rows = [
+        row for row in csv.DictReader(io.StringIO(table(400, 30, 3))) if row["joined"]
+    ]
+    file = io.StringIO()
+    writer = csv.DictWriter(file, list(rows[0]))
+    writer.writeheader()
+    for number, row in enumerate(sorted(rows, key=lambda row: row["joined"])):
+        writer.writerow(row | {REGRESSION: float(row[REGRESSION]) + number})
+    return file.getvalue()
+
+
 # `large` has more values than trees keep exact, and more levels than boosters split.
 TABLES = {
     "small": table(180, towns=30, seed=0),
     "large": table(1200, towns=330, seed=1),
     "later": table(60, towns=45, seed=2),
+    "dated": dated_table(),
 }
 
 _ROW = dict(
-    zip(FEATURES, ["plus", "town-1", 21.5, 4, "2023-03-05T14:00:00", True], strict=True)
+    zip(
+        FEATURES,
+        ["plus", "town-1", 21.5, 4, "2023-03-05T14:00:00", True, 2101],
+        strict=True,
+    )
 )
 # Two plain rows, then unseen and rare levels, values out of range, and gaps.
 ROWS = [
@@ -56,6 +82,7 @@ ROWS = [
     _ROW | {"plan": None, "town": None},
     _ROW | {"plan": "unseen"},
     _ROW | {"town": "unseen"},
+    _ROW | {"zip": 9999},
     _ROW | {"town": "town-29"},
     _ROW | {"town": "town-320"},
     _ROW | {"fee": 1e4, "visits": -3, "joined": "1999-12-31T23:00:00"},
@@ -140,6 +167,7 @@ MODELS = {
     ),
     "nested": _job(BINARY, _NESTED),
     "nested-multiclass": _job(MULTICLASS, _NESTED, validation={"method": "holdout"}),
+    "forecast": _job(REGRESSION, _BOOSTER, "dated", bounds={"high": 400}),
     "tune": _job(REGRESSION, _TUNE),
     "auto": _job(BINARY, _AUTO),
 }

@@ -55,7 +55,6 @@ class _Release:
             # Or its workers would import `app` from the working directory.
             environment={"PYTHONSAFEPATH": "1"},
             **{"data_dir": self.data_dir, "api_key": _KEY, "workers": 1} | settings,
-            job_nice=0,
         )
 
 

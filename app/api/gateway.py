@@ -20,9 +20,10 @@ log = logging.getLogger(__name__)
 _PREDICT = re.compile("/v1/models/([^/]+)/predict").fullmatch
 _VALID_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}").fullmatch
 _OPEN_INFERENCE = re.compile("/v2(/|$)").match
+_PREDICTIONS = ("predict", "infer", "infer_with_version", "invoke")
 _LOGGED_ONLY_ON_ERROR = {
     *("check_health", "check_readiness", "check_server_live", "check_server_ready"),
-    *("get_metrics", "predict", "infer", "infer_with_version", "invoke"),
+    *("get_metrics", *_PREDICTIONS),
 }
 
 
@@ -58,6 +59,7 @@ class Gateway:
         headers.append((b"content-length", b"%d" % len(body)))
         await send({"type": "http.response.start", "status": 200, "headers": headers})
         await send({"type": "http.response.body", "body": body})
+        state.traffic.mark()
         return state.recorder.count("predict", 200, perf_counter() - started)
 
 
@@ -114,6 +116,8 @@ async def _run_instrumented(
         seconds = perf_counter() - started
         operation = scope.get("operation", "other")
         state_of(scope).recorder.count(operation, status, seconds)
+        if status == 200 and operation in _PREDICTIONS:
+            state_of(scope).traffic.mark()
         if status >= 400 or operation not in _LOGGED_ONLY_ON_ERROR:
             fields = {
                 "method": scope["method"],

@@ -8,6 +8,7 @@ from anyio import CapacityLimiter
 from starlette.types import Scope
 
 from app.api.metrics import MetricsRecorder
+from app.runtime.prediction_traffic import PredictionTraffic
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
@@ -27,6 +28,7 @@ class AppState:
     submissions: Submissions
     lookups: LookupCache
     recorder: MetricsRecorder
+    traffic: PredictionTraffic
     # Threads for the predictions that are too large for the event loop.
     scorers: Executor
     # Bounds the files being read at once, and so the memory that they take.

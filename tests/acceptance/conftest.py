@@ -1,7 +1,4 @@
-"""Real servers. Each takes seconds to start, so tests share them, in own workspaces.
-
-Their jobs run at normal priority, or the tests that run beside them would starve them.
-"""
+"""Real servers. Each takes seconds to start, so tests share them, in own workspaces."""
 
 import pytest
 
@@ -11,13 +8,13 @@ from tests.support.served import in_new_workspace, served
 
 @pytest.fixture(scope="session")
 def server():
-    with Server(job_nice=0) as server:
+    with Server() as server:
         yield server
 
 
 @pytest.fixture(scope="session")
 def postgres_server(postgres):
-    with Server(database_url=postgres.new_database(), job_nice=0) as server:
+    with Server(database_url=postgres.new_database()) as server:
         yield server
 
 

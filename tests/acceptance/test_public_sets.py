@@ -39,7 +39,7 @@ def problem_named(name):
 
 
 def test_every_set_trains_under_every_type_and_predicts_after_a_restart():
-    with Server(job_nice=0) as server:
+    with Server() as server:
         answers = []
         with server.client() as covey:
             for entry in map(public_set, SETS):

@@ -7,8 +7,14 @@ const TITLES = { f1: "F1", roc_auc: "ROC AUC", rmse: "RMSE", mae: "MAE", r2: "R�
 const LOSSES = ["log_loss", "rmse", "mae"];
 const METHODS = {
   oob: () => "out-of-bag validation",
-  kfold: ({ folds }) => `${folds}-fold cross-validation`,
+  kfold: ({ folds, time }) =>
+    time ? `${folds} forward folds` : `${folds}-fold cross-validation`,
   holdout: () => "a holdout",
+};
+const FINDINGS = {
+  time: (column) => `They are for later rows, by “${column}”.`,
+  group: (column) => `They are for new values of “${column}”.`,
+  duplicates: () => "Copies of a row were kept together.",
 };
 
 export const metricTitle = (name) => TITLES[name] ?? words(name);
@@ -19,6 +25,15 @@ export const higherIsBetter = (name) => !LOSSES.includes(name);
 export const contest = (model) => JSON.stringify([model.dataset_id, model.target, model.task]);
 
 export const validationTitle = (validation) => METHODS[validation.method]?.(validation);
+
+/** What Covey found in the table, and so which rows the metrics stand for. */
+export const findings = ({ inferred }) =>
+  inferred.map(({ kind, column }) => FINDINGS[kind](column)).join(" ");
+
+export const inBrief = (metrics) =>
+  Object.entries(metrics)
+    .map(([name, { value }]) => `${metricTitle(name)} ${score(value)}`)
+    .join(", ");
 
 export const interval = ({ low, high }, write = score) =>
   low == null ? "undefined" : `${write(low)} to ${write(high)}`;

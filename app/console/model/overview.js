@@ -5,7 +5,7 @@ import { card, later } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { count } from "../ui/format.js";
 import { scrolling } from "../ui/table.js";
-import { metricTiles, validationTitle } from "./metrics.js";
+import { findings, inBrief, metricTiles, validationTitle } from "./metrics.js";
 import { reportCards } from "./report.js";
 import { specTree } from "./tree.js";
 
@@ -17,14 +17,15 @@ export function overview(model, signal) {
   ];
 }
 
-export function scores({ metrics, validation }) {
+export function scores({ metrics, shuffled_metrics: shuffled, validation }) {
   if (!metrics)
     return h("p.muted", "It was trained without validation, so it has no metrics.");
   const source = `${count(validation.rows, "held-out row")}, by ${validationTitle(validation)}`;
   return h(
     "div.scores",
     metricTiles(metrics),
-    h("small.muted", `With 95% intervals, from ${source}.`),
+    h("small.muted", `With 95% intervals, from ${source}. ${findings(validation)}`),
+    shuffled && h("small.muted", `For rows mixed in among the training rows: ${inBrief(shuffled)}.`),
   );
 }
 

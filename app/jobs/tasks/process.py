@@ -145,7 +145,7 @@ def _exit_with_parent() -> None:
 
 
 def _lower_priority(nice: int) -> None:
-    """Let serving have the cores first, and be the first to go if memory runs out."""
+    """As far as the settings ask; and be the first to go if memory runs out."""
     os.nice(nice)
     with suppress(OSError):
         Path("/proc/self/oom_score_adj").write_text("1000")

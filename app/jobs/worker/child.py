@@ -10,6 +10,7 @@ from multiprocessing import Pipe
 import psutil
 
 from app.jobs.contracts.messages import RunTask, Stop
+from app.runtime.prediction_traffic import PredictionTraffic, share_cores
 from app.settings import Settings
 
 _ENVIRONMENT = {
@@ -53,6 +54,8 @@ class ChildProcess:
                 env={**os.environ, "OMP_NUM_THREADS": str(threads), **environment},
             )
         self._usage = psutil.Process(self._process.pid)
+        self._traffic = PredictionTraffic(settings.traffic_file)
+        self._leaves_a_core = False
         self._pipe.send((settings, threads))
 
     @property
@@ -64,6 +67,7 @@ class ChildProcess:
             self._pipe.send(message)
 
     def receive(self, timeout: float) -> object | None:
+        self._give_way_to_predictions()
         try:
             message: object = self._pipe.recv() if self._pipe.poll(timeout) else None
         except EOFError, OSError:
@@ -81,6 +85,11 @@ class ChildProcess:
         self._process.kill()
         self._process.wait()
         self._pipe.close()
+
+    def _give_way_to_predictions(self) -> None:
+        if (is_serving := self._traffic.is_recent()) != self._leaves_a_core:
+            self._leaves_a_core = is_serving
+            share_cores(self._process.pid, leave_one=is_serving)
 
 
 def _describe(code: int) -> str:

@@ -1,4 +1,4 @@
-"""A datetime column's month, day, weekday, hour and day of the year, as further features."""
+"""A datetime column's month, day, weekday, hour and day of the year, as features."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass

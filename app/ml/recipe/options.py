@@ -78,7 +78,7 @@ class TrainingOptions(Strict):
         default=None,
         description="By default it follows from other options, such as 'metric', then "
         "from the target's type, name and values: counts and grades are numbers, and "
-        "codes are classes. If that is unclear, the job is refused until this is given.",
+        "codes are classes. If that is unclear, the job is refused.",
     )
     features: list[str] | None = Field(
         default=None, min_length=1, description="By default all usable columns."

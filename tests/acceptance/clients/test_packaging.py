@@ -51,7 +51,7 @@ def installed(tmp_path_factory):
 
 @pytest.mark.xdist_group("installed")
 def test_an_installed_covey_runs_the_quickstart_and_the_console(installed):
-    server = Server(job_nice=0, workers=1)
+    server = Server(workers=1)
     server.command = [installed, "serve"]
     with server, server.client() as covey:
         assert "Prediction" in quickstart(server.url, server.key).title()

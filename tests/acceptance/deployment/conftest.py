@@ -83,10 +83,7 @@ def site(postgres, s3, tmp_path_factory):
             ),
         }
         replicas = [Server(workers=0, **shared) for _ in range(2)]
-        runners = [
-            Server(command=["worker"], workers=1, job_nice=0, **shared)
-            for _ in range(2)
-        ]
+        runners = [Server(command=["worker"], workers=1, **shared) for _ in range(2)]
         for server in replicas + runners:
             stack.enter_context(closing(server)).start(wait=False)
         for replica in replicas:

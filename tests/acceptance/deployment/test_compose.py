@@ -68,9 +68,7 @@ def test_its_commands_and_variables_run_the_quickstart(scheduler, tmp_path):
             variables = {
                 k: moved(v) for k, v in services[name].get("environment", {}).items()
             }
-            server = stack.enter_context(
-                closing(Server(environment=variables, job_nice=0))
-            )
+            server = stack.enter_context(closing(Server(environment=variables)))
             loopback = ["--host=127.0.0.1"] if name == "dask-worker" else []
             server.command = [
                 Path(sys.executable).with_name(program),

@@ -10,7 +10,7 @@ from tests.support import steps
 
 def test_a_backup_under_load_restores_whole(database_url, postgres, tmp_path):
     backup = str(tmp_path / "backup.zip")
-    with Server(database_url=database_url, job_nice=0) as server:
+    with Server(database_url=database_url) as server:
         load, key = Load(server, seed=1), server.key
         with load.running():
             eventually(lambda: load.answers)
@@ -20,7 +20,7 @@ def test_a_backup_under_load_restores_whole(database_url, postgres, tmp_path):
         assert "already" in server.run("restore", backup).stderr.lower()
 
     other = None if database_url else postgres.new_database()
-    with closing(Server(database_url=other, job_nice=0)) as restored:
+    with closing(Server(database_url=other)) as restored:
         assert restored.run("restore", backup).returncode == 0
         restored.start()
         with restored.client(key) as covey:

@@ -22,7 +22,7 @@ def test_nothing_acknowledged_is_lost_to_kills(database_url):
 
 
 def test_a_job_that_keeps_killing_its_worker_fails_and_harms_no_other(database_url):
-    settings = {"workers": 1, "job_attempts": 2, "job_nice": 0}
+    settings = {"workers": 1, "job_attempts": 2}
     with (
         Server(database_url=database_url, **settings) as server,
         server.client() as covey,
@@ -46,7 +46,6 @@ def test_a_worker_that_lost_its_lease_cannot_commit(database_url):
     shared = {
         "database_url": database_url,
         "job_lease_s": 2,
-        "job_nice": 0,
         "workers": 1,
     }
     with Server(**shared) as stale:
@@ -73,7 +72,7 @@ def test_a_worker_that_lost_its_lease_cannot_commit(database_url):
 
 
 def test_sigterm_drains_requests_and_hands_jobs_back_uncounted(database_url):
-    with Server(database_url=database_url, workers=1, job_nice=0) as server:
+    with Server(database_url=database_url, workers=1) as server:
         with server.client() as covey:
             job = under_way(covey, steps.submit(covey, steps.upload(covey), ENDLESS))
             stopper = threading.Thread(target=server.stop, args=(signal.SIGTERM,))
@@ -98,7 +97,7 @@ def test_sigterm_drains_requests_and_hands_jobs_back_uncounted(database_url):
 
 
 def test_cancel_frees_the_cores_in_native_code_and_memory_has_a_limit(database_url):
-    settings = {"workers": 1, "job_nice": 0, "job_memory_mb": 700}
+    settings = {"workers": 1, "job_memory_mb": 700}
     with (
         Server(database_url=database_url, **settings) as server,
         server.client() as covey,

@@ -21,7 +21,7 @@ SMALL_DISK = 'mount -t tmpfs -o size=24m none "$0" && exec "$@"'
 def test_a_database_restart_gives_503_loses_nothing_and_heals():
     with (
         closing(Postgres()) as postgres,
-        Server(database_url=postgres.new_database(), workers=1, job_nice=0) as server,
+        Server(database_url=postgres.new_database(), workers=1) as server,
         server.client() as covey,
     ):
         dataset = steps.upload(covey)
@@ -50,7 +50,6 @@ def test_a_full_disk_gives_507_loses_nothing_and_heals(database_url, tmp_path):
         "database_url": database_url,
         "api_key": "k" * 32,
         "workers": 1,
-        "job_nice": 0,
     }
     server = Server(prefix=[*alone, tmp_path], data_dir=tmp_path / "data", **settings)
     with server, server.client() as covey:

@@ -48,7 +48,7 @@ class Release:
             settings["database_url"] = postgres.load(self.folder / "postgres.sql")
         elif form == "backup-to-postgres":
             settings["database_url"] = postgres.new_database()
-        server = Server(job_nice=0, **settings)
+        server = Server(**settings)
         if "backup" in form:
             done = server.run("restore", str(self.folder / "backup.zip"))
             assert done.returncode == 0, done.stderr

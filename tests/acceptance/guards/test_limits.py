@@ -21,7 +21,7 @@ def strict(request):
     if request.param == "postgres":
         url = request.getfixturevalue("postgres").new_database()
     settings = {"max_upload_mb": 2, "max_request_mb": 1, "max_queued_jobs": 4}
-    with Server(database_url=url, workers=1, job_nice=0, **settings) as server:
+    with Server(database_url=url, workers=1, **settings) as server:
         yield server
 
 

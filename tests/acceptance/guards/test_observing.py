@@ -19,9 +19,7 @@ def test_log_lines_carry_request_and_job_ids(server, covey):
 
 
 def test_metrics_add_up_over_processes(database_url):
-    with Server(
-        database_url=database_url, processes=2, workers=1, job_nice=0
-    ) as server:
+    with Server(database_url=database_url, processes=2, workers=1) as server:
 
         def total(name, **labels):
             with server.client() as covey:

@@ -17,7 +17,7 @@ START_S = 280
 
 @pytest.fixture
 def child(install):
-    child = ChildProcess(install(job_nice=0).settings, threads=1)
+    child = ChildProcess(install().settings, threads=1)
     try:
         assert child.receive(START_S) == Ready()
         yield child

@@ -159,7 +159,7 @@ def test_neighbouring_large_integers_get_their_own_labels(spec, labels):
 
 def test_calendar_parts_agree_from_year_1_to_9999():
     model, _ = fitted(columns_for("regression"), LINEAR, features=["seen"])
-    assert len(model.pipeline.binning.levels) == 5
+    assert len(model.pipeline.binning.levels) == 6
     # Without the date's own weight, which would dwarf its parts' in far years.
     model.plan.weights[0][0] = 0
     moments = np.random.default_rng(0).integers(-62e15, 253e15, (2000, 1))

@@ -128,12 +128,12 @@ def test_another_type_is_warned_of(name, like):
     assert [(n.column, n.code) for n in found.values()] == [(name, "type_changed")]
 
 
-def test_a_category_of_whole_numbers_may_be_stored_as_numbers():
+def test_postcodes_are_compared_as_categories():
     columns = orders()
-    codes = 10_000 + columns["age"]
-    model = fitted(columns | {"zip": pa.array(codes.astype(str)).dictionary_encode()})
-    assert model.fields[-1].type == "category"
+    codes = 10_000 + np.arange(ROWS) % 8
+    model = fitted(columns | {"zip": codes})
     assert not shifts(columns | {"zip": codes}, model)
+    assert "never had" in str(shifts(columns | {"zip": codes * 2}, model))
 
 
 def test_the_validation_s_time_may_move_in_any_way():

@@ -45,7 +45,8 @@ def test_rows_of_one_group_cannot_vouch_for_each_other():
         k: np.repeat(v, 6) for k, v in table_for("binary", 150, noise=True).items()
     }
     columns["person"] = np.repeat(np.arange(150), 6)
-    leaky = trained(columns, spec=FOREST, exclude=["person"]).summary
+    independent = {"exclude": ["person"], "validation": {"infer": False}}
+    leaky = trained(columns, spec=FOREST, **independent).summary
     sound = trained(columns, spec=FOREST, validation={"group": "person"}).summary
     assert leaky.metrics.roc_auc.value > 0.95
     assert sound.metrics.roc_auc.low < 0.5

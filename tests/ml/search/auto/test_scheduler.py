@@ -35,7 +35,7 @@ class Search:
         result = CandidateResult(
             budget.name, spec, None, [], [], loss, seconds, pace, timed_out
         )
-        self.scheduler.record([result], loss)
+        self.scheduler.record([result], loss, [result])
 
     def run(self, loss_of, share=1.0, **options):
         budgets = []
