@@ -44,7 +44,7 @@ def start(
 ) -> Learner[Any]:
     """A learner for a resolved spec, before its first step."""
     setup = Setup(spec, sample, validation, context, fit)
-    if sample.table.trend_feature is not None:
+    if sample.table.trend is not None:
         return Detrended(setup, _start)
     return _start(setup)
 

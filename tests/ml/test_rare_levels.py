@@ -7,12 +7,13 @@ import pytest
 from sklearn.metrics import r2_score
 
 from app.ml.plan.combining import Blend
+from tests.support import specs
 from tests.support.samples import predicted, scores, trained
 from tests.support.specs import TYPES, spec_of
 
 STOPPED = {"type": "gradient_boosting", "early_stopping_rounds": 5}
 FOREST = {"type": "random_forest", "n_estimators": 80, "min_samples_leaf": 3}
-SPECS = {name: spec_of(name) for name in TYPES} | {
+SPECS = specs.SPECS | {
     # If members drew one feature of the two, each fit would be a different model.
     "bagging": spec_of("bagging", max_features=1.0),
     "large forest": FOREST,

@@ -83,3 +83,6 @@ TYPES = {
 
 def spec_of(name, **changes):
     return {"type": name, **TYPES[name][0], **changes}
+
+
+SPECS = {name: spec_of(name) for name in TYPES}

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -15,6 +15,11 @@ from app.ml.metrics.scored import Scored
 from app.ml.objectives.base import Objective
 from app.ml.objectives.registry import default_objective
 from app.ml.scaling import typical_unit
+
+
+class TrendForm(NamedTuple):
+    feature: int  # the clock
+    is_factor: bool  # whether it multiplies the targets, or adds to them
 
 
 @dataclass(frozen=True, eq=False)
@@ -35,8 +40,7 @@ class Table:
     transformed_by: frozenset[str] = frozenset()
     # By feature, once levels are ordered by count: the first rare one, or 0 if all are.
     first_rare_levels: Ints | None = None
-    # The clock, if every fit is to remove a trend in it from the targets.
-    trend_feature: int | None = None
+    trend: TrendForm | None = None  # what every fit is to remove from the targets
 
     @property
     def outputs(self) -> int:

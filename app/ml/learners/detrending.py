@@ -8,7 +8,7 @@ import numpy as np
 
 from app.ml.arrays import Floats2D
 from app.ml.context import Context
-from app.ml.data.sample import Sample
+from app.ml.data.sample import Sample, TrendForm
 from app.ml.learners.base import Learner, Setup
 from app.ml.plan.node import Plan
 from app.ml.plan.trend import Trend, Trended
@@ -20,8 +20,9 @@ _REACH = 0.5
 _LEAST_FACTOR = 0.1
 
 
-def fit_trend(sample: Sample, feature: int) -> Trend:
-    """By weighted least squares. It is a factor if no target is negative."""
+def fit_trend(sample: Sample, form: TrendForm) -> Trend:
+    """By weighted least squares. For a factor, no target may be negative."""
+    feature = form.feature
     times = sample.batch().values[:, feature]
     known = ~np.isnan(times)
     times, weights = times[known], sample.weights[known]
@@ -36,7 +37,7 @@ def fit_trend(sample: Sample, feature: int) -> Trend:
         float(weights @ (centred * (targets - mean)) / (weights @ centred**2)) / span
     )
     earliest, latest = first, last + _REACH * span
-    if targets.min() < 0 or not slope:
+    if not form.is_factor or not slope:
         return Trend(feature, earliest, latest, origin, slope * unit, is_factor=False)
     slope /= float(mean)
     too_low = origin + (_LEAST_FACTOR - 1) / slope
@@ -55,10 +56,10 @@ class Detrended(Learner[Node]):
     ) -> None:
         super().__init__(setup, fits_transforms=False)
         sample, table = setup.sample, setup.sample.table
-        assert table.trend_feature is not None
-        self._trend = fit_trend(sample, table.trend_feature)
+        assert table.trend is not None
+        self._trend = fit_trend(sample, table.trend)
         targets = self._trend.removed(table.targets[:, None], table.batch)[:, 0]
-        table = replace(table, targets=targets, trend_feature=None)
+        table = replace(table, targets=targets, trend=None)
         self._inner = start(setup._replace(sample=replace(sample, table=table)))
 
     def step(self, context: Context) -> None:

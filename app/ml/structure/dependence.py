@@ -6,7 +6,7 @@ import numpy as np
 
 from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
-from app.ml.data.sample import Sample, Table
+from app.ml.data.sample import Sample, Table, TrendForm
 from app.ml.fitting import fit
 from app.ml.validation.splits import at_most, folds, holdout
 from app.spec.learners import RandomForestSpec
@@ -46,20 +46,23 @@ def time_matters(sample: Sample, context: Context) -> bool:
     return bool(gains.mean() > _STANDARD_ERRORS * error)
 
 
-def trend_helps(sample: Sample, feature: int, context: Context) -> bool:
-    """Whether a small forest does better on forward folds with a trend taken out."""
-    rng = context.rng()
+def best_trend(sample: Sample, feature: int, context: Context) -> TrendForm | None:
+    """The form with which a small forest does best on forward folds, if any helps."""
+    rng, forms = context.rng(), [None, TrendForm(feature, is_factor=False)]
+    if sample.targets.min() >= 0:
+        forms.append(TrendForm(feature, is_factor=True))
     sample = _thinned(sample, rng)
-    with_trend = replace(sample, table=replace(sample.table, trend_feature=feature))
     splits = folds(sample, _TREND_FOLDS, rng)
-    plain, trended = (
-        sum(
-            _row_losses(rows.at(a), rows.at(b), context.part(0)).sum()
-            for a, b in splits
+
+    def loss(form: TrendForm | None) -> float:
+        rows = replace(sample, table=replace(sample.table, trend=form))
+        total = sum(
+            _row_losses(rows.at(train), rows.at(test), context.part(0)).sum()
+            for train, test in splits
         )
-        for rows in (sample, with_trend)
-    )
-    return bool(trended < (1 - _TREND_MUST_GAIN) * plain)
+        return float(total) * (1 if form else 1 - _TREND_MUST_GAIN)
+
+    return min(forms, key=loss)
 
 
 def _thinned(sample: Sample, rng: np.random.Generator) -> Sample:

@@ -23,7 +23,7 @@ from app.ml.recipe.summary import Inferred, ValidationUsed
 from app.ml.recipe.validation import by_splits
 from app.ml.structure.clock import find_clock
 from app.ml.structure.copies import find_copies
-from app.ml.structure.dependence import likeness_within, time_matters, trend_helps
+from app.ml.structure.dependence import best_trend, likeness_within, time_matters
 from app.ml.validation.splits import folds
 from app.tabular.columns import Column
 
@@ -59,8 +59,8 @@ class Structure:
     @property
     def trend(self) -> str | None:
         """The column in which the model follows a trend, if it does."""
-        feature = self.fitted.sample.table.trend_feature
-        return None if feature is None else self.data.fields[feature].name
+        trend = self.fitted.sample.table.trend
+        return None if trend is None else self.data.fields[trend.feature].name
 
 
 def load_with_structure(
@@ -95,16 +95,14 @@ def _infer(
 def _with_trend(view: View, recipe: Recipe, context: Context) -> View:
     """The view, with a trend for every fit to remove if there is one that helps."""
     clock, sample = view.validation.time, view.sample
-    is_possible = not recipe.classes and recipe.rows_in_memory is None
-    if not (
-        is_possible and recipe.options.trend is not False and clock in recipe.features
-    ):
+    if recipe.classes or recipe.rows_in_memory or recipe.options.trend is False:
         return view
-    feature = recipe.features.index(clock)
-    if clock in recipe.codes or not trend_helps(sample, feature, context):
+    if clock not in recipe.features or clock in recipe.codes:
         return view
-    table = replace(sample.table, trend_feature=feature)
-    return replace(view, sample=replace(sample, table=table))
+    trend = best_trend(sample, recipe.features.index(clock), context)
+    return replace(
+        view, sample=replace(sample, table=replace(sample.table, trend=trend))
+    )
 
 
 class _Finder:

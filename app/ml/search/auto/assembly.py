@@ -12,7 +12,6 @@ import numpy as np
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import Batch
-from app.ml.data.sample import Sample
 from app.ml.ensembles.stacking import stack
 from app.ml.ensembles.voting import vote
 from app.ml.fitting import fit
@@ -28,7 +27,6 @@ from app.ml.search.auto.fit_candidate import CandidateResult
 from app.ml.search.auto.folds import SearchFolds
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
 from app.ml.validation.splits import at_most
-from app.spec.node import Node
 from app.spec.nodes import StackingSpec, VotingSpec
 
 _MOST_SELECTION_ROWS = 25_000
@@ -114,20 +112,6 @@ def assemble(
         return final, OutOfFold(plan, positions[:0], outputs[:0])
     staged = _staged_outputs(folds, results, scored, final, context.rng())
     return final, replace(OutOfFold.of(plan, [(positions, outputs)]), staged=[staged])
-
-
-def refit_members(
-    folds: SearchFolds,
-    selection: Selection,
-    spec: Node,
-    sample: Sample,
-    context: Context,
-) -> Plan:
-    """A cheap and slightly worse stand-in for `spec`: one fit in place of each bag."""
-    single = {"n_estimators": 1, "folds": None}
-    bags = [bag.model_copy(update=single) for bag in selection.spec.estimators]
-    plans = context.map(lambda bag, part: fit(bag, sample, part), bags)
-    return selection.plan(plans, folds)
 
 
 def _joined(by_fold: Sequence[np.ndarray], numbers: Iterable[int]) -> np.ndarray:

@@ -26,15 +26,13 @@ _REFIT_COST = 1.3  # of a fit on all rows, relative to a fold's
 
 
 class Scheduler:
-    """`deadline` is in the seconds of `clock`, and must allow `later_fits` of each
-    chosen candidate."""
+    """`deadline` is in the seconds of `clock`."""
 
     def __init__(
         self,
         folds: SearchFolds,
         deadline: float,
         context: Context,
-        later_fits: int = 0,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._folds, self._deadline, self._clock = folds, deadline, clock
@@ -42,9 +40,8 @@ class Scheduler:
         threads = 1 if context.is_remote else context.threads
         self._at_once = context.width if context.is_remote else max(threads // fits, 1)
         self._fits_per_thread = -(-fits // threads)
-        # What the fits after the search cost, relative to a candidate's fold fits.
-        refits = (0.0 if folds.count else _REFIT_COST) + -(-later_fits // threads)
-        self._refit_share = refits / self._fits_per_thread
+        # What a refit on all rows costs, relative to a candidate's fold fits.
+        self._refit_share = 0.0 if folds.count else _REFIT_COST / self._fits_per_thread
         rows = len(folds.sample) * (1 - 1 / (folds.count or 5)) * folds.row_share
         candidates = Portfolio(folds.sample, max(int(rows), 2)).candidates()
         # Measured over guessed seconds, by type of spec.

@@ -9,12 +9,12 @@ import numpy as np
 from app.errors import Notice
 from app.ml.context import Context
 from app.ml.data.sample import Sample
-from app.ml.fitting import fit
 from app.ml.recipe.summary import ValidationUsed
-from app.ml.search.auto.assembly import Selection, assemble, refit_members, select
+from app.ml.search.auto.assembly import Selection, assemble, select
 from app.ml.search.auto.fit_candidate import CandidateResult, fit_candidate
 from app.ml.search.auto.folds import SearchFolds
 from app.ml.search.auto.portfolio import Portfolio
+from app.ml.search.auto.refitting import QuickRefit
 from app.ml.search.auto.scheduler import Scheduler
 from app.ml.search.record import Entrant, SearchRecord
 from app.ml.search.result import FitResult
@@ -28,6 +28,7 @@ _SCORED_ROWS, _SCORED_OF_A_CLASS = 40_000, 50
 _ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 3_000, 20
 # Assembling, measuring and saving take about this long, plus this share of the budget.
 _RESERVE_S, _RESERVE = 0.3, 0.03
+_SHARE_OF_LATER_FIT, _MOST_LATER_SHARE = 0.04, 0.12
 
 
 def find_best(
@@ -44,8 +45,9 @@ def find_best(
     Time is left for `later_fits` calls of the result's `refit`.
     """
     deadline = time.monotonic() + seconds * (1 - _RESERVE) - _RESERVE_S
+    later_s = seconds * min(_SHARE_OF_LATER_FIT * later_fits, _MOST_LATER_SHARE)
     folds = _search_folds(sample, validation, seconds, context, fixed_folds)
-    scheduler = Scheduler(folds, deadline, context, later_fits)
+    scheduler = Scheduler(folds, deadline - later_s, context)
     results: list[CandidateResult] = []
     while budgets := scheduler.next_budgets():
         part = context.part(len(results) + 1, scheduler.progress_of(budgets))
@@ -61,7 +63,11 @@ def find_best(
         ended_by=scheduler.ended_by,
     )
     used = validation.model_copy(update={"folds": folds.count or validation.folds})
-    refit = partial(refit_members, folds, selection) if folds.count else fit
+    turns = [
+        -(-fits // context.threads) for fits in (len(folds.tests), later_fits or 1)
+    ]
+    left = max(deadline - time.monotonic(), later_s)
+    refit = QuickRefit.of(folds, results, selection, left * turns[0] / turns[1])
     return FitResult(selection.spec, out_of_fold, used, record, _notices(folds), refit)
 
 

@@ -1,0 +1,78 @@
+"""Trends: fitted inside every fit, carried on, and exported."""
+
+import numpy as np
+import pytest
+
+from app.ml.data.sample import TrendForm
+from app.ml.inspection.report import build_report
+from app.ml.learners.detrending import fit_trend
+from app.ml.serialization.codec import pack, unpack
+from tests.support.onnx_sessions import assert_agrees, disturbed
+from tests.support.samples import predicted, sample_of, table_for, trained
+from tests.support.specs import SPECS
+
+STEPS = np.arange(600.0)
+TIME = {"validation": {"time": "step"}}
+
+
+def growing(start=100):
+    columns = table_for("regression")
+    return columns | {"step": STEPS, "y": start + STEPS / 2 + columns["y"]}
+
+
+@pytest.mark.parametrize("unit", [1, 1e200, 1e-200])
+@pytest.mark.parametrize(("start", "slope"), [(100, 2), (-500, 2), (2000, -1)])
+def test_a_straight_line_leaves_a_constant(start, slope, unit):
+    sample = sample_of(STEPS[:, None], (start + slope * STEPS) * unit, 0)
+    trend = fit_trend(sample, TrendForm(0, is_factor=start > 0))
+    left = trend.removed(sample.targets[:, None], sample.batch()) / unit
+    assert left == pytest.approx(np.full((600, 1), start + slope * STEPS.mean()))
+
+
+@pytest.mark.parametrize("direction", [1, -1])
+def test_a_factor_stays_positive_where_the_line_does_not(direction):
+    sample = sample_of(STEPS[:, None], np.exp(direction * STEPS / 50), 0)
+    assert fit_trend(sample, TrendForm(0, True)).line(
+        sample.batch()
+    ).min() == pytest.approx(0.1)
+
+
+@pytest.mark.parametrize("start", [100, -200])
+def test_a_tree_follows_the_trend_for_a_while_and_then_stays_level(start):
+    model = trained(growing(start), spec={"type": "tree", "max_depth": 2}, **TIME).model
+    row = {"a": 0, "b": 0, "c": 0, "kind": "k0"}
+    soon, late, later, gap = predicted(
+        model, [row | {"step": step} for step in (700, 1000, 5000, None)]
+    )[:, 0]
+    assert soon == pytest.approx(start + 350, abs=5)
+    assert late == later == pytest.approx(start + 450, abs=6)
+    assert gap == pytest.approx(start + 150, abs=5)
+
+
+@pytest.mark.parametrize("grows", [False, True])
+def test_a_trend_is_a_factor_only_if_the_swings_grow_with_it(grows):
+    columns = growing()
+    swings = 40 * np.sign(columns["a"]) * ((100 + STEPS / 2) / 250) ** grows
+    columns["y"] = columns["y"] + swings
+    model = trained(columns, spec={"type": "tree"}, **TIME).model
+    assert model.plan.trend.is_factor == grows
+
+
+def test_there_is_no_trend_if_it_is_forbidden_or_does_not_help():
+    tree = {"spec": {"type": "tree"}, **TIME}
+    assert trained(growing(), **tree).summary.trend == "step"
+    assert trained(growing(), trend=False, **tree).summary.trend is None
+    levelled = growing() | {"y": np.minimum(STEPS, 200) + table_for("regression")["y"]}
+    assert trained(levelled, **tree).summary.trend is None
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("name", SPECS)
+def test_every_spec_with_a_trend_is_stored_exported_and_reported(name):
+    result = trained(growing(), spec=SPECS[name], **TIME)
+    model, summary = unpack(pack(result.model)), result.summary
+    assert summary.trend == "step"
+    assert_agrees(model, disturbed(model, model.diagnostics.rows.values))
+    for curve in build_report("id", model, summary.spec).error_curves:
+        assert curve.out_of_sample[-1] == pytest.approx(summary.metrics.rmse.value)
+        assert curve.training[-1] == pytest.approx(summary.train_metrics.rmse.value)
