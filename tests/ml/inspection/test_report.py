@@ -1,5 +1,6 @@
 """A model's report."""
 
+import numpy as np
 import pytest
 from sklearn.metrics import confusion_matrix
 
@@ -25,8 +26,13 @@ def test_every_kind_of_model_has_a_report_that_agrees_with_its_metrics(name, tas
         error = (
             metrics.rmse.value if task == "regression" else 1 - metrics.accuracy.value
         )
+        # A curve sums in another order, so it may break a tie between classes otherwise.
+        outputs = result.model.diagnostics.held_out.outputs
+        is_tied = (
+            np.isclose(outputs, outputs.max(axis=1, keepdims=True)).sum(axis=1) > 1
+        )
         assert report.error_curves[0].out_of_sample[-1] == pytest.approx(
-            error, abs=0.011
+            error, abs=is_tied.mean() + 1e-9
         )
 
 
