@@ -176,6 +176,8 @@ def time_ranks(cells: pa.ChunkedArray) -> Floats:
 
     A gap has rank 0, so that its row is learnt from and never scored.
     """
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.cast(pa.string())
     ranks = pc.index_in(cells, cells.unique().drop_null().sort()).fill_null(-1)
     return np.asarray(ranks, float) + 1
 

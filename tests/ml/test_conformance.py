@@ -205,3 +205,13 @@ def test_a_saved_model_is_the_very_file_that_joblib_would_write(tmp_path):
         assert path.read_bytes() == expected.getvalue()
     assert artifact.sha256 == hashlib.sha256(expected.getvalue()).hexdigest()
     assert artifact.size_bytes == len(expected.getvalue())
+
+
+@every_type
+def test_a_feature_that_was_constant_in_training_changes_no_prediction(name):
+    values = np.random.default_rng(0).normal(size=(200, 3))
+    values[:, 2] = 1.7e15
+    sample = sample_of(values, values[:, 0] + values[:, 1], 0)
+    plan = fitted(spec_of(name), sample)
+    later = outputs_for(plan, sample, values + np.array([0, 0, 1e12]))
+    assert (later == outputs_for(plan, sample, values)).all()

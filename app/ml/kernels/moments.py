@@ -8,7 +8,10 @@ from app.ml.kernels.compiling import kernel
 
 @kernel
 def moments(values: Floats2D, weights: Floats) -> tuple[Floats, Floats, Ints]:
-    """Each column's mean, standard deviation (1 if it has none) and count of NaN."""
+    """Each column's mean, standard deviation and count of NaN.
+
+    A constant column's deviation is infinite, so that scaling makes any value of it 0.
+    """
     rows, columns = values.shape
     # Working in units of the largest value keeps squares from overflowing.
     units, gaps = np.full(columns, 1e-300), np.zeros(columns, np.int64)
@@ -38,4 +41,5 @@ def moments(values: Floats2D, weights: Floats) -> tuple[Floats, Floats, Ints]:
     deviations = np.sqrt(squares / totals)
     # Summing leaves a constant column this much spread.
     rounding = 1e-14 + 2e-16 * rows
-    return means * units, np.where(deviations > rounding, deviations * units, 1.0), gaps
+    scales = np.where(deviations > rounding, deviations * units, np.inf)
+    return means * units, scales, gaps

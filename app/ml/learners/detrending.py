@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from app.ml.arrays import Floats2D
+from app.ml.arrays import Bools, Floats, Floats2D
 from app.ml.context import Context
 from app.ml.data.sample import Sample, TrendForm
 from app.ml.learners.base import Learner, Setup
@@ -18,13 +18,14 @@ from app.spec.node import Node
 _REACH = 0.5
 # A factor stays above this, so that targets where the line is low are not blown up.
 _LEAST_FACTOR = 0.1
+_OUTLYING_SHARE = 0.05  # of the times, at either end
 
 
 def fit_trend(sample: Sample, form: TrendForm) -> Trend:
     """By weighted least squares. For a factor, no target may be negative."""
     feature = form.feature
     times = sample.batch().values[:, feature]
-    known = ~np.isnan(times)
+    known = _is_plausible(times)
     times, weights = times[known], sample.weights[known]
     if not len(times) or times.min() == times.max():
         return Trend(feature, 0.0, 0.0, 0.0, 0.0, is_factor=False)
@@ -46,6 +47,15 @@ def fit_trend(sample: Sample, form: TrendForm) -> Trend:
     else:
         latest = min(latest, too_low)
     return Trend(feature, earliest, latest, origin, slope, is_factor=True)
+
+
+def _is_plausible(times: Floats) -> Bools:
+    """Not a gap, nor a date such as 9999-12-31, which alone would tilt the line."""
+    if np.isnan(times).all():
+        return ~np.isnan(times)
+    low, high = np.nanquantile(times, [_OUTLYING_SHARE, 1 - _OUTLYING_SHARE])
+    plausible: Bools = (times >= 2 * low - high) & (times <= 2 * high - low)
+    return plausible
 
 
 class Detrended(Learner[Node]):

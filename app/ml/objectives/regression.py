@@ -17,6 +17,7 @@ class _OfResiduals(Objective):
         means, deviations, _ = moments(targets[:, None], weights)
         # A power of two rescales without rounding.
         scale = float(2 ** np.round(np.log2(deviations[0])))
+        scale = scale if np.isfinite(scale) else 1.0  # The targets may be constant.
         return EncodedTargets.of_numbers(targets, float(means[0]), scale)
 
 

@@ -56,7 +56,8 @@ def numeric_codes(columns: Columns, options: TrainingOptions) -> set[str]:
     quantities = options.quantities or []
     for position, name in enumerate(quantities):
         named(columns, name, "quantities", position)
-    return {n for n, c in columns.items() if is_numeric_code(c)} - set(quantities)
+    time = options.validation and options.validation.time
+    return {n for n, c in columns.items() if is_numeric_code(c)} - {*quantities, time}
 
 
 def choose_features(

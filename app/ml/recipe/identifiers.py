@@ -2,6 +2,7 @@
 
 import re
 
+from app.ml.recipe.whole_numbers import task_by_name
 from app.tabular.columns import Column
 from app.tabular.parsing.text import words_of
 
@@ -17,17 +18,24 @@ _PEOPLE = (
 )
 _THINGS = (
     "account|policy|contract|store|shop|product|item|sku|device|machine|engine|unit"
-    "|sensor|vehicle|school|hospital|company|firm|merchant|seller|vendor"
+    "|sensor|vehicle|school|hospital|household|company|firm|merchant|seller|vendor"
 )
 _ENTITY = f"({_PEOPLE}|{_THINGS})"
 _ID = "(id|uid|uuid|guid|pk)"
 _ENTITY_ID = re.compile(
     rf"(.* )?{_ID}|{_ID} .*|(.* )?{_ENTITY} ?({_ID}|no|nr|nbr|num|number|#|key)"
     rf"|{_ENTITY} (code|name)|{_PEOPLE}|store|shop|item|sku|device|firm|merchant"
+    r"|(p|c|s|hh)id"
 )
+# Under these names, numbers may as well be amounts.
+_ENTITY_TEXT = re.compile(rf"{_ENTITY}|session|e ?mail( address)?")
+_PERSON = re.compile(rf"\b({_PEOPLE}|e ?mail)(id)?\b")
 _CODE = re.compile(r"(.* )?(zip|zipcode|postcode|postalcode|plz|fips|code|key)")
-# As in "lines of code" or "orders per id".
-_A_MEASURE = re.compile(r"(n|num|count|total) .*|.* (of|per) .*")
+# As in "lines of code" or "orders per id"; and "date_key", which is in order of time.
+_NO_LABEL = re.compile(
+    r"(n|num|count|total) .*|.* (of|per) .*"
+    r"|(.* )?(date|time|hour|day|week|month|quarter|year|period) (id|key|code)"
+)
 
 _ROW_ID_FIRST = re.compile(r"id|idx|pk|uid|unnamed")
 # Some of these count things when they come first, as in "num_words" or "order_total".
@@ -39,7 +47,8 @@ _ORDINARY_WORD = re.compile(r".*(paid|acid|fluid|grid|lipid|liquid|solid)|aid|bi
 
 def is_repeated_id(column: Column, rows: int) -> bool:
     """Whether the column says whom or what a row is about, and new ones may come."""
-    if not _can_label(column) or not _matches(_ENTITY_ID, column.name):
+    is_text = column.type == "category" and _matches(_ENTITY_TEXT, column.name)
+    if not is_text and not (_can_label(column) and _matches(_ENTITY_ID, column.name)):
         return False
     fewest = max(_FEWEST_THINGS, rows / _MOST_ROWS_OF_A_THING)
     fewest = _FEWEST_PEOPLE if is_person_id(column) else fewest
@@ -47,7 +56,7 @@ def is_repeated_id(column: Column, rows: int) -> bool:
 
 
 def is_person_id(column: Column) -> bool:
-    return bool(re.search(_PEOPLE, column.name.lower()))
+    return bool(_PERSON.search(" ".join(words_of(column.name))))
 
 
 def is_numeric_code(column: Column) -> bool:
@@ -76,4 +85,7 @@ def _can_label(column: Column) -> bool:
 
 def _matches(pattern: re.Pattern[str], name: str) -> bool:
     words = " ".join(words_of(name))
-    return bool(pattern.fullmatch(words)) and not _A_MEASURE.fullmatch(words)
+    is_quantity = task_by_name(name) == "regression" and words.startswith("id ")
+    return bool(pattern.fullmatch(words)) and not (
+        is_quantity or _NO_LABEL.fullmatch(words)
+    )

@@ -2,7 +2,7 @@
 
 from typing import Annotated, ClassVar, Literal, Self, get_args
 
-from pydantic import Field, model_validator
+from pydantic import Field, model_serializer, model_validator
 
 from app.limits import MAX_SPEC_DEPTH, MAX_TOTAL_FITS
 from app.ml.metrics.registry import MetricName, ThresholdMetricName
@@ -62,6 +62,15 @@ class Bounds(Strict):
         default=None, description="By default 0, if no training target is negative."
     )
     high: float | None = None
+
+    @model_serializer(mode="wrap")
+    def _only_what_was_given(self, serialize):  # type: ignore[no-untyped-def]
+        """Stored as null, a `low` that was left out would lose its default.
+
+        With a return type, OpenAPI would describe that instead of the fields.
+        """
+        given = self.model_fields_set
+        return {name: value for name, value in serialize(self).items() if name in given}
 
 
 class TrainingOptions(Strict):

@@ -13,7 +13,7 @@ from app.ml.metrics.registry import MetricName, ThresholdMetricName, check_metri
 from app.ml.objectives.registry import default_objective
 from app.ml.plan.clipping import UNBOUNDED, Limits
 from app.ml.recipe.bounds import choose_bounds
-from app.ml.recipe.clocks import clock_hint
+from app.ml.recipe.clocks import possible_clocks
 from app.ml.recipe.columns import (
     check_roles,
     choose_features,
@@ -129,7 +129,7 @@ def resolve(
         options=TrainingOptions(**given),
         rows_in_memory=rows_in_memory(spec, shape, memory_bytes),
         codes=codes,
-        possible_clocks=[c.name for c in searched if clock_hint(c, source.rows)],
+        possible_clocks=possible_clocks(searched, source.rows),
         possible_groups=[
             c.name
             for c in searched

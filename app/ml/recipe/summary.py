@@ -41,6 +41,9 @@ class Summary(BaseModel):
         default=None, description="The column in which predictions follow a trend."
     )
     features: list[str] = Field(description="The columns that a request must carry.")
+    codes: list[str] = Field(
+        default=[], description="The features whose numbers are taken as categories."
+    )
     spec: Spec = Field(description="Resolved: it trains the same ensemble again.")
     seed: int
     validation: ValidationUsed

@@ -10,6 +10,7 @@ from app.limits import MAX_CLASSES
 from app.ml.data.source import DataSource, count_values
 from app.ml.metrics.registry import METRICS
 from app.ml.objectives.registry import OBJECTIVES
+from app.ml.recipe.identifiers import is_numeric_code
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.whole_numbers import is_plural, task_by_name, task_by_shape
 from app.ml.task import Task
@@ -131,19 +132,19 @@ def _infer(target: Column, source: DataSource) -> Found:
         return counts, [] if counts.keys() <= _BINARY_CODES else _taken(target, counts)
     if named == "regression" or (many and named is None):
         return None, []
-    # Several libraries call any target its label.
-    may_be_either = many and target.name.lower() in ("label", "labels")
-    if target.distinct > MAX_CLASSES and (may_be_either or target.type == "number"):
+    if target.distinct > MAX_CLASSES:
         return None, []
     counts = _count_classes(target, source)
     whole = {value: rows for value, rows in counts.items() if isinstance(value, int)}
     if len(whole) < len(counts):
         return None, []
     shaped = task_by_shape(whole)
-    if may_be_either and shaped != "classification":
+    # Several libraries call any target its label.
+    may_be_either = target.name.lower() in ("label", "labels")
+    if many and (shaped == "regression" or (may_be_either and shaped is None)):
         return None, _taken(target, None)
     if named == "classification":
-        if shaped == "regression" and many:
+        if many and shaped is None and not is_numeric_code(target):
             _ask(target)
         return counts, _taken(target, counts) if shaped == "regression" else []
     if is_plural(target.name):

@@ -26,6 +26,7 @@ _TASK_OF_WORD: dict[str, Task] = {
     **dict.fromkeys(_QUANTITY_WORDS.split(), "regression"),
 }
 _COUNT_PREFIXES = ("#", "n", "nb", "nbr", "num", "number", "count", "total")
+_NUMBERING = ("number", "num", "no", "idx", "encoded")
 _PREPOSITIONS = ("of", "per", "in", "by", "for", "at")
 
 # Shares are even if the largest is at most this many times the smallest.
@@ -46,12 +47,15 @@ def task_by_name(name: str) -> Task | None:
     if len(words) > 1 and words[0] in _COUNT_PREFIXES:
         return "regression"
     end = next((i for i, w in enumerate(words) if i and w in _PREPOSITIONS), None)
-    for word in reversed(words[:end]):
+    nouns = [word for word in words[:end] if word not in _NUMBERING]
+    for back, word in enumerate(reversed(nouns)):
         if word.startswith("num") and (word.endswith("s") or word[3:] in _TASK_OF_WORD):
             return "regression"
         for form in (word, word.removesuffix("s"), word.removesuffix("es")):
             if form in _TASK_OF_WORD:
-                return _TASK_OF_WORD[form]
+                # `brand_value` is no brand, but `sales_eur` is sales.
+                task = _TASK_OF_WORD[form]
+                return None if back and task == "classification" else task
     return None
 
 

@@ -22,3 +22,4 @@ class FitResult:
     record: SearchRecord | None = None
     warnings: Sequence[Notice] = ()
     refit: Fit = fit  # what fits `spec` on other rows, to score it in another way
+    refit_speed_up: float = 1.0  # by how much that is hurried, and so worse

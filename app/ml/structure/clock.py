@@ -1,11 +1,13 @@
 """Choosing the column that says when each row happened."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 
 import numpy as np
+import pyarrow as pa
 
 from app.ml.arrays import Floats
-from app.ml.recipe.clocks import ClockHint, clock_hint
+from app.ml.loading import time_ranks
+from app.ml.recipe.clocks import ClockHint, clock_hint, finer_parts
 from app.tabular.columns import Column
 
 _SORTED_CORRELATION = 0.95
@@ -14,19 +16,26 @@ _RUNS_SHARE, _RUNS_DEVIATIONS = 0.65, 5
 
 
 def find_clock(
-    columns: Sequence[Column], times: Mapping[str, Floats], rows: int
-) -> str | None:
-    """`times` holds these columns' ranks, in the file's order, with 0 for a gap."""
-    merits = {}
+    columns: Sequence[Column], cells: pa.Table, rows: int
+) -> tuple[str, Floats] | None:
+    """The clock among these columns, and the rows' ranks by it: 0 for a gap."""
+    best = None
     for column in columns:
-        known = times[column.name][times[column.name] > 0]
-        is_sorted = _is_sorted(known)
-        in_runs = is_sorted or _is_in_runs(known)
-        hint = clock_hint(column, rows)
+        if (hint := clock_hint(column, columns, rows)) is None:
+            continue
+        ranks = time_ranks(cells[column.name])
+        for part in finer_parts(column, columns):
+            within = time_ranks(cells[part.name])
+            ranks = np.where(ranks > 0, ranks * (within.max() + 1) + within, 0)
+        is_sorted = _is_sorted(ranks[ranks > 0])
+        in_runs = is_sorted or _is_in_runs(ranks[ranks > 0])
         is_event = hint is ClockHint.NOTHING
         if is_event or (in_runs if hint is ClockHint.RUNS else is_sorted):
-            merits[column.name] = (is_event, is_sorted, in_runs, column.distinct)
-    return max(merits, key=merits.__getitem__, default=None)
+            is_whole = column.type == "datetime"
+            merit = (is_event, is_whole, is_sorted, in_runs, ranks.max())
+            if best is None or merit > best[0]:
+                best = merit, column.name, ranks
+    return best and best[1:]
 
 
 def _is_sorted(ranks: Floats) -> bool:

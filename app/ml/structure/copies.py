@@ -24,13 +24,13 @@ _MOST_PROBED_ROWS = 5_000
 _CELLS_AT_ONCE = 65_536
 
 
-def find_copies(values: Floats2D, targets: Floats) -> Ints | None:
-    """For each row, the first row with the same features and target; or None."""
-    hashes = _hashed(targets[:, None], values.shape[1])[:, 0]
+def find_copies(values: Floats2D, features: list[int], targets: Floats) -> Ints | None:
+    """For each row, the first with its target and its values of these features."""
+    hashes = _hashed(targets[:, None], len(features))[:, 0]
     step = max(_CELLS_AT_ONCE // values.shape[1], 1)
     for start in range(0, len(values), step):
         block = slice(start, start + step)
-        hashes[block] += _hashed(values[block]).sum(axis=1)
+        hashes[block] += _hashed(values[block].take(features, axis=1)).sum(axis=1)
     rows = len(hashes)
     if (np.diff(np.sort(hashes)) == 0).sum() < max(_LEAST_SHARE * rows, _FEWEST_COPIED):
         return None
@@ -39,7 +39,7 @@ def find_copies(values: Floats2D, targets: Floats) -> Ints | None:
     has_few_rows = len(distinct) < max(_FEWEST_DISTINCT, rows / _MOST_MEAN_COPIES)
     if has_few_rows or copies < _LEAST_SHARE * rows:
         return None
-    cells = np.column_stack([values[first], targets[first]])
+    cells = np.column_stack([values[first].take(features, axis=1), targets[first]])
     if _beyond_chance(cells, distinct, counts):
         originals: Ints = first[which]
         return originals

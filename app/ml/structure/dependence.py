@@ -1,6 +1,7 @@
 """Measuring how much a clock or an id has to do with the target."""
 
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -47,22 +48,31 @@ def time_matters(sample: Sample, context: Context) -> bool:
 
 
 def best_trend(sample: Sample, feature: int, context: Context) -> TrendForm | None:
-    """The form with which a small forest does best on forward folds, if any helps."""
-    rng, forms = context.rng(), [None, TrendForm(feature, is_factor=False)]
+    """The form with which a small forest does best on forward folds, if any helps.
+
+    It must help in most folds, and in the latest together, since a line also helps in
+    the fold that follows a one-off step.
+    """
+    rng, forms = context.rng(), [TrendForm(feature, is_factor=False)]
     if sample.targets.min() >= 0:
         forms.append(TrendForm(feature, is_factor=True))
     sample = _thinned(sample, rng)
-    splits = folds(sample, _TREND_FOLDS, rng)
+    if not (splits := folds(sample, _TREND_FOLDS, rng)):
+        return None
 
-    def loss(form: TrendForm | None) -> float:
+    def losses(form: TrendForm | None) -> Floats:
         rows = replace(sample, table=replace(sample.table, trend=form))
-        total = sum(
-            _row_losses(rows.at(train), rows.at(test), context.part(0)).sum()
-            for train, test in splits
-        )
-        return float(total) * (1 if form else 1 - _TREND_MUST_GAIN)
+        pairs = ((rows.at(train), rows.at(test)) for train, test in splits)
+        return np.array([_row_losses(*pair, context.part(0)).sum() for pair in pairs])
 
-    return min(forms, key=loss)
+    to_beat, helping = losses(None) * (1 - _TREND_MUST_GAIN), {}
+    for form in forms:
+        # Relative, so that one fold's large errors do not decide.
+        own = losses(form)
+        gains = (to_beat - own) / np.maximum(to_beat + own, np.finfo(float).tiny)
+        if min(np.median(gains), gains[-2:].sum(), gains.sum()) > 0:
+            helping[form] = gains.sum()
+    return max(helping, key=helping.__getitem__, default=None)
 
 
 def _thinned(sample: Sample, rng: np.random.Generator) -> Sample:
@@ -81,18 +91,26 @@ def _row_losses(train: Sample, test: Sample, context: Context) -> Floats:
     return losses
 
 
-def likeness_within(groups: Ints, table: Table, rng: np.random.Generator) -> Floats:
-    """How alike the targets of two rows of one group are: 0 as by chance, 1 equal.
+class Likeness(NamedTuple):
+    """How alike the targets of two rows of one group are: 0 as by chance, 1 equal."""
 
-    The first figure goes by squared differences, and the second by equality alone.
-    """
+    by_distance: float  # the intraclass correlation
+    by_equality: float
+    pairs: int  # how many it was measured on
+
+    @property
+    def is_beyond_chance(self) -> bool:
+        return bool(self.by_distance * np.sqrt(self.pairs) > _STANDARD_ERRORS)
+
+
+def likeness_within(groups: Ints, table: Table, rng: np.random.Generator) -> Likeness:
     targets, _ = table.tree_targets
     shuffled = rng.permutation(len(groups))
     by_group = shuffled[np.argsort(groups[shuffled], kind="stable")]
     within = np.diff(targets[by_group])[np.diff(groups[by_group]) == 0]
     between = np.diff(targets[shuffled])
     if not len(within) or not between.any():
-        return np.zeros(2)
+        return Likeness(0.0, 0.0, 0)
     unequal = (within != 0).mean() / (between != 0).mean()
     apart = unequal if table.classes else (within**2).mean() / (between**2).mean()
-    return np.array([1 - apart, 1 - unequal])
+    return Likeness(1 - float(apart), 1 - float(unequal), len(within))

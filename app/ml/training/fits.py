@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.errors import Notice
 from app.ml.context import Context
 from app.ml.data.source import DataSource
 from app.ml.loading import TrainingData
@@ -19,6 +20,13 @@ from app.ml.validation.methods import require_scores, splits_for
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
 from app.ml.validation.splits import Split
 from app.spec.search import AutoSpec, Search, TuneSpec
+
+_HARMLESS_SPEED_UP, _NOTABLE_SPEED_UP = 1.5, 10
+_HURRIED = Notice(
+    code="hurried_validation",
+    message="The time budget left little for scoring later rows or new groups, so "
+    "'metrics' come from weaker fits and may be too cautious. Raise 'time_budget_s'.",
+)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,14 @@ class Fits:
         splits = splits_for(other.sample, other.validation, context.part(200).rng())
         # With the very seed that the fit would have if nothing had been inferred.
         result = self._fit(len(splits), context.part(0, 0.7).at(context.seed))
+        if structure.cautious and result.refit_speed_up > _HARMLESS_SPEED_UP:
+            if structure.views_agree:
+                # Hurried fits would show a gap that is not there.
+                found = {"inferred": other.validation.inferred}
+                used = result.validation.model_copy(update=found)
+                return replace(result, validation=used), result.out_of_fold
+            if result.refit_speed_up > _NOTABLE_SPEED_UP:
+                result = replace(result, warnings=[*result.warnings, _HURRIED])
         scored = self._score(result, other, splits, context.part(201, 0.3))
         if structure.cautious is None:
             return result, scored
@@ -68,6 +84,7 @@ class Fits:
                 context,
                 fixed_folds=fixed,
                 later_fits=later_fits,
+                reserve=not self.structure.views_agree,
             )
         if isinstance(spec, TuneSpec):
             return find_parameters(

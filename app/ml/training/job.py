@@ -74,6 +74,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         bounds=recipe.bounds,
         trend=structure.trend,
         features=recipe.features,
+        codes=recipe.codes,
         spec=result.spec,
         seed=recipe.seed,
         validation=result.validation.model_copy(
@@ -116,7 +117,4 @@ def _options_to_retrain(recipe: Recipe) -> TrainingOptions:
     """
     pinned = ("task", "features", "positive_class", "seed", "spec")
     update = {name: getattr(recipe, name) for name in pinned}
-    # Once stored, a `low` that was left out would read as null.
-    if recipe.options.bounds is not None:
-        update["bounds"] = recipe.bounds
     return recipe.options.model_copy(update=update)

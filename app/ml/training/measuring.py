@@ -72,14 +72,16 @@ def measure(
 
 
 def _resampled_together(data: TrainingData, rows: Ints) -> Ints | None:
-    table = data.sample.table
+    """Groups or blocks of time: whichever are fewer, and so give the wider interval."""
+    table, choices = data.sample.table, []
     if table.groups is not None:
-        return table.groups[rows]
-    if table.times is None:
-        return None
-    times = table.times[rows]
-    blocks = np.searchsorted(np.sort(times), times) * _TIME_BLOCKS // max(len(rows), 1)
-    return blocks if len(np.unique(blocks)) >= _TIME_BLOCKS / 2 else None
+        choices.append(table.groups[rows])
+    if table.times is not None and len(rows):
+        times = table.times[rows]
+        blocks = np.searchsorted(np.sort(times), times) * _TIME_BLOCKS // len(rows)
+        if len(np.unique(blocks)) >= _TIME_BLOCKS / 2:
+            choices.append(blocks)
+    return min(choices, key=lambda units: len(np.unique(units)), default=None)
 
 
 def _metrics(scored: Scored, context: Context) -> Metrics:

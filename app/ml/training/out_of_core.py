@@ -193,8 +193,12 @@ class _Stream:
             scored = _plain(self.pilot.roles[name].take(test)).unique()
             yield ~pc.is_in(_plain(columns[name]), scored).to_numpy()
         if (name := validation.time) is not None:
-            latest = pc.max(self.pilot.roles[name].take(train))
-            yield pc.less_equal(columns[name], latest).fill_null(True).to_numpy()
+            # Both, since a `year` that months divide may be on both sides.
+            earliest = pc.min(_plain(self.pilot.roles[name].take(test)))
+            latest = pc.max(_plain(self.pilot.roles[name].take(train)))
+            times = _plain(columns[name])
+            is_earlier = pc.and_(pc.less_equal(times, latest), pc.less(times, earliest))
+            yield is_earlier.fill_null(True).to_numpy()
 
 
 def _plain(cells: pa.ChunkedArray) -> pa.ChunkedArray:

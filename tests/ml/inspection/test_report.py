@@ -26,7 +26,7 @@ def test_every_kind_of_model_has_a_report_that_agrees_with_its_metrics(name, tas
         error = (
             metrics.rmse.value if task == "regression" else 1 - metrics.accuracy.value
         )
-        # A curve sums in another order, so it may break a tie between classes otherwise.
+        # A curve sums in another order, so it may break ties otherwise.
         outputs = result.model.diagnostics.held_out.outputs
         is_tied = (
             np.isclose(outputs, outputs.max(axis=1, keepdims=True)).sum(axis=1) > 1

@@ -66,6 +66,20 @@ def test_there_is_no_trend_if_it_is_forbidden_or_does_not_help():
     assert trained(levelled, **tree).summary.trend is None
 
 
+@pytest.mark.parametrize("at", range(200, 520, 40))
+def test_a_step_is_no_trend(at):
+    columns = growing() | {
+        "y": 100 + 60 * (at < STEPS) + 3 * table_for("regression")["y"]
+    }
+    assert trained(columns, spec={"type": "tree"}, **TIME).summary.trend is None
+
+
+@pytest.mark.parametrize("wrong", [-1e6, 1e6])
+def test_one_wrong_time_does_not_tilt_the_line(wrong):
+    sample = sample_of(np.append(wrong, STEPS[1:])[:, None], 2 * STEPS, 0)
+    assert fit_trend(sample, TrendForm(0, False)).slope == pytest.approx(2)
+
+
 @pytest.mark.slow
 @pytest.mark.parametrize("name", SPECS)
 def test_every_spec_with_a_trend_is_stored_exported_and_reported(name):

@@ -30,3 +30,10 @@ def test_only_a_target_that_is_never_negative_has_a_default_bound():
 def test_bounds_that_cannot_hold_are_refused(columns, bounds, words):
     with pytest.raises(InvalidInputError, match=words):
         recipe_for(columns, bounds=bounds)
+
+
+def test_a_low_that_was_left_out_is_still_left_out_once_stored():
+    options = recipe_for(POSITIVE, bounds={"high": 6}).options
+    stored = options.model_validate_json(options.model_dump_json()).model_dump()
+    assert recipe_for(POSITIVE, **stored).limits == (0, 6)
+    assert recipe_for(table_for("regression"), **stored).limits == (None, 6)

@@ -37,6 +37,9 @@ def test_ids_and_postcodes_are_categories(name, cells):
         "customers",
         "zip_population",
         "n_id",
+        "date_key",
+        "week_id",
+        "id_score",
     ],
 )
 def test_other_whole_numbers_are_quantities(name):
@@ -47,3 +50,8 @@ def test_a_code_that_nearly_always_differs_is_left_out():
     recipe = recipe_for(table_for("binary") | {"user_id": np.arange(600) % 590})
     assert "user_id" not in recipe.features
     assert [w.code for w in recipe.warnings] == ["identifier_column"]
+
+
+def test_the_time_is_never_a_code():
+    columns = table_for("binary") | {"batch_id": CODES}
+    assert recipe_for(columns, validation={"time": "batch_id"}).codes == []

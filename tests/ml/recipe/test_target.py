@@ -82,6 +82,7 @@ def test_a_contradiction_is_refused_in_terms_of_task(values, options, code):
         ("strikes", COUNTS, "regression"),
         ("Cover_Type", J_SHAPED, "classification"),
         ("label", THIRTY, "classification"),
+        ("department_budget", THIRTY * 1000, "regression"),
         ("product_code", THIRTY * 37, "classification"),
         ("y", THIRTY, "regression"),
         ("label", np.arange(1500), "regression"),
@@ -100,6 +101,7 @@ def test_a_plain_case_gets_no_warning(name, values, task):
         ("target", EVEN, "classification"),
         ("class", COUNTS, "classification"),
         ("label", PEAKED, "regression"),
+        ("class", PEAKED, "regression"),
         ("price", BINARY + 9.5, "classification"),
     ],
 )
@@ -107,9 +109,7 @@ def test_a_guess_gets_a_warning(name, values, task):
     assert outcome(name, values) == (task, True)
 
 
-@pytest.mark.parametrize(
-    ("name", "values"), [("y", J_SHAPED), ("strikes", EVEN), ("class", PEAKED)]
-)
+@pytest.mark.parametrize(("name", "values"), [("y", J_SHAPED), ("strikes", EVEN)])
 def test_an_unclear_target_is_asked_about(name, values):
     with refused("ambiguous_task", f"'{name}'.*'regression' or 'classification'"):
         outcome(name, values)

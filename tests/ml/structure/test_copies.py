@@ -10,7 +10,7 @@ seeds = pytest.mark.parametrize("seed", range(4))
 
 def found(cells):
     cells = np.array(cells, float)
-    return find_copies(np.ascontiguousarray(cells[:, :-1]), cells[:, -1])
+    return find_copies(cells, list(range(cells.shape[1] - 1)), cells[:, -1])
 
 
 @seeds

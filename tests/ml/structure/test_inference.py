@@ -31,6 +31,12 @@ def found(columns, **options):
         ("sold_at", pa.array(DAYS, mask=np.arange(ROWS) % 50 == 0)),
         ("year", 2000 + BY_STORE),
         ("week", np.arange(ROWS) // 10),
+        ("week", 1 + np.arange(ROWS) % 100),
+        ("time_idx", np.arange(ROWS) // 2),
+        ("date_key", pd.DatetimeIndex(DAYS[SHUFFLED]).strftime("%Y%m%d").astype(int)),
+        ("month", list(pd.DatetimeIndex(DAYS[SHUFFLED]).strftime("%Y-%m"))),
+        ("period_end", DAYS[SHUFFLED]),
+        ("last_visit", DAYS[np.arange(ROWS) % 50]),
         ("timestamp", 1_700_000_000 + 60 * SHUFFLED),
     ],
 )
@@ -58,6 +64,49 @@ def test_no_clock(name, cells):
     assert found({name: cells}) == []
 
 
+def test_a_year_and_a_month_are_one_clock():
+    dates = pd.DatetimeIndex(DAYS[SHUFFLED])
+    columns = table_for("regression") | {"year": dates.year, "month": dates.month}
+    validation = trained(columns, spec=TREE).summary.validation
+    assert validation.time == "year"
+    assert validation.rows == (dates >= "2022-10-01").sum()
+
+
+@pytest.mark.parametrize("positives", ["first", "last"])
+def test_classes_that_were_collected_in_turn_are_not_split_by_time(positives):
+    columns = table_for("binary")
+    order = np.argsort(columns["y"], kind="stable")[:: 1 if positives == "last" else -1]
+    columns = {name: np.array(cells)[order] for name, cells in columns.items()}
+    summary = trained(columns | {"date": DAYS}, spec=TREE, exclude=["date"]).summary
+    assert summary.validation.inferred == []
+    assert [w.code for w in summary.warnings] == ["clock_ignored"]
+
+
+def test_rows_that_were_exported_three_times_are_copies():
+    columns = {k: np.tile(v, 3) for k, v in table_for("binary", noise=True).items()}
+    columns["export_date"] = DAYS[:3].repeat(ROWS)
+    summary = trained(columns, spec={"type": "tree"}).summary
+    assert [each.kind for each in summary.validation.inferred] == ["time", "duplicates"]
+    assert summary.metrics.accuracy.value < 0.6
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("matters", [False, True])
+def test_a_search_with_no_time_left_invents_no_gap_and_hides_none(matters):
+    rows = purchases(each=100).rename(columns={"spend": "y"})
+    if not matters:
+        rows["customer_id"] = np.arange(len(rows)) % 200
+    summary = trained(
+        dict(rows.items()), spec={"type": "auto", "time_budget_s": 0.1}
+    ).summary
+    assert [each.kind for each in summary.validation.inferred] == ["group"]
+    assert (summary.validation.group is not None) == matters
+    assert (
+        summary.metrics.rmse.value != summary.shuffled_metrics.rmse.value
+    ) == matters
+    assert ("hurried_validation" in [w.code for w in summary.warnings]) == matters
+
+
 def test_of_several_dates_the_one_that_orders_the_file_is_the_clock():
     assert found({"shipped": DAYS[SHUFFLED], "placed": DAYS}) == [("time", "placed")]
 
@@ -68,6 +117,8 @@ def test_of_several_dates_the_one_that_orders_the_file_is_the_clock():
         ("customerID", SHUFFLED % 100, True),
         ("patient", [f"P{n % 12}" for n in SHUFFLED], True),
         ("account_no", pa.array(SHUFFLED % 100 * 1.0, mask=SHUFFLED < 50), True),
+        ("email", [f"{n % 100}@example.com" for n in SHUFFLED], True),
+        ("authority_id", SHUFFLED % 12, False),
         ("region_id", SHUFFLED % 12, False),
         ("zip", SHUFFLED % 100, False),
         ("customer_age", SHUFFLED % 60, False),
@@ -141,7 +192,8 @@ def test_a_clock_with_few_times_fails_no_job(name, times):
     summary = trained(columns, spec=(SPECS | searches)[name]).summary
     assert summary.validation.time == "date"
     assert 30 <= summary.validation.rows <= 80
-    assert summary.metrics.rmse.value > 0 < summary.shuffled_metrics.rmse.value
+    assert summary.shuffled_metrics.rmse.value < summary.metrics.rmse.value * 3
+    assert summary.metrics.rmse.value < 2 * columns["y"].std()
 
 
 @pytest.mark.parametrize("column", ["date", "customer_id"])

@@ -1,6 +1,6 @@
 """Fitting `auto`'s ensemble on other rows, to score it there in the time that is left.
 
-Every shortcut here makes the ensemble slightly worse, and so its score cautious.
+Every shortcut here makes the ensemble worse, and so its score cautious.
 """
 
 from collections.abc import Sequence
@@ -28,6 +28,7 @@ class QuickRefit:
     folds: SearchFolds
     selection: Selection
     members: list[BaggingSpec]
+    speed_up: float
 
     @classmethod
     def of(
@@ -41,7 +42,7 @@ class QuickRefit:
         chosen = [results[i] for i in selection.members]
         speed_up = sum(each.refit_seconds for each in chosen) / max(seconds, 1e-3)
         members = [_quicker(each.spec, max(speed_up, 1), folds) for each in chosen]
-        return cls(folds, selection, members)
+        return cls(folds, selection, members, speed_up)
 
     def __call__(self, spec: Node, sample: Sample, context: Context) -> Plan:
         plans = context.map(lambda bag, part: fit(bag, sample, part), self.members)

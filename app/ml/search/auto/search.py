@@ -3,6 +3,7 @@
 import time
 from dataclasses import replace
 from functools import partial
+from math import ceil
 
 import numpy as np
 
@@ -39,13 +40,15 @@ def find_best(
     *,
     fixed_folds: bool,
     later_fits: int = 0,
+    reserve: bool = True,
 ) -> FitResult:
     """`fixed_folds` says that the user asked for `validation.folds`.
 
-    Time is left for `later_fits` calls of the result's `refit`.
+    The result's `refit` suits `later_fits` calls. If `reserve`, time is kept for them.
     """
     deadline = time.monotonic() + seconds * (1 - _RESERVE) - _RESERVE_S
     later_s = seconds * min(_SHARE_OF_LATER_FIT * later_fits, _MOST_LATER_SHARE)
+    later_s = later_s if reserve else 0.0
     folds = _search_folds(sample, validation, seconds, context, fixed_folds)
     scheduler = Scheduler(folds, deadline - later_s, context)
     results: list[CandidateResult] = []
@@ -63,12 +66,14 @@ def find_best(
         ended_by=scheduler.ended_by,
     )
     used = validation.model_copy(update={"folds": folds.count or validation.folds})
-    turns = [
-        -(-fits // context.threads) for fits in (len(folds.tests), later_fits or 1)
-    ]
     left = max(deadline - time.monotonic(), later_s)
-    refit = QuickRefit.of(folds, results, selection, left * turns[0] / turns[1])
-    return FitResult(selection.spec, out_of_fold, used, record, _notices(folds), refit)
+    turns = ceil(len(folds.tests) / context.threads)
+    later_turns = max(ceil(later_fits / context.threads), 1)
+    refit = QuickRefit.of(folds, results, selection, left * turns / later_turns)
+    notices = _notices(folds)
+    return FitResult(
+        selection.spec, out_of_fold, used, record, notices, refit, refit.speed_up
+    )
 
 
 def _search_folds(
