@@ -15,7 +15,8 @@ from app.spec.learners import RandomForestSpec
 _MOST_ROWS, _MOST_CELLS = 20_000, 400_000
 _LATEST_SHARE = 0.2
 _STANDARD_ERRORS = 2
-_TREND_FOLDS, _TREND_MUST_GAIN = 5, 0.01
+# A wrong trend costs far more than a faint one gains.
+_TREND_FOLDS, _TREND_MUST_GAIN = 5, 0.05
 _PROBE = RandomForestSpec(
     type="random_forest", n_estimators=16, min_samples_leaf=3, max_features=0.5
 )

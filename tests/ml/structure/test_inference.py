@@ -5,6 +5,7 @@ import pandas as pd
 import pyarrow as pa
 import pytest
 
+from app.ml.search.auto.fit_candidate import CandidateResult
 from benchmarks.structure import purchases
 from tests.support.samples import scores, table_for, trained
 from tests.support.specs import SPECS
@@ -92,18 +93,17 @@ def test_rows_that_were_exported_three_times_are_copies():
 
 @pytest.mark.slow
 @pytest.mark.parametrize("matters", [False, True])
-def test_a_search_with_no_time_left_invents_no_gap_and_hides_none(matters):
+def test_a_search_with_no_time_left_invents_no_gap_and_hides_none(matters, monkeypatch):
+    monkeypatch.setattr(CandidateResult, "refit_seconds", 1e6)
     rows = purchases(each=100).rename(columns={"spend": "y"})
     if not matters:
         rows["customer_id"] = np.arange(len(rows)) % 200
     summary = trained(
-        dict(rows.items()), spec={"type": "auto", "time_budget_s": 0.1}
+        dict(rows.items()), spec={"type": "auto", "time_budget_s": 2}
     ).summary
     assert [each.kind for each in summary.validation.inferred] == ["group"]
     assert (summary.validation.group is not None) == matters
-    assert (
-        summary.metrics.rmse.value != summary.shuffled_metrics.rmse.value
-    ) == matters
+    assert (summary.metrics.rmse.value > summary.shuffled_metrics.rmse.value) == matters
     assert ("hurried_validation" in [w.code for w in summary.warnings]) == matters
 
 
