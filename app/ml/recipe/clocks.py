@@ -77,6 +77,14 @@ def clock_hint(
     return None if column.type == "boolean" else _hint_of_numbers(column, bool(finer))
 
 
+def is_written_date(column: Column) -> bool:
+    """Whether it holds numbers such as 202412 or 20241231, which jump at New Year."""
+    if column.type not in ("integer", "number"):
+        return False
+    low, high = float(column.min or 0), float(column.max or 0)
+    return any(1900 * scale <= low and high < 2101 * scale for scale in (100, 10_000))
+
+
 def finer_parts(column: Column, columns: Sequence[Column]) -> list[Column]:
     """The columns that order rows within one of its values, as `month` does `year`."""
     by_part = (

@@ -17,8 +17,9 @@ _LATEST_SHARE = 0.2
 _STANDARD_ERRORS = 2
 # A wrong trend costs far more than a faint one gains.
 _TREND_FOLDS, _TREND_MUST_GAIN = 5, 0.05
+# With all features, since a tree that lacks the clock takes the calendar for it.
 _PROBE = RandomForestSpec(
-    type="random_forest", n_estimators=16, min_samples_leaf=3, max_features=0.5
+    type="random_forest", n_estimators=12, min_samples_leaf=3, max_features=1.0
 )
 
 

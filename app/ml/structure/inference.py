@@ -13,6 +13,7 @@ from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.data.source import DataSource
 from app.ml.loading import TrainingData, load_training_data
+from app.ml.recipe.clocks import is_written_date
 from app.ml.recipe.options import Validation
 from app.ml.recipe.resolving import Recipe
 from app.ml.recipe.summary import ValidationUsed
@@ -60,9 +61,8 @@ def load_with_structure(
 ) -> Structure:
     data = load_training_data(recipe, source, context)
     structure = _infer(recipe, source, data, context.part(2))
-    return replace(
-        structure, fitted=_with_trend(structure.fitted, recipe, context.part(3))
-    )
+    fitted = _with_trend(structure.fitted, recipe, source, context.part(3))
+    return replace(structure, fitted=fitted)
 
 
 def _infer(
@@ -91,7 +91,9 @@ def _infer(
     return Structure(data, fitted, view(ties), warnings=warnings, views_agree=is_idle)
 
 
-def _with_trend(view: View, recipe: Recipe, context: Context) -> View:
+def _with_trend(
+    view: View, recipe: Recipe, source: DataSource, context: Context
+) -> View:
     """The view, with a trend for every fit to remove if there is one that helps."""
     clock, sample = view.validation.time, view.sample
     if recipe.classes or recipe.rows_in_memory or recipe.options.trend is False:
@@ -99,7 +101,8 @@ def _with_trend(view: View, recipe: Recipe, context: Context) -> View:
     if clock not in recipe.features:
         return view
     feature = recipe.features.index(clock)
-    if sample.is_categorical[feature]:
+    column = next(column for column in source.columns if column.name == clock)
+    if sample.is_categorical[feature] or is_written_date(column):
         return view
     trend = best_trend(sample, feature, context)
     return replace(

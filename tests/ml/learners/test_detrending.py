@@ -1,6 +1,7 @@
 """Trends: fitted inside every fit, carried on, and exported."""
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from app.ml.data.sample import TrendForm
@@ -62,6 +63,8 @@ def test_there_is_no_trend_if_it_is_forbidden_or_does_not_help():
     tree = {"spec": {"type": "tree"}, **TIME}
     assert trained(growing(), **tree).summary.trend == "step"
     assert trained(growing(), trend=False, **tree).summary.trend is None
+    days = pd.date_range("2024-01-01", periods=600).strftime("%Y%m%d").astype(int)
+    assert trained(growing() | {"step": days}, **tree).summary.trend is None
     levelled = growing() | {"y": np.minimum(STEPS, 200) + table_for("regression")["y"]}
     assert trained(levelled, **tree).summary.trend is None
 
