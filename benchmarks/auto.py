@@ -18,7 +18,9 @@ from benchmarks.quality import accuracy, breast_cancer_splits
 def search(covey: Client, problem: Problem, budget: float) -> tuple[Json, float]:
     dataset = upload(covey, problem.split()[0])
     spec, started = {"type": "auto", "time_budget_s": budget}, time.perf_counter()
-    model = covey.train(dataset, problem.target, spec, task=problem.task)
+    # The peers were tested on rows drawn at random, and not on later ones.
+    options = {"task": problem.task, "validation": {"infer": False}}
+    model = covey.train(dataset, problem.target, spec, **options)
     return model, time.perf_counter() - started
 
 

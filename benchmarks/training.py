@@ -26,7 +26,7 @@ from benchmarks.harness import Client, Json, Server
 from benchmarks.peers import RIVALS, peer_python
 
 SKLEARN, INTELEX = "scikit-learn", "scikit-learn-intelex"
-_UNVALIDATED = {"method": "none"}
+_UNVALIDATED = {"method": "none", "infer": False}
 _FEWEST_ROWS = 10_000
 # Each side runs up to three times, for up to this long, and its best time counts.
 _REPEAT_FOR_S = 2

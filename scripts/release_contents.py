@@ -112,7 +112,7 @@ _XGBOOST = _spec("xgboost", n_estimators=6, max_depth=3)
 _ADABOOST = _spec("adaboost", n_estimators=6)
 _SMALL_DRAWS = _spec("bagging", estimator=_TREE, n_estimators=6, max_samples=60)
 _TUNE = _spec("tune", estimator=_BOOSTER, n_trials=3)
-_AUTO = _spec("auto", time_budget_s=4)
+_AUTO = _spec("auto", time_budget_s=1)  # With longer, large nets swell the fixture.
 _NESTED = _spec(
     "stacking",
     estimators=[

@@ -71,7 +71,8 @@ def test_default_metrics_agree_with_a_test_split(covey, name, spec):
         min(len(problem.frame), 30_000), random_state=0
     )
     train, test = problem.split()
-    model = covey.train(upload(covey, train), problem.target, spec, task=problem.task)
+    options = {"task": problem.task, "validation": {"infer": False}}  # as the split is
+    model = covey.train(upload(covey, train), problem.target, spec, **options)
     reported = model["metrics"]["log_loss" if problem.classifies else "rmse"]
     error = (reported["high"] - reported["low"]) / 2 / 1.96
     error *= np.sqrt(1 + model["validation"]["rows"] / len(test))
