@@ -83,7 +83,7 @@ def test_a_search_spreads_and_threads_train_its_choice_alike(site, pair, covey, 
     assert answers[0]["probabilities"] == answers[1]["probabilities"]
 
 
-def loads(site, job, what="TrainingData"):
+def loads(site, job, what="Structure"):
     return site.dask.log.count(f"Loaded {what} for {job['id']}")
 
 

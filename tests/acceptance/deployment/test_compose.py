@@ -89,4 +89,4 @@ def test_its_commands_and_variables_run_the_quickstart(scheduler, tmp_path):
                 [sys.executable, *check], env=started[name].environment
             )
         if scheduler:
-            assert "TrainingData" in started["dask-worker"].log
+            assert "Structure" in started["dask-worker"].log

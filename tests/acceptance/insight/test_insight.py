@@ -134,7 +134,8 @@ def test_the_report_agrees_with_the_models_metrics(covey, model):
         covey.call("GET", f"/v1/models/{model['id']}/report")
     )
     accuracy = model["metrics"]["accuracy"]["value"]
-    assert np.trace(report.confusion_matrix.counts) / 600 == pytest.approx(accuracy)
+    scored = model["validation"]["rows"]
+    assert np.trace(report.confusion_matrix.counts) / scored == pytest.approx(accuracy)
     assert report.error_curves[0].out_of_sample[-1] == pytest.approx(1 - accuracy)
     assert report.roc[0].auc == pytest.approx(model["metrics"]["roc_auc"]["value"])
     assert report.importances[0].column == "size"
