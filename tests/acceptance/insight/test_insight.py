@@ -46,7 +46,7 @@ def new(covey):
 
 @pytest.fixture(scope="module")
 def model(covey, old):
-    return covey.train(old, "y", FOREST)
+    return covey.train(old, "y", FOREST, validation={"infer": False})  # out of bag
 
 
 def submit(covey, model, kind, dataset=None, **fields):
@@ -134,8 +134,7 @@ def test_the_report_agrees_with_the_models_metrics(covey, model):
         covey.call("GET", f"/v1/models/{model['id']}/report")
     )
     accuracy = model["metrics"]["accuracy"]["value"]
-    scored = model["validation"]["rows"]
-    assert np.trace(report.confusion_matrix.counts) / scored == pytest.approx(accuracy)
+    assert np.trace(report.confusion_matrix.counts) / 600 == pytest.approx(accuracy)
     assert report.error_curves[0].out_of_sample[-1] == pytest.approx(1 - accuracy)
     assert report.roc[0].auc == pytest.approx(model["metrics"]["roc_auc"]["value"])
     assert report.importances[0].column == "size"
