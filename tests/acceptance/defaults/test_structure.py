@@ -76,7 +76,7 @@ def test_copies_of_rows_do_not_lift_a_score(covey, spec):
 
 @each_spec
 def test_both_new_and_known_customers_get_a_true_figure(covey, spec):
-    rows = purchases()
+    rows = purchases(each=100)  # So many that the true figure has little noise.
     known, new = rows[3200:], purchases(customers=1000, each=2, seed=7)
     model = covey.train(upload(covey, rows[:3200]), "spend", spec)
     assert model["validation"]["inferred"] == [
