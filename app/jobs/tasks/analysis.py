@@ -1,6 +1,5 @@
 """Runs one analysis of a stored model on a stored dataset."""
 
-from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -55,7 +54,7 @@ def _by_refitting(
         structure = context.part(0, 0.05).replicate(
             partial(load_with_structure, recipe, table)
         )
-        data = replace(structure.data, sample=structure.reported.sample)
+        data = structure.data_in(structure.reported)
         spec, rest = recipe.spec, context.part(1, 0.95)
         if isinstance(request, requests.BiasVarianceRequest):
             return bias_variance(spec, data, model.threshold, request, rest)

@@ -87,18 +87,10 @@ def is_written_date(column: Column) -> bool:
 
 def finer_parts(column: Column, columns: Sequence[Column]) -> list[Column]:
     """The columns that order rows within one of its values, as `month` does `year`."""
-    by_part = (
-        [
-            [
-                c
-                for c in columns
-                if c.type == "integer" and re.fullmatch(part, _name_of(c))
-            ]
-            for part in _PARTS
-        ]
-        if re.fullmatch("|".join(_PARTS), _name_of(column))
-        else []
-    )
+    if not re.fullmatch("|".join(_PARTS), _name_of(column)):
+        return []
+    names = [(_name_of(c), c) for c in columns if c.type == "integer"]
+    by_part = ([c for name, c in names if re.fullmatch(p, name)] for p in _PARTS)
     parts = [found[0] for found in by_part if found]
     return parts[parts.index(column) + 1 :] if column in parts else []
 

@@ -85,7 +85,7 @@ def _can_label(column: Column) -> bool:
 
 def _matches(pattern: re.Pattern[str], name: str) -> bool:
     words = " ".join(words_of(name))
-    is_quantity = task_by_name(name) == "regression" and words.startswith("id ")
-    return bool(pattern.fullmatch(words)) and not (
-        is_quantity or _NO_LABEL.fullmatch(words)
-    )
+    if not pattern.fullmatch(words) or _NO_LABEL.fullmatch(words):
+        return False
+    # `id_cliente` is an id, and `id_score` a score.
+    return not (words.startswith("id ") and task_by_name(name) == "regression")

@@ -49,6 +49,9 @@ class Structure:
         """The view behind `metrics` and intervals."""
         return self.cautious or self.fitted
 
+    def data_in(self, view: View) -> TrainingData:
+        return replace(self.data, sample=view.sample)
+
     @property
     def trend(self) -> str | None:
         """The column in which the model follows a trend, if it does."""

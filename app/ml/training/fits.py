@@ -112,4 +112,4 @@ class Fits:
 
     def _streamed(self, view: View) -> tuple[Recipe, DataSource, TrainingData]:
         recipe = self.recipe.model_copy(update={"validation": view.validation})
-        return recipe, self.source, replace(self.structure.data, sample=view.sample)
+        return recipe, self.source, self.structure.data_in(view)

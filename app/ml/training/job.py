@@ -1,7 +1,7 @@
 """One whole training job: a recipe and a table in, a model and its summary out."""
 
 import time
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
@@ -34,7 +34,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
     structure = context.part(0, 0.05).replicate(
         partial(load_with_structure, recipe, source)
     )
-    data = replace(structure.data, sample=structure.reported.sample)
+    data = structure.data_in(structure.reported)
     leaks = find_target_leaks(data.sample.table, data.fields, context.rng())
     context.begin("fitting")
     fits = Fits(recipe, source, structure, started)
