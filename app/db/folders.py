@@ -19,7 +19,7 @@ _UNTRACK = unowned_folders.delete().where(unowned_folders.c.folder == bindparam(
 _MARK_OWNED = _UNTRACK.where(unowned_folders.c.sweep_after > _DELETING)
 
 
-def reserve(connection: Connection, folder: str, seconds: float = 3600) -> None:
+def reserve(connection: Connection, folder: str, seconds: float) -> None:
     """List a folder that is about to be written, safe from sweeps for `seconds`."""
     values = {"folder": folder, "sweep_after": now() + timedelta(seconds=seconds)}
     connection.execute(unowned_folders.insert(), values)

@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Self
 
 from app.db import folders, idempotency
@@ -16,6 +17,11 @@ from app.storage.connect import open_store
 from app.storage.store import Store
 
 log = logging.getLogger(__name__)
+
+# An upload's folder is safe from sweeps for a few leases, plus the time that writing
+# it takes at this rate.
+_LEASES_TO_WRITE = 4
+_SLOWEST_BYTES_PER_S = 100_000
 
 type Getter[R] = Callable[[Connection, str, str], R]
 
@@ -59,6 +65,14 @@ class Backend:
             created = add(connection)
             idempotency.add(connection, workspace, idempotent, created.id)
             return created
+
+    def publish(self, staging: Path, folder: str) -> None:
+        """Store a folder, which a sweep deletes unless it soon gets an owner."""
+        size = sum(path.stat().st_size for path in staging.iterdir())
+        seconds = _LEASES_TO_WRITE * self.settings.job_lease_s
+        with self.database.writing() as connection:
+            folders.reserve(connection, folder, seconds + size / _SLOWEST_BYTES_PER_S)
+        self.store.publish(staging, folder)
 
     def discard(self, folder: str) -> None:
         """Delete a folder that nothing owns. If that fails, a later sweep will."""

@@ -7,7 +7,7 @@ from typing import Any, Literal
 
 import pyarrow as pa
 
-from app.db import datasets, folders, jobs
+from app.db import datasets, jobs
 from app.db.datasets import DatasetRecord
 from app.db.idempotency import IdempotentRequest
 from app.db.repository import Page, PageRequest
@@ -65,9 +65,7 @@ class Datasets:
             new_id("ds"), upload.name or dataset_name(upload.filename), files
         )
 
-        with backend.database.writing() as connection:
-            folders.reserve(connection, folder)
-        backend.store.publish(upload.staging, folder)
+        backend.publish(upload.staging, folder)
         dataset = backend.create_once(
             workspace,
             idempotent,

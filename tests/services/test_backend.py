@@ -1,5 +1,7 @@
 """Keeping the database and the store in agreement, and creating things only once."""
 
+from datetime import timedelta
+
 from app.db import folders
 from app.db.idempotency import IdempotentRequest
 from tests.support.refusals import refused
@@ -22,6 +24,20 @@ def test_a_sweep_deletes_only_folders_whose_reservation_has_run_out(each_app):
     owned = each_app.upload().files.folder
     each_app.backend.sweep()
     assert each_app.folders() == {"reserved", "of_another_database", owned}
+
+
+def test_an_upload_that_never_got_its_owner_is_swept_after_a_few_leases(
+    install, monkeypatch
+):
+    app = install(job_lease_s=10)
+    with app.store.scratch.folder() as draft:
+        app.backend.publish(draft, "abandoned")
+    stored = folders.now()
+    for seconds, left in ((30, {"abandoned"}), (50, set())):
+        later = stored + timedelta(seconds=seconds)
+        monkeypatch.setattr(folders, "now", lambda later=later: later)
+        app.backend.sweep()
+        assert app.folders() == left
 
 
 def test_a_folder_that_a_sweep_has_chosen_cannot_get_an_owner(each_app):
