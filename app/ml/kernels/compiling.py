@@ -29,6 +29,9 @@ ix: Callable[[Any], Any] = np.uintp
 def _numba_type(hint: Any) -> Any:
     if hint in _SCALARS:
         return _SCALARS[hint]
+    if hasattr(hint, "_fields"):  # A named tuple. Its arrays must be just as declared.
+        fields = get_type_hints(hint, include_extras=True).values()
+        return types.BaseTuple.from_types([*map(_numba_type, fields)], hint)
     # Memory-mapped models are read-only, and writable arrays convert to that type.
     dtype, ndim, writable = get_args(hint)[1]
     return types.Array(getattr(types, dtype), ndim, "C", readonly=not writable)
@@ -61,6 +64,11 @@ def stage[F: Callable[..., Any]](function: F) -> F:
     """Compile a part of a kernel that is long enough to be called, and may allocate."""
     options = {"fastmath": {"reassoc", "nsz", "arcp", "contract"}, **_OPTIONS}
     return cast(F, njit(**options)(function))
+
+
+def subroutine[F: Callable[..., Any]](function: F) -> F:
+    """A part of a kernel that has many callers: compiled once, and may not allocate."""
+    return cast(F, njit(_nrt=False, **_OPTIONS)(function))
 
 
 def portable[F: Callable[..., Any]](function: F) -> F:
