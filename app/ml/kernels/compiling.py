@@ -12,6 +12,7 @@ import numpy as np
 from numba import config, njit, types
 from numba.extending import intrinsic, register_jitable
 
+from app.ml.kernels.code_generation import entry_points_only
 from app.runtime.kernel_cache import cache_folder
 
 config.CACHE_DIR = str(cache_folder(Path(__file__).parent))
@@ -20,7 +21,7 @@ if config.BOUNDSCHECK:  # Numba's cache cannot tell checked code from unchecked.
 
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
-_OPTIONS = {"nogil": True, "error_model": "numpy"}
+_OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 # Indexing with an unsigned number spares the check for a negative index.
 ix: Callable[[Any], Any] = np.uintp
@@ -42,7 +43,13 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
     signature = tuple(map(_numba_type, hints.values()))
-    return cast(F, njit([signature], cache=True, **_OPTIONS)(function))
+    with entry_points_only():
+        return cast(F, njit([signature], cache=True, nogil=True, **_OPTIONS)(function))
+
+
+def _part[F: Callable[..., Any]](function: F, **options: Any) -> F:
+    """Compiled only into kernels. Python still sees the plain function."""
+    return cast(F, register_jitable(**_OPTIONS, **options)(function))
 
 
 def step[F: Callable[..., Any]](function: F) -> F:
@@ -51,24 +58,23 @@ def step[F: Callable[..., Any]](function: F) -> F:
     Without the runtime there is no counting of references to the arrays passed in,
     which otherwise costs more than a small tree node does.
     """
-    return cast(F, njit(forceinline=True, _nrt=False, **_OPTIONS)(function))
+    return _part(function, forceinline=True, _nrt=False)
 
 
 def summing_step[F: Callable[..., Any]](function: F) -> F:
     """A `step` whose sums may be reordered, so that they run in vector registers."""
-    options = {"fastmath": {"reassoc", "nsz"}, **_OPTIONS}
-    return cast(F, njit(forceinline=True, _nrt=False, **options)(function))
+    return _part(function, forceinline=True, _nrt=False, fastmath={"reassoc", "nsz"})
 
 
 def stage[F: Callable[..., Any]](function: F) -> F:
     """Compile a part of a kernel that is long enough to be called, and may allocate."""
-    options = {"fastmath": {"reassoc", "nsz", "arcp", "contract"}, **_OPTIONS}
-    return cast(F, njit(**options)(function))
+    return _part(function, fastmath={"reassoc", "nsz", "arcp", "contract"})
 
 
 def subroutine[F: Callable[..., Any]](function: F) -> F:
     """A part of a kernel that has many callers: compiled once, and may not allocate."""
-    return cast(F, njit(_nrt=False, **_OPTIONS)(function))
+    # An option that is not given is inherited from the caller, which may be a step.
+    return _part(function, forceinline=False, _nrt=False)
 
 
 def portable[F: Callable[..., Any]](function: F) -> F:
