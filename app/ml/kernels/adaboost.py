@@ -82,19 +82,18 @@ def r2_update(
         worst = max(worst, losses[i])
     if worst == 0:
         return 0.0, _PERFECT_WEIGHT, losses
-    losses /= worst
-    if loss == _SQUARE:
-        losses *= losses
-    elif loss == _EXPONENTIAL:
-        losses = 1 - np.exp(-losses)
+    highest = 0.0
+    for i in range(len(losses)):
+        losses[i] /= worst
+        if loss == _SQUARE:
+            losses[i] *= losses[i]
+        elif loss == _EXPONENTIAL:
+            losses[i] = 1 - np.exp(-losses[i])
+        highest = max(highest, losses[i])
     error = _weighted_mean(weights, losses)
     if not 0 < error < 0.5:
         return error, 0.0, losses
-    estimator_weight, highest, updated = (
-        rate * np.log((1 - error) / error),
-        losses.max(),
-        losses,
-    )
+    estimator_weight, updated = rate * np.log((1 - error) / error), losses
     for i in range(len(weights)):
         updated[i] = weights[i] * np.exp(estimator_weight * (losses[i] - highest))
     _normalise(updated, total)
@@ -105,12 +104,17 @@ def r2_update(
 def resample(weights: Floats, seed: int) -> tuple[Ints, Floats]:
     """As many draws as rows, by weight and with replacement: positions and counts."""
     size = len(weights)
-    bounds = np.cumsum(weights) * (size / weights.sum())
+    bounds, total = np.empty(size), 0.0
+    for row in range(size):
+        total += weights[row]
+        bounds[row] = total
     # `guide[k]` is the first row that a draw in [k, k + 1) can land on.
     guide = np.zeros(size + 2, np.int64)
-    for bound in bounds:
-        guide[ix(min(int(bound), size) + 1)] += 1
-    guide = np.cumsum(guide)
+    for row in range(size):
+        bounds[row] *= size / total
+        guide[ix(min(int(bounds[row]), size) + 1)] += 1
+    for k in range(size + 1):
+        guide[k + 1] += guide[k]
     bounds[-1] = np.inf
     counts, state = np.zeros(size), ix(seed)
     for _ in range(size):

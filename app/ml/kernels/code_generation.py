@@ -14,7 +14,8 @@ from numba.core.compiler_lock import global_compiler_lock
 from numba.core.registry import cpu_target
 from numba.core.runtime import rtsys
 
-_PYTHON_WRAPPER = "_ZN7cpython"
+# How mangled names start.
+_PYTHON_WRAPPER, _OUR_FUNCTION = "_ZN7cpython", "_ZN3app"
 
 
 class _Library(JITCodeLibrary):  # type: ignore[misc]
@@ -26,12 +27,20 @@ class _Library(JITCodeLibrary):  # type: ignore[misc]
                 passes, builder = self._codegen._function_pass_manager()
                 passes.run(function, builder)
 
+    def _optimize_final_module(self) -> None:
+        """Numba's helpers are optimised in their callers. So could our steps be, but
+        forests then take a fifth longer to grow."""
+        if self._has(_PYTHON_WRAPPER) or self._has(_OUR_FUNCTION):
+            super()._optimize_final_module()
+
     def _finalize_final_module(self) -> None:
         is_from_cache = self._object_caching_enabled and self._compiled_object
-        names = (function.name for function in self._final_module.functions)
-        if is_from_cache or any(name.startswith(_PYTHON_WRAPPER) for name in names):
+        if is_from_cache or self._has(_PYTHON_WRAPPER):
             super()._finalize_final_module()
         self._finalized = True
+
+    def _has(self, prefix: str) -> bool:
+        return any(f.name.startswith(prefix) for f in self._final_module.functions)
 
 
 class _Codegen(JITCPUCodegen):  # type: ignore[misc]

@@ -29,7 +29,8 @@ def area_under_roc(
 ) -> Floats:
     """By resample, for rows sorted by score. Ties count half; one class gives NaN."""
     resamples = counts.shape[1]
-    area, positives, below = np.zeros((3, resamples))
+    area: Floats = np.zeros(resamples)
+    positives, below = np.zeros(resamples), np.zeros(resamples)
     tied = np.zeros((2, resamples))
     for i in range(len(units)):
         side, unit, weight = ix(positive[i]), ix(units[i]), weights[i]
@@ -41,5 +42,6 @@ def area_under_roc(
                 positives[r] += tied[1, r]
                 below[r] += tied[0, r]
                 tied[0, r] = tied[1, r] = 0.0
-    shares: Floats = area / (positives * below)
-    return shares
+    for r in range(resamples):
+        area[r] /= positives[r] * below[r]
+    return area

@@ -179,9 +179,11 @@ def plan_sweep(
     words: Ints, index: Ints2D, bins: Ints
 ) -> tuple[bool, tuple[Ints, Ints, Ints]]:
     """Whether `sweep` would beat `walk`, and its splits, their starts and `used`."""
-    roots, nothing = index[:, ROOT], np.empty(0, np.int64)
-    if np.diff(np.append(roots, len(words))).max() > _MOST_SWEPT_WORDS:
-        return False, (nothing, nothing, nothing)
+    nothing = np.empty(0, np.int64)
+    for tree in range(len(index)):
+        end = index[tree + 1, ROOT] if tree + 1 < len(index) else len(words)
+        if end - index[tree, ROOT] > _MOST_SWEPT_WORDS:
+            return False, (nothing, nothing, nothing)
     splits, depths, starts = list_splits(words, index)
     is_used, has_sets = np.zeros(len(bins), np.bool_), False
     sweep_cost, walk_cost = 0.0, 2.0 * len(index)
@@ -195,7 +197,7 @@ def plan_sweep(
             sweep_cost += _LARGE_SET_COST if bins[feature] > 64 else _SMALL_SET_COST
         else:
             sweep_cost += _THRESHOLD_COST
-    used = np.flatnonzero(is_used)
+    used = np.nonzero(is_used)[0]
     sweep_cost += _FEATURE_COST * len(used)
     return sweep_cost < walk_cost * (1.5 if has_sets else 1), (splits, starts, used)
 

@@ -78,7 +78,9 @@ def new_work(
 ) -> Workspace:
     """With the root's rows in the first half of the buffer."""
     size = len(rows)
-    is_weighted = weights.min() != 1 or weights.max() != 1
+    is_weighted = False
+    for i in range(size):
+        is_weighted |= weights[i] != 1
     work = Workspace(
         codes,
         np.empty(2 * size + AHEAD, np.int64),
@@ -96,7 +98,8 @@ def new_work(
     if classes:
         for row in rows:
             places[ix(int(targets[ix(row)]) + 1)] += 1
-        places = places.cumsum()
+        for label in range(classes):
+            places[label + 1] += places[label]
     for i in range(size):
         at, target = i, targets[ix(rows[i])]
         if classes:

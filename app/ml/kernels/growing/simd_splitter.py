@@ -78,7 +78,9 @@ def new_lanes(work: Workspace, gathered_rows: int) -> Lanes:
     for i in range(len(draws)):
         draws[i] = random_below(work, 1 << 16)
     gathered = np.zeros(gathered_rows * LANES, np.uint16)
-    offsets = np.arange(0, len(gathered), LANES)
+    offsets = np.empty(gathered_rows, np.int64)
+    for i in range(gathered_rows):
+        offsets[i] = i * LANES
     return Lanes(draws, gathered, offsets)
 
 

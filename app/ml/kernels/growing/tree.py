@@ -6,7 +6,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.arrays import Codes, Floats, Floats2D, Ints
-from app.ml.kernels.compiling import ix, kernel, stage, step
+from app.ml.kernels.compiling import ix, kernel, stage, step, subroutine
 from app.ml.kernels.growing.histogram_splitter import (
     Histograms,
     new_histograms,
@@ -87,24 +87,42 @@ def _find_split(
     """The split, the constant features, and at most how many classes the node has."""
     features, lanes, at_random = search.features, search.lanes, search.random_cuts
     in_place = size <= search.most_rows_in_place
-    node = TreeNode(
-        start, size, classes, 0.0, 0.0, 0.0, 0.0
-    )  # Lanes add up classes anew.
-    by_histograms = not in_place and not at_random
-    if by_histograms and classes > 2:
-        node = summarise_classes(work, start, size)
-        classes = node.labels
-    if not classes or (by_histograms and classes == 2):
+    if not in_place and not at_random:
+        return _find_by_histograms(
+            work, search, start, size, classes, constants, sets_fit
+        )
+    if classes:  # Lanes add up classes anew.
+        node = TreeNode(start, size, classes, 0.0, 0.0, 0.0, 0.0)
+    else:
         node = summarise_numbers(work, start, size)
     if in_place:
         found = search_rows(work, lanes, features, node, constants, at_random)
-    elif at_random:
-        found = search_columns(work, lanes, features, node, constants)
     else:
-        found = search_histograms(
-            work, search.histograms, features, node, constants, sets_fit
-        )
+        found = search_columns(work, lanes, features, node, constants)
     return found[0], found[1], classes
+
+
+# Inlined among the other searches, its loops run a tenth slower.
+@subroutine
+def _find_by_histograms(
+    work: Workspace,
+    search: _Search,
+    start: int,
+    size: int,
+    classes: int,
+    constants: int,
+    sets_fit: bool,
+) -> tuple[NodeSplit, int, int]:
+    node = TreeNode(start, size, classes, 0.0, 0.0, 0.0, 0.0)
+    if classes > 2:
+        node = summarise_classes(work, start, size)
+        classes = node.labels
+    if not classes or classes == 2:
+        node = summarise_numbers(work, start, size)
+    split, constants = search_histograms(
+        work, search.histograms, search.features, node, constants, sets_fit
+    )
+    return split, constants, classes
 
 
 class _Tree(NamedTuple):
@@ -207,7 +225,10 @@ def grow_tree(
     `classes` is 0 for regression. Otherwise a leaf's place below `classes` means
     "this class alone", and the values are class shares for the places from there on.
     """
-    size, most_bins = len(rows), int(bins[feature_ids].max())
+    size, most_bins, unused = len(rows), 0, (1 << 63) - 1
+    for feature in feature_ids:
+        most_bins = max(most_bins, bins[feature])
+        unused &= ~(1 << min(feature, 63))
     work = new_work(
         codes, row_stride, targets, classes, rows, weights, most_bins, min_leaf, seed
     )
@@ -216,9 +237,6 @@ def grow_tree(
         feature_ids.copy(), feature_stride, bins, levels, max_features, batch
     )
     search = _new_search(work, features, classes, most_bins, random_cuts)
-    unused = (1 << 63) - 1
-    for feature in feature_ids:
-        unused &= ~(1 << min(feature, 63))
     most_leaves = min(size, 1 << min(max_depth, 40))
     # Half of the words are room for sets. Pages that are never written cost nothing.
     tree = _Tree(
