@@ -18,7 +18,7 @@ COPY app app
 # Compile the kernels for app/runtime/kernel_cache.py to find.
 RUN uv pip install --no-deps . \
     && cd /opt/covey/lib/python3*/site-packages/app/ml/kernels \
-    && NUMBA_CACHE_DIR=$PWD/compiled python -P -c "import app.main, app.ml.training.job" \
+    && NUMBA_CACHE_DIR=$PWD/compiled covey compile \
     && chmod -R a+rX compiled
 
 FROM system

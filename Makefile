@@ -11,15 +11,15 @@ unexport PYTHONDONTWRITEBYTECODE
 run: .venv/.runtime
 	$(BIN)/covey serve
 
-# Each import compiles the kernels, so that the test processes do not all do so at once.
+# The kernels are compiled first, on all cores, so that no test's time limit covers that.
 test: .venv/.dev
-	$(BIN)/python -c "import app.ml.training.job"
+	$(BIN)/covey compile
 	$(BIN)/pytest $(PYTEST)
-	NUMBA_BOUNDSCHECK=1 $(BIN)/python -c "import app.ml.training.job"
+	NUMBA_BOUNDSCHECK=1 $(BIN)/covey compile
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(PYTEST) -m "not slow" tests/ml
 
 test-quick: .venv/.dev
-	$(BIN)/python -c "import app.ml.training.job"
+	$(BIN)/covey compile
 	$(BIN)/pytest $(PYTEST) -m "not slow"
 
 lint: .venv/.dev

@@ -89,6 +89,7 @@ def _parser() -> argparse.ArgumentParser:
 
     command(commands, "serve", _serve, "host", "port", "workers", "processes")
     command(commands, "worker", _work, "workers")
+    command(commands, "compile", _compile)
     command(commands, "migrate", _migrate)
     command(commands, "backup", _back_up).add_argument("file", type=Path)
     command(commands, "restore", _restore).add_argument("file", type=Path)
@@ -104,14 +105,15 @@ def _parser() -> argparse.ArgumentParser:
     return parser
 
 
-def _serve(settings: Settings, _: argparse.Namespace) -> None:
+def _serve(settings: Settings, arguments: argparse.Namespace) -> None:
     """Migrate the database, then answer requests and run jobs."""
     import uvicorn
 
     # A port that is taken is reported now, and not after the startup message.
     family = socket.AF_INET6 if ":" in settings.host else socket.AF_INET
     socket.create_server((settings.host, settings.port), family=family).close()
-    print("Starting. The first start compiles Covey's kernels.", flush=True)
+    print("Starting.", flush=True)
+    _compile(settings, arguments)
     # Importing makes millions of lasting objects; looking for garbage among them
     # would take a third of the start. The app turns the collector back on.
     gc.disable()
@@ -164,8 +166,9 @@ def _startup_message(settings: Settings) -> str:
     return f"Covey is at http://{host}:{settings.port}\n{key}"
 
 
-def _work(settings: Settings, _: argparse.Namespace) -> None:
+def _work(settings: Settings, arguments: argparse.Namespace) -> None:
     """Run jobs, and answer no requests."""
+    _compile(settings, arguments)
     from app.jobs.worker.pool import WorkerPool
     from app.services.backend import Backend
 
@@ -177,6 +180,14 @@ def _work(settings: Settings, _: argparse.Namespace) -> None:
         print(f"Covey is running up to {settings.workers} jobs at once.", flush=True)
         while True:
             time.sleep(1)
+
+
+def _compile(_: Settings, __: argparse.Namespace) -> None:
+    """Compile the kernels now, which the first start does otherwise."""
+    from app.ml import kernels
+    from app.runtime.precompilation import compile_kernels
+
+    compile_kernels(kernels, lambda line: print(line, flush=True))
 
 
 def _migrate(settings: Settings, _: argparse.Namespace) -> None:

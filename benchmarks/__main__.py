@@ -20,6 +20,7 @@ BENCHMARKS = {
     "structure": "sets",
     "busy": "sets",
     "quality": "breiman",
+    "first_start": None,
     "cluster": None,
     "scale": None,
     "endurance": None,

@@ -1,5 +1,8 @@
 """Where compiled kernels are kept."""
 
+import os
+import subprocess
+import sys
 from pathlib import Path
 
 import pytest
@@ -32,9 +35,36 @@ def test_an_edit_to_any_file_starts_a_new_cache(kernels):
 
 def test_a_package_that_cannot_be_written_to_starts_from_what_it_ships(kernels):
     (kernels / "__pycache__").write_text("No folder can be made here, even by root.")
-    shipped = kernels / "compiled" / cache_folder(kernels).name
+    (empty := cache_folder(kernels)).rmdir()
+    shipped = kernels / "compiled" / empty.name
     shipped.mkdir(parents=True)
     (shipped / "tree.nbc").write_text("compiled")
     cache = cache_folder(kernels)
     assert cache.is_relative_to(kernels / "caches")
     assert (cache / "tree.nbc").read_text() == "compiled"
+
+
+def test_a_stale_cache_is_deleted_once_no_process_uses_it(kernels):
+    code = (
+        "import pathlib, sys; from app.runtime.kernel_cache import cache_folder;"
+        "print(cache_folder(pathlib.Path(sys.argv[1])), flush=True); sys.stdin.read()"
+    )
+    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
+    with subprocess.Popen([sys.executable, "-c", code, kernels], **pipes) as older:
+        stale = Path(older.stdout.readline().strip())
+        (kernels / "layout.py").write_text("CODES = 2")
+        cache_folder(kernels)
+        assert stale.exists()
+    assert [cache_folder(kernels)] == list(stale.parent.iterdir())
+
+
+def test_a_shared_home_loses_only_caches_that_were_long_unused(kernels, monkeypatch):
+    home = kernels / "shared"
+    monkeypatch.setenv("NUMBA_CACHE_DIR", str(home))
+    recent, old = home / f"kernels-{'a' * 16}", home / f"kernels-{'b' * 16}"
+    foreign = home / "kernels-of-another-program"
+    for folder in (recent, old, foreign):
+        folder.mkdir(parents=True)
+    for folder in (old, foreign):
+        os.utime(folder, (0, 0))
+    assert {cache_folder(kernels), recent, foreign} == set(home.iterdir())

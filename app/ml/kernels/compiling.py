@@ -13,12 +13,11 @@ from numba import config, njit, types
 from numba.extending import intrinsic, register_jitable
 
 from app.ml.kernels.code_generation import entry_points_only
-from app.runtime.kernel_cache import cache_folder
+from app.runtime.kernel_cache import cache_folder, exclusive_lock
 
-config.CACHE_DIR = str(cache_folder(Path(__file__).parent))
-if config.BOUNDSCHECK:  # Numba's cache cannot tell checked code from unchecked.
-    config.CACHE_DIR += "-boundscheck"
-
+_CACHE = cache_folder(Path(__file__).parent)
+# Numba's cache cannot tell checked code from unchecked.
+config.CACHE_DIR = str(_CACHE / "boundscheck" if config.BOUNDSCHECK else _CACHE)
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
@@ -43,7 +42,9 @@ def kernel[F: Callable[..., Any]](function: F) -> F:
     hints = get_type_hints(function, include_extras=True)
     del hints["return"]
     signature = tuple(map(_numba_type, hints.values()))
-    with entry_points_only():
+    # Of processes that start together, one compiles and the others read its result.
+    lock = _CACHE / f"{function.__module__}.{function.__name__}.lock"
+    with exclusive_lock(lock), entry_points_only():
         return cast(F, njit([signature], cache=True, nogil=True, **_OPTIONS)(function))
 
 
