@@ -10,7 +10,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from app.ml.arrays import Codes, Ints
-from app.ml.kernels.compiling import bit_count, ix, lowest_bit, stage, step
+from app.ml.kernels.compiling import bit_count, ix, lowest_bit, stage, step, subroutine
 from app.ml.kernels.growing.node import (
     NO_GAIN,
     FeatureSet,
@@ -336,7 +336,7 @@ def search_rows(
         wanted = 1 << _any_bit(work, everything & ~constants)
 
 
-@step
+@subroutine
 def search_columns(
     work: Workspace, own: Lanes, features: FeatureSet, node: TreeNode, constants: int
 ) -> tuple[NodeSplit, int]:

@@ -134,7 +134,7 @@ class _Tree(NamedTuple):
     min_split: int
 
 
-@step
+@subroutine
 def _grow(work: Workspace, search: _Search, tree: _Tree) -> tuple[int, int, bool]:
     """Fill in the tree: its words, the leaves that need values, whether it has sets."""
     half, features = len(work.targets) // 2, search.features
