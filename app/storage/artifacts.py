@@ -1,6 +1,8 @@
 """A model's file: written with joblib, and checked before it is ever unpickled."""
 
 import hashlib
+import io
+import pickle
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 from typing import Any, BinaryIO
@@ -15,6 +17,7 @@ from app.errors import CoveyError
 from app.storage.store import Store
 
 MODEL = "model.joblib"
+_LONG_LIST = 50
 
 
 class Artifact(BaseModel, frozen=True):
@@ -24,7 +27,7 @@ class Artifact(BaseModel, frozen=True):
 
 
 def save_artifact(store: Store, folder: str, packed: dict[str, Any]) -> Artifact:
-    """Store `packed`. Its "buffer" is a list of byte arrays, which become one."""
+    """Store `packed`. All is builtins but "buffer", whose byte arrays become one."""
     with store.scratch.folder() as staging:
         with (
             (staging / MODEL).open("wb") as file,
@@ -51,7 +54,7 @@ class _HashingWriter:
 
 
 class _ConcatenatingPickler(NumpyPickler):  # type: ignore[misc]
-    """Writes what `joblib.dump` would if `parts` were concatenated into one array.
+    """Writes a file that `joblib.load` reads with `parts` concatenated into one array.
 
     joblib's pickler is not public, but `joblib.dump` needs the concatenated array,
     which is a second copy of the model in memory and doubles the time to save it.
@@ -62,9 +65,21 @@ class _ConcatenatingPickler(NumpyPickler):  # type: ignore[misc]
         self._parts = parts
 
     def save(self, value: object) -> None:
-        if value is not self._parts:
+        if value is self._parts:
+            self._save_parts()
+        elif isinstance(value, list) and len(value) > _LONG_LIST:
+            self._save_builtins(value)
+        else:
             super().save(value)
-            return
+
+    def _save_builtins(self, value: object) -> None:
+        """By the C pickler: joblib's takes 2 µs for each of a category's levels."""
+        pickler = pickle.Pickler(written := io.BytesIO(), protocol=3)  # 4 adds frames
+        pickler.fast = True  # Its memo would clash with this pickler's.
+        pickler.dump(value)
+        self.write(written.getvalue()[2:-1])  # less the header and the end mark
+
+    def _save_parts(self) -> None:
         shape, byte = (sum(map(len, self._parts)),), np.dtype(np.uint8)
         header = NumpyArrayWrapper(np.ndarray, shape, "C", byte, allow_mmap=True)
         super().save(header)

@@ -28,6 +28,15 @@ def test_the_parts_load_as_one_memory_mapped_buffer(store, artifact):
     np.testing.assert_array_equal(loaded["buffer"], np.concatenate(PARTS))
 
 
+def test_long_lists_are_stored_whole_among_values_that_repeat(store):
+    levels, shared = [f"é{n}" * (n % 200) for n in range(5000)], {"is": "array"}
+    index = [shared, {"categories": levels}, [shared, "é1"] * 60, shared, "é1"]
+    artifact = save_artifact(store, "long", {"index": index, "buffer": PARTS})
+    loaded = load_artifact(store, artifact)
+    assert loaded["index"] == index
+    assert loaded["buffer"].tobytes() == b"".join(PARTS)
+
+
 def test_the_file_is_plain_joblib_of_the_stated_size(store, artifact):
     with store.open("folder", MODEL) as path:
         assert path.stat().st_size == artifact.size_bytes

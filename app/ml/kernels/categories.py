@@ -37,13 +37,12 @@ def count_levels(
     sums = np.zeros(starts[-1])
     counts, firsts = np.zeros(starts[-1], np.int64), np.zeros(starts[-1], np.int64)
     for i in range(len(rows) - 1, -1, -1):
+        row, target = values[ix(rows[i])], targets[ix(rows[i])]
         for j in range(len(features)):
-            value = values[ix(rows[i]), ix(features[j])]
-            entry = _entry(value, starts[j + 1] - starts[j])
+            entry = _entry(row[ix(features[j])], starts[ix(j + 1)] - starts[j])
             if entry >= 0:
-                counts[ix(starts[j] + entry)] += 1
-                firsts[ix(starts[j] + entry)] = i
-                sums[ix(starts[j] + entry)] += targets[ix(rows[i])]
+                at = ix(starts[j] + entry)
+                counts[at], firsts[at], sums[at] = counts[at] + 1, i, sums[at] + target
     return counts, firsts, sums
 
 

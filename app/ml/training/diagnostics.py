@@ -97,7 +97,7 @@ def _training_rows(
 
 def _distributions(data: TrainingData, rows: Ints) -> Distributions:
     batch, columns = data.sample.table.batch.take(rows), len(data.fields)
-    values = batch.values[:, :columns]
+    values = np.asfortranarray(batch.values[:, :columns])  # to reduce long columns
     return Distributions(
         count_codes(batch, columns).astype(np.uint16),
         np.fmin.reduce(values),

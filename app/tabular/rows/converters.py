@@ -10,6 +10,7 @@ import struct
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
 from functools import cached_property
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -53,8 +54,9 @@ class Converter:
         self.is_numeric = field.type in ("integer", "number") and not field.categories
         self.parse_cell: Callable[[Any], float]
         if field.type == "category":
-            codes = {name: float(code) for code, name in enumerate(field.categories)}
-            self.parse_cell = (_MISSING | codes).__getitem__
+            codes = _MISSING.copy()
+            codes.update(zip(field.categories, count(0.0)))
+            self.parse_cell = codes.__getitem__
         elif field.categories:
             numbers = {n: float(code) for code, n in enumerate(field.numeric_levels)}
             texts = {str(int(n)): code for n, code in numbers.items() if n % 1 == 0}
