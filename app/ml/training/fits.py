@@ -83,6 +83,7 @@ class Fits:
                 seconds,
                 context,
                 fixed_folds=fixed,
+                group_is_feature=validation.group in recipe.features,
                 later_fits=later_fits,
                 reserve=not self.structure.views_agree,
             )

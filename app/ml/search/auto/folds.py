@@ -22,8 +22,7 @@ _INNER_SHARE = 0.2
 class SearchFolds:
     """With a `count`, the folds' fits are the model itself: a bag over folds.
 
-    Otherwise each split lies within the next one's training rows, and the chosen
-    members are fitted again on all rows.
+    Otherwise the chosen members are fitted again on all rows.
     """
 
     sample: Sample
@@ -31,6 +30,7 @@ class SearchFolds:
     count: int | None  # into how many folds a bag divides the rows
     trains: list[Ints]  # empty with a `count`
     row_share: float = 1.0  # of its training rows, which each fit draws
+    is_nested: bool = False  # whether each split lies in the next one's training rows
 
     @classmethod
     def of_bags(
@@ -53,11 +53,23 @@ class SearchFolds:
             rows = splits[0].train
             splits.insert(0, Split(rows[inner.train], rows[inner.test]))
         tests = _capped([split.test for split in splits], sample, rng)
+        trains = [split.train for split in splits]
+        return cls(sample, tests, None, trains, is_nested=True)
+
+    @classmethod
+    def of_groups(
+        cls, sample: Sample, validation: ValidationUsed, rng: np.random.Generator
+    ) -> SearchFolds:
+        """For groups that are also a feature: in a bag, each is new to one member."""
+        splits = splits_for(
+            sample, validation.model_copy(update={"method": "kfold"}), rng
+        )
+        tests = _capped([split.test for split in splits], sample, rng)
         return cls(sample, tests, None, [split.train for split in splits])
 
     def selection_folds(self, fold: int) -> list[int]:
         """The folds that choose the steps and weights with which this one is scored."""
-        others = range(len(self.tests) if self.count else fold)
+        others = range(fold if self.is_nested else len(self.tests))
         return [other for other in others if other != fold]
 
     def member(self, spec: AnyNode) -> AnyNode:

@@ -39,6 +39,7 @@ def find_best(
     context: Context,
     *,
     fixed_folds: bool,
+    group_is_feature: bool = False,
     later_fits: int = 0,
     reserve: bool = True,
 ) -> FitResult:
@@ -49,7 +50,9 @@ def find_best(
     deadline = time.monotonic() + seconds * (1 - _RESERVE) - _RESERVE_S
     later_s = seconds * min(_SHARE_OF_LATER_FIT * later_fits, _MOST_LATER_SHARE)
     later_s = later_s if reserve else 0.0
-    folds = _search_folds(sample, validation, seconds, context, fixed_folds)
+    folds = _search_folds(
+        sample, validation, seconds, context, fixed_folds, group_is_feature
+    )
     scheduler = Scheduler(folds, deadline - later_s, context)
     results: list[CandidateResult] = []
     while budgets := scheduler.next_budgets():
@@ -82,6 +85,7 @@ def _search_folds(
     seconds: float,
     context: Context,
     fixed_folds: bool,
+    group_is_feature: bool,
 ) -> SearchFolds:
     rng, rows = context.rng(), len(sample)
     per_round = Portfolio(sample, rows).main_booster().seconds_per_step
@@ -90,6 +94,8 @@ def _search_folds(
         method = "holdout" if validation.method == "holdout" else "kfold"
         asked = validation.model_copy(update={"method": method})
         folds = SearchFolds.of_refits(sample, asked, rng)
+    elif group_is_feature:
+        folds = SearchFolds.of_groups(sample, validation, rng)
     elif fixed_folds:
         folds = SearchFolds.of_bags(sample, validation.folds, validation.folds, rng)
     else:
