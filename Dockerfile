@@ -2,10 +2,7 @@ ARG BASE=python:3.14-slim
 
 FROM ${BASE} AS system
 # The base has no bytecode for the standard library, and a read-only container can keep none.
-RUN apt-get update \
-    && apt-get install --yes --no-install-recommends libgomp1 \
-    && rm -rf /var/lib/apt/lists/* \
-    && python -m compileall -q /usr/local/lib/python3*
+RUN python -m compileall -q /usr/local/lib/python3*
 
 FROM system AS build
 RUN pip install --no-cache-dir uv && uv venv /opt/covey

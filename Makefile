@@ -56,7 +56,7 @@ $(BIN)/uv:
 		'Covey needs Python 3.14. Name one: make PYTHON=/path/to/python3.14')"
 	@$(PYTHON) -c "import sys; from ctypes.util import find_library as find; \
 		from glob import glob; \
-		sys.exit(0 if find('gomp') or find('omp') or glob('/opt/*/opt/libomp') else \
-		'Covey needs OpenMP: apt install libgomp1, or brew install libomp')"
+		sys.exit(0 if sys.platform != 'darwin' or find('omp') or glob('/opt/*/opt/libomp') \
+		else 'On macOS, XGBoost needs OpenMP: brew install libomp')"
 	$(PYTHON) -m venv .venv
 	$(BIN)/pip install --quiet --disable-pip-version-check uv

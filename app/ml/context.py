@@ -216,16 +216,13 @@ class Context:
         return value
 
     @contextmanager
-    def all_threads_or_one(self) -> Iterator[int]:
-        """For a library that runs its own threads: the whole budget, if it is idle.
-
-        LightGBM has one thread count for a whole process, so fits cannot share it out.
-        """
+    def idle_threads(self, most: int) -> Iterator[int]:
+        """For code that runs its own threads: this one, and any that are idle."""
         taken = 0
-        while self._job.spare_threads.acquire(blocking=False):
+        while taken + 1 < most and self._job.spare_threads.acquire(blocking=False):
             taken += 1
         try:
-            yield self.threads if taken + 1 == self.threads else 1
+            yield taken + 1
         finally:
             for _ in range(taken):
                 self._job.spare_threads.release()

@@ -12,12 +12,12 @@ from app.ml.ensembles.voting import Voting
 from app.ml.learners.base import ConstantLearner, Learner, Setup, has_one_target
 from app.ml.learners.detrending import Detrended
 from app.ml.learners.early_stopping import best_steps
-from app.ml.learners.gradient_boosting import GradientBoosting
+from app.ml.learners.gradient_boosting.learner import GradientBoosting
 from app.ml.learners.knn import Knn
 from app.ml.learners.linear import Linear
 from app.ml.learners.mlp import Mlp
 from app.ml.learners.tree import Tree
-from app.ml.learners.xgboost import XGBoost
+from app.ml.learners.xgboost.learner import XGBoost
 from app.ml.plan.node import Plan
 from app.ml.validation.splits import holdout
 from app.spec import learners, nodes

@@ -76,6 +76,7 @@ def table_of(batch: Batch, rows: pa.Table, recipe: Recipe) -> Table:
         None if validation.group is None else group_numbers(rows[validation.group]),
         None if validation.time is None else time_ranks(rows[validation.time]),
         recipe.seed,
+        monotone=recipe.monotone,
     )
 
 
@@ -141,7 +142,7 @@ def _with_target[Rows: (pa.Table, pa.RecordBatch)](rows: Rows, recipe: Recipe) -
 def _field(column: Column, cells: pa.ChunkedArray, is_code: bool) -> Field:
     """Levels go commonest first, for charts and drift. Each fit numbers them anew."""
     counts = count_values(cells) if is_code or column.type == "category" else {}
-    levels = sorted(counts, key=lambda level: (-counts[level], level))
+    levels = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
     return Field(
         name=column.name,
         type=column.type,

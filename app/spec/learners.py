@@ -1,7 +1,7 @@
 """The spec nodes that have no members."""
 
 from math import comb
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, ClassVar, Literal
 
 from pydantic import Field
 
@@ -13,14 +13,18 @@ from app.spec.values import (
     Amount,
     Count,
     FeatureAmount,
+    LeafRows,
     Members,
     Penalty,
     ProperShare,
     Rate,
     Several,
     Share,
+    SplitRows,
     Whole,
 )
+
+MOST_BOOSTED_LEAVES = 131_072
 
 VotingRule = Annotated[
     Literal["soft", "hard"],
@@ -173,35 +177,81 @@ class Boosts(Node):
     )
 
     @property
+    def patience(self) -> int | None:
+        return self.early_stopping_rounds
+
+    @property
     def early_stopping(self) -> EarlyStoppingRule | None:
-        if self.early_stopping_rounds is None:
+        if self.patience is None:
             return None
-        return EarlyStoppingRule(self.early_stopping_rounds, self.validation_fraction)
+        return EarlyStoppingRule(self.patience, self.validation_fraction)
 
     def fits(self) -> int:
-        return self.n_estimators * (2 if self.early_stopping_rounds else 1)
+        return self.n_estimators * (2 if self.patience else 1)
 
 
 class GradientBoostingSpec(Boosts, PicksFeatures):
     """Histogram gradient boosting."""
 
+    keeps_monotone = True
+    known_elsewhere_as: ClassVar[dict[str, str]] = Node.known_elsewhere_as | {
+        "alpha": "The 'quantile' loss takes its level as 'quantile'."
+    }
+
     type: Literal["gradient_boosting"]
     learning_rate: Rate = 0.1
     max_depth: Count | None = 3
-    max_leaf_nodes: Annotated[Several, Field(le=131_072)] | None = None
-    min_samples_leaf: Count = 1
+    max_leaf_nodes: Annotated[Several, Field(le=MOST_BOOSTED_LEAVES)] | None = None
+    min_samples_split: SplitRows = Field(
+        default=2, description="A number of rows, or below 1 a share of them."
+    )
+    min_samples_leaf: LeafRows = Field(
+        default=1, description="A number of rows, or below 1 a share of them."
+    )
     l2_regularization: Penalty = 0.0
+    n_iter_no_change: Count | None = Field(
+        default=None, description="scikit-learn's name for 'early_stopping_rounds'."
+    )
+    sampling_method: Literal["uniform", "gradient_based"] = Field(
+        default="uniform",
+        description="How a 'subsample' is drawn. 'gradient_based' favours rows with "
+        "large gradients and reweighs the rest, so that a share of 0.3 loses little.",
+    )
     splitter: Literal["best", "random"] = Field(
         default="best", description="'random' tries one threshold for each feature."
+    )
+    random_strength: Penalty = Field(
+        default=0.0,
+        description="Noise added to each cut's gain, against overfitting. At 1 it is "
+        "about what a cut gains by chance.",
+    )
+    multi_strategy: Literal["one_output_per_tree", "multi_output_tree"] = Field(
+        default="one_output_per_tree",
+        description="For three or more classes. With 'multi_output_tree' a round "
+        "grows one tree for them all, and not one for each.",
     )
     loss: ObjectiveName | None = Field(
         default=None, description="By default 'log_loss' or 'squared_error'."
     )
+    quantile: ProperShare | None = Field(
+        default=None, description="The level that the 'quantile' loss predicts."
+    )
+
+    @property
+    def patience(self) -> int | None:
+        return self.early_stopping_rounds or self.n_iter_no_change
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         loss = self.loss or default_objective(shape.task).name
         if OBJECTIVES[loss].task != shape.task:
             self._refuse("loss", loc, f"that is not a loss for {shape.task}")
+        if loss == "quantile" and self.quantile is None:
+            self._refuse("loss", loc, "that needs a 'quantile', such as 0.9")
+        if loss != "quantile" and self.quantile is not None:
+            self._refuse("quantile", loc, "only the loss 'quantile' takes one")
+        if self.n_iter_no_change not in (None, self.patience):
+            reason = f"'early_stopping_rounds', its other name, is {self.patience}"
+            self._refuse("n_iter_no_change", loc, reason)
         return {**super()._settle(shape, loc), "loss": loss}
 
 

@@ -33,6 +33,8 @@ class Node(Strict):
         "random_state": "Set 'seed' on the job instead.",
         "class_weight": "Set 'class_weight' on the job instead.",
         "n_jobs": "Leave it out: every job uses all the cores that it may.",
+        "monotonic_cst": "Set 'monotone' on the job instead.",
+        "monotone_constraints": "Set 'monotone' on the job instead.",
         "C": "A linear model takes 'alpha', which is 1/C.",
     }
 
@@ -44,6 +46,7 @@ class Node(Strict):
     is_sequential: ClassVar[bool] = False  # each member corrects those before it
     has_parallel_members: ClassVar[bool] = False
     needs_resampling: ClassVar[bool] = False  # weights alone cannot refocus it
+    keeps_monotone: ClassVar[bool] = False  # given that its members, if any, do
 
     @property
     def steps(self) -> int:

@@ -27,7 +27,7 @@ class BaggingSpec(Node):
     """Copies of one learner, each fitted on a random draw of rows and features."""
 
     steps_parameter = "n_estimators"
-    has_parallel_members = True
+    has_parallel_members = keeps_monotone = True
 
     type: Literal["bagging"]
     estimator: Spec = Field(default_factory=lambda: TreeSpec(type="tree"))
@@ -86,7 +86,7 @@ class AdaBoostSpec(Node):
 class VotingSpec(Node):
     """A weighted mean or vote of unlike members."""
 
-    has_parallel_members = True
+    has_parallel_members = keeps_monotone = True
 
     type: Literal["voting"]
     estimators: list[Spec] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)

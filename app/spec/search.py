@@ -23,6 +23,8 @@ class AutoSpec(Node):
 class TuneSpec(Node):
     """A search for the best parameters of another spec, at any depth."""
 
+    keeps_monotone = True
+
     type: Literal["tune"]
     estimator: Spec
     space: Space | None = Field(

@@ -1,5 +1,7 @@
 """The kinds of value that spec parameters take."""
 
+from contextlib import suppress
+from math import ceil
 from typing import Annotated, Any, Literal
 
 from pydantic import (
@@ -57,12 +59,36 @@ def _amount_validator(*words: str) -> PlainValidator:
     return PlainValidator(validate)
 
 
+def _rows_validator(fewest: int) -> PlainValidator:
+    message = f"Input should be a share below 1, or a whole number from {fewest}"
+
+    def validate(value: Any) -> float:
+        if isinstance(value, str):
+            with suppress(ValueError):
+                value = float(value)
+        if isinstance(value, int | float) and not isinstance(value, bool):
+            if 0 < value < 1:
+                return float(value)
+            if fewest <= value <= _LARGEST_COUNT and value == int(value):
+                return int(value)
+        raise PydanticCustomError("share_or_count", message)
+
+    return PlainValidator(validate)
+
+
 _POSITIVE = {"type": "number", "exclusiveMinimum": 0, "maximum": _LARGEST_COUNT}
 _RULES = ("sqrt", "log2", "auto")
 
 # JSON cannot tell 1 from 1.0, so both mean "all".
 Amount = Annotated[
     float, _amount_validator(), SerializeAsAny(), WithJsonSchema(_POSITIVE)
+]
+# Here 1 is one row.
+LeafRows = Annotated[
+    float, _rows_validator(1), SerializeAsAny(), WithJsonSchema(_POSITIVE)
+]
+SplitRows = Annotated[
+    float, _rows_validator(2), SerializeAsAny(), WithJsonSchema(_POSITIVE)
 ]
 FeatureAmount = Annotated[
     float | Literal["sqrt", "log2", "auto"],
@@ -75,6 +101,11 @@ FeatureAmount = Annotated[
 def label_text(label: Label) -> str:
     """A class label as it appears in messages and column names: `true`, `3`, `yes`."""
     return str(label).lower() if isinstance(label, bool) else str(label)
+
+
+def rows_of(amount: float, total: int) -> int:
+    """A least number of rows. A share is rounded up, as in scikit-learn."""
+    return int(amount) if amount >= 1 else ceil(amount * total)
 
 
 def count_of(amount: float | str | None, total: int) -> int:

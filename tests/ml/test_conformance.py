@@ -28,13 +28,20 @@ from tests.support.samples import (
 )
 from tests.support.specs import TYPES, spec_of
 
+QUANTILE = {"loss": "quantile", "quantile": 0.2}
+BY_GRADIENT = {"sampling_method": "gradient_based"}
+OVERFITTING = {"n_estimators": 200, "learning_rate": 0.5}
 # These apply to one task, or only beside another parameter.
 SPECIAL = [
     ("regression", "adaboost", {}, {"loss": "square"}),
     ("regression", "gradient_boosting", {}, {"loss": "absolute_error"}),
+    ("regression", "gradient_boosting", QUANTILE, {"quantile": 0.8}),
+    ("binary", "gradient_boosting", {"subsample": 0.5}, BY_GRADIENT),
+    ("binary", "gradient_boosting", OVERFITTING, {"n_iter_no_change": 5}),
+    ("multiclass", "gradient_boosting", {}, {"multi_strategy": "multi_output_tree"}),
     ("multiclass", "voting", {}, {"temperature": 2}),
     *(
-        ("binary", booster, {"n_estimators": 200, "learning_rate": 0.5} | base, change)
+        ("binary", booster, OVERFITTING | base, change)
         for booster in ("gradient_boosting", "xgboost")
         for base, change in [
             ({}, {"early_stopping_rounds": 5}),

@@ -1,6 +1,7 @@
 """The rows that a fit learns from."""
 
-from dataclasses import dataclass, replace
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -41,6 +42,8 @@ class Table:
     # By feature, once levels are ordered by count: the first rare one, or 0 if all are.
     first_rare_levels: Ints | None = None
     trend: TrendForm | None = None  # what every fit is to remove from the targets
+    # Features with which the raw score may only rise (1) or only fall (-1).
+    monotone: Mapping[int, int] = field(default_factory=dict)
 
     @property
     def outputs(self) -> int:
@@ -53,6 +56,12 @@ class Table:
     @property
     def rows_are_independent(self) -> bool:
         return self.groups is None and self.times is None
+
+    @property
+    def monotone_signs(self) -> Ints:
+        signs = np.zeros(len(self.batch.binning.levels), np.int64)
+        signs[list(self.monotone)] = list(self.monotone.values())
+        return signs
 
     @cached_property
     def nominal(self) -> Ints:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any, cast, get_args, get_type_hints
 
 import numpy as np
-from numba import config, njit, types
+from numba import config, from_dtype, njit, types
 from numba.extending import intrinsic, register_jitable
 
 from app.ml.kernels.code_generation import entry_points_only
@@ -34,7 +34,7 @@ def _numba_type(hint: Any) -> Any:
         return types.BaseTuple.from_types([*map(_numba_type, fields)], hint)
     # Memory-mapped models are read-only, and writable arrays convert to that type.
     dtype, ndim, writable = get_args(hint)[1]
-    return types.Array(getattr(types, dtype), ndim, "C", readonly=not writable)
+    return types.Array(from_dtype(np.dtype(dtype)), ndim, "C", readonly=not writable)
 
 
 def kernel[F: Callable[..., Any]](function: F) -> F:

@@ -218,17 +218,30 @@ def _share_of(context: Any, whole: Any, share: Any) -> Any:
 
 
 def _add_pair(context: Any, sums: Any, at: Any, first: Any, second: Any) -> Any:
+    item = sums.dtype
+
     def emit(context: Any, builder: Any, signature: Any, args: Any) -> None:
         _check_bounds(context, builder, signature, args, 2)
-        pair = ir.Constant(ir.VectorType(ir.DoubleType(), 2), None)
+        pair = ir.Constant(ir.VectorType(context.get_value_type(item), 2), None)
         for place, value in enumerate(args[2:]):
             pair = builder.insert_element(pair, value, ir.IntType(32)(place))
         address = _address(context, builder, signature, args)
         address = builder.bitcast(address, pair.type.as_pointer())
         old = builder.load(address, typ=pair.type, align=8)
-        builder.store(builder.fadd(old, pair), address, align=8)
+        total = _compute("add", builder, isinstance(item, types.Float), old, pair)
+        builder.store(total, address, align=8)
 
-    return types.void(sums, types.int64, types.float64, types.float64), emit
+    return types.void(sums, types.int64, item, item), emit
+
+
+def _load_word(context: Any, array: Any, at: Any) -> Any:
+    def emit(context: Any, builder: Any, signature: Any, args: Any) -> Any:
+        _check_bounds(context, builder, signature, args, 64 // array.dtype.bitwidth)
+        word, address = ir.IntType(64), _address(context, builder, signature, args)
+        address = builder.bitcast(address, word.as_pointer())
+        return builder.load(address, typ=word, align=1)
+
+    return types.int64(array, types.int64), emit
 
 
 def _prefetch(context: Any, array: Any, at: Any) -> Any:
@@ -244,6 +257,8 @@ def _prefetch(context: Any, array: Any, at: Any) -> Any:
 
 # add_pair(sums, at, first, second) adds to sums[at] and sums[at + 1] in one step.
 add_pair: Callable[[Any, int, float, float], None] = intrinsic(_add_pair)
+# load_word(array, at) gives the 64 bits that start at array[at].
+load_word: Callable[[Any, int], int] = intrinsic(_load_word)
 # prefetch(array, at) asks for memory that will be read soon. Any `at` is harmless.
 prefetch: Callable[[Any, int], None] = intrinsic(_prefetch)
 # load(array, at) gives array[at : at + LANES].

@@ -71,13 +71,17 @@ class Learner[Spec: Node](ABC):
         """The model after the last step, or after one whose outputs were asked for."""
         return with_pipeline(self._pipeline, self._plan(steps))
 
-    def run(self, steps: int, share: float) -> Plan:
-        """Take all the steps, which are `share` of the context's work."""
+    def take_steps(self, steps: int, context: Context, share: float = 0.0) -> None:
+        """Take several steps, which are `share` of the context's work."""
         for _ in range(steps):
-            self.step(self.context)
-            self.context.advance(share / steps)
+            self.step(context)
+            context.advance(share / steps)
             if self.has_converged:
                 break
+
+    def run(self, steps: int, share: float) -> Plan:
+        """Take all the steps, and give the model."""
+        self.take_steps(steps, self.context, share)
         return self.plan(steps)
 
 

@@ -75,6 +75,9 @@ class Detrended(Learner[Node]):
     def step(self, context: Context) -> None:
         self._inner.step(context)
 
+    def take_steps(self, steps: int, context: Context, share: float = 0.0) -> None:
+        self._inner.take_steps(steps, context, share)
+
     def _validation_outputs(self) -> Floats2D:
         assert self.validation is not None
         return self._trend.restored(self._inner.validation_outputs(), self.validation)

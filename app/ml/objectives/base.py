@@ -1,13 +1,15 @@
 """The interface of an objective, and of its link function."""
 
 from abc import ABC, abstractmethod
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import ClassVar, Protocol
+from typing import Any, ClassVar, Protocol
 
 import numpy as np
 
 from app.errors import InvalidInputError
 from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.kernels.boosting.losses import GIVEN
 from app.ml.onnx_graph import Name, OnnxGraph
 from app.ml.task import Task
 
@@ -75,6 +77,14 @@ class Objective(ABC):
     default_metric: ClassVar[str]
     link: ClassVar[Link | None] = None  # None is the identity
     valid_targets: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # ends included
+    # Which of the booster's compiled losses gives the same as `gradients`, if any.
+    compiled_as: ClassVar[int] = GIVEN
+    # If set, a tree's leaf is refitted to this quantile of its rows' residuals.
+    leaf_quantile: float | None = None
+
+    def configured(self, parameters: Mapping[str, Any]) -> Objective:
+        """This loss with its own parameters, if it has any, from among a spec's."""
+        return self
 
     def encode(self, targets: Floats, weights: Floats, classes: int) -> EncodedTargets:
         return EncodedTargets.of_numbers(targets)

@@ -7,6 +7,7 @@ import numpy as np
 from scipy import special
 
 from app.ml.arrays import Floats, Floats2D
+from app.ml.kernels.boosting.losses import LOG_LOSS
 from app.ml.kernels.combining import SMALLEST_PROBABILITY, softmax
 from app.ml.objectives.base import EncodedTargets, Objective
 from app.ml.onnx_graph import Name, OnnxGraph
@@ -38,6 +39,7 @@ class CrossEntropy(Objective):
     task = "classification"
     default_metric = "log_loss"
     link = Softmax()
+    compiled_as = LOG_LOSS
 
     def encode(self, targets: Floats, weights: Floats, classes: int) -> EncodedTargets:
         return EncodedTargets.of_classes(targets, classes)

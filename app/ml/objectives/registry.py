@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Literal
 from app.ml.metrics.base import Metric
 from app.ml.objectives.base import Objective
 from app.ml.objectives.log_loss import CrossEntropy
-from app.ml.objectives.regression import AbsoluteError, SquaredError
+from app.ml.objectives.regression import AbsoluteError, Pinball, SquaredError
 from app.ml.task import Task
 
 OBJECTIVES: dict[str, Objective] = {
@@ -14,6 +14,7 @@ OBJECTIVES: dict[str, Objective] = {
         CrossEntropy(),
         SquaredError(),
         AbsoluteError(),
+        Pinball(),
     )
 }
 

@@ -1,8 +1,12 @@
-"""Squared and absolute error, whose best predictions are the mean and the median."""
+"""Losses whose best predictions are the mean, the median and any other quantile."""
+
+from collections.abc import Mapping
+from typing import Any
 
 import numpy as np
 
 from app.ml.arrays import Floats, Floats2D
+from app.ml.kernels.boosting.losses import SQUARED_ERROR
 from app.ml.kernels.moments import moments
 from app.ml.objectives.base import EncodedTargets, Objective
 
@@ -13,7 +17,7 @@ class _OfResiduals(Objective):
     task = "regression"
 
     def encode(self, targets: Floats, weights: Floats, classes: int) -> EncodedTargets:
-        """Standardised, since float32 would lose a large target's detail."""
+        """Standardised, since XGBoost's float32 would lose the detail."""
         means, deviations, _ = moments(targets[:, None], weights)
         # A power of two rescales without rounding.
         scale = float(2 ** np.round(np.log2(deviations[0])))
@@ -24,6 +28,7 @@ class _OfResiduals(Objective):
 class SquaredError(_OfResiduals):
     name = "squared_error"
     default_metric = "rmse"
+    compiled_as = SQUARED_ERROR
 
     def baseline(self, targets: Floats, weights: Floats) -> Floats:
         return np.array([np.average(targets, weights=weights)])
@@ -32,13 +37,28 @@ class SquaredError(_OfResiduals):
         return raw - targets[:, None], np.ones_like(raw)
 
 
-class AbsoluteError(_OfResiduals):
-    name = "absolute_error"
+class Pinball(_OfResiduals):
+    """The pinball loss, doubled, so that at 0.5 it is the absolute error."""
+
+    name = "quantile"
     default_metric = "mae"
+    leaf_quantile: float
+
+    def __init__(self, quantile: float = 0.5) -> None:
+        self.leaf_quantile = quantile
+
+    def configured(self, parameters: Mapping[str, Any]) -> Objective:
+        return Pinball(level) if (level := parameters.get("quantile")) else self
 
     def baseline(self, targets: Floats, weights: Floats) -> Floats:
-        return np.quantile(targets, [0.5], weights=weights, method="inverted_cdf")
+        levels = [self.leaf_quantile]
+        return np.quantile(targets, levels, weights=weights, method="inverted_cdf")
 
     def gradients(self, targets: Floats, raw: Floats2D) -> tuple[Floats2D, Floats2D]:
         """The true hessian is 0, so a unit one stands in, as in scikit-learn."""
-        return np.sign(raw - targets[:, None]), np.ones_like(raw)
+        signs = np.sign(raw - targets[:, None])
+        return signs + (1 - 2 * self.leaf_quantile), np.ones_like(raw)
+
+
+class AbsoluteError(Pinball):
+    name = "absolute_error"

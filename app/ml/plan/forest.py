@@ -28,8 +28,8 @@ class Forest:
     """`bias` plus the weighted sum of each tree's leaf.
 
     If `values` has one column, a tree adds to the output named in its `index` row.
-    Otherwise a leaf holds class shares, and a tree's first places stand for the pure
-    leaves, which need no row in `values`.
+    Otherwise a leaf holds each class's share or score, and a tree's first places stand
+    for the pure leaves, which need no row in `values`.
     """
 
     words: Ints  # see kernels.tree_layout

@@ -17,7 +17,14 @@ from app.spec.values import Folds, Label, Penalty, ProperShare
 Method = Literal["auto", "oob", "kfold", "holdout", "none"]
 
 # The options that a new target or task makes void.
-_ABOUT_THE_TARGET = ("class_weight", "metric", "positive_class", "threshold", "bounds")
+_ABOUT_THE_TARGET = (
+    "class_weight",
+    "metric",
+    "positive_class",
+    "threshold",
+    "bounds",
+    "monotone",
+)
 
 
 class Validation(Strict):
@@ -116,6 +123,11 @@ class TrainingOptions(Strict):
         "(by default 0.5), or the metric to tune it for.",
     )
     bounds: Bounds | None = None
+    monotone: dict[str, Literal[-1, 0, 1]] | None = Field(
+        default=None,
+        description="By column: 1 if the prediction, or the positive class's "
+        "probability, must never fall as it grows, and -1 if it must never rise.",
+    )
     trend: bool | None = Field(
         default=None,
         description="A regression with a time carries a straight-line trend on into "

@@ -23,6 +23,7 @@ from app.ml.recipe.columns import (
 )
 from app.ml.recipe.identifiers import is_repeated_id
 from app.ml.recipe.memory import rows_in_memory
+from app.ml.recipe.monotone import check_monotone
 from app.ml.recipe.options import Bounds, TrainingOptions, Validation
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
@@ -75,6 +76,16 @@ class Recipe(BaseModel):
         return (self.bounds.low, self.bounds.high) if self.bounds else UNBOUNDED
 
     @property
+    def monotone(self) -> dict[int, int]:
+        """By feature: the direction of the prediction, or the second class's odds."""
+        is_reversed = self.classes and self.classes[0] == self.positive_class
+        return {
+            self.features.index(name): -sign if is_reversed else sign
+            for name, sign in (self.options.monotone or {}).items()
+            if sign
+        }
+
+    @property
     def columns(self) -> list[str]:
         return list(dict.fromkeys([*self.features, *self.roles]))
 
@@ -109,6 +120,10 @@ def resolve(
         )
     classes = sorted(counts) if counts else None
     positive_class, threshold = _decision(options, counts, validation)
+    quantities = {c.name for c in features if c.type not in ("category", "datetime")}
+    check_monotone(
+        options.monotone or {}, columns, quantities - all_codes, spec, classes
+    )
     searched = [c for c in source.columns if validation.infer and c is not target]
     given = {name: getattr(options, name) for name in TrainingOptions.model_fields}
     return Recipe(

@@ -107,6 +107,8 @@ def _with_trend(
     column = next(column for column in source.columns if column.name == clock)
     if sample.is_categorical[feature] or is_written_date(column):
         return view
+    if feature in recipe.monotone:  # A line could go against it.
+        return view
     trend = best_trend(sample, feature, context)
     return replace(
         view, sample=replace(sample, table=replace(sample.table, trend=trend))

@@ -46,6 +46,7 @@ SPECS = {
     "adaboost": {"type": "adaboost", "n_estimators": 10},
     "boosted lines": {"type": "adaboost", "estimator": LINEAR, "n_estimators": 4},
     "gradient boosting": BOOSTER,
+    "vector leaves": BOOSTER | {"multi_strategy": "multi_output_tree"},
     "xgboost": {"type": "xgboost", "n_estimators": 15},
     "lone leaves": {"type": "xgboost", "n_estimators": 3, "gamma": 1e6},
     "soft vote": {"type": "voting", "estimators": MIXED, "weights": [3, 1, 2, 1]},

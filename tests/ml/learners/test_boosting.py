@@ -1,4 +1,4 @@
-"""LightGBM and XGBoost as learners."""
+"""What holds for both boosters: our own, and XGBoost."""
 
 import numpy as np
 import pytest
@@ -7,8 +7,8 @@ from app.ml.context import Context
 from app.ml.data.batch import NUMERIC
 from app.ml.data.binning import MOST_LEVELS
 from app.ml.fitting import start
-from app.ml.learners import booster_matrix
-from app.ml.learners.booster_matrix import LONG_SAMPLE
+from app.ml.learners.xgboost import matrix
+from app.ml.learners.xgboost.matrix import LONG_SAMPLE
 from tests.support.samples import (
     CLASSES,
     fitted,
@@ -30,11 +30,11 @@ from tests.support.samples import (
     ],
 )
 @pytest.mark.parametrize("long_sample", [500, 10_000])
-def test_a_boosters_plan_predicts_what_its_library_does(
+def test_a_boosters_plan_predicts_what_it_scored_as_it_went(
     spec, task, long_sample, monkeypatch
 ):
-    monkeypatch.setattr(booster_matrix, "LONG_SAMPLE", long_sample)
-    monkeypatch.setattr(booster_matrix, "_REFERENCE_ROWS", 100)
+    monkeypatch.setattr(matrix, "LONG_SAMPLE", long_sample)
+    monkeypatch.setattr(matrix, "_REFERENCE_ROWS", 100)
     whole, context = mixed(task, 1500), Context.local()
     sample, validation = whole.at(np.arange(1000)), whole.at(np.arange(1000, 1500))
     boosting = start(resolved(spec, sample), sample, context, validation.batch())
@@ -46,10 +46,6 @@ def test_a_boosters_plan_predicts_what_its_library_does(
     for rounds in (10, 40):
         found = boosting.plan(rounds).predict(validation.batch())
         np.testing.assert_allclose(found, library[rounds], rtol=0, atol=1e-5 * scale)
-
-
-def library(module, stem, classes, **options):
-    return getattr(module, stem + ("Classifier" if classes else "Regressor"))(**options)
 
 
 @pytest.mark.parametrize("name", ["xgboost", "gradient_boosting"])
@@ -86,8 +82,12 @@ def test_one_odd_level_of_three_is_learnt_and_does_not_speak_for_unseen_ones(
     targets = x + effect * (levels == 2) + rng.normal(scale=0.1, size=rows)
     sample = sample_of(np.column_stack([x, levels]), targets, 0, [NUMERIC, 3])
     plan = fitted({"type": name, "learning_rate": 0.3}, sample)
-    found = outputs_for(plan, sample, [[0, level] for level in (0, 2, -1, np.nan)])
-    assert found[:, 0] == pytest.approx([0, effect, 0, 0], abs=1)
+    # Over a range of x, since so few rows leave the odd level rough at any one point.
+    found = [
+        outputs_for(plan, sample, [[x, level] for x in np.linspace(-1, 1, 21)]).mean()
+        for level in (0, 2, -1, np.nan)
+    ]
+    assert found == pytest.approx([0, effect, 0, 0], abs=0.5)
 
 
 @pytest.mark.parametrize("name", ["xgboost", "gradient_boosting"])

@@ -6,6 +6,7 @@ import pytest
 from app.ml.objectives.registry import OBJECTIVES
 
 LOSSES = {
+    "quantile": lambda y, found: np.abs(y - found[:, 0]),  # at its default level
     "log_loss": lambda y, out: -np.log(out[np.arange(len(y)), y.astype(int)]),
     "squared_error": lambda y, out: (out[:, 0] - y) ** 2 / 2,
     "absolute_error": lambda y, out: np.abs(out[:, 0] - y),
@@ -42,7 +43,7 @@ def test_gradients_are_the_slopes_of_the_loss(name, classes):
     for j, step in enumerate(np.eye(raw.shape[1]) * 1e-4):
         up, here, down = losses(raw + step), losses(raw), losses(raw - step)
         np.testing.assert_allclose(gradients[:, j], (up - down) / 2e-4, atol=1e-6)
-        if name != "absolute_error":
+        if not OBJECTIVES[name].leaf_quantile:
             curvature = (up - 2 * here + down) / 1e-8
             np.testing.assert_allclose(hessians[:, j], curvature, atol=1e-5)
 

@@ -19,6 +19,7 @@ from app.ml.kernels.growing.node import (
     prefetch_row,
     right_weight,
 )
+from app.ml.kernels.level_sorting import sort_levels
 from app.ml.kernels.tree_layout import CODES
 from app.ml.kernels.vectors import add_pair
 
@@ -256,23 +257,6 @@ def _level_means(
 
 
 @step
-def _sort_levels(own: Histograms, found: int) -> None:
-    """Shell sort, which needs no memory."""
-    gap = 1
-    while gap < found // 3:
-        gap = 3 * gap + 1
-    while gap:
-        for i in range(gap, found):
-            code, j = own.present[ix(i)], i
-            key = own.keys[ix(code)]
-            while j >= gap and own.keys[ix(own.present[ix(j - gap)])] > key:
-                own.present[ix(j)] = own.present[ix(j - gap)]
-                j -= gap
-            own.present[ix(j)] = code
-        gap //= 3
-
-
-@step
 def _best_set(
     work: Workspace,
     own: Histograms,
@@ -289,7 +273,7 @@ def _best_set(
     penalty = (found - 2) * node.noise
     if _level_means(work, own, node, sums, found) - penalty <= best_gain:
         return NO_GAIN
-    _sort_levels(own, found)
+    sort_levels(own.present, own.keys, found)
     gain, place, _ = _scan(work, own, node, sums, 0, found - 1)
     if gain < 0 or gain - penalty <= best_gain:
         return NO_GAIN

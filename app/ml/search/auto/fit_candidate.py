@@ -104,9 +104,7 @@ def _start(
 
 
 def _step(steps: int, learner: Learner[Any], context: Context) -> Floats2D:
-    for _ in range(steps):
-        learner.step(context)
-        context.advance(0.0)
+    learner.take_steps(steps, context)
     return learner.validation_outputs()
 
 

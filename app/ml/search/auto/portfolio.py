@@ -20,6 +20,9 @@ from app.spec.learners import (
 from app.spec.nodes import AnyNode
 
 _MOST_SET_LEVELS = 64
+# From here on, one tree for all classes reaches a lower loss in the same time.
+_FEWEST_CLASSES_FOR_VECTOR_LEAVES = 6
+_FEWEST_ROWS_TO_SAMPLE = 50_000
 
 
 @dataclass(frozen=True)
@@ -39,6 +42,10 @@ class Candidate:
     @property
     def least_seconds(self) -> float:
         return self.seconds_per_step * self.fewest_steps
+
+
+def _most_rounds(trees_per_round: int) -> int:
+    return min(max(MAX_MEMBERS // trees_per_round, 300), 5_000)
 
 
 class Portfolio:
@@ -88,9 +95,15 @@ class Portfolio:
         features: float,
         **more: Any,
     ) -> Candidate:
+        has_vector_leaves = self._outputs >= _FEWEST_CLASSES_FOR_VECTOR_LEAVES
+        trees = 1 if has_vector_leaves else self._outputs
+        if has_vector_leaves:
+            more["multi_strategy"] = "multi_output_tree"
+        if self._rows >= _FEWEST_ROWS_TO_SAMPLE:
+            more |= {"subsample": 0.4, "sampling_method": "gradient_based"}
         spec = GradientBoostingSpec(
             type="gradient_boosting",
-            n_estimators=self._most_rounds,
+            n_estimators=_most_rounds(trees),
             max_depth=None,
             max_leaf_nodes=leaves,
             min_samples_leaf=leaf,
@@ -100,33 +113,30 @@ class Portfolio:
             loss=objective_for(self._table.metric).name,
             **more,
         )
-        return self._boosted(name, spec, priority, leaves)
+        per_row = np.log2(leaves) * (1 + 0.2 * self._features * spec.subsample)
+        per_leaf = 1_500 + 100 * self._features + 2 * self._bins
+        per_tree = self._rows * per_row + leaves * per_leaf
+        nanoseconds = trees * per_tree + 6 * self._outputs * self._rows
+        total_rate = (1 + (spec.splitter == "random")) * self._total_rate(leaves)
+        return Candidate(
+            name, spec, priority, float(nanoseconds) * 1e-9, 80, 0.0, total_rate
+        )
 
     def _xgboost(self, name: str, priority: float) -> Candidate:
         depth = int(np.clip(np.log2(self._rows) - 8, 3, 10))
         spec = XGBoostSpec(
             type="xgboost",
-            n_estimators=self._most_rounds,
+            n_estimators=_most_rounds(self._outputs),
             max_depth=depth,
             subsample=0.8,
             colsample_bytree=0.7,
             reg_lambda=5.0,
         )
-        return self._boosted(name, spec, priority, 2**depth)
-
-    @property
-    def _most_rounds(self) -> int:
-        return min(max(MAX_MEMBERS // self._outputs, 300), 5_000)
-
-    def _boosted(
-        self, name: str, spec: AnyNode, priority: float, leaves: int
-    ) -> Candidate:
-        per_row = 35 + np.log2(leaves) * (4 + 0.55 * self._features)
+        leaves, trees = 2**depth, self._outputs
+        per_row = 35 + depth * (4 + 0.55 * self._features)
         per_leaf = 3_000 + 300 * self._features + 4 * self._bins
-        growing = float(self._rows * per_row + leaves * per_leaf) * 1e-9 + 5e-5
-        converting, trees = 1.3e-4 + 4e-6 * leaves, self._outputs
-        cuts_at_random = dict(spec).get("splitter") == "random"
-        relative_total_rate = (1 + cuts_at_random) * (self._leaves / leaves) ** 0.5
+        growing = (self._rows * per_row + leaves * per_leaf) * 1e-9 + 5e-5
+        converting = 1.3e-4 + 4e-6 * leaves
         return Candidate(
             name,
             spec,
@@ -134,8 +144,11 @@ class Portfolio:
             growing * trees,
             80,
             converting * trees,
-            relative_total_rate,
+            self._total_rate(leaves),
         )
+
+    def _total_rate(self, leaves: int) -> float:
+        return float(np.sqrt(self._leaves / leaves))
 
     def _net(
         self, name: str, priority: float, layers: list[int], penalty: float

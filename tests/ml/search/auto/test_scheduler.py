@@ -75,7 +75,8 @@ def test_with_no_time_left_one_booster_still_runs():
 
 
 def test_less_time_means_a_higher_learning_rate():
-    short, long = (Search(s).scheduler.next_budgets()[0].spec for s in (0.6, 600))
+    seconds = (GUESSES["boosting"] * rounds for rounds in (1000, 1_000_000))
+    short, long = (Search(s).scheduler.next_budgets()[0].spec for s in seconds)
     assert short.learning_rate > 2 * long.learning_rate
 
 

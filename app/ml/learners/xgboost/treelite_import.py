@@ -1,21 +1,20 @@
-"""From Treelite's form of a LightGBM or XGBoost model to a forest plan."""
+"""From Treelite's form of an XGBoost model to a forest plan."""
 
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.arrays import Floats, Ints, Ints2D
+from app.ml.arrays import Ints, Ints2D
 from app.ml.data.batch import NUMERIC
 from app.ml.kernels import tree_import
 from app.ml.kernels.tree_layout import CODES, MISSING_CODE, OTHER_CODE
-from app.ml.learners.booster_matrix import BoosterMatrix
+from app.ml.learners.xgboost.matrix import XGBoostMatrix
 from app.ml.objectives.base import EncodedTargets
 from app.ml.plan.forest import Forest
 
-# Treelite's numbers for a test by category, and for the operator "<".
+# Treelite's number for a test by category.
 _CATEGORICAL_TEST = 2
-_LESS_THAN = 2
 
 
 class _TreeliteNodes:
@@ -31,9 +30,7 @@ class _TreeliteNodes:
         return np.concatenate(self.by_tree(field))
 
 
-def to_forest(
-    model: Any, matrix: BoosterMatrix, targets: EncodedTargets, baseline: Floats
-) -> Forest:
+def to_forest(model: Any, matrix: XGBoostMatrix, targets: EncodedTargets) -> Forest:
     """The model's raw scores as a plan over the table's features and outputs."""
     trees, header = _TreeliteNodes(model), model.get_header_accessor()
     sample, starts = matrix.sample, np.cumsum([0, *map(len, trees.by_tree("cleft"))])
@@ -51,20 +48,19 @@ def to_forest(
         np.column_stack([roots, first_leaves, outputs]),
         np.ones(len(roots)),
         trees["leaf_value"][leaves, None].astype(float) * targets.scale,
-        targets.decode((header.get_field("base_scores") + baseline)[None])[0],
+        targets.decode(header.get_field("base_scores")[None])[0],
         has_sets=bool(nodes[:, tree_import.IS_SET].any()),
     )
 
 
 def _nodes(
-    trees: _TreeliteNodes, starts: Ints, matrix: BoosterMatrix
+    trees: _TreeliteNodes, starts: Ints, matrix: XGBoostMatrix
 ) -> tuple[Ints2D, Ints]:
     nodes = np.zeros((starts[-1], tree_import.COLUMNS), np.int64)
     nodes[:, tree_import.LEFT] = trees["cleft"]
     nodes[:, tree_import.RIGHT] = trees["cright"]
     nodes[:, tree_import.FEATURE] = matrix.sample.features[trees["split_index"]]
-    limits = trees["threshold"].astype(float)
-    limits = np.where(trees["cmp"] == _LESS_THAN, np.ceil(limits) - 1, np.floor(limits))
+    limits = np.ceil(trees["threshold"]) - 1  # XGBoost's test is "<", and ours "<=".
     nodes[:, tree_import.THRESHOLD] = limits.clip(0, CODES - 1)
     nodes[:, tree_import.MAJORITY] = _majority_side(trees, nodes, starts)
     nodes[:, tree_import.SIDE] = _missing_side(trees, nodes, matrix)
@@ -82,7 +78,7 @@ def _nodes(
     return nodes, np.concatenate(lists).astype(np.int64)
 
 
-def _undo_orders(nodes: Ints2D, levels: Ints, matrix: BoosterMatrix) -> Ints:
+def _undo_orders(nodes: Ints2D, levels: Ints, matrix: XGBoostMatrix) -> Ints:
     """Make each cut among ordered levels the set of those below it. Gives `levels`."""
     for place, order in matrix.orders.items():
         cuts = nodes[:, tree_import.FEATURE] == matrix.sample.features[place]
@@ -100,8 +96,6 @@ def _majority_side(
 ) -> NDArray[np.bool_]:
     """Whether more of each split's rows went right."""
     sizes = trees["sum_hess"]
-    if len(sizes) != len(nodes):
-        sizes = trees["data_count"]
     firsts = np.repeat(starts[:-1], np.diff(starts))
     left, right = (
         firsts + nodes[:, side] for side in (tree_import.LEFT, tree_import.RIGHT)
@@ -109,10 +103,10 @@ def _majority_side(
     return np.asarray(sizes[right] > sizes[left])
 
 
-def _missing_side(trees: _TreeliteNodes, nodes: Ints2D, matrix: BoosterMatrix) -> Ints:
+def _missing_side(trees: _TreeliteNodes, nodes: Ints2D, matrix: XGBoostMatrix) -> Ints:
     """1 where missing values go right.
 
-    For a feature that had no gaps, the libraries send them to one end of its range, as
+    For a feature that had no gaps, XGBoost sends them to one end of its range, as
     if an unknown age were the youngest. As in our trees, they go with most rows.
     """
     features, binning = nodes[:, tree_import.FEATURE], matrix.sample.table.batch.binning

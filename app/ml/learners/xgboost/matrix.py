@@ -1,7 +1,7 @@
-"""A sample's features as LightGBM and XGBoost are shown them.
+"""A sample's features as XGBoost is shown them.
 
-Both train on the codes that our own trees use. They would bin the values anyway, and
-this way they lose nothing to float32, and one encoding of a row serves every tree.
+It trains on the codes that our own trees use. It would bin the values anyway, and
+this way it loses nothing to float32, and one encoding of a row serves every tree.
 """
 
 from dataclasses import dataclass, field, replace
@@ -15,7 +15,6 @@ from app.ml.data.binning import BINS
 from app.ml.data.sample import Sample
 from app.ml.kernels.binning import first_rows
 from app.ml.kernels.tree_layout import MISSING_CODE
-from app.spec.learners import Boosts
 
 # A level counts as if it had this many more rows at the mean, so rare ones stay near.
 _PRIOR_ROWS = 10
@@ -23,7 +22,7 @@ LONG_SAMPLE, _REFERENCE_ROWS = 100_000, 20_000
 
 
 @dataclass(frozen=True)
-class BoosterMatrix:
+class XGBoostMatrix:
     sample: Sample
     is_set: Bools  # the categories whose levels a split may choose freely
     most_bins: int  # enough to keep every code apart, except in large categories
@@ -32,11 +31,9 @@ class BoosterMatrix:
     orders: dict[int, Ints] = field(default_factory=dict)
 
     @classmethod
-    def of(cls, spec: Boosts, sample: Sample) -> Self:
+    def of(cls, sample: Sample, is_set: Bools) -> Self:
         binning = sample.table.batch.binning
-        levels, bins = binning.levels[sample.features], binning.bins[sample.features]
-        few = spec.max_set_levels is None or levels <= spec.max_set_levels
-        is_set = np.logical_and(sample.is_categorical, few)
+        bins = binning.bins[sample.features]
         bins = np.where(sample.is_categorical & ~is_set, np.minimum(bins, BINS), bins)
         firsts = first_rows(sample.batch().codes, int(binning.bins.max()))
         return cls(sample, is_set, int(bins.max()), firsts)
@@ -78,7 +75,7 @@ class BoosterMatrix:
     def reference_rows(self) -> Singles2D | None:
         """For a long sample: far fewer of its rows, with all its codes among them.
 
-        A library finds the same bins in these as in the whole, and much sooner.
+        XGBoost finds the same bins in these as in the whole, and much sooner.
         """
         sample = self.sample
         if len(sample) < LONG_SAMPLE:

@@ -8,22 +8,41 @@ import treelite
 import xgboost
 
 from app.ml.arrays import Floats2D
+from app.ml.context import Context
+from app.ml.learners.base import Setup
 from app.ml.learners.boosting import Booster
+from app.ml.learners.thread_tuning import ThreadTuner
+from app.ml.learners.xgboost.matrix import XGBoostMatrix
+from app.ml.learners.xgboost.treelite_import import to_forest
 from app.ml.objectives.base import EncodedTargets
+from app.ml.plan.forest import Forest
 from app.spec.learners import XGBoostSpec
 
+# A round over fewer cells than this is over before a second thread can help.
+_CELLS_PER_THREAD = 30_000
 _LARGEST_FLOAT32 = float(np.finfo(np.float32).max)
 _SMALLEST_FLOAT32 = float(np.finfo(np.float32).tiny)
 
 
 class XGBoost(Booster[XGBoostSpec]):
+    def __init__(self, setup: Setup[XGBoostSpec]) -> None:
+        super().__init__(setup)
+        sample = self.sample
+        self.matrix = XGBoostMatrix.of(sample, self.is_set)
+        most = 1 + len(sample) * len(sample.features) // _CELLS_PER_THREAD
+        self._tuner = ThreadTuner(min(self.context.threads, most))
+        with self.context.idle_threads(self._tuner.most) as threads:
+            self._start(threads)
+
     def _start(self, threads: int) -> None:
+        """Hand the rows to the library."""
         if len(self.targets.outputs) == 1:
             # Its own search among levels would double a round's time, to no gain.
             self.matrix = self.matrix.ordered_by(self.targets.values)
         matrix, bins = self.matrix, max(self.matrix.most_bins + 1, 256)
         parameters = _parameters(self.spec, self.targets)
-        parameters |= {"seed": self.seed, "max_bin": bins, "nthread": threads}
+        seed, weights = self.context.seed % 2**31, self.sample.weights
+        parameters |= {"seed": seed, "max_bin": bins, "nthread": threads}
         reading: dict[str, Any] = {
             "feature_types": ["c" if is_set else "q" for is_set in matrix.is_set],
             "enable_categorical": True,
@@ -34,7 +53,7 @@ class XGBoost(Booster[XGBoostSpec]):
         self._rows = binned(
             matrix.rows(self.sample.batch()),
             self.targets.values,
-            weight=self.weights,
+            weight=None if (weights == 1).all() else weights,
             ref=None if few is None else binned(few),
         )
         # XGBoost keeps the running scores of the matrices that it is given here.
@@ -45,22 +64,27 @@ class XGBoost(Booster[XGBoostSpec]):
         self._booster = xgboost.Booster(parameters, self._cached)
         self._threads, self._rounds = threads, 0
 
-    def _add_round(self, threads: int) -> None:
-        if threads != self._threads:
-            self._booster.set_param("nthread", str(threads))
-            self._threads = threads
-        self._booster.update(self._rows, self._rounds)
+    def step(self, context: Context) -> None:
+        tuner = self._tuner
+        with context.idle_threads(tuner.most) as idle, tuner.timing(idle) as threads:
+            if threads != self._threads:
+                self._booster.set_param("nthread", str(threads))
+                self._threads = threads
+            self._booster.update(self._rows, self._rounds)
         self._rounds += 1
 
     def _validation_scores(self) -> Floats2D:
         rows = self._cached[1]
-        return self._booster.predict(rows, output_margin=True, strict_shape=True)
+        scores = self._booster.predict(rows, output_margin=True, strict_shape=True)
+        self._refuse_divergence(scores)
+        return self.targets.decode(scores)
 
-    def _to_treelite(self, rounds: int, threads: int) -> Any:
-        whole = rounds == self._rounds
-        return treelite.frontend.from_xgboost(
-            self._booster if whole else self._booster[:rounds]
-        )
+    def _forest(self, rounds: int) -> Forest:
+        booster = self._booster if rounds == self._rounds else self._booster[:rounds]
+        model = treelite.frontend.from_xgboost(booster)
+        forest = to_forest(model, self.matrix, self.targets)
+        self._refuse_divergence(forest.values / self.targets.scale)
+        return forest
 
 
 def _parameters(spec: XGBoostSpec, targets: EncodedTargets) -> dict[str, Any]:

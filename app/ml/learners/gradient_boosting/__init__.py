@@ -1,0 +1,1 @@
+"""The `gradient_boosting` spec, which steers the kernels in `kernels.boosting`."""
