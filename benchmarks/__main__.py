@@ -1,7 +1,7 @@
 """Runs benchmarks in turn: `make bench`, or `make bench BENCH="training serving"`.
 
-COVEY_TEST_DATA may name a folder that has `sets/` and `breiman/`, each with a manifest.
-Without it the tables are generated.
+COVEY_TEST_DATA may name a folder that has `sets/`, `hard/` and `breiman/`, each with a
+manifest. Without it the tables are generated.
 """
 
 import os
@@ -9,21 +9,22 @@ import subprocess
 import sys
 from pathlib import Path
 
-# Each benchmark, and the folder of data that it takes.
+# Each benchmark, and the folders of data that it takes.
 BENCHMARKS = {
-    "training": "sets",
-    "serving": "sets",
-    "uploads": "sets",
-    "insight": "sets",
-    "auto": "sets",
-    "forecasts": "sets",
-    "structure": "sets",
-    "busy": "sets",
-    "quality": "breiman",
-    "first_start": None,
-    "cluster": None,
-    "scale": None,
-    "endurance": None,
+    "training": ["sets"],
+    "boosting": ["sets", "hard"],
+    "serving": ["sets"],
+    "uploads": ["sets"],
+    "insight": ["sets"],
+    "auto": ["sets"],
+    "forecasts": ["sets"],
+    "structure": ["sets"],
+    "busy": ["sets"],
+    "quality": ["breiman"],
+    "first_start": [],
+    "cluster": [],
+    "scale": [],
+    "endurance": [],
 }
 
 root = os.environ.get("COVEY_TEST_DATA")
@@ -32,6 +33,7 @@ for name in sys.argv[1:] or BENCHMARKS:
         sys.exit(
             f"There is no benchmark '{name}'. Choose from: {', '.join(BENCHMARKS)}"
         )
-    data = ["--data", Path(root, BENCHMARKS[name])] if root and BENCHMARKS[name] else []
+    folders = [Path(root, folder) for folder in BENCHMARKS[name]] if root else []
+    data = ["--data", *folders] if folders else []
     print(f"\n## {name}", flush=True)
     subprocess.run([sys.executable, "-m", f"benchmarks.{name}", *data], check=True)

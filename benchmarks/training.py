@@ -51,7 +51,6 @@ CASES: dict[str, tuple[Json, list[str]]] = {
         {"type": "adaboost", "estimator": {"type": "tree", "max_depth": 3}},
         [SKLEARN],
     ),
-    "boosting": (_BOOSTER, ["LightGBM"]),
     "xgboost": ({"type": "xgboost", "n_estimators": 100}, ["XGBoost"]),
     "stacking": (_STACK, [SKLEARN]),
 }
@@ -61,8 +60,6 @@ WIDTHS: dict[str, tuple[tuple[int, int, int], Json, int]] = {
     "forest, 1,000 columns": ((5_000, 1_000, 2), _FOREST, 0),
     "forest, 100 classes": ((10_000, 20, 100), _FOREST | {"n_estimators": 30}, 0),
     "forest, a million rows": ((1_250_000, 10, 2), _FOREST | {"n_estimators": 4}, 0),
-    "booster, 1,000 columns": ((5_000, 1_000, 2), _BOOSTER | {"n_estimators": 30}, 0),
-    "booster, a million rows": ((1_250_000, 10, 2), _BOOSTER | {"n_estimators": 30}, 0),
     "booster, 5 folds": ((10_000, 20, 2), _BOOSTER, 5),
     "bagged logistic": ((100_000, 30, 2), _LINEAR_BAG, 0),
     "bagged ridge": ((100_000, 30, 0), _LINEAR_BAG, 0),
@@ -142,9 +139,7 @@ class Contest:
 
 
 def rival_python() -> str:
-    return peer_python(
-        "training", "scikit-learn-intelex", "lightgbm", "xgboost-cpu", "pandas"
-    )
+    return peer_python("training", "scikit-learn-intelex", "xgboost-cpu", "pandas")
 
 
 @contextmanager
@@ -217,8 +212,8 @@ def small_job(covey: Client) -> None:
 
 def two_jobs(covey: Client, contest: Contest) -> None:
     heading("Two jobs", "In turn s", "At once s")
-    for case in ("forest", "boosting"):
-        spec = CASES[case][0] | {"n_estimators": 200}
+    for case, base in (("forest", _FOREST), ("boosting", _BOOSTER)):
+        spec = base | {"n_estimators": 200}
         in_turn, at_once = [], []
         for _ in range(2):
             started = time.perf_counter()

@@ -9,7 +9,6 @@ import warnings
 from pathlib import Path
 
 import joblib
-import lightgbm
 import numpy as np
 import sklearnex.ensemble
 import xgboost
@@ -55,10 +54,6 @@ def estimator(spec, library, classifies):
             return make(ensemble, "Stacking", members)
         case "xgboost":
             return make(xgboost, "XGB", **parallel)
-        case "gradient_boosting" if library == "LightGBM":
-            leaves = {"num_leaves": options.pop("max_leaf_nodes"), "verbosity": -1}
-            options["min_child_samples"] = options.pop("min_samples_leaf")
-            return make(lightgbm, "LGBM", **leaves, **parallel)
         case "gradient_boosting":
             options["max_iter"] = options.pop("n_estimators")
             return make(ensemble, "HistGradientBoosting", early_stopping=False)
