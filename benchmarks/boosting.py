@@ -228,27 +228,30 @@ def _rounds_to_reach(
 
 
 def time_to_loss(contests: Iterator[Contest]) -> None:
-    """LightGBM is timed for just its best number of rounds, not for finding it."""
-    heading("Table", "LightGBM's rounds", "s", "Covey's spec", "s", "Speed-up")
+    """Against LightGBM's early-stopped fit, and against just its best rounds."""
+    theirs = "LightGBM's rounds", "Stopping early s", "Those rounds s"
+    heading("Table", *theirs, "Covey's spec", "s", "Speed-up", "On those rounds")
     speed_ups = []
     for contest in contests:
         trees = Trees(contest.lightgbm_rounds())
+        stopping = least_seconds(contest.lightgbm_rounds)
+        seconds = np.array([stopping, contest.quickest(trees, "LightGBM")[0]])
         loss, reached = contest.lightgbm_loss(trees), []
         for name, changes in _WAYS.items():
             spec = trees.spec() | changes
             if contest.classes > 2:
                 spec["multi_strategy"] = "multi_output_tree"
             if rounds := _rounds_to_reach(contest, spec, loss, trees.rounds):
-                seconds = contest.our_seconds(spec | {"n_estimators": rounds})
-                reached.append((seconds, f"{name}, {rounds} rounds"))
-        theirs, _ = contest.quickest(trees, "LightGBM")
-        cells = ["not reached", "", ""]
+                ours = contest.our_seconds(spec | {"n_estimators": rounds})
+                reached.append((ours, f"{name}, {rounds} rounds"))
+        cells = ["not reached", "", "", ""]
         if reached:
             ours, name = min(reached)
-            speed_ups.append(theirs / ours)
-            cells = [name, f"{ours:.3f}", f"{speed_ups[-1]:.2f}x"]
-        row(contest.problem.name, trees.rounds, f"{theirs:.3f}", *cells)
-    row("Geometric mean", "", "", "", "", f"{geometric_mean(speed_ups):.2f}x")
+            speed_ups.append(seconds / ours)
+            cells = [name, f"{ours:.3f}", *(f"{each:.2f}x" for each in speed_ups[-1])]
+        row(contest.problem.name, trees.rounds, *seconds.round(3), *cells)
+    means = (f"{geometric_mean(each):.2f}x" for each in np.transpose(speed_ups))
+    row("Geometric mean", *[""] * 5, *means)
 
 
 _SAMPLED = {"subsample": 0.3, "sampling_method": "gradient_based"}

@@ -73,4 +73,4 @@ def _stop_early(
         return spec.steps
     validation = sample.at(split.test)
     learner = start(spec, train, context, validation.batch())
-    return best_steps(learner, validation, rule.patience)
+    return best_steps(learner, validation, rule)

@@ -241,6 +241,11 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
     def patience(self) -> int | None:
         return self.early_stopping_rounds or self.n_iter_no_change
 
+    @property
+    def early_stopping(self) -> EarlyStoppingRule | None:
+        rule = super().early_stopping
+        return rule and rule._replace(quantile=self.quantile)
+
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         loss = self.loss or default_objective(shape.task).name
         if OBJECTIVES[loss].task != shape.task:

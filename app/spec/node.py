@@ -15,6 +15,7 @@ type Inputs = Literal["codes", "values"]
 class EarlyStoppingRule(NamedTuple):
     patience: int
     validation_fraction: float
+    quantile: float | None = None  # if set, its pinball loss stands in for the metric
 
 
 @dataclass(frozen=True)

@@ -4,10 +4,10 @@ from typing import Annotated, Any, Literal
 
 from pydantic import Field
 
-from app.errors import Location
+from app.errors import InvalidInputError, Location
 from app.spec.node import Node, Shape
 from app.spec.nodes import AnyNode, Spec
-from app.spec.spaces import Space, check_space, default_space
+from app.spec.spaces import Space, check_space, default_space, parameters
 from app.spec.values import Members
 
 Seconds = Annotated[float, Field(ge=0.1, le=7 * 86_400, strict=True)]
@@ -40,6 +40,9 @@ class TuneSpec(Node):
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         self.estimator.resolved(shape, (*loc, "estimator"))
+        if any(dict(node).get("quantile") for _, node, _ in parameters(self.estimator)):
+            detail = "'tune' has no metric that suits the 'quantile' loss."
+            raise InvalidInputError("invalid_spec", detail, (*loc, "estimator"))
         space = self.space or default_space(self.estimator, shape)
         if not space:
             self._refuse("space", loc, "'estimator' leaves no parameter open to tune")

@@ -61,8 +61,9 @@ def _in_order(forest: Forest, features: OnnxBatch) -> Name:
         group = _TreeGroup.of(forest, trees, features.binning)
         rows = forest.index[group.trees, FIRST_VALUE] + group.leaves - pure
         mixed = group.leaves >= pure
-        table = np.vstack([np.eye(pure, width), forest.values[rows[mixed]]])
-        rows = np.where(mixed, pure + mixed.cumsum() - 1, group.leaves)
+        pure_rows = np.eye(0 if mixed.all() else pure, width)
+        table = np.vstack([pure_rows, forest.values[rows[mixed]]])
+        rows = np.where(mixed, len(pure_rows) + mixed.cumsum() - 1, group.leaves)
         found = group.apply(features, rows * 1.0, group.trees - trees.start, len(trees))
         leaves = graph.op("Gather", table, graph.op("Cast", found, to=INT64))
         terms = graph.op("Mul", leaves, forest.weights[trees, None])

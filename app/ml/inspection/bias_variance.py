@@ -18,6 +18,7 @@ from app.ml.validation.splits import at_most, holdout
 from app.spec.bags import as_bagging
 from app.spec.learners import TreeSpec
 from app.spec.node import Node
+from app.spec.values import rows_of
 
 _MOST_SCORED_ROWS = 10_000
 _LARGEST_ERROR = 1e150
@@ -38,7 +39,7 @@ def bias_variance(
         raise InvalidInputError("too_few_rows", detail)
     test = sample.at(at_most(_MOST_SCORED_ROWS, split.test, rng))
     members = spec.listed_members()
-    specs = [spec, *(members or base_learners(spec))]
+    specs = [spec, *(members or base_learners(spec, len(split.train)))]
     context.begin("fitting")
     refit = partial(_refit, specs, sample.at(split.train), test, threshold)
     answers = np.array(context.distribute(refit, range(request.n_resamples)))
@@ -59,7 +60,7 @@ def bias_variance(
     )
 
 
-def base_learners(spec: Node) -> list[Node]:
+def base_learners(spec: Node, rows: int) -> list[Node]:
     """What a bag or a booster repeats; nothing for a lone learner."""
     if not spec.is_booster:
         return [member for _, member in (as_bagging(spec) or spec).members()]
@@ -68,7 +69,8 @@ def base_learners(spec: Node) -> list[Node]:
     tree = TreeSpec(
         type="tree",
         max_depth=min(filter(None, depths), default=None),
-        min_samples_leaf=given.get("min_samples_leaf", 1),
+        min_samples_leaf=rows_of(given.get("min_samples_leaf", 1), rows),
+        min_samples_split=max(rows_of(given.get("min_samples_split", 2), rows), 2),
     )
     return [tree]
 

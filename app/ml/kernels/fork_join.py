@@ -71,6 +71,12 @@ _yield_core: Callable[[], None] = intrinsic(_yield)
 
 
 @step
+def take_back(signals: OutInts, part: int) -> bool:
+    """Whether a part is the leader's to do: its helper is late, or has stopped."""
+    return change(signals, part, OFFERED, IDLE) or _signal(signals, part) == STOPPED
+
+
+@step
 def wait_while(signals: OutInts, part: int, state: int) -> int:
     """Spin until the signal is something else, and return that."""
     spins, now = 0, _signal(signals, part)

@@ -8,8 +8,10 @@ from typing import Any
 
 import numpy as np
 
+from app.ml.arrays import Floats2D
 from app.ml.data.sample import Sample
 from app.ml.learners.base import Learner
+from app.spec.node import EarlyStoppingRule
 
 
 @dataclass
@@ -37,15 +39,23 @@ class EarlyStopping:
         return self.step >= (1 + self.patience_share) * self._last_gain + self.patience
 
 
-def best_steps(learner: Learner[Any], validation: Sample, patience: int) -> int:
+def best_steps(
+    learner: Learner[Any], validation: Sample, rule: EarlyStoppingRule
+) -> int:
     """The number of steps that is best for the job's metric on the validation rows."""
-    stopping, most = EarlyStopping(patience), int(learner.spec.steps)
+    stopping, most = EarlyStopping(rule.patience), int(learner.spec.steps)
     for step in range(1, most + 1):
         learner.step(learner.context)
         learner.context.advance(1 / most)
-        scored = validation.scored(learner.validation_outputs())
-        stopping.update(step, validation.table.metric.loss(scored))
+        stopping.update(step, _loss(learner.validation_outputs(), validation, rule))
         if stopping.best_step and stopping.should_stop:
             break
     # A metric can be undefined on a few rows, and then nothing speaks for stopping.
     return stopping.best_step or most
+
+
+def _loss(outputs: Floats2D, validation: Sample, rule: EarlyStoppingRule) -> float:
+    if rule.quantile is None:
+        return validation.table.metric.loss(validation.scored(outputs))
+    errors = validation.targets - outputs[:, 0]
+    return float(validation.weights @ (errors * (rule.quantile - (errors < 0))))

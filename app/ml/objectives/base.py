@@ -78,6 +78,7 @@ class Objective(ABC):
     link: ClassVar[Link | None] = None  # None is the identity
     valid_targets: ClassVar[tuple[float, float]] = (-np.inf, np.inf)  # ends included
     # Which of the booster's compiled losses gives the same as `gradients`, if any.
+    # A subclass that changes `gradients` must set this again.
     compiled_as: ClassVar[int] = GIVEN
     # If set, a tree's leaf is refitted to this quantile of its rows' residuals.
     leaf_quantile: float | None = None

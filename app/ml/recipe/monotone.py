@@ -25,9 +25,7 @@ def check_monotone(
     for name, sign in asked.items():
         named(columns, name, "monotone", name)
         if sign and name not in quantities:
-            detail = (
-                f"'monotone' needs a feature that is a number, and '{name}' is not."
-            )
+            detail = f"'monotone' names '{name}', which is not a numeric feature."
             raise InvalidInputError("invalid_option", detail, ("monotone", name))
     _check_spec(spec, ("spec",))
 

@@ -12,7 +12,7 @@ from app.spec.base import Strict
 from app.spec.learners import GradientBoostingSpec
 from app.spec.node import Node
 from app.spec.search import RootSpec
-from app.spec.values import Folds, Label, Penalty, ProperShare
+from app.spec.values import Folds, Label, Penalty, ProperShare, label_text
 
 Method = Literal["auto", "oob", "kfold", "holdout", "none"]
 
@@ -166,6 +166,7 @@ class TrainingOptions(Strict):
             kept["spec"] = self.spec and _without_default_losses(self.spec)
         if self.weight == request.target:
             kept["weight"] = None
+        kept["monotone"] = kept["monotone"] and self._monotone_under(request)
         if "features" in given:
             listed = set(request.features or ())
             kept["exclude"] = [n for n in self.exclude or () if n not in listed] or None
@@ -183,6 +184,19 @@ class TrainingOptions(Strict):
             excluded = given.get("exclude") or self.exclude or []
             given["exclude"] = [*dict.fromkeys(excluded + self.features)]
         return TrainingOptions(**kept | given)
+
+    def _monotone_under(self, request: TrainingOptions) -> dict[str, int]:
+        """The same constraints, on the features that remain and for the new class."""
+        old, new = self.positive_class, request.positive_class
+        flips = (
+            old is not None and new is not None and label_text(old) != label_text(new)
+        )
+        return {
+            name: -sign if flips else sign
+            for name, sign in (self.monotone or {}).items()
+            if name not in (request.exclude or ())
+            and name in (request.features or [name])
+        }
 
     @property
     def _roles(self) -> set[tuple[str, str | None]]:

@@ -45,3 +45,11 @@ def test_squared_loss_is_bias_plus_variance_and_bias_holds_the_noise():
     found = decomposed(spec, "regression", noise=2).ensemble
     assert found.bias + found.variance == pytest.approx(found.loss)
     assert found.bias == pytest.approx(4, rel=0.15)
+
+
+def test_a_boosters_tree_takes_its_shares_as_numbers_of_rows():
+    shares = {"min_samples_leaf": 0.05, "min_samples_split": 0.2}
+    spec = {"type": "gradient_boosting", "n_estimators": 2} | shares
+    found = decomposed(spec, "regression", noise=1)
+    tree, rows = found.base_learner.spec, 2000 - found.rows
+    assert (tree.min_samples_leaf, tree.min_samples_split) == (rows / 20, rows / 5)

@@ -11,16 +11,20 @@ from sklearn.metrics import log_loss, mean_pinball_loss
 from app.ml.context import Context
 from app.ml.data.batch import NUMERIC
 from app.ml.fitting import start
+from app.ml.kernels.fork_join import SPACING, STOPPED
 from app.ml.learners.gradient_boosting import allocation, layout, learner
 from app.ml.objectives.registry import OBJECTIVES
+from benchmarks.watching import eventually
 from tests.support.refusals import refused
 from tests.support.samples import (
     CLASSES,
     fitted,
     mixed,
     outputs_for,
+    recipe_for,
     resolved,
     sample_of,
+    table_for,
 )
 from tests.support.slow_booster import SlowBooster
 
@@ -112,6 +116,37 @@ def test_vector_leaves_give_nothing_to_a_class_that_the_sample_lacks():
     assert (found.argmax(axis=1) == sample.targets).mean() > 0.9
 
 
+@pytest.mark.parametrize("seed", range(5))
+@pytest.mark.parametrize("options", [{"subsample": 0.3}, SAMPLED])
+def test_rows_that_were_not_drawn_are_scored_as_the_plan_scores_them(options, seed):
+    sample = random_sample(np.random.default_rng(seed), 0)
+    spec = resolved(BOOSTER | options | {"max_depth": 6}, sample)
+    booster = start(spec, sample, Context.local())
+    found = booster.run(20, 1.0).predict(sample.batch())
+    np.testing.assert_allclose(
+        found, booster.targets.decode(booster._fit.rows.scores.T)
+    )
+
+
+def test_a_helper_that_fails_leaves_no_part_undone_and_its_error_is_raised(monkeypatch):
+    monkeypatch.setattr(learner, "_ADDITIONS_PER_THREAD", 1)
+    sample, boost = mixed("binary", 5000), learner.boost
+    spec = resolved(LEAFWISE | {"n_estimators": 2}, sample)
+    expected = start(spec, sample, Context.local()).run(2, 1.0).predict(sample.batch())
+
+    def fail_as_helper(fit, thread, *trees):
+        if thread:
+            raise MemoryError
+        eventually(lambda: fit.signals[SPACING] == STOPPED)
+        return boost(fit, thread, *trees)
+
+    monkeypatch.setattr(learner, "boost", fail_as_helper)
+    booster = start(spec, sample, Context.local(2))
+    with pytest.raises(MemoryError):
+        booster.run(2, 1.0)
+    np.testing.assert_array_equal(booster.plan(2).predict(sample.batch()), expected)
+
+
 def wide(task):
     sample, rng = mixed(task, 1500), np.random.default_rng(1)
     noise = rng.integers(200, size=(1500, 420))
@@ -161,9 +196,12 @@ def test_the_layout_in_memory_changes_no_model(
     np.testing.assert_array_equal(training_outputs(spec, sample), expected)
 
 
-@pytest.mark.parametrize("task", CLASSES)
 @pytest.mark.parametrize(
-    "options", [{}, SAMPLED, VECTOR_LEAVES | {"n_estimators": 250}]
+    ("task", "options"),
+    [
+        *((task, options) for task in CLASSES for options in ({}, SAMPLED)),
+        ("multiclass", VECTOR_LEAVES | {"n_estimators": 250}),
+    ],
 )
 def test_its_loss_on_new_rows_is_about_lightgbms(task, options):
     train, test = mixed(task, 5000), mixed(task, 5000, seed=1)
@@ -239,12 +277,13 @@ def test_a_threshold_lies_midway_between_a_nodes_values():
 
 
 @pytest.mark.parametrize("level", [0.1, 0.5, 0.9])
-def test_the_quantile_loss_predicts_that_quantile(level):
+@pytest.mark.parametrize("options", [{}, {"early_stopping_rounds": 10}])
+def test_the_quantile_loss_predicts_that_quantile(level, options):
     rng = np.random.default_rng(0)
     x, new = rng.uniform(1, 4, (2, 6000))
     sample = sample_of(x[:, None], rng.exponential(x), 0)
     spec = BOOSTER | {"loss": "quantile", "quantile": level, "min_samples_leaf": 200}
-    found = outputs_for(fitted(spec, sample), sample, new[:, None])[:, 0]
+    found = outputs_for(fitted(spec | options, sample), sample, new[:, None])[:, 0]
     truth, best = rng.exponential(new), -new * np.log(1 - level)
     assert (truth <= found).mean() == pytest.approx(level, abs=0.02)
     ours, least = (mean_pinball_loss(truth, q, alpha=level) for q in (found, best))
@@ -321,3 +360,10 @@ def test_n_iter_no_change_stops_early():
 def test_parameters_that_contradict_each_other_are_refused(options):
     with refused("invalid_spec"):
         resolved(BOOSTER | options, mixed("regression"))
+
+
+def test_tune_refuses_to_judge_a_quantile_by_the_error_of_a_mean():
+    booster = BOOSTER | {"loss": "quantile", "quantile": 0.9}
+    spec = {"type": "tune", "estimator": {"type": "bagging", "estimator": booster}}
+    with refused("invalid_spec", "quantile"):
+        recipe_for(table_for("regression"), spec=spec)

@@ -69,3 +69,20 @@ def test_repeating_the_target_and_task_drops_nothing():
 
 def test_the_weight_that_becomes_the_target_is_no_longer_the_weight():
     assert overlaid({"target": "w"}, weight="w").weight is None
+
+
+@pytest.mark.parametrize(
+    ("given", "expected"),
+    [
+        ({}, {"a": 1, "b": -1}),
+        ({"positive_class": "1"}, {"a": 1, "b": -1}),
+        ({"positive_class": 0}, {"a": -1, "b": 1}),
+        ({"exclude": ["a"]}, {"b": -1}),
+        ({"features": ["a", "c"]}, {"a": 1}),
+        ({"positive_class": 0, "monotone": {"a": 1}}, {"a": 1}),
+        ({"target": "c"}, None),
+    ],
+)
+def test_inherited_monotone_constraints_keep_their_meaning(given, expected):
+    stored = {"positive_class": 1, "monotone": {"a": 1, "b": -1}}
+    assert overlaid(given, **stored).monotone == expected

@@ -62,9 +62,9 @@ def test_group_and_time_hold_at_every_depth(roles, monkeypatch):
             pairs.append((sample.at(split.train), sample.at(split.test)))
         return fit_split(fit, spec, sample, share, split, context)
 
-    def record_stopping(learner, validation, patience):
+    def record_stopping(learner, validation, rule):
         pairs.append((learner.sample, validation))
-        return best_steps(learner, validation, patience)
+        return best_steps(learner, validation, rule)
 
     monkeypatch.setattr(out_of_fold, "_fit_split", record_split)
     monkeypatch.setattr(fitting, "best_steps", record_stopping)

@@ -105,38 +105,47 @@ def _scan_constrained(
     for i in range(len(sums) // 2):
         left = as_float(sums[ix(2 * i)] - gradient)
         below = _hessian_of(sums[ix(2 * i + 1)] - packed, node)
-        low, low_score = _bounded(left, below + node.l2, node)
-        high, high_score = _bounded(total - left, hessian - below + node.l2, node)
-        gain = low_score + high_score - score
-        is_allowed = (gain > _LEAST_CONSTRAINED_GAIN * abs(score)) & (
-            monotone * (high - low) >= 0
+        left_value, left_score = _bounded(left, below + node.l2, node)
+        right_value, right_score = _bounded(
+            total - left, hessian - below + node.l2, node
         )
+        gain = left_score + right_score - score
+        is_monotone = monotone * (right_value - left_value) >= 0
+        is_allowed = is_monotone & (gain > _LEAST_CONSTRAINED_GAIN * abs(score))
         gain += node.noise * node.random_strength * noise[i]
         best = max(best, _ranked(gain if is_allowed else 0.0, i))
     return from_bits(best & -CODES), CODES - 1 - (best & CODES - 1)
 
 
 @step
-def _allowed_cuts(sums: Ints, skipped: int, node: NodeTerms) -> tuple[int, int]:
-    """Where cuts that leave enough on both sides start and end, by binary search."""
+def _allowed_cuts(sums: Ints, moved: int, node: NodeTerms) -> tuple[int, int]:
+    """Where the cuts that leave enough on both sides start and end, by binary search.
+
+    `moved` is the packed sum of any rows that go right although their bin comes first.
+    """
     first = end = 0
-    left = len(sums) // 2 - 1
-    while left:
-        half = (left + 1) // 2
-        below = sums[ix(2 * (first + half) - 1)] - skipped
-        first += half * (not _is_enough(below, node))
-        above = node.packed - sums[ix(2 * (end + half) - 1)]
-        end += half * ((above > 0) & _is_enough(above + skipped, node))
-        left -= half
+    remaining = len(sums) // 2 - 1
+    while remaining:
+        half = (remaining + 1) // 2
+        left = sums[ix(2 * (first + half) - 1)] - moved
+        first += half * (not _is_enough(left, node))
+        right = node.packed - sums[ix(2 * (end + half) - 1)]
+        end += half * ((right > 0) & _is_enough(right + moved, node))
+        remaining -= half
     return first, end
 
 
 @subroutine
 def best_cut(
-    sums: Ints, skipped: int, node: NodeTerms, monotone: int, noise: Floats, seed: int
+    sums: Ints,
+    missing_right: int,
+    node: NodeTerms,
+    monotone: int,
+    noise: Floats,
+    seed: int,
 ) -> tuple[float, int]:
-    """Its gain, or 0, and its bin. With `skipped`, the first bin goes right."""
-    gradient, packed = sums[0] * skipped, sums[1] * skipped
+    """Its gain, or 0, and its bin. With `missing_right`, the first bin goes right."""
+    gradient, packed = sums[0] * missing_right, sums[1] * missing_right
     first, end = _allowed_cuts(sums, packed, node)
     if first >= end:
         return 0.0, 0

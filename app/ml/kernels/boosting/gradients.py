@@ -15,7 +15,14 @@ from app.ml.kernels.boosting.losses import (
     normalise,
 )
 from app.ml.kernels.boosting.numbers import mixed, rounded, uniform
-from app.ml.kernels.boosting.state import CHUNK_ROWS, FitSettings, Record, Rows
+from app.ml.kernels.boosting.state import (
+    CHUNK_ROWS,
+    SAMPLED,
+    UNSAMPLED,
+    FitSettings,
+    Record,
+    Rows,
+)
 from app.ml.kernels.compiling import ix, step, summing_step
 
 SUM_BITS = 50
@@ -48,7 +55,7 @@ def choose_scales(rows: Rows, settings: FitSettings, tree: Record) -> None:
     tree.gradient_scale = (1 << SUM_BITS) * share / gradients
     tree.hessian_scale = (1 << hessian_bits(settings.count_bits)) * share / hessians
     tree.mean_gradient = gradients / len(rows.targets)
-    tree.l2 = min(settings.l2 * tree.hessian_scale, _LARGEST_SUM)
+    tree.l2 = min(settings.l2 * tree.hessian_scale, 1e100)  # It will be squared.
     tree.min_hessian = min(settings.min_hessian * tree.hessian_scale, 2.0**60)
 
 
@@ -134,14 +141,15 @@ def _fill_root(rows: Rows, part: int, start: int, end: int, is_sampled: bool) ->
         for i in range(len(order)):
             order[i] = start + i
     root = rows.ranges[part, 0]
-    root[0], root[1], root[2], root[3] = start, start + sampled, start + sampled, end
+    root[SAMPLED], root[UNSAMPLED + 1] = start, end
+    root[SAMPLED + 1] = root[UNSAMPLED] = start + sampled
 
 
 @step
 def compute_gradients(
     rows: Rows, settings: FitSettings, halves: Floats, tree: Record, part: int
 ) -> None:
-    """For a thread's part of the rows. `halves` is empty except for vector leaves."""
+    """For a thread's part of the rows."""
     start, end = part_of(rows, part, tree.parts)
     out, scales = rows.derivatives[part], (tree.gradient_scale, tree.hessian_scale)
     gradient = packed = 0
@@ -152,7 +160,7 @@ def compute_gradients(
         else:
             if not tree.score:
                 normalise(rows, first, last)
-            if len(halves):
+            if settings.has_vector_leaves:
                 derive_half(rows, halves, first, last, out)
             else:
                 derive_class(rows, tree.score, first, last, out)

@@ -83,13 +83,13 @@ def _add_root(fit: FitState) -> None:
 def _split(fit: FitState, number: int, words: OutInts) -> None:
     tree, nodes = fit.tree[0], fit.nodes
     parent, feature = nodes[number], fit.splits[number].feature
-    gradient, packed, has_gaps = choose_sides(fit, number)
+    gradient, packed = choose_sides(fit, number)
     spread_sides(fit.table, fit.rows, feature)
     tree.column, parent.left = fit.table.features[feature].column, tree.nodes
     _add_node(fit, gradient, packed, parent.depth + 1)
     _add_node(fit, parent.gradient - gradient, parent.packed - packed, parent.depth + 1)
     bound_children(nodes, parent, fit.table.features[feature].monotone)
-    write_split(fit, number, words, has_gaps)
+    write_split(fit, number, words)
 
 
 @step
@@ -108,7 +108,8 @@ def _queue_best(fit: FitState, number: int, child: int) -> None:
 
 @subroutine
 def _grow(fit: FitState, words: OutInts) -> None:
-    tree, is_new = fit.tree[0], True
+    """Each turn searches the root, a new pair of children, or an evicted node again."""
+    tree, is_refill = fit.tree[0], False
     _add_root(fit)
     _plan_alone(fit, 0)
     while True:
@@ -116,18 +117,18 @@ def _grow(fit: FitState, words: OutInts) -> None:
         if tree.fills:
             draw_features(fit)
             tasks.run(fit, tasks.SEARCH)
-            for child in range(1 + (tree.large >= 0) if is_new else 0):
+        if tree.fills and not is_refill:
+            for child in range(1 + (tree.large >= 0)):
                 _queue_best(fit, tree.large if child else tree.small, child)
         if not tree.queued or not _has_room(fit):
             return
-        # A node may have had to give up its histogram, which choosing sides needs.
-        is_new = fit.nodes[fit.queue[0]].slot >= 0
-        if is_new:
+        is_refill = fit.nodes[fit.queue[0]].slot < 0
+        if is_refill:  # Splitting a node needs its histogram.
+            _plan_alone(fit, fit.queue[0])
+        else:
             number = pop(fit.queue, fit.nodes, tree)
             _split(fit, number, words)
             _plan_children(fit, number)
-        else:
-            _plan_alone(fit, fit.queue[0])
 
 
 @subroutine
@@ -147,7 +148,7 @@ def _add_tree(fit: FitState, words: OutInts, values: OutFloats2D) -> int:
     if settings.leaf_quantile:
         tasks.run(fit, tasks.REFIT)
         restore_monotony(fit)
-    if values.shape[1] > 1:
+    if settings.has_vector_leaves:
         tasks.run(fit, tasks.SUM_CLASSES)
     leaves = write_leaves(fit, words, values)
     tasks.run(fit, tasks.ADD_LEAVES)

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from app.ml.arrays import Codes, OutInts
 from app.ml.kernels.boosting.state import (
     AHEAD,
+    SAMPLED,
     BinnedTable,
     FitState,
     Nodes,
@@ -61,8 +62,8 @@ def fill(fit: FitState, block: Record, part: int, cells: OutInts) -> None:
         block.width,
         rows.sums,
         rows.order[fit.nodes[node].depth & 1],
-        rows.ranges[part, node, 0],
-        rows.ranges[part, node, 1],
+        rows.ranges[part, node, SAMPLED],
+        rows.ranges[part, node, SAMPLED + 1],
         2 * len(table.by_row) + 8 * len(rows.sums) > _CACHED_BYTES,
     )
 
@@ -73,8 +74,10 @@ def merge(sums: Sums, column: Record, part: int, parts: int) -> None:
     start, end = 2 * column.first_cell, 2 * (column.first_cell + column.size)
     cells = sums.cells[part, start:end]
     for other in range(parts):
+        if other == part:
+            continue
         theirs = sums.cells[other, start:end]
-        for i in range(0 if other == part else len(theirs)):
+        for i in range(len(theirs)):
             cells[i] += theirs[i]
             theirs[i] = 0
 
@@ -86,7 +89,9 @@ def _unbundle(table: BinnedTable, column: Record, cells: OutInts) -> None:
     own, shared = cells[: 2 * size], cells[2 * size :]
     for value in range(size):
         gradient, packed = own[ix(2 * value)], own[ix(2 * value + 1)]
-        for j in range(width if packed else 0):
+        if not packed:
+            continue
+        for j in range(width):
             add_pair(shared, 2 * bins[ix(value * width + j)], gradient, packed)
 
 

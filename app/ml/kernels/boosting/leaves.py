@@ -4,7 +4,7 @@ import numpy as np
 
 from app.ml.arrays import OutFloats
 from app.ml.kernels.boosting.numbers import mixed
-from app.ml.kernels.boosting.state import FitState, Nodes, Record, rows_in
+from app.ml.kernels.boosting.state import SAMPLED, FitState, Nodes, Record, rows_in
 from app.ml.kernels.compiling import ix, step
 
 
@@ -70,7 +70,7 @@ def refit_leaves(fit: FitState, part: int) -> None:
             weights, at = rows.residuals[1, start : start + size], 0
             for each in range(tree.parts):
                 span = rows.ranges[each, number]
-                for i in range(span[0], span[1]):
+                for i in range(span[SAMPLED], span[SAMPLED + 1]):
                     row = np.int64(rows.order[leaf.depth & 1, ix(i)])
                     values[ix(at)] = rows.targets[ix(row)] - scores[ix(row)]
                     weights[ix(at)] = rows.sums[ix(2 * row + 1)] >> count_bits

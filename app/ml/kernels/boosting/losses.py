@@ -86,8 +86,10 @@ def derive_half(
     for i in range(len(targets)):
         hessians[i] = 0.0
     for score in range(len(halves)):
+        if not halves[score]:
+            continue
         scores = rows.scores[score, start:end]
-        for i in range(len(scores) if halves[score] else 0):
+        for i in range(len(scores)):
             hessians[i] += scores[i]
     for i in range(len(targets)):
         share = hessians[i] * normalisers[i]

@@ -4,7 +4,16 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.arrays import Codes, OutBytes
-from app.ml.kernels.boosting.state import BinnedTable, Nodes, Record, Rows
+from app.ml.kernels.boosting.state import (
+    BY_BIN,
+    BY_VALUE,
+    SAMPLED,
+    UNSAMPLED,
+    BinnedTable,
+    Nodes,
+    Record,
+    Rows,
+)
 from app.ml.kernels.compiling import ix, step
 
 type _Order = NDArray[np.uint32]
@@ -14,7 +23,11 @@ type _Order = NDArray[np.uint32]
 def spread_sides(table: BinnedTable, rows: Rows, feature: int) -> None:
     """From the side of each of a feature's bins, that of each value of its column."""
     own = table.features[feature]
-    column, by_bin, by_value = table.columns[own.column], rows.sides[0], rows.sides[1]
+    column, by_bin, by_value = (
+        table.columns[own.column],
+        rows.sides[BY_BIN],
+        rows.sides[BY_VALUE],
+    )
     bins = table.bundles[column.table + feature - column.first_feature :]
     first = own.first_bin - table.features[column.first_feature].first_bin
     width = column.width
@@ -41,10 +54,10 @@ def partition(
     parent, ranges = nodes[tree.parent], rows.ranges[part]
     source, target = rows.order[parent.depth & 1], rows.order[~parent.depth & 1]
     column = table.by_column[tree.column]
-    for at in range(0, 4, 2):
+    for at in (SAMPLED, UNSAMPLED):
         start, end = ranges[tree.parent, at], ranges[tree.parent, at + 1]
         middle = start + _divide(
-            source[start:end], target[start:end], column, rows.sides[1]
+            source[start:end], target[start:end], column, rows.sides[BY_VALUE]
         )
         ranges[parent.left, at], ranges[parent.left, at + 1] = start, middle
         ranges[parent.left + 1, at], ranges[parent.left + 1, at + 1] = middle, end
@@ -56,9 +69,11 @@ def add_leaves(
 ) -> None:
     scores, ranges = rows.scores[tree.score], rows.ranges[part]
     for node in range(tree.nodes):
+        if nodes[node].left:
+            continue
         value = nodes[node].value
         factor, term = (value, 0.0) if multiplies else (1.0, value)
         order = rows.order[nodes[node].depth & 1]
-        for at in range(0, 0 if nodes[node].left else 4, 2):
+        for at in (SAMPLED, UNSAMPLED):
             for i in range(ranges[node, at], ranges[node, at + 1]):
                 scores[order[ix(i)]] = scores[order[ix(i)]] * factor + term

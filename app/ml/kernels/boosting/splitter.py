@@ -5,6 +5,7 @@ from app.ml.kernels.boosting.cuts import best_cut, terms_of
 from app.ml.kernels.boosting.numbers import mixed
 from app.ml.kernels.boosting.sets import best_set, set_sides
 from app.ml.kernels.boosting.state import (
+    BY_BIN,
     FitSettings,
     FitState,
     Record,
@@ -24,7 +25,9 @@ def draw_features(fit: FitState) -> None:
     """Choose the features that each of the nodes to be searched may use."""
     tree, shuffled = fit.tree[0], fit.search.shuffled
     count = fit.settings.features_per_split
-    for child in range(2 if count < len(shuffled) else 0):
+    if count == len(shuffled):
+        return
+    for child in range(2):
         seed = mixed(tree.seed, tree.large if child else tree.small)
         is_drawn = fit.search.is_drawn[child]
         for i in range(len(shuffled)):
@@ -52,46 +55,47 @@ def search_column(
         sums = histogram[2 * feature.first_bin : 2 * (feature.first_bin + feature.bins)]
         seed = node_seed ^ 2 * i
         # Missing values are the first bin, and are tried on both sides.
-        for skipped in range(1 + (feature.has_gaps and sums[1] != 0)):
+        for missing_right in range(1 + (feature.has_gaps and sums[1] != 0)):
             if feature.is_set:
                 gain, cut = best_set(sums, node, search, part, seed, best.gain)
             else:
                 gain, cut = best_cut(
-                    sums, skipped, node, feature.monotone, search.noise, seed
+                    sums, missing_right, node, feature.monotone, search.noise, seed
                 )
             if gain > best.gain:
                 best.gain, best.feature = gain, i
-                best.cut, best.missing_right = cut, skipped
+                best.cut, best.missing_right = cut, missing_right
 
 
 @step
 def _threshold_sides(
-    split: Record, has_gaps: int, sums: Ints, sides: OutBytes
+    fit: FitState, number: int, has_gaps: int, sums: Ints, sides: OutBytes
 ) -> tuple[int, int]:
-    """Moves the cut to the middle of any empty bins after it."""
+    """Also moves the cut to the middle of any empty bins that follow it."""
+    split, count_bits = fit.splits[number], fit.settings.count_bits
     cut = last = split.cut
     while (cut or not has_gaps) and sums[ix(2 * last + 3)] == sums[ix(2 * cut + 1)]:
         last += 1
     cut = split.cut = (cut + last) // 2
+    gradient = sums[2 * cut] - sums[0] * split.missing_right
+    packed = sums[2 * cut + 1] - sums[1] * split.missing_right
+    if not has_gaps or not sums[1]:  # No gap was drawn, so any goes with most rows.
+        rows = rows_in(fit.nodes[number].packed, count_bits)
+        split.missing_right = 2 * rows_in(packed, count_bits) < rows
     for place in range(len(sides)):
         sides[place] = place > cut
-    sides[0] = skipped = split.missing_right
-    return sums[2 * cut] - sums[0] * skipped, sums[2 * cut + 1] - sums[1] * skipped
+    if has_gaps:
+        sides[0] = split.missing_right
+    return gradient, packed
 
 
 @step
-def choose_sides(fit: FitState, number: int) -> tuple[int, int, bool]:
-    """Give each bin of a node's split its side.
-
-    Returns the left side's sums, and whether the node has missing values there.
-    """
-    split = fit.splits[number]
-    feature = fit.table.features[split.feature]
+def choose_sides(fit: FitState, number: int) -> tuple[int, int]:
+    """Give each bin of a node's split its side. Returns the left side's sums."""
+    feature = fit.table.features[fit.splits[number].feature]
     start, end = 2 * feature.first_bin, 2 * (feature.first_bin + feature.bins)
     sums = fit.sums.histograms[fit.nodes[number].slot, start:end]
-    sides = fit.rows.sides[0, : feature.bins]
+    sides = fit.rows.sides[BY_BIN, : feature.bins]
     if feature.is_set:
-        gradient, packed = set_sides(fit, number, sums, sides)
-    else:
-        gradient, packed = _threshold_sides(split, feature.has_gaps, sums, sides)
-    return gradient, packed, feature.has_gaps != 0 and sums[1] != 0
+        return set_sides(fit, number, sums, sides)
+    return _threshold_sides(fit, number, feature.has_gaps, sums, sides)

@@ -32,7 +32,9 @@ type Record = Any
 # Rows are divided among threads in whole chunks, whose float sums are added in order.
 CHUNK_ROWS = 512
 AHEAD = 24  # `Rows.order` goes on for this many places, so that loops can prefetch
-NOISE_OFFSETS = 4096
+NOISE_OFFSETS = 4096  # A scan reads `SplitSearch.noise` from one of this many places.
+SAMPLED, UNSAMPLED = 0, 2  # where `Rows.ranges` has a start, and after it an end
+BY_BIN, BY_VALUE = 0, 1  # the rows of `Rows.sides`
 
 
 @step
@@ -57,12 +59,15 @@ COLUMN = _record("first_feature width size table first_cell", "position")
 # Columns whose cells stay in the cache together.
 BLOCK = _record("first_column width first_cell")
 # `word` is its place in the stored tree, `left` its first child or 0, and `slot` its
-# histogram or -1. Monotone constraints keep its value from `low` to `high`.
+# histogram or -1. Monotone constraints keep its value from `low` to `high`. That is in
+# the tree's integer units, or once refitted in the targets'; `writing` then turns a
+# leaf's into the change of its rows' scores.
 NODE = _record("gradient packed depth word left slot", "priority value low high")
 # The bins up to `cut` go left; those of a set in the order that `sets` gives them.
 SPLIT = _record("feature cut missing_right", "gain")
 # The tree being grown, and what the threads are to do for it now: partition `parent`'s
 # rows by `column`, and if `fills`, search `small` and `large`. -1 stands for no node.
+# `evicted` is the last slot that was taken from its node.
 TREE = _record(
     "round score seed nodes words queued free_slots evicted "
     "parts task parent column small large fills",
@@ -101,6 +106,7 @@ class FitSettings(NamedTuple):
     samples_by_gradient: bool
     count_bits: int
     total_weight: float
+    has_vector_leaves: bool
     first_leaf: int  # the place of a tree's first leaf, as `plan.forest` counts them
     seed: int
 
@@ -121,7 +127,7 @@ class BinnedTable(NamedTuple):
 class Rows(NamedTuple):
     targets: OutFloats
     weights: OutFloats
-    scores: OutFloats2D  # (scores, rows)
+    scores: OutFloats2D  # (scores, rows); under log loss, their exponentials
     normalisers: OutFloats  # for softmax: 1 over the sum of a row's exponentials
     given: OutFloats2D  # if Python computes them: each score's gradients, then hessians
     derivatives: Floats3D  # by part: the gradients and the hessians of one chunk
@@ -157,7 +163,7 @@ class SplitSearch(NamedTuple):
 class Classes(NamedTuple):
     """For vector leaves. Without them, these are empty."""
 
-    halves: OutFloats  # by class
+    halves: OutFloats  # by class: 1 or 0, for the half that it is in for this tree
     leaves: RowLeaves
     sums: Ints3D  # by part and class: two for each leaf
     values: OutFloats2D  # by class and leaf

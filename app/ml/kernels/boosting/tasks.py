@@ -9,7 +9,7 @@ from app.ml.kernels.boosting.splitter import search_column
 from app.ml.kernels.boosting.state import FitState
 from app.ml.kernels.boosting.vector_leaves import apply_vectors, sum_classes
 from app.ml.kernels.compiling import step, subroutine
-from app.ml.kernels.fork_join import IDLE, OFFERED, TAKEN, change, wait_while
+from app.ml.kernels.fork_join import IDLE, OFFERED, TAKEN, change, take_back, wait_while
 
 GRADIENTS, PARTITION, SEARCH, REFIT, SUM_CLASSES, ADD_LEAVES = range(6)
 # With this many blocks for each thread, threads divide the columns and not the rows.
@@ -31,10 +31,11 @@ def _search_part(fit: FitState, part: int) -> None:
         block = table.blocks[i]
         if is_wide and i * tree.parts // len(table.blocks) != part:
             continue
-        # There, all blocks use the same cells, which therefore stay in the cache.
-        shift = block.first_cell if is_wide else 0
-        for each in range(tree.parts if is_wide else 0):
-            fill(fit, block, each, cells)
+        shift = 0
+        if is_wide:
+            shift = block.first_cell  # All blocks share cells, which stay cached.
+            for each in range(tree.parts):
+                fill(fit, block, each, cells)
         for j in range(block.first_column, block.first_column + block.width):
             column = table.columns[j]
             if not is_wide:
@@ -65,7 +66,7 @@ def _do_part(fit: FitState, part: int) -> None:
         refit_leaves(fit, part)
     elif tree.task == SUM_CLASSES:
         sum_classes(fit, part)
-    elif len(fit.classes.halves):
+    elif fit.settings.has_vector_leaves:
         apply_vectors(fit, part)
     else:
         add_leaves(rows, nodes, tree, part, fit.settings.loss == LOG_LOSS)
@@ -79,7 +80,7 @@ def run(fit: FitState, task: int) -> None:
     for part in range(1, tree.parts):
         change(signals, part, IDLE, OFFERED)
     for part in range(tree.parts):
-        if not part or change(signals, part, OFFERED, IDLE):
+        if not part or take_back(signals, part):
             _do_part(fit, part)
     for part in range(1, tree.parts):
         wait_while(signals, part, TAKEN)

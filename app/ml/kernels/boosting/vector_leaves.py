@@ -14,7 +14,7 @@ from app.ml.kernels.boosting.gradients import (
 )
 from app.ml.kernels.boosting.losses import derive_class
 from app.ml.kernels.boosting.numbers import mixed
-from app.ml.kernels.boosting.state import CHUNK_ROWS, FitState
+from app.ml.kernels.boosting.state import CHUNK_ROWS, SAMPLED, UNSAMPLED, FitState
 from app.ml.kernels.compiling import ix, step
 from app.ml.kernels.vectors import add_pair
 
@@ -42,7 +42,7 @@ def _mark_leaves(fit: FitState, part: int) -> None:
         node, span = fit.nodes[number], rows.ranges[part, number]
         if not node.left:
             order = rows.order[node.depth & 1]
-            for at in range(0, 4, 2):
+            for at in (SAMPLED, UNSAMPLED):
                 for i in range(span[at], span[at + 1]):
                     fit.classes.leaves[order[ix(i)]] = leaf
             leaf += 1

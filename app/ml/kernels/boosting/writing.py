@@ -4,15 +4,15 @@ import numpy as np
 
 from app.ml.arrays import OutFloats2D, OutInts
 from app.ml.kernels.boosting.losses import LOG_LOSS
-from app.ml.kernels.boosting.state import FitSettings, FitState, rows_in
+from app.ml.kernels.boosting.state import BY_BIN, FitSettings, FitState, rows_in
 from app.ml.kernels.boosting.vector_leaves import class_step
 from app.ml.kernels.compiling import step
 from app.ml.kernels.tree_layout import leaf_word, set_word, threshold_word
 
 
 @step
-def write_split(fit: FitState, number: int, words: OutInts, has_gaps: bool) -> None:
-    """Codes that no row here has, such as that of a gap, go with most rows."""
+def write_split(fit: FitState, number: int, words: OutInts) -> None:
+    """In a set, codes that no training row has go with most rows."""
     parent, split, tree = fit.nodes[number], fit.splits[number], fit.tree[0]
     left, right = fit.nodes[parent.left], fit.nodes[parent.left + 1]
     feature, count_bits = fit.table.features[split.feature], fit.settings.count_bits
@@ -25,12 +25,15 @@ def write_split(fit: FitState, number: int, words: OutInts, has_gaps: bool) -> N
             members[i] = -majority
         for level in range(feature.bins):
             code = np.int64(codes[level])
-            members[code >> 6] ^= (fit.rows.sides[0, level] ^ majority) << (code & 63)
+            members[code >> 6] ^= (fit.rows.sides[BY_BIN, level] ^ majority) << (
+                code & 63
+            )
         tree.words += feature.set_words
     else:
-        missing_right = split.missing_right if has_gaps else majority
         threshold = int(np.int64(codes[split.cut]))
-        words[parent.word] = threshold_word(feature.id, jump, threshold, missing_right)
+        words[parent.word] = threshold_word(
+            feature.id, jump, threshold, split.missing_right
+        )
 
 
 @step

@@ -62,6 +62,7 @@ def settings_for(
         samples_by_gradient=spec.sampling_method == "gradient_based" and subsample < 1,
         count_bits=rows.bit_length(),
         total_weight=float(sample.weights.sum()),
+        has_vector_leaves=has_vector_leaves,
         first_leaf=sample.table.classes if has_vector_leaves else 0,
         seed=seed,
     )
@@ -107,7 +108,7 @@ def _new_rows(
         np.repeat(start[:, None], rows, axis=1),
         np.empty(rows if scores > 1 else 0),
         np.empty((2 * scores if settings.loss == GIVEN else 0, rows)),
-        np.empty((threads, 2, state.CHUNK_ROWS + 8)),
+        np.empty((threads, 2, state.CHUNK_ROWS)),
         np.ones((scores, 2)),
         np.empty((-(-rows // state.CHUNK_ROWS), 3)),
         _aligned_zeros(1, 2 * rows)[0],
@@ -155,7 +156,7 @@ def _new_search(
 def _new_classes(
     settings: state.FitSettings, rows: int, scores: int, threads: int
 ) -> state.Classes:
-    if not settings.first_leaf:
+    if not settings.has_vector_leaves:
         rows = scores = 0
     return state.Classes(
         np.zeros(scores),

@@ -1,7 +1,7 @@
 """The `gradient_boosting` spec, by our own kernel."""
 
-import threading
 from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from dataclasses import replace
 
@@ -41,7 +41,8 @@ class GradientBoosting(Booster[GradientBoostingSpec]):
         # Each level of a tree fills histograms with about a third of the rows.
         filled = settings.subsample * len(sample) * (1 + np.log2(leaves) / 3)
         table = lay_out(sample, self.is_set, filled / leaves)
-        self._trees_per_round = 1 if settings.first_leaf else scores
+        self._trees_per_round = 1 if settings.has_vector_leaves else scores
+        # A bin of a node costs about 4 additions, and a row's score about 10.
         per_tree = filled * len(table.columns) + 4 * leaves * len(table.codes)
         per_round = self._trees_per_round * per_tree + 10 * scores * len(sample)
         self._rounds_per_call = 1 + int(_ADDITIONS_PER_CALL / per_round)
@@ -80,23 +81,19 @@ class GradientBoosting(Booster[GradientBoostingSpec]):
         """Have further threads wait inside the kernel, for parts of its tasks."""
         signals = self._fit.signals[::SPACING]
         self._fit.tree["parts"], signals[:] = threads, IDLE
-        helpers = [
-            threading.Thread(target=self._help, args=(thread,), daemon=True)
-            for thread in range(1, threads)
-        ]
-        try:
-            for helper in helpers:
-                helper.start()
-            yield
-        finally:
-            signals[:] = STOPPED
+        with ThreadPoolExecutor(threads) as pool:
+            try:
+                helpers = [pool.submit(self._help, n) for n in range(1, threads)]
+                yield
+            finally:
+                signals[:] = STOPPED
         for helper in helpers:
-            helper.join()
+            helper.result()
 
     def _help(self, thread: int) -> None:
         try:
             boost(self._fit, thread, *_NO_TREES)
-        finally:  # A failed bounds check must not leave the leader waiting.
+        finally:  # If it fails, the leader must not wait for it.
             self._fit.signals[thread * SPACING] = STOPPED
 
     def _add_rounds(self, rounds: int) -> None:
