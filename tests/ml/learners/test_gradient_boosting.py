@@ -277,13 +277,12 @@ def test_a_threshold_lies_midway_between_a_nodes_values():
 
 
 @pytest.mark.parametrize("level", [0.1, 0.5, 0.9])
-@pytest.mark.parametrize("options", [{}, {"early_stopping_rounds": 10}])
-def test_the_quantile_loss_predicts_that_quantile(level, options):
+def test_the_quantile_loss_predicts_that_quantile(level):
     rng = np.random.default_rng(0)
     x, new = rng.uniform(1, 4, (2, 6000))
     sample = sample_of(x[:, None], rng.exponential(x), 0)
     spec = BOOSTER | {"loss": "quantile", "quantile": level, "min_samples_leaf": 200}
-    found = outputs_for(fitted(spec | options, sample), sample, new[:, None])[:, 0]
+    found = outputs_for(fitted(spec, sample), sample, new[:, None])[:, 0]
     truth, best = rng.exponential(new), -new * np.log(1 - level)
     assert (truth <= found).mean() == pytest.approx(level, abs=0.02)
     ours, least = (mean_pinball_loss(truth, q, alpha=level) for q in (found, best))
@@ -339,6 +338,14 @@ def test_sampling_by_gradient_leaves_a_step_unbiased():
     sample = sample_of(x[:, None], targets, 0)
     found = outputs_for(fitted(ONE_TREE | SAMPLED, sample), sample, [[0], [1]])
     assert found[:, 0] == pytest.approx([1, 5], abs=0.1)
+
+
+def test_a_quantile_stops_early_by_its_own_loss_and_not_by_that_of_a_mean():
+    x = np.arange(6000) % 2
+    sample = sample_of(x[:, None], np.random.default_rng(0).normal(0, 1 + x / 2), 0)
+    spec = BOOSTER | {"loss": "quantile", "quantile": 0.9, "n_iter_no_change": 20}
+    found = outputs_for(fitted(spec, sample), sample, [[0], [1]])
+    assert found[:, 0] == pytest.approx([1.28, 1.92], abs=0.12)
 
 
 def test_n_iter_no_change_stops_early():

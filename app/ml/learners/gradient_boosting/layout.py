@@ -86,8 +86,10 @@ def _find_bins(sample: Sample, is_set: Bools) -> _Bins:
     owners = np.repeat(np.arange(len(sizes)), sizes)[present]
     codes = present - starts[owners]
     is_merged = sample.is_categorical & (sizes > BINS) & ~is_set
-    # Bins then have about as many rows each. The running total rises to 1 by feature.
-    shares = rows[present].cumsum() / len(sample) - owners
+    # By the root of their rows, so that the commonest levels stay apart and yet do not
+    # use up the bins. The running total rises to 1 within each feature.
+    roots = np.sqrt(rows[present])
+    shares = (roots / np.bincount(owners, roots)[owners]).cumsum() - owners
     keys = np.where(is_merged[owners], np.ceil(shares * BINS), codes)
     is_last = np.append((np.diff(keys) != 0) | (np.diff(owners) != 0), True)
     is_last |= codes == MISSING_CODE
