@@ -13,7 +13,7 @@ TREE = {"type": "tree", "max_depth": 3}
 ENDLESS = {
     "type": "bagging",
     "n_estimators": 2000,
-    "estimator": {"type": "gradient_boosting", "n_estimators": 200},
+    "estimator": {"type": "xgboost", "n_estimators": 200},
 }
 UNVALIDATED = {"validation": {"method": "none"}}
 ROWS = [{"age": 25, "plan": "basic"}, {"age": 70, "plan": "pro"}]

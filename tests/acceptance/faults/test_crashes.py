@@ -13,7 +13,7 @@ from benchmarks.watching import eventually
 from tests.support import steps
 from tests.support.steps import ENDLESS, job_now, under_way
 
-SLOW = ENDLESS | {"n_estimators": 60}
+SLOW = ENDLESS | {"n_estimators": 90}
 
 
 def test_nothing_acknowledged_is_lost_to_kills(database_url):
