@@ -34,9 +34,10 @@ _UNVALIDATED = {"method": "none", "infer": False}
 _MOST_SKLEARN_LEVELS = 255
 # A fit runs up to five times, for up to this long, and its best time counts.
 _REPEAT_FOR_S = 1.5
+_TURNS, _TURNS_FOR_S = 8, 6
 # From this many cells, libraries first race over a tenth of the rounds, and only the
 # two quickest do them all.
-_LARGE_TABLE = 5_000_000
+_LARGE_TABLE = 3_000_000
 
 
 class Trees(NamedTuple):
@@ -54,12 +55,17 @@ class Trees(NamedTuple):
         }
 
 
-def least_seconds(run: Callable[[], Any]) -> float:
+def seconds_of(run: Callable[[], Any]) -> float:
+    time.sleep(0.02)  # A library's threads spin for a while after its fit.
+    started = time.perf_counter()
+    run()
+    return time.perf_counter() - started
+
+
+def least_seconds(run: Callable[[], Any], most_runs: int = 5) -> float:
     times: list[float] = []
-    while len(times) < 5 and sum(times) < _REPEAT_FOR_S:
-        started = time.perf_counter()
-        run()
-        times.append(time.perf_counter() - started)
+    while len(times) < most_runs and sum(times) < _REPEAT_FOR_S:
+        times.append(seconds_of(run))
     return min(times)
 
 
@@ -161,13 +167,24 @@ class Contest:
             )
             yield f"scikit-learn{note}", partial(model.fit, x, y)
 
-    def quickest(self, trees: Trees, only: str = "") -> tuple[float, str]:
+    def in_turns(self, trees: Trees) -> tuple[float, float, str]:
+        """Our best time and the quickest library's, which share the machine's noise."""
+        _, name = self.quickest(trees, most_runs=2)
+        runs = partial(self._job, trees.spec()), dict(self._fits(trees))[name]
+        times: list[list[float]] = []
+        while len(times) < _TURNS and np.sum(times) < _TURNS_FOR_S:
+            times.append([*map(seconds_of, runs)])
+        return *np.min(times, axis=0), name
+
+    def quickest(
+        self, trees: Trees, only: str = "", most_runs: int = 5
+    ) -> tuple[float, str]:
         fits = {name: fit for name, fit in self._fits(trees) if name.startswith(only)}
         if self._x.size * max(self.classes - 1, 1) >= _LARGE_TABLE:
             short = dict(self._fits(trees._replace(rounds=trees.rounds // 10 + 1)))
-            ahead = sorted(fits, key=lambda name: least_seconds(short[name]))[:2]
+            ahead = sorted(fits, key=lambda name: least_seconds(short[name], 2))[:2]
             fits = {name: fits[name] for name in ahead}
-        return min((least_seconds(fit), name) for name, fit in fits.items())
+        return min((least_seconds(fit, most_runs), name) for name, fit in fits.items())
 
 
 def _features(
@@ -198,8 +215,7 @@ def race(contests: Iterator[Contest], trees: Trees) -> None:
     heading("Table", "Covey s", "Quickest s", "Quickest", "Speed-up")
     speed_ups = []
     for contest in contests:
-        ours = contest.our_seconds(trees.spec())
-        theirs, name = contest.quickest(trees)
+        ours, theirs, name = contest.in_turns(trees)
         speed_ups.append(theirs / ours)
         cells = f"{ours:.3f}", f"{theirs:.3f}", name, f"{speed_ups[-1]:.2f}x"
         row(contest.problem.name, *cells)
