@@ -78,11 +78,6 @@ def subroutine[F: Callable[..., Any]](function: F) -> F:
     return _part(function, forceinline=False, _nrt=False)
 
 
-def portable[F: Callable[..., Any]](function: F) -> F:
-    """A `step` that stays a plain function too, for callers in Python."""
-    return cast(F, register_jitable(forceinline=True, _nrt=False)(function))
-
-
 def _lowest_bit(context: Any, word: Any) -> Any:
     def generate(context: Any, builder: Any, signature: Any, args: Any) -> Any:
         return builder.cttz(args[0], context.get_constant(types.boolean, True))

@@ -2,7 +2,7 @@
 
 Each helper thread has a signal, through which the leader offers it a part of a task.
 The leader takes back any part that has not been started by the time it has done its
-own. So a helper that is late, or has no core, holds nothing up.
+own. So it waits only for a helper that has started its part.
 """
 
 from collections.abc import Callable

@@ -22,7 +22,7 @@ Stored models depend on these numbers.
 """
 
 from app.ml.arrays import Ints
-from app.ml.kernels.compiling import portable
+from app.ml.kernels.compiling import step
 
 MISSING_CODE = 0
 OTHER_CODE = 1
@@ -43,39 +43,39 @@ FIELD_MASK = (1 << 23) - 1
 MOST_LEAVES = (1 << 22) - CODES
 
 
-@portable
+@step
 def leaf_word(place: int) -> int:
     return CODES + place << TEST_SHIFT
 
 
-@portable
+@step
 def threshold_word(feature: int, jump: int, threshold: int, missing_right: int) -> int:
     """A split that sends the codes up to `threshold` left, apart from code 0."""
     test = threshold - missing_right << TEST_SHIFT
     return feature | missing_right << MISSING_SHIFT | jump << JUMP_SHIFT | test
 
 
-@portable
+@step
 def set_word(feature: int, jump: int) -> int:
     return feature | 1 << SET_SHIFT | jump << JUMP_SHIFT
 
 
-@portable
+@step
 def set_length[Words: (int, Ints)](bins: Words) -> Words:
     """How many words the bit set of a feature with so many codes takes."""
     return bins + 63 >> 6
 
 
-@portable
+@step
 def jump_of[Words: (int, Ints)](word: Words) -> Words:
     return word >> JUMP_SHIFT & FIELD_MASK
 
 
-@portable
+@step
 def leaf_place[Words: (int, Ints)](word: Words) -> Words:
     return (word >> TEST_SHIFT) - CODES
 
 
-@portable
+@step
 def threshold_of[Words: (int, Ints)](word: Words) -> Words:
     return (word >> TEST_SHIFT) + (word >> MISSING_SHIFT & 1)

@@ -5,7 +5,7 @@ from abc import abstractmethod
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.ml.arrays import Bools, Floats, Floats2D
+from app.ml.arrays import Bools, Floats2D
 from app.ml.learners.base import Learner, Setup
 from app.ml.objectives.base import Objective
 from app.ml.plan.forest import Forest
@@ -54,7 +54,7 @@ class Booster[Spec: Boosts](Learner[Spec]):
     def _plan(self, steps: int) -> Plan:
         return with_link(self._forest(steps), self.objective.link)
 
-    def _refuse_divergence(self, scores: Floats | Floats2D) -> None:
+    def _refuse_divergence(self, scores: Floats2D) -> None:
         """For scores or leaves in the units of the encoded targets."""
         if not (np.abs(scores) < _LARGEST_SCORE).all():
             raise self._divergence()

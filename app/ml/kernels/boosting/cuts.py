@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from app.ml.arrays import Floats, Ints
-from app.ml.kernels.boosting.numbers import as_float, bits_of, from_bits, mixed
+from app.ml.kernels.boosting.numbers import as_float, from_bits, mixed, to_bits
 from app.ml.kernels.boosting.state import NOISE_OFFSETS, FitSettings, Record, rows_in
 from app.ml.kernels.compiling import ix, step, subroutine
 from app.ml.kernels.tree_layout import CODES
@@ -64,7 +64,7 @@ def _hessian_of(packed: int, node: NodeTerms) -> float:
 @step
 def _ranked(gain: float, place: int) -> int:
     """Floats sort as their bits do, so one maximum finds both a gain and its place."""
-    return bits_of(gain) & -CODES | CODES - 1 - place
+    return to_bits(gain) & -CODES | CODES - 1 - place
 
 
 @step

@@ -10,7 +10,7 @@ _ROUNDER_BITS = int(np.float64(_ROUNDER).view(np.int64))
 
 
 @step
-def bits_of(number: float) -> int:
+def to_bits(number: float) -> int:
     return np.float64(number).view(np.int64)  # type: ignore[return-value]
 
 
@@ -22,7 +22,7 @@ def from_bits(bits: int) -> float:
 @step
 def rounded(number: float) -> int:
     """For a size below 2**51. AVX2 has no instruction for this, or for the next."""
-    return bits_of(number + _ROUNDER) - _ROUNDER_BITS
+    return to_bits(number + _ROUNDER) - _ROUNDER_BITS
 
 
 @step
