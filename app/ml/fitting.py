@@ -5,6 +5,7 @@ from typing import Any
 from app.ml.context import Context
 from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample
+from app.ml.data.splits import holdout
 from app.ml.ensembles.adaboost import AdaBoost
 from app.ml.ensembles.bagging import Bagging
 from app.ml.ensembles.stacking import Stacking
@@ -19,7 +20,6 @@ from app.ml.learners.mlp import Mlp
 from app.ml.learners.tree import Tree
 from app.ml.learners.xgboost.learner import XGBoost
 from app.ml.plan.node import Plan
-from app.ml.validation.splits import holdout
 from app.spec import learners, nodes
 from app.spec.node import EarlyStoppingRule, Node
 

@@ -12,6 +12,7 @@ from app.jobs.tasks.context import TaskContext
 from app.limits import MAX_PREDICT_CELLS
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
+from app.ml.data.splits import at_most
 from app.ml.inspection import permutation_importance, requests
 from app.ml.inspection.bias_variance import bias_variance
 from app.ml.inspection.evaluation import evaluate
@@ -22,7 +23,6 @@ from app.ml.metrics.registry import METRICS
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
 from app.ml.structure.inference import load_with_structure
-from app.ml.validation.splits import at_most
 from app.serving.scoring import distinct_warnings, load_model
 from app.storage.datasets import TABLE
 from app.tabular.rows.reader import RowReader

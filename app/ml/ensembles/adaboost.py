@@ -7,6 +7,7 @@ import numpy as np
 
 from app.ml.context import Context
 from app.ml.data.sample import Sample
+from app.ml.data.splits import at_most, holdout
 from app.ml.ensembles.combining import combine, shared_features
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.kernels.adaboost import LOSSES, r2_update, resample, samme_update
@@ -15,7 +16,6 @@ from app.ml.objectives.log_loss import Softmax
 from app.ml.plan.node import Plan
 from app.ml.plan.wrappers import Linked, with_pipeline
 from app.ml.validation.calibration import fit_inverse_temperature
-from app.ml.validation.splits import at_most, holdout
 from app.spec.nodes import AdaBoostSpec
 
 # The temperature comes from a second run, on a part of the rows, scored on others.

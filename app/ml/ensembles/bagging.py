@@ -12,6 +12,7 @@ from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.draws import draw
 from app.ml.data.sample import Sample
+from app.ml.data.splits import shared_fold
 from app.ml.ensembles.combining import combine, shared_features
 from app.ml.features.fitting import FittedFeatures, fit_transforms
 from app.ml.learners.base import Fit, Learner, Setup
@@ -20,7 +21,6 @@ from app.ml.plan.node import Plan
 from app.ml.plan.wrappers import with_pipeline
 from app.ml.validation.out_of_bag import Aggregation, PartialVotes, never_drew
 from app.ml.validation.out_of_fold import OutOfFold
-from app.ml.validation.splits import shared_fold
 from app.spec.bags import as_bagging
 from app.spec.learners import GrowsForest
 from app.spec.nodes import BaggingSpec

@@ -11,12 +11,12 @@ from app.ml.context import Context
 from app.ml.data.batch import NUMERIC
 from app.ml.data.binning import binned
 from app.ml.data.sample import Sample
+from app.ml.data.splits import Split, folds
 from app.ml.ensembles.bagging import fit_out_of_bag
 from app.ml.learners.base import Fit, OneStepLearner
 from app.ml.plan.combining import Stack, stacked_features
 from app.ml.plan.node import Plan
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
-from app.ml.validation.splits import Split, folds
 from app.spec.bags import as_bagging, enough_out_of_bag
 from app.spec.learners import LinearSpec
 from app.spec.node import Node

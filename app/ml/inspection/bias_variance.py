@@ -8,13 +8,13 @@ from app.errors import InvalidInputError
 from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
 from app.ml.data.sample import Sample
+from app.ml.data.splits import at_most, holdout
 from app.ml.fitting import fit
 from app.ml.inspection.requests import BiasVarianceRequest
 from app.ml.inspection.results import BiasVarianceResult, Decomposition
 from app.ml.loading import TrainingData
 from app.ml.metrics.decisions import choose_classes
 from app.ml.validation.out_of_fold import predict
-from app.ml.validation.splits import at_most, holdout
 from app.spec.bags import as_bagging
 from app.spec.learners import TreeSpec
 from app.spec.node import Node

@@ -10,6 +10,7 @@ from app.errors import InvalidInputError
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.sample import Sample
+from app.ml.data.splits import at_most, folds, holdout
 from app.ml.fitting import fit
 from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.requests import PermutationImportanceRequest
@@ -20,7 +21,6 @@ from app.ml.metrics.scored import Scored
 from app.ml.plan.model import Model
 from app.ml.plan.node import Plan
 from app.ml.scaling import standard_deviation
-from app.ml.validation.splits import at_most, folds, holdout
 from app.spec.node import Node
 
 # Above this, one holdout has rows enough.

@@ -8,8 +8,8 @@ import numpy as np
 from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
 from app.ml.data.sample import Sample, Table, TrendForm
+from app.ml.data.splits import at_most, folds, holdout
 from app.ml.fitting import fit
-from app.ml.validation.splits import at_most, folds, holdout
 from app.spec.learners import RandomForestSpec
 
 _MOST_ROWS, _MOST_CELLS = 20_000, 400_000

@@ -10,6 +10,7 @@ from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.data.source import DataSource
+from app.ml.data.splits import folds
 from app.ml.loading import TrainingData, group_numbers
 from app.ml.recipe.identifiers import is_person_id
 from app.ml.recipe.resolving import Recipe
@@ -17,7 +18,6 @@ from app.ml.recipe.summary import Inferred
 from app.ml.structure.clock import find_clock
 from app.ml.structure.copies import find_copies
 from app.ml.structure.dependence import likeness_within, time_matters
-from app.ml.validation.splits import folds
 
 # From this likeness on, the target describes the group and not the row.
 _SAME_TARGET = 0.95

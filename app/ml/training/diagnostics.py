@@ -6,6 +6,7 @@ import numpy as np
 
 from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
+from app.ml.data.splits import at_most
 from app.ml.inspection.held_out_charts import held_out_charts
 from app.ml.inspection.staged_errors import across_folds
 from app.ml.loading import TrainingData
@@ -23,7 +24,6 @@ from app.ml.search.record import SearchRecord
 from app.ml.uncertainty.conformal_calibration import calibrate
 from app.ml.validation.out_of_bag import never_drew
 from app.ml.validation.out_of_fold import OutOfFold
-from app.ml.validation.splits import at_most
 from app.spec.node import Node
 from app.spec.values import Label
 from app.tabular.columns import Column

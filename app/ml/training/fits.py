@@ -8,6 +8,7 @@ import numpy as np
 from app.errors import Notice
 from app.ml.context import Context
 from app.ml.data.source import DataSource
+from app.ml.data.splits import Split
 from app.ml.loading import TrainingData
 from app.ml.recipe.resolving import Recipe
 from app.ml.search.auto.search import find_best
@@ -18,7 +19,6 @@ from app.ml.training.in_memory import fit_in_memory
 from app.ml.training.out_of_core import fit_out_of_core, score_out_of_core
 from app.ml.validation.methods import require_scores, splits_for
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
-from app.ml.validation.splits import Split
 from app.spec.search import AutoSpec, Search, TuneSpec
 
 _HARMLESS_SPEED_UP, _NOTABLE_SPEED_UP = 1.5, 10

@@ -4,12 +4,12 @@ import numpy as np
 
 from app.ml.context import Context
 from app.ml.data.sample import Sample
+from app.ml.data.splits import at_most
 from app.ml.ensembles.bagging import fit_out_of_bag
 from app.ml.fitting import fit
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.validation.methods import most_scored_rows, require_scores, splits_for
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
-from app.ml.validation.splits import at_most
 from app.spec.bags import as_bagging
 from app.spec.node import Node
 

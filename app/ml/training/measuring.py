@@ -6,6 +6,7 @@ import numpy as np
 
 from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
+from app.ml.data.splits import at_most
 from app.ml.loading import TrainingData
 from app.ml.metrics.estimates import Metrics, bootstrap_metrics, estimates_of
 from app.ml.metrics.registry import THRESHOLD_METRICS
@@ -14,7 +15,6 @@ from app.ml.plan.clipping import clipped
 from app.ml.recipe.resolving import Recipe
 from app.ml.validation.calibration import cross_fitted_thresholds, tune_threshold
 from app.ml.validation.out_of_fold import OutOfFold, predict
-from app.ml.validation.splits import at_most
 
 _TRAINING_SCORES_ROWS = (2_000, 10_000)
 _TRAINING_SCORES_MICROSECONDS = 100_000

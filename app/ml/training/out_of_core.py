@@ -20,6 +20,7 @@ from app.ml.context import Context
 from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample, Table
 from app.ml.data.source import DataSource
+from app.ml.data.splits import Split, at_most
 from app.ml.ensembles.bagging import Bag, Member, draws_of
 from app.ml.features.fitting import FittedFeatures, fit_transforms
 from app.ml.fitting import fit
@@ -33,7 +34,6 @@ from app.ml.loading import (
 from app.ml.recipe.resolving import Recipe
 from app.ml.validation.methods import most_scored_rows, require_scores, splits_for
 from app.ml.validation.out_of_fold import OutOfFold, predict
-from app.ml.validation.splits import Split, at_most
 from app.spec.bags import as_bagging
 from app.spec.node import Inputs
 from app.spec.nodes import BaggingSpec

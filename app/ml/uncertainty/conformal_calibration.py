@@ -7,10 +7,10 @@ from app.ml.context import Context
 from app.ml.data.batch import NUMERIC
 from app.ml.data.binning import binned
 from app.ml.data.sample import Sample, Table
+from app.ml.data.splits import at_most, holdout
 from app.ml.fitting import fit
 from app.ml.metrics.regression import RootMeanSquaredError
 from app.ml.plan.diagnostics import Conformal, ErrorScale
-from app.ml.validation.splits import at_most, holdout
 from app.spec.learners import RandomForestSpec
 
 _MOST_SCORES = 10_000

@@ -4,9 +4,9 @@ import numpy as np
 
 from app.errors import InvalidInputError
 from app.ml.data.sample import Sample
+from app.ml.data.splits import Split, at_most, folds, holdout
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.validation.out_of_fold import OutOfFold
-from app.ml.validation.splits import Split, at_most, folds, holdout
 
 # More scored rows than this no longer narrow an interval enough to be worth the time.
 _MOST_SCORED_ROWS = 50_000

@@ -16,12 +16,12 @@ from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample
+from app.ml.data.splits import Split, at_most
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.learners.base import Fit
 from app.ml.plan.clipping import Limits, clipped
 from app.ml.plan.members import Ensemble, StagedOutputs
 from app.ml.plan.node import Plan
-from app.ml.validation.splits import Split, at_most
 from app.spec.node import Node
 
 _MOST_ROWS_PER_TASK = 16_384

@@ -12,6 +12,7 @@ import numpy as np
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import Batch
+from app.ml.data.splits import at_most
 from app.ml.ensembles.stacking import stack
 from app.ml.ensembles.voting import vote
 from app.ml.fitting import fit
@@ -26,7 +27,6 @@ from app.ml.search.auto.ensemble_selection import (
 from app.ml.search.auto.fit_candidate import CandidateResult
 from app.ml.search.auto.folds import SearchFolds
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
-from app.ml.validation.splits import at_most
 from app.spec.nodes import StackingSpec, VotingSpec
 
 _MOST_SELECTION_ROWS = 25_000

@@ -8,11 +8,11 @@ from app.errors import InvalidInputError
 from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.sample import Sample
+from app.ml.data.splits import Split, at_most, holdout, shared_fold
 from app.ml.ensembles.bagging import draw_member
 from app.ml.metrics.scored import Scored
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.validation.methods import most_scored_rows, splits_for
-from app.ml.validation.splits import Split, at_most, holdout, shared_fold
 from app.spec.nodes import AnyNode, BaggingSpec
 
 _INNER_SHARE = 0.2

@@ -12,13 +12,13 @@ from optuna.trial import TrialState
 from app.errors import InvalidInputError
 from app.ml.context import Context
 from app.ml.data.sample import Sample
+from app.ml.data.splits import Split, folds
 from app.ml.fitting import fit
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.search.record import SearchRecord, Trial, TrialEnd
 from app.ml.search.result import FitResult
 from app.ml.validation.methods import require_scores, splits_for
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold, predict
-from app.ml.validation.splits import Split, folds
 from app.spec.node import Shape
 from app.spec.nodes import AnyNode
 from app.spec.search import TuneSpec

@@ -3,7 +3,7 @@
 import numpy as np
 import pytest
 
-from app.ml.validation.splits import at_most, folds, holdout, shared_fold
+from app.ml.data.splits import at_most, folds, holdout, shared_fold
 from tests.support.samples import sample_of
 
 seeds = pytest.mark.parametrize("seed", range(8))
