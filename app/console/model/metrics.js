@@ -3,8 +3,15 @@
 import { h } from "../ui/dom.js";
 import { score, words } from "../ui/format.js";
 
-const TITLES = { f1: "F1", roc_auc: "ROC AUC", rmse: "RMSE", mae: "MAE", r2: "R²" };
-const LOSSES = ["log_loss", "rmse", "mae"];
+const TITLES = {
+  f1: "F1",
+  roc_auc: "ROC AUC",
+  brier: "Brier score",
+  rmse: "RMSE",
+  mae: "MAE",
+  r2: "R²",
+};
+const LOSSES = ["log_loss", "brier", "rmse", "mae"];
 const METHODS = {
   oob: () => "out-of-bag validation",
   kfold: ({ folds, time }) =>

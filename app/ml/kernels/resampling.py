@@ -24,24 +24,39 @@ def sum_by_key(
 
 
 @kernel
-def area_under_roc(
+def areas_under_curves(
     counts: Bytes2D, units: Ints, weights: Floats, positive: Ints, scores: Floats
-) -> Floats:
-    """By resample, for rows sorted by score. Ties count half; one class gives NaN."""
-    resamples = counts.shape[1]
-    area: Floats = np.zeros(resamples)
-    positives, below = np.zeros(resamples), np.zeros(resamples)
-    tied = np.zeros((2, resamples))
-    for i in range(len(units)):
-        side, unit, weight = ix(positive[i]), ix(units[i]), weights[i]
-        for r in range(resamples):
-            tied[side, r] += weight * counts[unit, r]
-        if i + 1 == len(units) or scores[i + 1] != scores[i]:
+) -> Floats2D:
+    """ROC AUC and average precision, (2, resamples), for rows by descending score.
+
+    Rows with equal scores are called positive together. An undefined area is NaN.
+    """
+    rows, resamples = len(units), counts.shape[1]
+    areas: Floats2D = np.zeros((2, resamples))
+    # The weight of the negative and of the positive rows that are called so far.
+    called, before = np.zeros((2, resamples)), np.zeros((2, resamples))
+    start = 0
+    while start < rows:
+        end, positives = start + 1, positive[start]
+        while end < rows and scores[end] == scores[start]:
+            positives += positive[end]
+            end += 1
+        # Only positive rows add to the areas, and most rows are not positive.
+        if positives:
             for r in range(resamples):
-                area[r] += tied[1, r] * (below[r] + tied[0, r] / 2)
-                positives[r] += tied[1, r]
-                below[r] += tied[0, r]
-                tied[0, r] = tied[1, r] = 0.0
+                before[0, r], before[1, r] = called[0, r], called[1, r]
+        for i in range(start, end):
+            side, unit, weight = ix(positive[i]), ix(units[i]), weights[i]
+            for r in range(resamples):
+                called[side, r] += weight * counts[unit, r]
+        if positives:
+            for r in range(resamples):
+                found, total = called[1, r] - before[1, r], called[0, r] + called[1, r]
+                areas[0, r] += found * (before[0, r] + called[0, r]) / 2
+                areas[1, r] += found * called[1, r] / total if total > 0 else 0.0
+        start = end
     for r in range(resamples):
-        area[r] /= positives[r] * below[r]
-    return area
+        # So far it is the weight of the pairs that are in the wrong order.
+        areas[0, r] = 1 - areas[0, r] / (called[0, r] * called[1, r])
+        areas[1, r] /= called[1, r]
+    return areas

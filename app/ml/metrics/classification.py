@@ -10,7 +10,6 @@ import numpy as np
 
 from app.ml.arrays import Floats, Floats2D
 from app.ml.kernels.combining import SMALLEST_PROBABILITY
-from app.ml.kernels.resampling import area_under_roc
 from app.ml.metrics.base import BlendLoss, Metric, ThresholdMetric
 from app.ml.metrics.scored import Resamples, Scored
 
@@ -27,6 +26,25 @@ class LogLoss(Metric):
         shares = truth.weights / truth.weights.sum()
         terms = np.array([_true_class_probability(truth, each) for each in outputs])
         return terms, lambda blends: -np.log(blends) @ shares
+
+
+class Brier(Metric):
+    """The squared errors of all classes' probabilities, halved if there are two."""
+
+    name = "brier"
+    task = "classification"
+
+    def compute(self, resamples: Resamples) -> Floats:
+        scored = resamples.scored
+        classes = scored.outputs.shape[1]
+        squares = np.square(_probability_errors(scored, scored.outputs)).sum(axis=1)
+        squares += scored.labels == classes  # The true class was given 0, and not 1.
+        return resamples.mean(squares / 2 if classes == 2 else squares)
+
+    def blend_loss(self, outputs: Sequence[Floats2D], truth: Scored) -> BlendLoss:
+        shares = np.repeat(truth.weights / truth.weights.sum(), outputs[0].shape[1])
+        terms = np.array([_probability_errors(truth, each).ravel() for each in outputs])
+        return terms, lambda blends: np.square(blends) @ shares
 
 
 class _RankOrCount(Metric):
@@ -84,23 +102,22 @@ class RocAuc(_RankOrCount):
     name = "roc_auc"
 
     def compute(self, resamples: Resamples) -> Floats:
-        scored, areas = resamples.scored, []
-        labels, classes = scored.labels, scored.outputs.shape[1]
-        positive = 1 if scored.positive is None else scored.positive
-        for label in (
-            [positive] if classes == 2 else np.unique(labels[labels < classes])
-        ):
-            order = np.argsort(scored.outputs[:, label])
-            areas.append(
-                area_under_roc(
-                    resamples.counts,
-                    resamples.units[order],
-                    scored.weights[order],
-                    (labels[order] == label).astype(np.int64),
-                    scored.outputs[order, label],
-                )
-            )
-        return _macro_average(np.array(areas))
+        return _macro_average(resamples.areas.roc_auc)
+
+
+class AveragePrecision(_RankOrCount):
+    """Of the positive class or, with more than two, the one-vs-rest macro average."""
+
+    name = "average_precision"
+
+    def compute(self, resamples: Resamples) -> Floats:
+        return _macro_average(resamples.areas.average_precision)
+
+
+def _probability_errors(truth: Scored, outputs: Floats2D) -> Floats2D:
+    """Probabilities less the one-hot truth, (rows, classes)."""
+    errors: Floats2D = outputs - (truth.labels[:, None] == np.arange(outputs.shape[1]))
+    return errors
 
 
 def _true_class_probability(truth: Scored, outputs: Floats2D) -> Floats:

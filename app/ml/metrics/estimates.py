@@ -43,7 +43,8 @@ def _schema(task: Task, description: str | None = None) -> Any:
 
 ClassificationMetrics = _schema(
     "classification",
-    "With more than two classes, `f1` and `roc_auc` are macro averages.",
+    "With more than two classes, `f1`, `roc_auc` and `average_precision` are macro "
+    "averages, and `brier` is summed over the classes.",
 )
 RegressionMetrics = _schema("regression")
 

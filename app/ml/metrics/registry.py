@@ -15,6 +15,8 @@ METRICS: dict[str, Metric] = {
         classification.F1(),
         classification.LogLoss(),
         classification.RocAuc(),
+        classification.AveragePrecision(),
+        classification.Brier(),
         regression.RootMeanSquaredError(),
         regression.MeanAbsoluteError(),
         regression.R2(),

@@ -7,7 +7,7 @@ from typing import Any, NamedTuple, Self
 import numpy as np
 
 from app.ml.arrays import Bytes2D, Floats, Floats2D, Ints
-from app.ml.kernels.resampling import sum_by_key
+from app.ml.kernels.resampling import areas_under_curves, sum_by_key
 from app.ml.metrics.decisions import choose_classes
 from app.ml.task import Task
 
@@ -56,6 +56,13 @@ class ClassTotals(NamedTuple):
     correct: Floats2D
 
 
+class Areas(NamedTuple):
+    """Of a class against the rest, each of shape (classes, resamples)."""
+
+    roc_auc: Floats2D
+    average_precision: Floats2D
+
+
 @dataclass(frozen=True, eq=False)
 class Resamples:
     """Resample r holds row i `counts[units[i], r]` times. A unit is a row or a group.
@@ -95,6 +102,25 @@ class Resamples:
             self._sums(1.0, chosen, classes),
             self._sums((chosen == labels) * 1.0, chosen, classes),
         )
+
+    @cached_property
+    def areas(self) -> Areas:
+        """For the positive class or, with more than two, each class that occurs."""
+        scored = self.scored
+        labels, classes = scored.labels, scored.outputs.shape[1]
+        positive = 1 if scored.positive is None else scored.positive
+        ranked = [positive] if classes == 2 else np.unique(labels[labels < classes])
+        areas = np.empty((2, len(ranked), self.counts.shape[1]))
+        for place, label in enumerate(ranked):
+            order = np.argsort(-scored.outputs[:, label])
+            areas[:, place] = areas_under_curves(
+                self.counts,
+                self.units[order],
+                scored.weights[order],
+                (labels[order] == label).astype(np.int64),
+                scored.outputs[order, label],
+            )
+        return Areas(*areas)
 
     def _sums(self, values: Floats | float, keys: Ints, size: int) -> Floats2D:
         weighted = self.scored.weights * values

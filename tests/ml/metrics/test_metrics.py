@@ -6,7 +6,7 @@ from sklearn import metrics
 
 from app.ml.metrics.estimates import bootstrap_metrics, estimates_of
 from app.ml.metrics.registry import METRICS
-from app.ml.metrics.scored import Scored
+from app.ml.metrics.scored import Resamples, Scored
 
 
 @pytest.mark.parametrize("classes", [2, 4])
@@ -23,6 +23,10 @@ def test_class_metrics_are_scikit_learns(classes):
         "f1": metrics.f1_score(
             truth, chosen, average="binary" if binary else "macro", **weighted
         ),
+        "average_precision": metrics.average_precision_score(
+            truth, shares[:, 1] if binary else shares, **weighted
+        ),
+        "brier": metrics.brier_score_loss(truth, shares, **weighted),
         "log_loss": metrics.log_loss(truth, shares, **weighted),
         "roc_auc": metrics.roc_auc_score(
             truth, shares[:, 1] if binary else shares, multi_class="ovr", **weighted
@@ -31,6 +35,28 @@ def test_class_metrics_are_scikit_learns(classes):
     assert {name: METRICS[name].score(scored) for name in expected} == pytest.approx(
         expected
     )
+
+
+def test_areas_on_a_resample_are_scikit_learns_on_its_rows():
+    rng = np.random.default_rng(0)
+    stated = rng.beta(1, 9, 400).round(2)
+    truth = rng.random(400) < stated
+    counts = rng.poisson(size=(400, 20)).astype(np.uint8)
+    # The positive class comes first here.
+    scored = Scored(1.0 - truth, np.column_stack([stated, 1 - stated]), np.ones(400), 0)
+    resamples = Resamples(scored, counts, np.arange(400))
+    for name in ("roc_auc", "average_precision"):
+        peer = getattr(metrics, f"{name}_score")
+        expected = [peer(truth.repeat(n), stated.repeat(n)) for n in counts.T]
+        assert METRICS[name].on_resamples(resamples) == pytest.approx(expected)
+
+
+def test_a_blend_is_rated_by_its_brier_score():
+    rng = np.random.default_rng(0)
+    outputs = rng.dirichlet([1] * 3, (2, 50))
+    blend = Scored(rng.integers(3, size=50) * 1.0, outputs.mean(axis=0), rng.random(50))
+    terms, losses_of = METRICS["brier"].blend_loss(list(outputs), blend)
+    assert losses_of(terms.mean(axis=0)) == pytest.approx(METRICS["brier"].score(blend))
 
 
 def test_number_metrics_are_scikit_learns():
