@@ -4,7 +4,7 @@ import { bars } from "../charts/bars.js";
 import { confusionMatrix } from "../charts/confusion.js";
 import { plot } from "../charts/plot.js";
 import { card } from "../ui/blocks.js";
-import { count, percent, score } from "../ui/format.js";
+import { count, number, percent, score } from "../ui/format.js";
 import { table } from "../ui/table.js";
 import { metricTitle } from "./metrics.js";
 import { searchCard } from "./search.js";
@@ -12,6 +12,7 @@ import { specTitle } from "./tree.js";
 
 const DIAGONAL = { guide: true, x: [0, 1], y: [0, 1] };
 const SHARE = { range: [-0.02, 1.02] };
+const SMALL_SHARES = [0, 0.001, 0.01, 0.1, 0.3, 0.6, 1];
 
 export const reportCards = (report) =>
   [
@@ -19,6 +20,7 @@ export const reportCards = (report) =>
     report.importances.length > 0 && importances(report),
     report.confusion_matrix && confusion(report),
     report.roc.length > 0 && roc(report),
+    report.precision_recall.length > 0 && precisionRecall(report.precision_recall),
     report.calibration && calibration(report.calibration),
     report.residuals && residuals(report.residuals),
     report.residuals && histogram(report.residuals),
@@ -74,20 +76,49 @@ function roc(report) {
   });
 }
 
+function precisionRecall(curves) {
+  const trace = ({ label, average_precision, recall, precision, thresholds }) => ({
+    name: `AP ${score(average_precision)}: ${label}`,
+    x: recall,
+    y: precision,
+    text: thresholds.map((threshold) => `Threshold ${number(threshold)}`),
+    hoverinfo: "x+y+text+name",
+  });
+  const [{ prevalence }] = curves;
+  const guess = { guide: true, x: [0, 1], y: [prevalence, prevalence] };
+  const about = "How often each threshold is right, against how much it catches.";
+  return chart("Precision and recall", about, {
+    traces: [...curves.map(trace), ...(curves.length === 1 ? [guess] : [])],
+    x: { title: "Recall", ...SHARE },
+    y: { title: "Precision", ...SHARE },
+  });
+}
+
 function calibration({ label, predicted, observed, counts }) {
-  const text = counts.map((n) => count(n, "row"));
+  // A rare event's bins would crowd into the corner. A cube root spreads them out as
+  // a logarithm would, and still has a place for 0.
+  const crowded = predicted.filter((share) => share < 0.1).length > 1;
+  const place = (shares) => (crowded ? shares.map(Math.cbrt) : shares);
+  const ticks = crowded && {
+    tickvals: place(SMALL_SHARES),
+    ticktext: SMALL_SHARES.map(String),
+  };
+  const text = counts.map(
+    (n, i) =>
+      `${count(n, "row")}: predicted ${number(predicted[i])}, observed ${number(observed[i])}`,
+  );
   const points = {
-    x: predicted,
-    y: observed,
+    x: place(predicted),
+    y: place(observed),
     text,
     mode: "lines+markers",
-    hoverinfo: "x+y+text",
+    hoverinfo: "text",
   };
   const about = `On the diagonal, the probabilities of ${label ?? "the likeliest class"} hold true.`;
   return chart("Calibration", about, {
     traces: [points, DIAGONAL],
-    x: { title: "Predicted probability", ...SHARE },
-    y: { title: "Observed share", ...SHARE },
+    x: { title: "Predicted probability", ...SHARE, ...ticks },
+    y: { title: "Observed share", ...SHARE, ...ticks },
   });
 }
 

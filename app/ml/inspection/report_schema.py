@@ -55,8 +55,22 @@ class RocCurve(BaseModel):
     thresholds: list[float | None] = Field(description="Null where no row is called.")
 
 
+class PrecisionRecallCurve(BaseModel):
+    """A point for each of some thresholds, from the highest down."""
+
+    label: Label = Field(description="The class that is set against the rest.")
+    average_precision: float
+    prevalence: float = Field(description="Its share of rows: a guess's precision.")
+    precision: list[float]
+    recall: list[float]
+    thresholds: list[float]
+
+
 class CalibrationCurve(BaseModel):
-    """Rows in bins by probability, and how often each bin's class was the true one."""
+    """Rows in bins by probability, and how often each bin's class was the true one.
+
+    Bins are 0.1 wide. If the lowest has most of the rows, it is divided further.
+    """
 
     label: Label | None = Field(
         description="The positive class; null for each row's likeliest class."
@@ -81,12 +95,13 @@ class HeldOutCharts(BaseModel):
     out_of_sample_rows: int = 0
     confusion_matrix: ConfusionMatrix | None = None
     roc: list[RocCurve] = []
+    precision_recall: list[PrecisionRecallCurve] = []
     calibration: CalibrationCurve | None = None
     residuals: Residuals | None = None
 
 
 class Report(BaseModel):
-    """The last four charts come from rows that the scored model never saw.
+    """The last five charts come from rows that the scored model never saw.
 
     They are empty or null if the task has no such chart, or validation was 'none'.
     """
@@ -102,5 +117,6 @@ class Report(BaseModel):
     search: SearchRecord | None = Field(description="What 'auto' or 'tune' tried.")
     confusion_matrix: ConfusionMatrix | None
     roc: list[RocCurve]
+    precision_recall: list[PrecisionRecallCurve]
     calibration: CalibrationCurve | None
     residuals: Residuals | None

@@ -50,6 +50,9 @@ def test_a_sample_becomes_a_promoted_model(console, covey, tmp_path):
     expect(console.card("Confusion matrix").locator("td")).to_have_text(counts)
     drawn = console.card("ROC").locator(".plot").evaluate("plot => plot.data[0].y")
     assert drawn == report["roc"][0]["true_positive_rate"]
+    curve = console.card("Precision and recall").locator(".plot")
+    drawn = curve.evaluate("plot => plot.data[0].y")
+    assert drawn == report["precision_recall"][0]["precision"]
 
     console.follow("Try a row")
     console.field("worst area").fill("480.5")
