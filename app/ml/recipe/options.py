@@ -1,12 +1,13 @@
 """Everything that a training job says about the model, apart from its dataset."""
 
-from typing import Annotated, ClassVar, Literal, Self, get_args
+from typing import ClassVar, Literal, Self, get_args
 
 from pydantic import Field, model_serializer, model_validator
 
 from app.limits import MAX_SPEC_DEPTH, MAX_TOTAL_FITS
-from app.ml.metrics.registry import MetricName, ThresholdMetricName
+from app.ml.metrics.registry import MetricName
 from app.ml.objectives.registry import default_objective
+from app.ml.recipe.threshold import Threshold
 from app.ml.task import Task
 from app.spec.base import Strict
 from app.spec.learners import GradientBoostingSpec
@@ -117,10 +118,11 @@ class TrainingOptions(Strict):
         default=None,
         description="For two classes; by default true, 1 or yes, else the rarer.",
     )
-    threshold: Annotated[float, Field(ge=0, le=1)] | ThresholdMetricName | None = Field(
+    threshold: Threshold | None = Field(
         default=None,
         description="For two classes: the probability from which a row is positive "
-        "(by default 0.5), or the metric to tune it for.",
+        "(by default 0.5), or what to tune it for: a metric, the costs of errors, "
+        "or a least precision or recall.",
     )
     bounds: Bounds | None = None
     monotone: dict[str, Literal[-1, 0, 1]] | None = Field(

@@ -9,7 +9,7 @@ from app.errors import InvalidInputError, Notice
 from app.ml.data.batch import NUMERIC
 from app.ml.data.source import DataSource
 from app.ml.features.calendar import LEVELS_OF_PART
-from app.ml.metrics.registry import MetricName, ThresholdMetricName, check_metric
+from app.ml.metrics.registry import MetricName, check_metric
 from app.ml.objectives.registry import default_objective
 from app.ml.plan.clipping import UNBOUNDED, Limits
 from app.ml.recipe.bounds import choose_bounds
@@ -21,12 +21,14 @@ from app.ml.recipe.columns import (
     numeric_codes,
     share_of_equal_rows,
 )
+from app.ml.recipe.decision import choose_decision
 from app.ml.recipe.identifiers import is_repeated_id
 from app.ml.recipe.memory import rows_in_memory
 from app.ml.recipe.monotone import check_monotone
 from app.ml.recipe.options import Bounds, TrainingOptions, Validation
 from app.ml.recipe.summary import ValidationUsed
-from app.ml.recipe.target import default_positive, find_class, find_task, rare_classes
+from app.ml.recipe.target import find_class, find_task, rare_classes
+from app.ml.recipe.threshold import Threshold
 from app.ml.recipe.validation import choose_validation
 from app.ml.task import Task
 from app.spec.node import Shape
@@ -47,7 +49,7 @@ class Recipe(BaseModel):
     classes: list[Label] | None
     class_weights: list[float] | Literal["balanced"] | None
     positive_class: Label | None
-    threshold: float | ThresholdMetricName | None
+    threshold: Threshold | None
     features: list[str]
     weight: str | None
     spec: RootSpec
@@ -119,7 +121,7 @@ def resolve(
             Notice(code="missing_target", message=message, column=target.name)
         )
     classes = sorted(counts) if counts else None
-    positive_class, threshold = _decision(options, counts, validation)
+    positive_class, threshold = choose_decision(options, counts, validation)
     quantities = {c.name for c in features if c.type not in ("category", "datetime")}
     check_monotone(
         options.monotone or {}, columns, quantities - all_codes, spec, classes
@@ -185,29 +187,3 @@ def _class_weights(
         detail = "'class_weight' is 0 for every class; at least one must be positive."
         raise InvalidInputError("invalid_option", detail, loc)
     return weights
-
-
-def _decision(
-    options: TrainingOptions, counts: Counter[Label] | None, validation: ValidationUsed
-) -> tuple[Label | None, float | ThresholdMetricName | None]:
-    """The positive class and its threshold, which only two classes have."""
-    if counts is None or len(counts) != 2:
-        for name in ("positive_class", "threshold"):
-            if getattr(options, name) is not None:
-                found = f"has {len(counts)}" if counts else "is a quantity"
-                detail = (
-                    f"'{name}' needs a target with two classes, and this one {found}."
-                )
-                raise InvalidInputError("invalid_option", detail, (name,))
-        return None, None
-    if isinstance(options.threshold, str) and validation.method == "none":
-        detail = (
-            f"A threshold is tuned for '{options.threshold}' on validation's "
-            "predictions, so 'validation.method' cannot be 'none'."
-        )
-        raise InvalidInputError("invalid_option", detail, ("threshold",))
-    threshold = 0.5 if options.threshold is None else options.threshold
-    if options.positive_class is None:
-        return default_positive(counts), threshold
-    loc = ("positive_class",)
-    return find_class(options.positive_class, sorted(counts), loc), threshold

@@ -4,17 +4,17 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from app.errors import Notice
 from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.splits import at_most
 from app.ml.loading import TrainingData
 from app.ml.metrics.estimates import Metrics, bootstrap_metrics, estimates_of
-from app.ml.metrics.registry import THRESHOLD_METRICS
 from app.ml.metrics.scored import Scored
 from app.ml.plan.clipping import clipped
 from app.ml.recipe.resolving import Recipe
-from app.ml.validation.calibration import cross_fitted_thresholds, tune_threshold
 from app.ml.validation.out_of_fold import OutOfFold, predict
+from app.ml.validation.thresholds import choose_threshold
 
 _TRAINING_SCORES_ROWS = (2_000, 10_000)
 _TRAINING_SCORES_MICROSECONDS = 100_000
@@ -26,6 +26,7 @@ _TIME_BLOCKS = 20
 class Measured:
     held_out: Scored
     threshold: float | None
+    warnings: list[Notice]
     metrics: Metrics | None = None
     train_metrics: Metrics | None = None
     shuffled_metrics: Metrics | None = None
@@ -49,16 +50,11 @@ def measure(
         scored(out_of_fold.positions, out_of_fold.outputs),
         groups=_resampled_together(data, out_of_fold.positions),
     )
-    if isinstance(recipe.threshold, str):
-        metric = THRESHOLD_METRICS[recipe.threshold]
-        threshold: float | None = tune_threshold(metric, held_out)
-        by_row = cross_fitted_thresholds(metric, held_out, context.rng())
-        held_out = replace(held_out, threshold=by_row)
-    else:
-        threshold = recipe.threshold
-        held_out = replace(held_out, threshold=threshold)
+    threshold, held_out, warnings = choose_threshold(
+        recipe.threshold, held_out, context.rng()
+    )
     if recipe.validation.method == "none":
-        return Measured(held_out, threshold)
+        return Measured(held_out, threshold, warnings)
     plan, sample = out_of_fold.plan, data.sample
     affordable = _TRAINING_SCORES_MICROSECONDS / (plan.cost + 1)
     count = int(np.clip(affordable, *_TRAINING_SCORES_ROWS))
@@ -68,7 +64,8 @@ def measure(
     if shuffled and len(shuffled.positions):
         others.append(scored(shuffled.positions, shuffled.outputs))
     every = [held_out, *(replace(each, threshold=threshold) for each in others)]
-    return Measured(held_out, threshold, *context.part(1, 0.5).map(_metrics, every))
+    metrics = context.part(1, 0.5).map(_metrics, every)
+    return Measured(held_out, threshold, warnings, *metrics)
 
 
 def _resampled_together(data: TrainingData, rows: Ints) -> Ints | None:
