@@ -42,7 +42,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
         read = self._read(rows)
         for warning in read.warnings:
             warnings.warn(warning.message, stacklevel=3)
-        return self.model_.predict(read.values)
+        return self.model_.predict(read.values, read.texts)
 
     def _read(self, rows: Any) -> Rows:
         reader = self.model_.reader

@@ -33,6 +33,7 @@ _INPUT_TYPES: dict[str, Datatype] = {
     "number": "FP64",
     "boolean": "BOOL",
     "category": "BYTES",
+    "text": "BYTES",
     "datetime": "BYTES",
 }
 _LABEL_TYPES: dict[type, Datatype] = {

@@ -16,11 +16,14 @@ from app.ml.data.sample import Sample, Table
 from app.ml.data.source import DataSource, count_values
 from app.ml.features.fitting import fit_column_transforms
 from app.ml.features.pipeline import FeaturePipeline
+from app.ml.features.vocabulary import Vocabulary, fit_vocabularies, read_documents
 from app.ml.metrics.registry import METRICS
 from app.ml.recipe.resolving import Recipe
 from app.tabular.columns import Column
 from app.tabular.fields import Field
+from app.tabular.inference.words import are_repeated
 from app.tabular.rows.reader import RowReader
+from app.tabular.rows.texts import Texts
 
 # Relative to their mean. Learners need weights that are positive.
 _SMALLEST_WEIGHT = 1e-12
@@ -35,6 +38,8 @@ class TrainingData:
     row_weights: Floats  # these do not: metrics use them
     positions: Ints  # only of a pilot: its rows' places among those with a target
     roles: pa.Table  # the columns of `Recipe.roles`, as stored
+    vocabularies: tuple[Vocabulary, ...]
+    texts: Texts
 
 
 def load_training_data(
@@ -43,12 +48,12 @@ def load_training_data(
     """All usable rows or, from a table that is too large, a uniform pilot sample."""
     rows, positions = _read(recipe, source, context.rng())
     columns = {column.name: column for column in source.columns}
-    fields = tuple(
-        _field(columns[name], rows[name], name in recipe.codes)
-        for name in recipe.features
-    )
-    values = RowReader(fields).from_arrow(rows).values
-    pipeline, batch = fit_column_transforms(fields, values, context)
+    fields = tuple(_field(columns[n], rows[n], recipe) for n in recipe.features)
+    read, classes = RowReader(fields).from_arrow(rows), len(recipe.classes or ())
+    scores = classes if classes > 2 else 1
+    vocabularies = fit_vocabularies(fields, read.values, read.texts, scores)
+    documents = read_documents(vocabularies, fields, read.values, read.texts)
+    pipeline, batch = fit_column_transforms(fields, read.values, documents, context)
     appended = range(len(fields), len(batch.binning.levels))
     table = replace(table_of(batch, rows, recipe), fixed_levels=tuple(appended))
     row_weights, weights = with_class_weights(
@@ -61,6 +66,8 @@ def load_training_data(
         row_weights,
         positions,
         rows.select(recipe.roles),
+        vocabularies,
+        read.texts,
     )
 
 
@@ -139,15 +146,20 @@ def _with_target[Rows: (pa.Table, pa.RecordBatch)](rows: Rows, recipe: Recipe) -
     return rows
 
 
-def _field(column: Column, cells: pa.ChunkedArray, is_code: bool) -> Field:
+def _field(column: Column, cells: pa.ChunkedArray, recipe: Recipe) -> Field:
     """Levels go commonest first, for charts and drift. Each fit numbers them anew."""
-    counts = count_values(cells) if is_code or column.type == "category" else {}
+    kind = recipe.worded.get(column.name, column.type)
+    has_levels = kind == "category" or column.name in recipe.codes
+    if kind == "text":
+        has_levels = are_repeated(column.distinct, len(cells) - cells.null_count)
+    counts = count_values(cells) if has_levels else {}
     levels = sorted(sorted(counts), key=counts.__getitem__, reverse=True)
     return Field(
         name=column.name,
-        type=column.type,
+        type=kind,
         spelling=column.spelling,
         categories=tuple(map(str, levels)),
+        reads_words=column.name in recipe.worded,
     )
 
 

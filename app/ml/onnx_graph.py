@@ -1,6 +1,7 @@
 """What a link or a transform needs to write its ONNX form, without importing onnx."""
 
-from typing import Any, Protocol
+from collections.abc import Mapping
+from typing import Any, NamedTuple, Protocol
 
 from numpy.typing import ArrayLike
 
@@ -10,6 +11,16 @@ INT64, DOUBLE = 7, 11
 
 class Name(str):
     """The name of a tensor in the graph. Any other operand is a constant."""
+
+
+class OnnxDocuments(NamedTuple):
+    """Each distinct pair of a row and a term of its text, in ascending order."""
+
+    rows: Name
+    terms: Name
+
+
+type OnnxDocumentsByFeature = Mapping[int, OnnxDocuments]
 
 
 class OnnxGraph(Protocol):

@@ -1,7 +1,7 @@
 """The one path from a request's rows to a model's outputs."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -61,14 +61,12 @@ def concatenate_rows(model: Model, batches: Rows | Iterable[Rows]) -> Rows:
         parts.append(rows)
     if len(parts) == 1:
         return parts[0]
-    return Rows(
-        np.concatenate([rows.values for rows in parts]),
-        distinct_warnings(warning for rows in parts for warning in rows.warnings),
-    )
+    joined = Rows.joined(parts)
+    return replace(joined, warnings=distinct_warnings(joined.warnings))
 
 
 def score(model: Model, rows: Rows, level: float | None = None) -> Predictions:
-    outputs = model.predict(rows.values)
+    outputs = model.predict(rows.values, rows.texts)
     if level is None:
         return Predictions(outputs, rows.warnings, None)
     return Predictions(

@@ -35,6 +35,20 @@ def as_bagging(spec: Node) -> BaggingSpec | None:
     )
 
 
+def shares_learnt_features(
+    spec: Node, has_text: bool, *, out_of_core: bool = False
+) -> bool:
+    """Whether a bag's members share features that were learnt from all rows' targets.
+
+    Trees share their features, and so do any members that are fitted out of core. No
+    row is then truly out of bag.
+    """
+    bagging = as_bagging(spec)
+    if bagging is None or not (bagging.estimator.is_tree or out_of_core):
+        return False
+    return has_text or bagging.estimator.derived is not None
+
+
 def enough_out_of_bag(spec: Node, rows: int) -> bool:
     if (bagging := as_bagging(spec)) is None:
         return False

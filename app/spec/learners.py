@@ -8,6 +8,7 @@ from pydantic import Field
 from app.errors import Location
 from app.limits import MAX_POLYNOMIAL_TERMS
 from app.ml.objectives.registry import OBJECTIVES, ObjectiveName, default_objective
+from app.spec.derived_features import DerivedFeatures
 from app.spec.node import EarlyStoppingRule, Node, Shape
 from app.spec.values import (
     Amount,
@@ -35,7 +36,15 @@ VotingRule = Annotated[
 ]
 
 
-class PicksFeatures(Node):
+class ReadsFeatures(Node):
+    derived_features: DerivedFeatures | None = None
+
+    @property
+    def derived(self) -> DerivedFeatures | None:
+        return self.derived_features
+
+
+class PicksFeatures(ReadsFeatures):
     max_features: FeatureAmount | None = Field(
         default=None,
         description="How many features each split considers: a share, a count, "
@@ -98,7 +107,7 @@ class ExtraTreesSpec(GrowsForest):
     bootstrap: bool = False
 
 
-class LinearSpec(Node):
+class LinearSpec(ReadsFeatures):
     """Ridge or logistic regression on scaled inputs."""
 
     inputs = "values"
@@ -121,7 +130,7 @@ class LinearSpec(Node):
         return {}
 
 
-class MlpSpec(Node):
+class MlpSpec(ReadsFeatures):
     """A neural net of ReLU layers on scaled inputs, trained with Adam."""
 
     inputs = "values"
@@ -140,7 +149,7 @@ class MlpSpec(Node):
     )
 
 
-class KnnSpec(Node):
+class KnnSpec(ReadsFeatures):
     """Nearest neighbours by Euclidean distance on scaled inputs."""
 
     inputs = "values"
@@ -155,7 +164,7 @@ class KnnSpec(Node):
         return {}
 
 
-class Boosts(Node):
+class Boosts(ReadsFeatures):
     inputs = "codes"
     steps_parameter = "n_estimators"
     is_booster = is_sequential = True

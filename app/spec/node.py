@@ -7,6 +7,7 @@ from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self
 from app.errors import InvalidInputError, Location
 from app.ml.task import Task
 from app.spec.base import Strict
+from app.spec.derived_features import DerivedFeatures
 
 # What a learner reads of its features: binned codes, as trees do, or the values.
 type Inputs = Literal["codes", "values"]
@@ -59,6 +60,11 @@ class Node(Strict):
 
     @property
     def early_stopping(self) -> EarlyStoppingRule | None:
+        return None
+
+    @property
+    def derived(self) -> DerivedFeatures | None:
+        """The features that it derives, if it reads features itself."""
         return None
 
     def listed_members(self) -> list[Node]:

@@ -61,6 +61,10 @@ class Column(BaseModel, frozen=True):
         default=(), description="The commonest values of a category or boolean column."
     )
 
+    @property
+    def holds_strings(self) -> bool:
+        return self.type in ("category", "text")
+
 
 class Profile(BaseModel, frozen=True):
     """A whole table: its size, its columns, and how its file was read."""

@@ -9,16 +9,22 @@ class Field(BaseModel, frozen=True):
     """A column as a model knows it. A category's code is its index in `categories`.
 
     Numbers that are only labels, such as ids, keep their `type` and have `categories`.
+    A text has them only if its values repeat.
     """
 
     name: str
     type: ColumnType
     spelling: Spelling = Spelling()
     categories: tuple[str, ...] = ()
+    reads_words: bool = False  # always of a text, and of a category of phrases
+
+    @property
+    def holds_strings(self) -> bool:
+        return self.type in ("category", "text")
 
     @property
     def is_categorical(self) -> bool:
-        return self.type == "category" or bool(self.categories)
+        return self.holds_strings or bool(self.categories)
 
     @property
     def numeric_levels(self) -> list[int] | list[float]:

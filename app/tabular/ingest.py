@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 
 from app.errors import InvalidInputError, Notice, closest_name
-from app.tabular.columns import Profile, Spelling
+from app.tabular.columns import ColumnType, Profile, Spelling
 from app.tabular.fields import Field
 from app.tabular.inference.column_types import TypeEvidence
 from app.tabular.inference.locale_inference import (
@@ -71,7 +71,8 @@ def ingest(
     if profiler is None:
         raise no_rows_error()
     pa.default_memory_pool().release_unused()
-    profile = profiler.profile([field.spelling for field in fields.values()])
+    spellings = [field.spelling for field in fields.values()]
+    profile = profiler.profile(spellings, scanner.chosen_types)
     warnings = [*table.notices, *scanner.notices(fields), *profile.warnings]
     return profile.model_copy(
         update={"options": scanner.options(), "warnings": warnings}
@@ -79,7 +80,7 @@ def ingest(
 
 
 def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profile:
-    """Store and profile rows that already have their types. Text becomes a category."""
+    """Store and profile rows that already have their types."""
 
     def typed(batch: pa.RecordBatch) -> pa.RecordBatch:
         columns = [
@@ -157,6 +158,11 @@ class _TableScanner:
                 f"`types` names {quote(name)}, but the file has no such column.{hint}",
                 ("options", "types", name),
             )
+
+    @property
+    def chosen_types(self) -> dict[str, ColumnType]:
+        """By name, the types that `like` or `types` decide."""
+        return {name: c.type for name, c in self.earlier.items()} | self.types
 
     def first_pass(self) -> Iterator[pa.RecordBatch]:
         """Gather evidence from every batch, and convert it with the first's types."""
@@ -248,13 +254,13 @@ class _TableScanner:
         )
 
     def notices(self, fields: FieldsByIndex) -> Iterator[Notice]:
+        chosen = self.chosen_types
         for index, field in fields.items():
             written = normalize(self.table.header[index])
             if written and written != field.name:
                 yield renamed_notice(written, field.name)
-            chosen = field.name in self.types or field.name in self.earlier
             yield from self.evidence[index].notices(
-                field.name, field.type, chosen=chosen
+                field.name, field.type, chosen=field.name in chosen
             )
 
 

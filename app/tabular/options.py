@@ -5,7 +5,7 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
-ColumnType = Literal["integer", "number", "boolean", "category", "datetime"]
+ColumnType = Literal["integer", "number", "boolean", "category", "text", "datetime"]
 
 
 class ReadOptions(BaseModel, extra="forbid", frozen=True):

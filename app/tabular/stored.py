@@ -10,6 +10,7 @@ import pyarrow.parquet as pq
 
 from app.tabular.columns import Column, Profile
 from app.tabular.parsing.arrow_types import ARROW_TYPES
+from app.tabular.parsing.text import normalize
 from app.tabular.readers.source import batch_bytes
 
 # What a sample may decode, unless that is fewer row groups than these.
@@ -31,6 +32,10 @@ class StoredTable:
     @property
     def columns(self) -> list[Column]:
         return self.profile.columns
+
+    @property
+    def chosen_types(self) -> set[str]:
+        return set(map(normalize, self.profile.options.types))
 
     def schema(self, names: Sequence[str] | None = None) -> pa.Schema:
         """The types of the named columns, or of all."""

@@ -66,7 +66,6 @@ def test_a_least_value_holds_on_new_rows_and_after_retraining(covey, name):
         assert 0.72 < getattr(metrics, f"{name}_score")(NEW["fraud"], called) < 0.92
 
 
-@pytest.mark.xfail(strict=True, reason="`train` does not pass on `Measured.warnings`")
 def test_a_precision_out_of_reach_is_a_warning(covey):
     dataset = upload(covey, payments(10_000, 0, strength=1.5))
     model = covey.train(dataset, "fraud", LINEAR, threshold={"min_precision": 0.9})

@@ -63,6 +63,7 @@ def test_every_type_and_parameter_is_covered_here():
     for node in get_args(AnyNode):
         (name,) = get_args(node.model_fields["type"].annotation)
         special = {key for _, of, _, change in SPECIAL if of == name for key in change}
+        special |= {"derived_features"} & set(node.model_fields)  # has its own tests
         assert {"type", *TYPES[name][1], *special} == set(node.model_fields)
 
 

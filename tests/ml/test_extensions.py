@@ -28,13 +28,12 @@ class TargetMean(PerFitTransform):
     """Appends the mean target of the first feature's level, which leaks easily."""
 
     name = "target_mean"
-    learns_from_targets = True
 
     means: Floats  # for NaN, then each level
     added: Ints
 
     @classmethod
-    def fit(cls, sample, inputs):
+    def fit(cls, sample, request):
         if 0 not in sample.table.nominal:
             return None
         values = sample.batch().values
@@ -50,11 +49,11 @@ class TargetMean(PerFitTransform):
     def outputs(self):
         return self.added
 
-    def transform(self, values):
+    def transform(self, values, documents):
         places = np.nan_to_num(values[:, 0], nan=-1).astype(int) + 1
         return np.column_stack([values, self.means[places]])
 
-    def transform_onnx(self, graph, values):
+    def transform_onnx(self, graph, values, documents):
         op, levels = graph.op, graph.columns(values, [0])
         places = op("Where", op("IsNaN", levels), 0.0, op("Add", levels, 1.0))
         return graph.hstack(
@@ -63,17 +62,18 @@ class TargetMean(PerFitTransform):
 
 
 FOREST = {"type": "random_forest", "n_estimators": 40}
+TREE = {"type": "tree", "max_depth": 4}
 STOPPED = {"type": "gradient_boosting", "early_stopping_rounds": 3}
 
 
 @pytest.mark.parametrize(
     ("spec", "method"),
     [
-        (FOREST, "oob"),
+        (FOREST, "kfold"),
         (STOPPED, "kfold"),
         ({"type": "linear"}, "holdout"),
         ({"type": "adaboost", "n_estimators": 5}, "kfold"),
-        ({"type": "stacking", "estimators": [FOREST, STOPPED], "cv": 2}, "holdout"),
+        ({"type": "stacking", "estimators": [TREE, STOPPED], "cv": 2}, "holdout"),
     ],
 )
 def test_a_transform_of_targets_is_stored_exported_and_cannot_leak(spec, method):
@@ -84,7 +84,7 @@ def test_a_transform_of_targets_is_stored_exported_and_cannot_leak(spec, method)
     }
     options = {"spec": spec, "validation": {"method": method}}
     without = trained(columns, **options).model
-    registry.PER_FIT_TRANSFORMS.append(TargetMean)
+    registry.PER_FIT_TRANSFORMS.insert(0, TargetMean)
     try:
         result = trained(columns, **options)
         model = unpack(pack(result.model))

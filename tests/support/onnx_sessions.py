@@ -7,6 +7,7 @@ import onnx
 import onnxruntime
 
 from app.ml.export.onnx_file import write_onnx
+from tests.support.samples import scores
 
 TREE = {"type": "tree", "max_depth": 4}
 LINEAR = {"type": "linear"}
@@ -51,9 +52,23 @@ def disturbed(model, values, seed=0):
     return np.vstack([values, changed])
 
 
+def assert_agrees_on(model, columns):
+    """For named columns, as a user would feed them."""
+    feeds = {
+        field.name: np.array([cell or "" for cell in columns[field.name]], object)
+        if field.holds_strings
+        else np.array(columns[field.name], float)
+        for field in model.fields
+    }
+    _assert_same(model, exported(model).run(None, feeds), scores(model, columns))
+
+
 def assert_agrees(model, values):
     answers = exported(model).run(None, feeds_of(model, values))
-    outputs = model.predict(values)
+    _assert_same(model, answers, model.predict(values))
+
+
+def _assert_same(model, answers, outputs):
     if model.classes is None:
         np.testing.assert_allclose(answers[0], outputs[:, 0], rtol=1e-9, atol=1e-9)
     else:

@@ -91,7 +91,8 @@ def trained(columns, threads=1, memory=None, **options):
 
 
 def predicted(model, rows):
-    return model.predict(model.reader.from_records(rows).values)
+    read = model.reader.from_records(rows)
+    return model.predict(read.values, read.texts)
 
 
 def table_for(task, rows=600, seed=0, noise=False):
@@ -112,4 +113,5 @@ def table_for(task, rows=600, seed=0, noise=False):
 
 
 def scores(model, columns):
-    return model.predict(model.reader.from_arrow(pa.table(columns)).values)
+    read = model.reader.from_arrow(pa.table(columns))
+    return model.predict(read.values, read.texts)

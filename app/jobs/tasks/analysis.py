@@ -6,11 +6,11 @@ import numpy as np
 import pyarrow as pa
 from pydantic import ValidationError
 
-from app.errors import InvalidInputError, Notice
+from app.errors import InvalidInputError
 from app.jobs.contracts.payloads import AnalysisPayload, Outcome
 from app.jobs.tasks.context import TaskContext
 from app.limits import MAX_PREDICT_CELLS
-from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.arrays import Floats, Ints
 from app.ml.context import Context
 from app.ml.data.splits import at_most
 from app.ml.inspection import permutation_importance, requests
@@ -25,7 +25,8 @@ from app.ml.recipe.resolving import Recipe
 from app.ml.structure.inference import load_with_structure
 from app.serving.scoring import distinct_warnings, load_model
 from app.storage.datasets import TABLE
-from app.tabular.rows.reader import RowReader
+from app.tabular.rows.reader import RowReader, Rows
+from app.tabular.rows.texts import texts_in
 
 
 def run(payload: AnalysisPayload, task: TaskContext) -> Outcome:
@@ -95,20 +96,21 @@ def _read(
     """These rows of the uploaded file, by the model's own column types."""
     target = target_field(model)
     fields = (*model.fields, target) if payload.reads_target else model.fields
-    values, warnings = _values(payload, task, positions, RowReader(fields))
+    rows = _rows(payload, task, positions, RowReader(fields))
+    values, warnings = rows.values, distinct_warnings(rows.warnings)
     targets = np.full(len(values), np.nan)
     if payload.reads_target:
         targets, unknown = read_targets(model, values[:, -1])
         warnings = [w for w in warnings if w.column != target.name] + unknown
     features = np.ascontiguousarray(values[:, : len(model.fields)])
-    return LabelledRows(features, targets, *_roles(payload, task, positions), warnings)
+    roles = _roles(payload, task, positions)
+    return LabelledRows(features, targets, *roles, warnings, rows.texts)
 
 
-def _values(
+def _rows(
     payload: AnalysisPayload, task: TaskContext, positions: Ints, reader: RowReader
-) -> tuple[Floats2D, list[Notice]]:
+) -> Rows:
     dataset, parts, start = payload.dataset, [], 0
-    warnings: list[Notice] = []
     with dataset.original(task.store) as original:
         for rows in reader.from_file(
             original,
@@ -118,10 +120,10 @@ def _values(
         ):
             task.report(0, "reading")
             first, end = np.searchsorted(positions, [start, start + len(rows.values)])
-            parts.append(rows.values[positions[first:end] - start])
-            warnings = distinct_warnings([*warnings, *rows.warnings])
+            values = rows.values[positions[first:end] - start]
+            parts.append(Rows(values, rows.warnings, texts_in(values, rows.texts)))
             start += len(rows.values)
-    return np.concatenate(parts), warnings
+    return Rows.joined(parts)
 
 
 def _roles(

@@ -31,6 +31,8 @@ from app.tabular.rows.dataset_rows import (
     read_stored,
     stored_table_suffices,
 )
+from app.tabular.rows.reader import Rows
+from app.tabular.rows.texts import Texts, texts_in
 
 # Enough rows at a time to be worth a trip to the cluster.
 _CHUNK_BYTES = 16 * 2**20
@@ -62,8 +64,9 @@ def _scored_batches(
     context.begin("predicting")
     with task.open(partial(_open_model, payload.artifact)) as model:
         for chunk in _chunks(_read(payload, model, task.store)):
-            values = np.concatenate([rows.values for rows, _ in chunk])
-            outputs = _predict(model, values, context.part(0, len(values) / total))
+            joined = Rows.joined([rows for rows, _ in chunk])
+            part = context.part(0, len(joined.values) / total)
+            outputs = _predict(model, joined.values, joined.texts, part)
             for rows, kept in chunk:
                 warnings[:] = distinct_warnings([*warnings, *rows.warnings])
                 own, outputs = np.split(outputs, [len(rows.values)])
@@ -98,6 +101,7 @@ def _chunks(batches: Iterable[RowsAndKept]) -> Iterator[list[RowsAndKept]]:
     for rows, kept in batches:
         chunk.append((rows, kept))
         size += rows.values.nbytes + sum(column.nbytes for column in kept.values())
+        size += sum(map(len, rows.texts.values()))
         if size >= _CHUNK_BYTES:
             yield chunk
             chunk, size = [], 0
@@ -105,19 +109,26 @@ def _chunks(batches: Iterable[RowsAndKept]) -> Iterator[list[RowsAndKept]]:
         yield chunk
 
 
-def _predict(model: Model, values: Floats2D, context: Context) -> Floats2D:
+def _predict(
+    model: Model, values: Floats2D, texts: Texts, context: Context
+) -> Floats2D:
     """On the cluster, unless rows take longer to send than to score."""
     use_cluster = model.cost > values.shape[1] * _MICROSECONDS_TO_SEND_A_CELL
     run = context.distribute if use_cluster else context.map
     count = min(len(values) * model.cost / _MICROSECONDS_PER_BLOCK, len(values))
     # A multiple of the width, so that no thread is left idle at the end.
     count = math.ceil(count / context.width) * context.width if count > 1 else 1
-    blocks = np.array_split(values, min(count, len(values)))
+    blocks = [
+        (block, texts_in(block, texts))
+        for block in np.array_split(values, min(count, len(values)))
+    ]
     return np.concatenate(run(partial(_predict_block, model), blocks))
 
 
-def _predict_block(model: Model, values: Floats2D, context: Context) -> Floats2D:
-    return model.predict(values)
+def _predict_block(
+    model: Model, block: tuple[Floats2D, Texts], context: Context
+) -> Floats2D:
+    return model.predict(*block)
 
 
 def _join_columns(

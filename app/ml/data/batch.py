@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 
 from app.ml.arrays import Codes2D, Floats, Floats2D, Ints
+from app.ml.data.documents import NO_DOCUMENTS, DocumentsByFeature
 from app.ml.kernels.binning import encode
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE
 
@@ -47,14 +48,19 @@ class Binning:
 class Batch:
     """Rows of shape (rows, features). Codes are computed when first asked for.
 
-    In `values`, NaN is missing and a category is its index, or -1 if unknown.
+    In `values`, NaN is missing and a category is its index, or negative if unknown.
+    `documents` has the terms of these rows' texts, and perhaps of others.
     """
 
     def __init__(
-        self, values: Floats2D, binning: Binning, codes: Codes2D | None = None
+        self,
+        values: Floats2D,
+        binning: Binning,
+        codes: Codes2D | None = None,
+        documents: DocumentsByFeature = NO_DOCUMENTS,
     ) -> None:
         self.size = len(values)
-        self.binning = binning
+        self.binning, self.documents = binning, documents
         self._values = values
         self._codes = codes
         self.transformed: dict[bytes, Any] = {}  # the cache of `features.pipeline`
@@ -78,7 +84,7 @@ class _Selection(Batch):
 
     def __init__(self, source: Batch, rows: Ints) -> None:
         self.size, self.binning = len(rows), source.binning
-        self._source, self._rows = source, rows
+        self._source, self._rows, self.documents = source, rows, source.documents
         self._codes, self.transformed = None, {}
 
     def __reduce__(self) -> tuple[Any, ...]:

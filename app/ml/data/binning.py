@@ -10,6 +10,7 @@ import numpy as np
 from app.ml.arrays import Codes2D, Floats, Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import NUMERIC, Batch, Binning
+from app.ml.data.documents import NO_DOCUMENTS, DocumentsByFeature
 from app.ml.kernels.binning import find_cuts
 from app.ml.kernels.tree_layout import CODES, FIRST_LEVEL_CODE
 
@@ -21,7 +22,12 @@ BINS = 255
 _CELLS_PER_TASK = 100_000
 
 
-def binned(values: Floats2D, levels: Ints, context: Context) -> Batch:
+def binned(
+    values: Floats2D,
+    levels: Ints,
+    context: Context,
+    documents: DocumentsByFeature = NO_DOCUMENTS,
+) -> Batch:
     """The rows, with a binning fitted to them. `levels` is as in `Binning`."""
     tasks = int(np.clip(values.size // _CELLS_PER_TASK, 1, 4 * context.threads))
     numeric = np.flatnonzero(levels == NUMERIC)
@@ -39,23 +45,20 @@ def binned(values: Floats2D, levels: Ints, context: Context) -> Batch:
         np.array_split(codes, tasks), np.array_split(values, tasks), strict=True
     )
     context.part(1, 0.5).map(partial(_encode, binning), list(blocks))
-    return Batch(values, binning, codes)
+    return Batch(values, binning, codes, documents)
 
 
-def extended(binning: Binning, levels: Ints, added: Floats2D) -> Binning:
-    """The binning with these `levels`, and with further features after its own.
-
-    `added` holds training values of the further features. Other cut points are kept.
-    """
-    if not added.shape[1]:
-        levels = np.minimum(levels, MOST_LEVELS)
-        return Binning(levels, binning.cuts, binning.cut_starts)
-    more = binned(added, levels[len(binning.levels) :], Context.local()).binning
-    return Binning(
-        np.minimum(levels, MOST_LEVELS),
-        np.append(binning.cuts, more.cuts),
-        np.append(binning.cut_starts, more.cut_starts[1:] + len(binning.cuts)),
+def extended(batch: Batch, values: Floats2D) -> Batch:
+    """The batch with further numeric features, which `values` has after its own."""
+    old, width = batch.binning, len(batch.binning.levels)
+    levels = np.full(values.shape[1] - width, NUMERIC)
+    more = binned(values[:, width:].copy(), levels, Context.local())
+    binning = Binning(
+        np.append(old.levels, levels),
+        np.append(old.cuts, more.binning.cuts),
+        np.append(old.cut_starts, more.binning.cut_starts[1:] + len(old.cuts)),
     )
+    return Batch(values, binning, np.hstack([batch.codes, more.codes]))
 
 
 def _cut(values: Floats2D, features: Ints, context: Context) -> list[Floats]:

@@ -37,8 +37,7 @@ class Table:
     seed: int = 0  # the job's, for the folds that members must agree on
     # Categorical features whose levels do not come from the data, such as months.
     fixed_levels: tuple[int, ...] = ()
-    # The names of the per-fit transforms that made these features.
-    transformed_by: frozenset[str] = frozenset()
+    is_transformed: bool = False  # whether the per-fit transforms made these features
     # By feature, once levels are ordered by count: the first rare one, or 0 if all are.
     first_rare_levels: Ints | None = None
     trend: TrendForm | None = None  # what every fit is to remove from the targets
@@ -133,9 +132,25 @@ class Sample:
             } | changes
         return Sample.whole(replace(table, batch=batch, **changes), self.weights)
 
+    def retargeted(self, table: Table, weights: Floats | None = None) -> Sample:
+        """These rows, for a learner that another one wraps around all of its steps.
+
+        Every fit of this sample is wrapped alike, so they still share fitted features.
+        """
+        inner = replace(
+            self, table=table, weights=self.weights if weights is None else weights
+        )
+        vars(inner)["fitted_features"] = self.fitted_features
+        return inner
+
     def scored(self, outputs: Floats2D) -> Scored:
         """Outputs for these rows, beside their targets."""
         return Scored(self.targets, outputs, self.weights, self.table.positive)
+
+    @cached_property
+    def fitted_features(self) -> dict[Any, Any]:
+        """The cache of `features.fitting`, for learners that get this very sample."""
+        return {}
 
     @cached_property
     def targets(self) -> Floats:

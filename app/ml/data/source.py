@@ -1,7 +1,7 @@
 """Where a job's rows come from."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from typing import Any, Protocol
 
 import pyarrow as pa
@@ -18,6 +18,10 @@ class DataSource(Protocol):
 
     @property
     def columns(self) -> Sequence[Column]: ...
+
+    @property
+    def chosen_types(self) -> Collection[str]:
+        """The columns whose types the user named."""
 
     def read(self, names: Sequence[str]) -> pa.Table: ...
 

@@ -10,12 +10,14 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from app.ml.arrays import Floats, Ints
+from app.ml.arrays import Bools2D, Floats, Ints
 from app.ml.data.sample import Sample
 
 # Forward folds score only the latest rows, so that their fits are nearly as large and
 # as fresh as the model that they stand for. A small table gives a larger share.
 _LATEST_SHARES, _ENOUGH_LATEST_ROWS = (0.3, 0.5), 1_000
+_INNER_PERIODS, _FOLDS_OF_PERIOD = 16, 3
+_INNER_SHUFFLE = 2**32  # beyond those of `shared_fold`
 
 
 class Split(NamedTuple):
@@ -67,6 +69,36 @@ def holdout(sample: Sample, share: float, rng: np.random.Generator) -> Split | N
     chosen = np.zeros(units, bool)
     chosen[((np.arange(wanted) + 0.5) * units / max(wanted, 1)).astype(np.int64)] = True
     return _split(~chosen[order], chosen[order])
+
+
+class Blocks(NamedTuple):
+    """A sample's rows in blocks, each of which may learn from some of the others."""
+
+    of_row: Ints
+    learns_from: Bools2D  # (blocks, blocks)
+
+
+def inner_blocks(sample: Sample, count: int, *, by_time: bool = True) -> Blocks:
+    """For a transform's out-of-fold values: `count` folds that keep groups whole.
+
+    With a time they are periods, which learn only from earlier ones. With groups as
+    well, each period has a few folds.
+    """
+    rng = np.random.default_rng([sample.table.seed, _INNER_SHUFFLE])
+    if not by_time or sample.table.times is None:
+        return Blocks(
+            _stratified_order(sample, rng) % count, ~np.eye(count, dtype=bool)
+        )
+    starts = _times_at(sample, np.arange(1, _INNER_PERIODS) / _INNER_PERIODS)
+    periods = np.searchsorted(starts, sample.times, side="right")
+    earlier = np.tri(len(starts) + 1, k=-1, dtype=bool)
+    if sample.table.groups is None:
+        return Blocks(periods, earlier)
+    of_groups = inner_blocks(sample, _FOLDS_OF_PERIOD, by_time=False)
+    return Blocks(
+        periods * _FOLDS_OF_PERIOD + of_groups.of_row,
+        np.kron(earlier, of_groups.learns_from),
+    )
 
 
 def at_most(count: int, positions: Ints, rng: np.random.Generator) -> Ints:

@@ -19,9 +19,8 @@ def shared_features(member: Node, sample: Sample) -> FittedFeatures:
 
     One encoding lets trees join into one forest, and a row be encoded once for all.
     """
-    return fit_transforms(
-        sample, member.inputs if member.is_tree else None, shared=True
-    )
+    inputs = member.inputs if member.is_tree else None
+    return fit_transforms(sample, inputs, member.derived)
 
 
 def combine(members: Sequence[Plan], weights: Floats, hard: bool, classes: int) -> Plan:

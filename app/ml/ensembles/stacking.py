@@ -14,10 +14,10 @@ from app.ml.data.sample import Sample
 from app.ml.data.splits import Split, folds
 from app.ml.ensembles.bagging import fit_out_of_bag
 from app.ml.learners.base import Fit, OneStepLearner
-from app.ml.plan.combining import Stack, stacked_features
+from app.ml.plan.combining import Stack, passed_on, stacked_features
 from app.ml.plan.node import Plan
 from app.ml.validation.out_of_fold import OutOfFold, out_of_fold
-from app.spec.bags import as_bagging, enough_out_of_bag
+from app.spec.bags import as_bagging, enough_out_of_bag, shares_learnt_features
 from app.spec.learners import LinearSpec
 from app.spec.node import Node
 from app.spec.nodes import StackingSpec
@@ -83,7 +83,9 @@ def _fit_member(
 ) -> OutOfFold:
     bagging = as_bagging(spec)
     enough = enough_out_of_bag(spec, len(sample))
-    if bagging and (enough or bagging.folds) and may_use_bags:
+    has_text = bool(sample.table.batch.documents)
+    is_sound = may_use_bags and not shares_learnt_features(spec, has_text)
+    if bagging and (enough or bagging.folds) and is_sound:
         return fit_out_of_bag(fit, bagging, sample, np.arange(len(sample)), context)
     return out_of_fold(fit, spec, sample, splits, context)
 
@@ -98,9 +100,10 @@ def _meta_sample(
     stacked = features.shape[1] - len(passthrough)
     levels = np.append([NUMERIC] * stacked, table.batch.binning.levels[passthrough])
     fixed = stacked + np.flatnonzero(np.isin(passthrough, table.fixed_levels))
+    documents = passed_on(table.batch.documents, passthrough, stacked)
     return sample.with_batch(
-        binned(features, levels, context),
+        binned(features, levels, context, documents),
         fixed_levels=tuple(fixed.tolist()),
-        transformed_by=frozenset(),
+        is_transformed=False,
         first_rare_levels=None,
     )

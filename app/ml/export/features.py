@@ -10,10 +10,11 @@ from onnx import TensorProto
 from app.ml.arrays import Floats, Ints
 from app.ml.data.batch import NUMERIC, Binning
 from app.ml.export.graph import Graph
+from app.ml.export.text import read_documents
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.features.unseen_levels import Imputer
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, OTHER_CODE
-from app.ml.onnx_graph import DOUBLE, INT64, Name
+from app.ml.onnx_graph import DOUBLE, INT64, Name, OnnxDocumentsByFeature
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
 from app.tabular.parsing.numbers import scan_numbers
@@ -27,6 +28,7 @@ CODE_OFFSET = 32
 _PRINTED_GAPS = ("None", "nan", "<NA>")
 _FORMS = {
     "category": "Text. An empty text is missing.",
+    "text": "Text. An empty text is missing.",
     "boolean": "1 for true and 0 for false. NaN is missing.",
     "datetime": "Microseconds since 1970-01-01T00:00:00Z. NaN is missing.",
 }
@@ -39,6 +41,7 @@ class OnnxBatch:
     graph: Graph
     values: Name
     binning: Binning
+    documents: OnnxDocumentsByFeature
 
     @cached_property
     def tested(self) -> Name:
@@ -59,10 +62,15 @@ class OnnxBatch:
     def _by_pipeline(self) -> dict[bytes, OnnxImputed]:
         return {}
 
+    @cached_property
+    def steps(self) -> dict[tuple[Name, bytes], Name]:
+        """The results of transforms, by their input and digest."""
+        return {}
+
     def transformed(self, pipeline: FeaturePipeline) -> OnnxImputed:
         """Members with equal pipelines share one part of the graph."""
         if (key := pipeline.fingerprint) not in self._by_pipeline:
-            batch = _transformed(self.graph, self.values, pipeline)
+            batch = _transformed(self, pipeline)
             self._by_pipeline[key] = _imputed(batch, pipeline.imputer)
         return self._by_pipeline[key]
 
@@ -127,18 +135,29 @@ def _imputed(batch: OnnxBatch, imputer: Imputer | None) -> OnnxImputed:
 
 def read_features(graph: Graph, model: Model) -> OnnxBatch:
     """Declare an input for each column."""
-    columns = [graph.op("Unsqueeze", _column(graph, f), [1]) for f in model.fields]
-    return _transformed(graph, graph.hstack(*columns), model.pipeline)
+    op, columns = graph.op, [_column(graph, field) for field in model.fields]
+    documents = {}
+    for vocabulary in model.vocabularies:
+        j = vocabulary.feature
+        texts = _trimmed(graph, Name(model.fields[j].name))
+        texts = op("Where", op("IsNaN", columns[j]), np.array([""], object), texts)
+        documents[j] = read_documents(graph, texts, vocabulary)
+    values = graph.hstack(*(op("Unsqueeze", column, [1]) for column in columns))
+    batch = OnnxBatch(graph, values, model.pipeline.binning, documents)
+    return _transformed(batch, model.pipeline)
 
 
-def _transformed(graph: Graph, values: Name, pipeline: FeaturePipeline) -> OnnxBatch:
+def _transformed(batch: OnnxBatch, pipeline: FeaturePipeline) -> OnnxBatch:
+    values, made = batch.values, batch.steps
     for transform in pipeline.transforms:
-        values = transform.transform_onnx(graph, values)
-    return OnnxBatch(graph, values, pipeline.binning)
+        if (key := (values, transform.digest)) not in made:
+            made[key] = transform.transform_onnx(batch.graph, values, batch.documents)
+        values = made[key]
+    return replace(batch, values=values, binning=pipeline.binning)
 
 
 def _column(graph: Graph, field: Field) -> Name:
-    is_text = field.type == "category"
+    is_text = field.holds_strings
     column = graph.input(
         field.name,
         TensorProto.STRING if is_text else DOUBLE,

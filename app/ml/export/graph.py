@@ -17,8 +17,8 @@ from app.ml.onnx_graph import Name
 # Protocol buffers, and so ONNX files, end at 2 GiB.
 MOST_BYTES = 2**31 - 2**20
 
-_ML = "ai.onnx.ml"
-_ML_OPERATORS = ("LabelEncoder", "TreeEnsemble")
+_ML, _RUNTIME = "ai.onnx.ml", "com.microsoft"
+_DOMAINS = {"LabelEncoder": _ML, "TreeEnsemble": _ML, "Tokenizer": _RUNTIME}
 _OPSETS = (helper.make_opsetid("", 21), helper.make_opsetid(_ML, 5))
 # The tag of ModelProto's `graph`, then its length as a varint of five bytes.
 _GRAPH_TAG, _LENGTH_SHIFTS = b"\x3a", (0, 7, 14, 21, 28)
@@ -46,6 +46,7 @@ class Graph:
         self._taken = set(taken)
         self._numbers = count()
         self._body: onnx.GraphProto | None = None
+        self._needs_runtime = False
         header = onnx.ModelProto(
             ir_version=helper.find_min_ir_version_for(_OPSETS),
             opset_import=_OPSETS,
@@ -88,8 +89,8 @@ class Graph:
         """An operator that has several results."""
         inputs = [o if isinstance(o, Name) else self.constant(o) for o in operands]
         outputs = [self.name() for _ in range(results)]
-        domain = _ML if kind in _ML_OPERATORS else None
-        node = helper.make_node(kind, inputs, outputs, domain=domain)
+        node = helper.make_node(kind, inputs, outputs, domain=_DOMAINS.get(kind))
+        self._needs_runtime |= node.domain == _RUNTIME
         for name, value in attributes.items():
             _set_attribute(node, name, value)
         self._add(node=[node])
@@ -105,6 +106,8 @@ class Graph:
     def finish(self, metadata: dict[str, str]) -> None:
         size = self._file.tell() - self._start
         trailer = onnx.ModelProto()
+        if self._needs_runtime:
+            trailer.opset_import.append(helper.make_opsetid(_RUNTIME, 1))
         helper.set_model_props(trailer, metadata)
         self._file.write(trailer.SerializeToString())
         *low, high = (size >> shift & 0x7F for shift in _LENGTH_SHIFTS)

@@ -9,7 +9,7 @@ from app.ml.export.forests import forest_outputs
 from app.ml.export.graph import Graph
 from app.ml.export.network import neighbours_outputs, net_outputs
 from app.ml.onnx_graph import DOUBLE, INT64, Name
-from app.ml.plan.combining import Blend, Constant, Median, Stack
+from app.ml.plan.combining import Blend, Constant, Median, Stack, passed_on
 from app.ml.plan.forest import Forest
 from app.ml.plan.network import Neighbours, Net
 from app.ml.plan.node import Plan
@@ -91,4 +91,6 @@ def _stacked(plan: Stack, features: OnnxBatch) -> OnnxBatch:
         columns.append(graph.columns(outputs, [1]) if width == 2 else outputs)
     if len(plan.passthrough):
         columns.append(graph.columns(features.values, plan.passthrough))
-    return OnnxBatch(graph, graph.hstack(*columns), plan.binning)
+    first = len(plan.binning.levels) - len(plan.passthrough)
+    documents = passed_on(features.documents, plan.passthrough, first)
+    return OnnxBatch(graph, graph.hstack(*columns), plan.binning, documents)

@@ -1,16 +1,36 @@
 """The interface of a feature transform. Subclass one, and list it in `registry`."""
 
+import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
-from dataclasses import dataclass
-from typing import ClassVar
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass, fields, is_dataclass
+from functools import cached_property
+from typing import ClassVar, NamedTuple
+
+import numpy as np
 
 from app.ml.arrays import Floats2D, Ints
+from app.ml.data.batch import NUMERIC
+from app.ml.data.documents import DocumentsByFeature
 from app.ml.data.sample import Sample
 from app.ml.features.unseen_levels import Imputer
-from app.ml.onnx_graph import Name, OnnxGraph
+from app.ml.onnx_graph import Name, OnnxDocumentsByFeature, OnnxGraph
+from app.spec.derived_features import DerivedFeatures
 from app.spec.node import Inputs
 from app.tabular.fields import Field
+
+
+def content_digest(value: object) -> bytes:
+    """A hash of arrays and plain values, in any nest of dataclasses and tuples."""
+    if is_dataclass(value):
+        value = (type(value).__name__, *(getattr(value, f.name) for f in fields(value)))
+    if isinstance(value, tuple):
+        content = b"".join(map(content_digest, value))
+    elif isinstance(value, np.ndarray):
+        content = repr(value.shape).encode() + value.tobytes()
+    else:
+        content = repr(value).encode()
+    return hashlib.sha256(content).digest()
 
 
 class Transform(ABC):
@@ -22,17 +42,24 @@ class Transform(ABC):
 
     name: ClassVar[str]
 
+    @cached_property
+    def digest(self) -> bytes:
+        """Equal for equal transforms, such as those that were fitted on one fold."""
+        return content_digest(self)
+
     @property
     @abstractmethod
     def outputs(self) -> Ints:
         """The features that it recodes or appends."""
 
     @abstractmethod
-    def transform(self, values: Floats2D) -> Floats2D:
+    def transform(self, values: Floats2D, documents: DocumentsByFeature) -> Floats2D:
         """A new array of shape (rows, features), with any appended features last."""
 
     @abstractmethod
-    def transform_onnx(self, graph: OnnxGraph, values: Name) -> Name: ...
+    def transform_onnx(
+        self, graph: OnnxGraph, values: Name, documents: OnnxDocumentsByFeature
+    ) -> Name: ...
 
 
 @dataclass(frozen=True, eq=False)
@@ -47,6 +74,25 @@ class FittedTransform:
     leave_one_out: Transform | None = None
     # What to train on instead of `transform`'s result, such as out-of-fold statistics.
     training_values: Floats2D | None = None
+    dropped: Ints | None = None  # features that learners are no longer to read
+
+    @classmethod
+    def appending(
+        cls,
+        transform: Transform,
+        training_values: Floats2D | None = None,
+        dropped: Ints | None = None,
+    ) -> FittedTransform:
+        """For a transform that appends numbers, and changes nothing else."""
+        levels = np.full(len(transform.outputs), NUMERIC)
+        return cls(transform, levels, training_values=training_values, dropped=dropped)
+
+
+class FeatureRequest(NamedTuple):
+    """What a learner asks of the per-fit transforms."""
+
+    inputs: Inputs
+    derived: DerivedFeatures
 
 
 class ColumnTransform(Transform):
@@ -59,12 +105,18 @@ class ColumnTransform(Transform):
 
 
 class PerFitTransform(Transform):
-    """Fitted by every learner on its own training rows, inside every split."""
+    """Fitted by every learner on its own training rows, inside every split.
 
-    # If False, the trees of one ensemble share a fit, and `leave_one_out` scores them.
-    learns_from_targets: ClassVar[bool]
+    It either appends numbers or recodes categories. The trees of one ensemble share a
+    fit, so one that learns from targets must rule out `oob`; see `spec.bags`.
+    """
+
+    @classmethod
+    def options_of(cls, request: FeatureRequest) -> Hashable:
+        """What `fit` reads of the request. Learners that agree on it share a fit."""
+        return request
 
     @classmethod
     @abstractmethod
-    def fit(cls, sample: Sample, inputs: Inputs) -> FittedTransform | None:
+    def fit(cls, sample: Sample, request: FeatureRequest) -> FittedTransform | None:
         """None if it has nothing to do."""

@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 
 from app.ml.arrays import Floats2D, Ints
 from app.ml.data.batch import NUMERIC
+from app.ml.data.documents import DocumentsByFeature
 from app.ml.features.base import ColumnTransform, FittedTransform
 from app.ml.kernels.calendar import (
     DAY,
@@ -19,7 +20,7 @@ from app.ml.kernels.calendar import (
     WHOLE,
     calendar_parts,
 )
-from app.ml.onnx_graph import DOUBLE, INT64, Name, OnnxGraph
+from app.ml.onnx_graph import DOUBLE, INT64, Name, OnnxDocumentsByFeature, OnnxGraph
 from app.tabular.fields import Field
 
 LEVELS_OF_PART = {
@@ -67,10 +68,12 @@ class Calendar(ColumnTransform):
     def outputs(self) -> Ints:
         return np.flatnonzero(self.parts != WHOLE)
 
-    def transform(self, values: Floats2D) -> Floats2D:
+    def transform(self, values: Floats2D, documents: DocumentsByFeature) -> Floats2D:
         return calendar_parts(values, self.sources, self.parts)
 
-    def transform_onnx(self, graph: OnnxGraph, values: Name) -> Name:
+    def transform_onnx(
+        self, graph: OnnxGraph, values: Name, documents: OnnxDocumentsByFeature
+    ) -> Name:
         added = [
             _part_onnx(graph, graph.columns(values, [self.sources[j]]), self.parts[j])
             for j in self.outputs

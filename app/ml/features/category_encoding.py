@@ -5,6 +5,7 @@ their names. A missing value that training has is a level like any other. A leve
 training lacks becomes NaN, and every learner scores NaN as it does the rare levels.
 """
 
+from collections.abc import Hashable
 from dataclasses import dataclass, replace
 from typing import NamedTuple
 
@@ -12,8 +13,9 @@ import numpy as np
 
 from app.ml.arrays import Bools, Floats, Floats2D, Int32s, Ints
 from app.ml.data.binning import MOST_LEVELS
+from app.ml.data.documents import DocumentsByFeature
 from app.ml.data.sample import Sample
-from app.ml.features.base import FittedTransform, PerFitTransform
+from app.ml.features.base import FeatureRequest, FittedTransform, PerFitTransform
 from app.ml.features.unseen_levels import Imputer
 from app.ml.kernels.categories import (
     FIRST_LEVEL_ENTRY,
@@ -21,8 +23,7 @@ from app.ml.kernels.categories import (
     recode_levels,
     table_sizes,
 )
-from app.ml.onnx_graph import INT64, Name, OnnxGraph
-from app.spec.node import Inputs
+from app.ml.onnx_graph import INT64, Name, OnnxDocumentsByFeature, OnnxGraph
 
 # Levels with one row are pooled into NaN if there are this many. They are the best
 # guide to an unseen level (Good 1953), and a tree could only memorise them.
@@ -48,14 +49,17 @@ class _Levels(NamedTuple):
 @dataclass(frozen=True, eq=False)
 class CategoryEncoder(PerFitTransform):
     name = "category_encoder"
-    learns_from_targets = False  # They only spread the sample that `_imputer` takes.
 
     features: Ints
     starts: Ints  # where each feature's part of `table` starts, and where the last ends
     table: Int32s  # the new level of a missing value, then of each old level; or -1
 
     @classmethod
-    def fit(cls, sample: Sample, inputs: Inputs) -> FittedTransform | None:
+    def options_of(cls, request: FeatureRequest) -> Hashable:
+        return request.inputs
+
+    @classmethod
+    def fit(cls, sample: Sample, request: FeatureRequest) -> FittedTransform | None:
         features, every = sample.table.nominal, sample.table.batch.binning.features
         if len(features) and len(sample.features) < len(every):
             features = np.intersect1d(features, sample.features, assume_unique=True)
@@ -64,7 +68,7 @@ class CategoryEncoder(PerFitTransform):
         starts, levels = _count(sample, features)
         ranks = np.arange(len(levels.owners)) - levels.bounds[levels.owners]
         kept, fewest_rows = ranks >= 0, np.ones(len(features), np.int64)
-        if inputs == "codes":
+        if request.inputs == "codes":
             fewest_rows = _fewest_rows_in_trees(levels)
             kept = (levels.counts >= fewest_rows[levels.owners]) & (ranks < MOST_LEVELS)
         table = np.full(starts[-1], -1, np.int32)
@@ -73,7 +77,7 @@ class CategoryEncoder(PerFitTransform):
         without_row[levels.entries[levels.counts <= fewest_rows[levels.owners]]] = -1
         encoder, first_rare = cls(features, starts, table), _first_rare(levels)
         imputer = None
-        if inputs == "codes":
+        if request.inputs == "codes":
             # From enough pooled rows, trees learn NaN like any other level.
             unlearnt = levels.per_feature(levels.counts * ~kept) < _FEWEST_POOLED_ROWS
             eligible = kept & (ranks >= first_rare[levels.owners])
@@ -92,10 +96,12 @@ class CategoryEncoder(PerFitTransform):
     def outputs(self) -> Ints:
         return self.features
 
-    def transform(self, values: Floats2D) -> Floats2D:
+    def transform(self, values: Floats2D, documents: DocumentsByFeature) -> Floats2D:
         return recode_levels(values, self.features, self.starts, self.table)
 
-    def transform_onnx(self, graph: OnnxGraph, values: Name) -> Name:
+    def transform_onnx(
+        self, graph: OnnxGraph, values: Name, documents: OnnxDocumentsByFeature
+    ) -> Name:
         op, old, starts = graph.op, graph.columns(values, self.features), self.starts
         sizes = np.diff(starts) - float(FIRST_LEVEL_ENTRY)
         known = op("And", op("GreaterOrEqual", old, 0.0), op("Less", old, sizes))

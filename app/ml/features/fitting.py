@@ -2,18 +2,20 @@
 
 from collections.abc import Sequence
 from dataclasses import replace
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from app.ml.arrays import Floats2D, Ints
 from app.ml.context import Context
 from app.ml.data.batch import NUMERIC, Batch
-from app.ml.data.binning import binned, extended
+from app.ml.data.binning import MOST_LEVELS, binned, extended
+from app.ml.data.documents import DocumentsByFeature
 from app.ml.data.sample import Sample
-from app.ml.features.base import FittedTransform
+from app.ml.features.base import FeatureRequest, FittedTransform, PerFitTransform
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.features.registry import COLUMN_TRANSFORMS, PER_FIT_TRANSFORMS
+from app.spec.derived_features import DerivedFeatures
 from app.spec.node import Inputs
 from app.tabular.fields import Field
 
@@ -25,7 +27,10 @@ class FittedFeatures(NamedTuple):
 
 
 def fit_column_transforms(
-    fields: Sequence[Field], values: Floats2D, context: Context
+    fields: Sequence[Field],
+    values: Floats2D,
+    documents: DocumentsByFeature,
+    context: Context,
 ) -> tuple[FeaturePipeline, Batch]:
     """The pipeline from a job's columns to its features, and those features."""
     levels = np.array(
@@ -34,64 +39,81 @@ def fit_column_transforms(
     transforms = []
     for kind in COLUMN_TRANSFORMS:
         if fitted := kind.fit(fields, values):
-            values = fitted.transform.transform(values)
+            values = fitted.transform.transform(values, documents)
             levels = _updated(levels, fitted, fitted.levels)
             transforms.append(fitted.transform)
-    batch = binned(values, levels, context)
+    batch = binned(values, levels, context, documents)
     return FeaturePipeline(tuple(transforms), batch.binning), batch
 
 
 def fit_transforms(
-    sample: Sample, inputs: Inputs | None, *, shared: bool = False
+    sample: Sample, inputs: Inputs | None, derived: DerivedFeatures | None = None
 ) -> FittedFeatures:
-    """Fit the per-fit transforms that the sample has not been through yet.
-
-    `shared` says that several members will use the result, and fit the rest themselves.
-    """
-    pipeline = leave_one_out = FeaturePipeline((), sample.table.batch.binning)
+    """Fit the per-fit transforms, unless the sample has been through them."""
+    pipeline = FeaturePipeline((), sample.table.batch.binning)
+    features = FittedFeatures(sample, pipeline, pipeline)
+    if inputs is None or sample.table.is_transformed:
+        return features
+    request = FeatureRequest(inputs, derived or DerivedFeatures())
     for kind in PER_FIT_TRANSFORMS:
-        done = kind.name in sample.table.transformed_by
-        if inputs is None or done or (shared and kind.learns_from_targets):
-            continue
-        if fitted := kind.fit(sample, inputs):
-            sample = _transformed(sample, fitted)
-            binning = sample.table.batch.binning
-            step = FeaturePipeline((fitted.transform,), binning, fitted.imputer)
-            without_row = (fitted.leave_one_out or fitted.transform,)
-            pipeline = pipeline.then(step)
-            leave_one_out = leave_one_out.then(replace(step, transforms=without_row))
-    return FittedFeatures(sample, pipeline, leave_one_out)
+        if step := _fit_step(kind, features, request, sample.fitted_features):
+            features = _after(features, step)
+    table = features.sample.table
+    if features.sample is sample and derived is None:  # Keep the table's caches.
+        return features
+    table = replace(table, is_transformed=True)
+    return features._replace(sample=replace(features.sample, table=table))
 
 
-def _transformed(sample: Sample, fitted: FittedTransform) -> Sample:
-    table, source, transform = sample.table, sample.batch(), fitted.transform
-    width = len(source.binning.levels)
+class _Step(NamedTuple):
+    fitted: FittedTransform
+    batch: Batch  # the training rows after it
+
+
+def _fit_step(
+    kind: type[PerFitTransform],
+    features: FittedFeatures,
+    request: FeatureRequest,
+    cache: dict[Any, _Step | None],
+) -> _Step | None:
+    earlier = tuple(map(id, features.pipeline.transforms))
+    key = (kind, earlier, kind.options_of(request))
+    if key not in cache:
+        fitted, batch = kind.fit(features.sample, request), features.sample.batch()
+        cache[key] = _Step(fitted, _batch(batch, fitted)) if fitted else None
+    return cache[key]
+
+
+def _batch(source: Batch, fitted: FittedTransform) -> Batch:
+    transform, values = fitted.transform, fitted.training_values
+    if transform.outputs[0] >= len(source.binning.levels):
+        if values is None:
+            values = transform.transform(source.values, source.documents)
+        return extended(source, values)
     levels = _updated(source.binning.levels, fitted, fitted.levels)
-    values = fitted.training_values
-    if values is None and len(levels) > width:
-        values = transform.transform(source.values)
-    if values is None:
-        binning = extended(source.binning, levels, np.empty((0, 0)))
-        batch = FeaturePipeline((transform,), binning).lazy_batch(source)
-    else:
-        batch = Batch(
-            values, extended(source.binning, levels, values[:, width:].copy())
-        )
-    first_rare = table.first_rare_levels
-    first_rare = _updated(
-        np.zeros(width, np.int64) if first_rare is None else first_rare,
-        fitted,
-        0 if fitted.first_rare_levels is None else fitted.first_rare_levels,
-    )
-    whole = sample.with_batch(
-        batch,
-        transformed_by=table.transformed_by | {transform.name},
-        first_rare_levels=first_rare,
-    )
-    return replace(whole, features=np.append(sample.features, whole.features[width:]))
+    binning = replace(source.binning, levels=np.minimum(levels, MOST_LEVELS))
+    return FeaturePipeline((transform,), binning).lazy_batch(source)
 
 
-def _updated(by_feature: Ints, fitted: FittedTransform, new: Ints | int) -> Ints:
+def _after(features: FittedFeatures, step: _Step) -> FittedFeatures:
+    (fitted, batch), sample = step, features.sample
+    width, first_rare = len(sample.table.batch.binning.levels), fitted.first_rare_levels
+    if first_rare is not None:
+        first_rare = _updated(np.zeros(width, np.int64), fitted, first_rare)
+    whole = sample.with_batch(batch, first_rare_levels=first_rare)
+    kept = np.append(sample.features, whole.features[width:])
+    if fitted.dropped is not None:
+        kept = np.setdiff1d(kept, fitted.dropped)
+    pipeline = FeaturePipeline((fitted.transform,), batch.binning, fitted.imputer)
+    without_row = (fitted.leave_one_out or fitted.transform,)
+    return FittedFeatures(
+        replace(whole, features=kept),
+        features.pipeline.then(pipeline),
+        features.leave_one_out.then(replace(pipeline, transforms=without_row)),
+    )
+
+
+def _updated(by_feature: Ints, fitted: FittedTransform, new: Ints) -> Ints:
     """A copy, with these entries for the transform's outputs."""
     outputs = fitted.transform.outputs
     updated = np.zeros(max(len(by_feature), int(outputs.max()) + 1), np.int64)

@@ -1,10 +1,10 @@
 """Fitted transforms in a row, and the binning of the features that they give."""
 
 import hashlib
-import pickle
 from collections.abc import Callable
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -12,7 +12,8 @@ from numpy.typing import NDArray
 
 from app.ml.arrays import Codes2D, Floats2D, Ints
 from app.ml.data.batch import Batch, Binning
-from app.ml.features.base import Transform
+from app.ml.data.documents import NO_DOCUMENTS, DocumentsByFeature
+from app.ml.features.base import Transform, content_digest
 from app.ml.features.unseen_levels import Imputed, Imputer
 
 # Codes are made from blocks of values that stay in the processor's cache.
@@ -29,17 +30,19 @@ class FeaturePipeline:
     binning: Binning
     imputer: Imputer | None = None
 
-    def transform(self, values: Floats2D) -> Floats2D:
+    def transform(self, values: Floats2D, documents: DocumentsByFeature) -> Floats2D:
         for each in self.transforms:
-            values = each.transform(values)
+            values = each.transform(values, documents)
         return values
 
     def then(self, later: FeaturePipeline) -> FeaturePipeline:
         transforms, imputer = self.transforms + later.transforms, later.imputer
         return FeaturePipeline(transforms, later.binning, imputer or self.imputer)
 
-    def batch(self, values: Floats2D) -> Batch:
-        return Batch(self.transform(values), self.binning)
+    def batch(
+        self, values: Floats2D, documents: DocumentsByFeature = NO_DOCUMENTS
+    ) -> Batch:
+        return Batch(self.transform(values, documents), self.binning, None, documents)
 
     def lazy_batch(self, source: Batch) -> Batch:
         return _LazyBatch(source, self) if self.transforms else source
@@ -54,7 +57,13 @@ class FeaturePipeline:
         if batch.size > _MOST_EAGER_ROWS or not self.transforms:
             return self.impute(self.lazy_batch(batch))
         if (made := batch.transformed.get(self.fingerprint)) is None:
-            made = self.impute(self.batch(batch.values))
+            values = batch.values
+            # Pipelines that only begin alike share those steps.
+            for each, key in zip(self.transforms, self._keys, strict=True):
+                if (found := batch.transformed.get(key)) is None:
+                    found = each.transform(values, batch.documents)
+                values = batch.transformed[key] = found
+            made = self.impute(Batch(values, self.binning))
             batch.transformed[self.fingerprint] = made
         return made
 
@@ -67,13 +76,13 @@ class FeaturePipeline:
         """Equal for equal pipelines, such as those of members fitted on one fold."""
         digest = hashlib.sha256(self.binning.levels)
         digest.update(self.binning.cuts)
-        steps: list[Any] = [*self.transforms, self.imputer]
-        for each in filter(None, steps):
-            digest.update(type(each).__name__.encode())
-            for part in (getattr(each, field.name) for field in fields(each)):
-                is_array = isinstance(part, np.ndarray)
-                digest.update(pickle.dumps(part.tobytes() if is_array else part))
+        digest.update(b"".join(self._keys) + content_digest(self.imputer))
         return digest.digest()
+
+    @cached_property
+    def _keys(self) -> list[bytes]:
+        """For each transform, a key for its result."""
+        return list(accumulate(each.digest for each in self.transforms))
 
 
 class _LazyBatch(Batch):
@@ -82,6 +91,7 @@ class _LazyBatch(Batch):
     def __init__(self, source: Batch, pipeline: FeaturePipeline) -> None:
         self.size, self.binning = source.size, pipeline.binning
         self._source, self._pipeline, self.transformed = source, pipeline, {}
+        self.documents = source.documents
 
     def __reduce__(self) -> tuple[Any, ...]:
         return _LazyBatch, (self._source, self._pipeline)
@@ -103,7 +113,7 @@ class _LazyBatch(Batch):
         return made
 
     def _make_values(self) -> Floats2D:
-        return self._pipeline.transform(self._source.values)
+        return self._pipeline.transform(self._source.values, self.documents)
 
     def _make_codes(self) -> Codes2D:
         source, pipeline, width = self._source, self._pipeline, len(self.binning.levels)
@@ -113,6 +123,6 @@ class _LazyBatch(Batch):
         for start in range(0, self.size, step):
             end = min(start + step, self.size)
             block = source if self.size <= step else source.take(np.arange(start, end))
-            values = pipeline.transform(block.values)
+            values = pipeline.transform(block.values, self.documents)
             self.binning.encode_into(codes[start:end], values, pipeline.outputs)
         return codes

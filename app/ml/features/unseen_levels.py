@@ -59,7 +59,8 @@ class Imputer:
 class _WithCopies(Batch):
     def __init__(self, source: Batch, rows: Ints, imputer: Imputer) -> None:
         self.size = source.size + len(rows) * len(imputer.levels)
-        self.binning, self.transformed = source.binning, {}
+        self.binning, self.documents = source.binning, source.documents
+        self.transformed = {}
         self._source, self._rows, self._imputer = source, rows, imputer
 
     @cached_property

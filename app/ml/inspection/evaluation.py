@@ -47,7 +47,7 @@ def evaluate(
         scored_rows=len(scorable.targets),
         metrics=metrics,
         comparison=comparison,
-        drift=measure_drift(model, rows.values),
+        drift=measure_drift(model, rows.values, rows.texts),
         warnings=warnings,
     )
 
@@ -56,7 +56,7 @@ def _resample(
     model: Model, rows: LabelledRows, context: Context, seed: int
 ) -> dict[str, Floats]:
     """Under one seed two models meet the same resamples, which pairs them."""
-    outputs = predict(model.plan, model.pipeline.batch(rows.values), context)
+    outputs = predict(model.plan, model.batch(rows.values, rows.texts), context)
     return bootstrap_metrics(rows.scored(model, clipped(outputs, model.bounds)), seed)
 
 

@@ -10,6 +10,7 @@ from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.metrics.scored import Scored
 from app.ml.plan.model import Model
 from app.tabular.fields import Field
+from app.tabular.rows.texts import Texts
 
 
 @dataclass(frozen=True, eq=False)
@@ -20,6 +21,7 @@ class LabelledRows:
     weights: Floats
     groups: Ints | None
     warnings: list[Notice]
+    texts: Texts
 
     def scorable(self) -> Self:
         """The rows that have a target and a weight."""

@@ -16,6 +16,8 @@ from app.ml.inspection.sensitivity import column_sensitivity
 from app.ml.plan.model import Model
 from app.spec.values import Label
 from app.tabular.fields import Field
+from app.tabular.rows.converters import UNSEEN
+from app.tabular.rows.texts import Texts
 
 # The share of rows at each end that a numeric grid leaves out.
 _TAIL = 0.025
@@ -28,7 +30,7 @@ def partial_dependence(
     context: Context,
 ) -> PartialDependenceResult:
     if request.columns is None:
-        shares = column_sensitivity(model, rows.values)
+        shares = column_sensitivity(model, rows.values, rows.texts)
         columns = np.argsort(-shares, kind="stable")[
             :DEFAULT_DEPENDENCE_COLUMNS
         ].tolist()
@@ -53,18 +55,21 @@ def _curve(
     shares = rows.weights / rows.weights.sum()  # A plain sum could overflow.
     for value in grid:
         values[:, column] = value
-        outputs = model.predict(values)
+        outputs = model.predict(values, rows.texts)
         means.append((shares @ outputs).tolist())
         context.advance(1 / len(grid))
-    shown = [_as_label(field, value) for value in grid]
+    shown = [_as_label(field, value, rows.texts) for value in grid]
     return Dependence(column=field.name, values=shown, means=means)
 
 
 def _grid(field: Field, cells: Floats, size: int) -> Floats:
-    """The commonest categories; or values that occur, closest where rows are dense."""
-    if field.is_categorical:
+    """The commonest categories or texts; or values, closest where rows are dense."""
+    if field.categories:
         return np.arange(min(len(field.categories), size), dtype=float)
     known = cells[~np.isnan(cells)]
+    if field.is_categorical:
+        keys, counts = np.unique(known[known != UNSEEN], return_counts=True)
+        return keys[np.argsort(-counts, kind="stable")[:size]]
     if len(distinct := np.unique(known)) <= size:
         return distinct
     shares = np.linspace(_TAIL, 1 - _TAIL, size)
@@ -77,9 +82,9 @@ def _grid(field: Field, cells: Floats, size: int) -> Floats:
     return grid
 
 
-def _as_label(field: Field, value: float) -> Label:
-    if field.type == "category":
-        return field.categories[int(value)]
+def _as_label(field: Field, value: float, texts: Texts) -> Label:
+    if field.holds_strings:
+        return field.categories[int(value)] if value >= 0 else texts[value]
     if field.categories:
         return field.numeric_levels[int(value)]
     if field.type == "datetime":

@@ -66,13 +66,21 @@ def by_refitting(
     fitted = [split.train for split in splits]
     plans = context.part(0, 0.5).distribute(partial(_fit, spec, sample), fitted)
     tests = [at_most(request.max_rows // len(splits), s.test, rng) for s in splits]
+    refitted = replace(
+        model,
+        fields=data.fields,
+        pipeline=data.pipeline,
+        vocabularies=data.vocabularies,
+    )
     scorers = [
-        (replace(model, pipeline=data.pipeline, plan=plan), len(test))
+        (replace(refitted, plan=plan), len(test))
         for plan, test in zip(plans, tests, strict=True)
     ]
     table, held = sample.table, np.concatenate(tests)
     values = table.batch.take(held).values[:, : len(model.fields)]
-    rows = LabelledRows(values, table.targets[held], data.row_weights[held], None, [])
+    rows = LabelledRows(
+        values, table.targets[held], data.row_weights[held], None, [], data.texts
+    )
     rest = context.part(1, 0.5)
     return _measure(scorers, rows, metric, request.n_repeats, rest, refitted=True)
 
@@ -95,7 +103,7 @@ def _measure(
 
     def scored(values: Floats2D) -> Scored:
         parts = zip(scorers, np.split(values, starts), strict=True)
-        outputs = [scorer.predict(part) for (scorer, _), part in parts]
+        outputs = [scorer.predict(part, rows.texts) for (scorer, _), part in parts]
         return rows.scored(model, np.concatenate(outputs))
 
     def rises(column: int, context: Context) -> Floats:

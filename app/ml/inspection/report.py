@@ -42,7 +42,7 @@ def build_report(model_id: str, model: Model, spec: Node) -> Report:
     members, curves = (
         _members_and_curves(model, diagnostics, ensemble) if ensemble else ([], [])
     )
-    shares = column_sensitivity(model, diagnostics.rows.values)
+    shares = column_sensitivity(model, diagnostics.rows.values, diagnostics.texts)
     return Report(
         model_id=model_id,
         task="classification" if model.classes else "regression",
@@ -63,7 +63,7 @@ def _members_and_curves(
     kept, width = diagnostics.rows, len(model.classes) if model.classes else 1
     most = max(int(min(_MICROSECONDS / model.cost, _MOST_CELLS / width)), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(len(kept.targets))[:most]
-    batch = model.pipeline.batch(kept.values[rows])
+    batch = model.batch(kept.values[rows], diagnostics.texts)
     truth = Scored(
         kept.targets[rows],
         np.empty((len(rows), width)),

@@ -1,6 +1,7 @@
 """How far predictions move when one input is shuffled. It needs no targets."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -8,16 +9,18 @@ from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
 from app.ml.plan.combining import Stack, stacked_features
 from app.ml.plan.model import Model
+from app.tabular.rows.texts import Texts
 
 _MICROSECONDS = 500_000
 _FEWEST_ROWS = 32
 
 
-def column_sensitivity(model: Model, values: Floats2D) -> Floats:
+def column_sensitivity(model: Model, values: Floats2D, texts: Texts) -> Floats:
     """Each column's share, from as many of these rows as half a second allows."""
     affordable = max(int(_MICROSECONDS / model.cost / values.shape[1]), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(len(values))[:affordable]
-    return _shares(model.predict, values[rows], np.arange(values.shape[1])[:, None])
+    columns = np.arange(values.shape[1])[:, None]
+    return _shares(partial(model.predict, texts=texts), values[rows], columns)
 
 
 def member_sensitivity(stack: Stack, batch: Batch) -> Floats:
@@ -27,7 +30,7 @@ def member_sensitivity(stack: Stack, batch: Batch) -> Floats:
     features = stacked_features(outputs, batch, stack.passthrough)
     stacked = np.arange(features.shape[1] - len(stack.passthrough))
     return _shares(
-        lambda rows: stack.final.predict(Batch(rows, stack.binning)),
+        partial(stack.predict_from, documents=batch.documents),
         features,
         np.split(stacked, len(outputs)),
     )

@@ -14,6 +14,7 @@ import numpy as np
 from app.ml.arrays import Floats, Floats2D, Ints, Ints2D
 from app.ml.metrics.decisions import choose_classes
 from app.ml.plan.model import Model
+from app.tabular.rows.texts import NO_TEXTS, Texts
 
 # Walks are added until a row takes this long.
 _MICROSECONDS_A_ROW = 15_000
@@ -34,10 +35,12 @@ class ShapleyValues:
 class Explainer:
     """Every row takes the same walks, so none depends on its neighbours."""
 
-    def __init__(self, model: Model) -> None:
+    def __init__(self, model: Model, texts: Texts = NO_TEXTS) -> None:
+        """`texts` are those of all the rows that are to be explained."""
         assert model.diagnostics is not None
         self._model, self._background = model, model.diagnostics.background
-        self._at_background = model.predict(self._background)
+        self._texts = {**model.diagnostics.texts, **texts}
+        self._at_background = model.predict(self._background, self._texts)
         starts, columns = self._background.shape
         walk = columns * (model.cost + _CELL * columns)
         each = int(np.clip(_MICROSECONDS_A_ROW / walk / starts, 2, _MOST_WALKS_A_START))
@@ -50,7 +53,7 @@ class Explainer:
     def explain(self, values: Floats2D) -> ShapleyValues:
         """For classes, it is the predicted class's probability that is shared out."""
         model = self._model
-        outputs = model.predict(values)
+        outputs = model.predict(values, self._texts)
         chosen = choose_classes(outputs, model.positive, model.threshold)
         walks = np.arange(len(self._orders))
         blocks = np.array_split(walks, self._block_count(outputs.shape[1]))
@@ -80,7 +83,7 @@ class Explainer:
             part = slice(first, first + size)
             taken = self._turns[walks[walk[part]]] <= turn[part, None]
             steps = np.where(taken, row, origins[walk[part]])
-            after[part] = self._model.predict(steps)[:, output]
+            after[part] = self._model.predict(steps, self._texts)[:, output]
         is_first = np.diff(walk, prepend=-1) > 0
         before = np.roll(after, 1)
         before[is_first] = self._at_background[starts[walk[is_first]], output]

@@ -39,7 +39,7 @@ class Learner[Spec: Node](ABC):
     def __init__(self, setup: Setup[Spec], *, fits_transforms: bool = True) -> None:
         self.spec, self.context = setup.spec, setup.context
         inputs = setup.spec.inputs if fits_transforms else None
-        features = fit_transforms(setup.sample, inputs)
+        features = fit_transforms(setup.sample, inputs, setup.spec.derived)
         self.sample, self._pipeline = features.sample, features.pipeline
         self._imputed = (
             self._pipeline.apply(setup.validation) if setup.validation else None

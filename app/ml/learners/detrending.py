@@ -70,7 +70,7 @@ class Detrended(Learner[Node]):
         self._trend = fit_trend(sample, table.trend)
         targets = self._trend.removed(table.targets[:, None], table.batch)[:, 0]
         table = replace(table, targets=targets, trend=None)
-        self._inner = start(setup._replace(sample=replace(sample, table=table)))
+        self._inner = start(setup._replace(sample=sample.retargeted(table)))
 
     def step(self, context: Context) -> None:
         self._inner.step(context)

@@ -1,5 +1,7 @@
 """How far each column has moved from the data that a model was trained on."""
 
+from dataclasses import replace
+
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
@@ -8,7 +10,9 @@ from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
 from app.ml.kernels.tree_layout import MISSING_CODE
 from app.ml.monitoring.drift_schema import ColumnDrift
+from app.ml.monitoring.text_drift import unknown_share, word_histogram
 from app.ml.plan.model import Model
+from app.tabular.rows.texts import NO_TEXTS, Texts
 
 NUMBER_BINS = 10
 RAREST_CATEGORY = 0.01
@@ -32,7 +36,9 @@ def training_counts(model: Model) -> list[Ints]:
     return np.split(counts, bins.cumsum())
 
 
-def measure_drift(model: Model, values: Floats2D) -> list[ColumnDrift]:
+def measure_drift(
+    model: Model, values: Floats2D, texts: Texts = NO_TEXTS
+) -> list[ColumnDrift]:
     """Every column's drift, the largest first."""
     assert model.diagnostics is not None
     known, batch = model.diagnostics.distributions, model.pipeline.batch(values)
@@ -46,6 +52,9 @@ def measure_drift(model: Model, values: Floats2D) -> list[ColumnDrift]:
         psi, p_value = _compare_codes(
             trained[j], batch.codes[:, j], unseen, is_category
         )
+        unseen_share = float(unseen.mean())
+        if field.type == "text" and not field.categories:
+            psi, p_value, unseen_share = _compare_texts(model, j, column, texts)
         drifts.append(
             ColumnDrift(
                 column=field.name,
@@ -54,10 +63,31 @@ def measure_drift(model: Model, values: Floats2D) -> list[ColumnDrift]:
                 drifted=psi >= NOTABLE_PSI and beyond_chance(p_value, len(trained)),
                 missing=np.isnan(column).mean(),
                 training_missing=trained[j][MISSING_CODE] / trained[j].sum(),
-                unseen=unseen.mean(),
+                unseen=unseen_share,
             )
         )
     return sorted(drifts, key=lambda drift: -drift.psi)
+
+
+def _compare_texts(
+    model: Model, feature: int, cells: Floats, texts: Texts
+) -> tuple[float, float, float]:
+    """`compare` by words or by length, whichever moved more; then the unseen share."""
+    assert model.diagnostics is not None
+    vocabulary = next(v for v in model.vocabularies if v.feature == feature)
+    vocabulary = replace(vocabulary, has_grams=False)
+    kept = model.diagnostics.rows.values[:, feature]
+    before = [model.diagnostics.texts.get(key, "") for key in kept.tolist()]
+    after = [texts.get(key, "") for key in cells.tolist()]
+    lengths = [np.array([len(t) for t in each], float) for each in (before, after)]
+    psi, p_value = max(
+        compare(*(word_histogram(vocabulary, each) for each in (before, after))),
+        compare_samples(*lengths, is_category=False),
+        key=lambda found: (beyond_chance(2 * found[1], len(model.fields)), found[0]),
+    )
+    given = [text for text in after if text]
+    unseen = unknown_share(vocabulary, given) * len(given) / len(after)
+    return psi, min(2 * p_value, 1.0), unseen
 
 
 def compare_samples(

@@ -7,7 +7,7 @@ import numpy as np
 from app.errors import InvalidInputError, Notice, closest_name
 from app.ml.arrays import Ints
 from app.ml.data.source import DataSource
-from app.ml.kernels.tree_layout import MISSING_CODE
+from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
 from app.ml.monitoring.drift import training_counts
 from app.ml.plan.model import Model
 from app.tabular.columns import Column
@@ -51,6 +51,8 @@ def check_features_remain(
 
 def _rows_with_other_values(counts: Ints, column: Column) -> int:
     """How many training rows were unlike a column with at most one value."""
+    if counts[OTHER_CODE] and len(counts) == FIRST_LEVEL_CODE and column.holds_strings:
+        return int(counts[OTHER_CODE])  # Free texts, which nearly all differ.
     if np.count_nonzero(counts) < 2:
         return 0
     values = np.delete(counts, MISSING_CODE)

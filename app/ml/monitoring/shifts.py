@@ -19,6 +19,7 @@ from app.ml.recipe.resolving import Recipe
 from app.spec.values import Label, label_text
 from app.tabular.columns import Column, Spelling
 from app.tabular.fields import Field
+from app.tabular.rows.converters import UNSEEN
 from app.tabular.rows.reader import RowReader
 from app.tabular.stored import StoredTable
 
@@ -34,6 +35,7 @@ _HELD = {
     "integer": "numbers",
     "number": "numbers",
     "category": "text",
+    "text": "text",
     "boolean": "booleans",
     "datetime": "dates",
 }
@@ -93,14 +95,16 @@ def _shifts(
     counts, before = drift.training_counts(model), model.diagnostics.rows.values
     values = np.full((len(rows), len(model.fields)), np.nan)
     wanted, places = set(names) - {recipe.target}, {}
+    texts: dict[float, str] = {}
     for j, field in enumerate(model.fields):
         if field.name not in wanted:
             continue
         # The spellings were applied when the table was stored.
         reader = RowReader([field.model_copy(update={"spelling": Spelling()})])
         with suppress(InvalidInputError):
-            values[:, j] = reader.from_arrow(rows.select([field.name])).values[:, 0]
-            places[field.name] = j
+            read = reader.from_arrow(rows.select([field.name]))
+            values[:, j], places[field.name] = read.values[:, 0], j
+            texts |= read.texts
         if field.categories:
             values[:, j] = with_expected_levels(values[:, j], counts[j])
     notices = []
@@ -109,7 +113,7 @@ def _shifts(
     ):
         notices.append(_notice("target_shift", "The target", recipe.target, change))
     roles = (recipe.validation.time, recipe.validation.group)
-    for each in drift.measure_drift(model, values):
+    for each in drift.measure_drift(model, values, texts):
         if (place := places.get(each.column)) is None:
             continue
         field = model.fields[place]
@@ -171,7 +175,11 @@ class _Feature:
         if levels:
             if excess < _LARGE_PSI or levels_turn_over(name, self.counts):
                 return None
-            change = _of_levels(before, after, levels)
+            change = _of_levels(before, np.maximum(after, UNSEEN), levels)
+        elif self.field.type == "text":
+            if excess < _LARGE_PSI:
+                return None
+            change = "its texts have other words or lengths"
         else:
             # Where most values are 0, a change of unit moves few rows.
             is_large = excess >= _LARGE_PSI or (excess > 0 and _rescaled(before, after))

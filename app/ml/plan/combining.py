@@ -1,6 +1,6 @@
 """The plan nodes that turn their members' outputs into one."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -8,6 +8,7 @@ import numpy as np
 
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch, Binning
+from app.ml.data.documents import DocumentsByFeature
 from app.ml.kernels.combining import add_weighted, weighted_median
 from app.ml.plan.node import Plan
 
@@ -81,7 +82,16 @@ class Stack:
     def predict(self, batch: Batch) -> Floats2D:
         outputs = [member.predict(batch) for member in self.members]
         features = stacked_features(outputs, batch, self.passthrough)
-        return self.final.predict(Batch(features, self.binning))
+        return self.predict_from(features, batch.documents)
+
+    def predict_from(
+        self, features: Floats2D, documents: DocumentsByFeature
+    ) -> Floats2D:
+        """The meta-model's outputs. `documents` are those that the members read."""
+        if documents:
+            first = features.shape[1] - len(self.passthrough)
+            documents = passed_on(documents, self.passthrough, first)
+        return self.final.predict(Batch(features, self.binning, None, documents))
 
     @cached_property
     def cost(self) -> float:
@@ -103,6 +113,14 @@ def stacked_features(
     if len(passthrough):
         columns.append(batch.values[:, passthrough])
     return np.ascontiguousarray(np.concatenate(columns, axis=1))
+
+
+def passed_on[T](
+    by_feature: Mapping[int, T], passthrough: Ints, first: int
+) -> dict[int, T]:
+    """The same by the meta-model's features, where `passthrough` begins at `first`."""
+    places = enumerate(passthrough.tolist(), first)
+    return {place: by_feature[old] for place, old in places if old in by_feature}
 
 
 def _cost_of(members: Sequence[Plan]) -> float:

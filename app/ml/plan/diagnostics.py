@@ -1,6 +1,7 @@
 """What a model keeps of its training, for intervals, explanations and its report."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -10,6 +11,7 @@ from app.ml.data.batch import Batch, Binning
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.plan.node import Plan
 from app.tabular.fields import Field
+from app.tabular.rows.texts import Texts, key_of
 
 
 @dataclass(frozen=True, eq=False)
@@ -91,3 +93,8 @@ class TrainingDiagnostics:
     conformal: Conformal | None
     fold_errors: StagedErrors | None
     search: str | None  # a search's record, as JSON
+    row_texts: tuple[str, ...] = ()  # those of `background` and `rows`
+
+    @cached_property
+    def texts(self) -> Texts:
+        return {key_of(text): text for text in self.row_texts}

@@ -8,7 +8,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.ml.arrays import Floats, Floats2D
+from app.ml.data.batch import Batch
+from app.ml.data.documents import DocumentsByFeature
 from app.ml.features.pipeline import FeaturePipeline
+from app.ml.features.vocabulary import Vocabulary, read_documents
 from app.ml.kernels.combining import likeliest_or_positive
 from app.ml.metrics.decisions import decision_rule
 from app.ml.plan.clipping import UNBOUNDED, Limits, clipped
@@ -18,9 +21,11 @@ from app.ml.plan.wrappers import Transformed
 from app.spec.values import Label
 from app.tabular.fields import Field
 from app.tabular.rows.reader import RowReader
+from app.tabular.rows.texts import NO_TEXTS, Texts
 
 # Bounds the memory that members' outputs and hidden layers take.
 _ROWS_AT_ONCE = 16_384
+_COST_OF_A_TEXT = 20
 
 
 @dataclass(frozen=True, eq=False)
@@ -33,6 +38,7 @@ class Model:
     threshold: float | None
     diagnostics: TrainingDiagnostics | None = None
     bounds: Limits = UNBOUNDED
+    vocabularies: tuple[Vocabulary, ...] = ()
 
     @cached_property
     def reader(self) -> RowReader:
@@ -41,7 +47,8 @@ class Model:
     @cached_property
     def cost(self) -> float:
         """Roughly how many microseconds one row takes."""
-        return self.plan.cost + 0.01 * len(self.pipeline.binning.levels)
+        reading = 0.01 * len(self.pipeline.binning.levels)
+        return self.plan.cost + reading + _COST_OF_A_TEXT * len(self.vocabularies)
 
     @cached_property
     def positive(self) -> int | None:
@@ -50,18 +57,23 @@ class Model:
             return None
         return self.classes.index(self.positive_class)
 
-    def predict(self, values: Floats2D) -> Floats2D:
-        """Probabilities by class, or one column of numbers, for `reader`'s values."""
+    def batch(self, values: Floats2D, texts: Texts) -> Batch:
+        """`reader`'s rows as `plan` reads them."""
+        return self.pipeline.batch(values, self._documents(values, texts))
+
+    def predict(self, values: Floats2D, texts: Texts = NO_TEXTS) -> Floats2D:
+        """Probabilities by class, or one column of numbers, for `reader`'s rows."""
         if values.shape[1] != len(self.fields):
             raise ValueError(f"Expected {len(self.fields)} columns: {values.shape}")
         if len(values) > _ROWS_AT_ONCE:
             starts = range(0, len(values), _ROWS_AT_ONCE)
-            parts = [self.predict(values[i : i + _ROWS_AT_ONCE]) for i in starts]
+            parts = [self.predict(values[i : i + _ROWS_AT_ONCE], texts) for i in starts]
             return np.concatenate(parts)
         pipeline, plan = self._flattened
+        batch = pipeline.batch(values, self._documents(values, texts))
         if pipeline.imputer is None:
-            return clipped(plan.predict(pipeline.batch(values)), self.bounds)
-        imputed = pipeline.imputer.impute(pipeline.batch(values))
+            return clipped(plan.predict(batch), self.bounds)
+        imputed = pipeline.imputer.impute(batch)
         return clipped(imputed.averaged(plan.predict(imputed.batch)), self.bounds)
 
     def decide(self, outputs: Floats2D) -> list[Any]:
@@ -72,6 +84,9 @@ class Model:
             decided = self._labels.take(likeliest_or_positive(outputs, *self._rule))
         labels: list[Any] = decided.tolist()
         return labels
+
+    def _documents(self, values: Floats2D, texts: Texts) -> DocumentsByFeature:
+        return read_documents(self.vocabularies, self.fields, values, texts)
 
     @cached_property
     def _flattened(self) -> tuple[FeaturePipeline, Plan]:

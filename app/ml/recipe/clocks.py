@@ -70,7 +70,7 @@ def clock_hint(
         return ClockHint.NOTHING if is_event else ClockHint.RUNS
     if _ATTRIBUTE.search(name):
         return None
-    if column.type == "category":
+    if column.holds_strings:
         is_period = all(_PERIOD_TEXT.fullmatch(str(top.value)) for top in column.top)
         is_named = _PERIOD.search(name) or _YEAR.search(name)
         return ClockHint.NOTHING if column.top and is_period and is_named else None

@@ -61,7 +61,7 @@ def is_person_id(column: Column) -> bool:
 
 def is_numeric_code(column: Column) -> bool:
     """Whether the column's numbers are only labels, as ids and postcodes are."""
-    if column.type == "category" or not _can_label(column):
+    if column.holds_strings or not _can_label(column):
         return False
     return _matches(_ENTITY_ID, column.name) or _matches(_CODE, column.name)
 

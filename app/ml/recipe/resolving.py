@@ -28,13 +28,15 @@ from app.ml.recipe.monotone import check_monotone
 from app.ml.recipe.options import Bounds, TrainingOptions, Validation
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.recipe.target import find_class, find_task, rare_classes
+from app.ml.recipe.text import find_words
 from app.ml.recipe.threshold import Threshold
-from app.ml.recipe.validation import choose_validation
+from app.ml.recipe.validation import choose_validation, without_out_of_bag
 from app.ml.task import Task
+from app.spec.bags import shares_learnt_features
 from app.spec.node import Shape
 from app.spec.search import AutoSpec, RootSpec
 from app.spec.values import Label
-from app.tabular.columns import Column
+from app.tabular.columns import Column, ColumnType
 
 # A model ties rows with equal features. Out of bag, each is scored by the others, which
 # ranks every positive one below the negative ones, and so understates the AUC.
@@ -61,6 +63,7 @@ class Recipe(BaseModel):
     options: TrainingOptions  # as they were posted
     rows_in_memory: int | None = None  # set if the table does not fit whole
     codes: list[str] = []  # the features whose numbers are categories
+    worded: dict[str, ColumnType] = {}  # the features whose words are read, with types
     bounds: Bounds | None = None
     # The columns in which the job will look for a time and a group.
     possible_clocks: list[str] = []
@@ -99,7 +102,7 @@ def resolve(
     if options.target is None:
         detail = "Name the column to predict in 'target', or give 'from_model'."
         raise InvalidInputError("missing_target", detail, ("target",))
-    columns = {column.name: column for column in source.columns}
+    columns, worded = find_words(source)
     target = named(columns, options.target, "target")
     counts, warnings = find_task(target, options, source)
     check_roles(columns, options)
@@ -112,6 +115,11 @@ def resolve(
         bool(counts) and share_of_equal_rows(features, source.rows) > _MOST_TIES
     )
     asked = options.validation or Validation()
+    types = {c.name: c.type for c in features if c.name in worded}
+    in_memory = rows_in_memory(spec, shape, memory_bytes)
+    if shares_learnt_features(spec, bool(types), out_of_core=in_memory is not None):
+        asked, notices = without_out_of_bag(asked, shape.rows)
+        warnings += notices
     validation = choose_validation(asked, spec, shape.rows, often_tied)
     if counts:
         warnings += rare_classes(target, counts, validation.folds)
@@ -122,11 +130,13 @@ def resolve(
         )
     classes = sorted(counts) if counts else None
     positive_class, threshold = choose_decision(options, counts, validation)
-    quantities = {c.name for c in features if c.type not in ("category", "datetime")}
+    quantities = {
+        c.name for c in features if not c.holds_strings and c.type != "datetime"
+    }
     check_monotone(
         options.monotone or {}, columns, quantities - all_codes, spec, classes
     )
-    searched = [c for c in source.columns if validation.infer and c is not target]
+    searched = [c for c in columns.values() if validation.infer and c is not target]
     given = {name: getattr(options, name) for name in TrainingOptions.model_fields}
     return Recipe(
         target=target.name,
@@ -144,8 +154,9 @@ def resolve(
         seed=options.seed or 0,
         warnings=warnings + unused,
         options=TrainingOptions(**given),
-        rows_in_memory=rows_in_memory(spec, shape, memory_bytes),
+        rows_in_memory=in_memory,
         codes=codes,
+        worded=types,
         possible_clocks=possible_clocks(searched, source.rows),
         possible_groups=[
             c.name

@@ -56,7 +56,7 @@ def find_task(target: Column, options: TrainingOptions, source: DataSource) -> F
     if hint is not None and options.task is None:
         return _as_hinted(target, hint, source), []
     task = options.task
-    if task == "regression" and target.type == "category":
+    if task == "regression" and target.holds_strings:
         fault = "holds text, and 'task' is 'regression', which needs numbers"
         _refuse(target, "invalid_target", fault)
     if task == "regression":
@@ -113,7 +113,7 @@ def _as_hinted(
 ) -> Counter[Label] | None:
     holds = f"the target '{target.name}' holds"
     if hint.task == "regression":
-        if target.type == "category":
+        if target.holds_strings:
             hint.refuse(f"{holds} text, so its 'task' is 'classification'")
         return None
     counts = _count_classes(target, source)
@@ -188,7 +188,7 @@ def _count_classes(target: Column, source: DataSource) -> Counter[Label]:
         fault = (
             f"has {target.distinct:,} values, and the limit is {MAX_CLASSES:,} classes"
         )
-        if target.type != "category":
+        if not target.holds_strings:
             fault += "; for a quantity, 'task' must be 'regression'"
         _refuse(target, "too_many_classes", fault)
     counts: Counter[Label] = Counter()

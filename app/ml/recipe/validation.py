@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from app.errors import InvalidInputError
+from app.errors import InvalidInputError, Notice
 from app.ml.recipe.options import Validation
 from app.ml.recipe.summary import Inferred, ValidationUsed
 from app.spec.bags import enough_out_of_bag, members_out_of_bag
@@ -40,6 +40,21 @@ def choose_validation(
         asked = asked.model_copy(update={"method": "oob"})
     used = by_splits(asked, (), spec, rows)
     return used.model_copy(update={"infer": asked.infer and independent})
+
+
+def without_out_of_bag(asked: Validation, rows: int) -> tuple[Validation, list[Notice]]:
+    """For a bag of which no row is truly out: the same, but by splits."""
+    if asked.implied_method not in ("auto", "oob"):
+        return asked, []
+    usual = by_splits(asked.model_copy(update={"method": "auto"}), (), None, rows)
+    message = (
+        "The members share features that were learnt from all rows' targets, so 'oob' "
+        f"would flatter them. The metrics come from '{usual.method}' instead."
+    )
+    return (
+        asked.model_copy(update={"method": usual.method, "folds": usual.folds}),
+        [Notice(code="no_out_of_bag", message=message)] * (asked.method == "oob"),
+    )
 
 
 def by_splits(

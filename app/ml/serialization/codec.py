@@ -14,9 +14,11 @@ from numpy.typing import NDArray
 
 from app.errors import CoveyError
 from app.ml.data.batch import Binning
+from app.ml.features.base import Transform
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.features.registry import COLUMN_TRANSFORMS, PER_FIT_TRANSFORMS
 from app.ml.features.unseen_levels import Imputer
+from app.ml.features.vocabulary import Vocabulary
 from app.ml.objectives.registry import OBJECTIVES
 from app.ml.plan import diagnostics
 from app.ml.plan.combining import Blend, Constant, Median, Stack
@@ -28,7 +30,7 @@ from app.ml.plan.wrappers import Linked, Transformed
 from app.ml.serialization.upgrades import upgraded
 from app.tabular.fields import Field
 
-FORMAT = 3
+FORMAT = 4
 
 _ALIGNMENT = 64
 _NODES: dict[str, type[Any]] = {
@@ -55,6 +57,7 @@ _NODES: dict[str, type[Any]] = {
     "transformed": Transformed,
     "trend": Trend,
     "trended": Trended,
+    "vocabulary": Vocabulary,
 }
 
 
@@ -95,6 +98,7 @@ class _Packer:
         self._names = {kind: name for name, kind in _node_types().items()}
         # By id, so that cut points which many members share are stored once.
         self._offsets: dict[int, int] = {}
+        self._transforms: dict[bytes, Transform] = {}
 
     def describe(self, value: Any) -> Any:
         if isinstance(value, np.ndarray):
@@ -108,6 +112,8 @@ class _Packer:
             return value.item()
         if value is None or isinstance(value, bool | int | float | str):
             return value
+        if isinstance(value, Transform):  # Members that had the same rows fit it alike.
+            value = self._transforms.setdefault(value.digest, value)
         parts = {f.name: self.describe(getattr(value, f.name)) for f in fields(value)}
         return {"is": self._names[type(value)], **parts}
 

@@ -67,4 +67,13 @@ def _from_2_to_3(old: _Entry) -> _Entry:
     return old | {"bounds": [None, None]} if old["is"] == "model" else old
 
 
-_STEPS = (_from_1_to_2, _from_2_to_3)
+def _from_3_to_4(old: _Entry) -> _Entry:
+    """Format 3 had no texts."""
+    added: dict[str, _Entry] = {
+        "model": {"vocabularies": []},
+        "diagnostics": {"row_texts": []},
+    }
+    return old | added.get(old["is"], {})
+
+
+_STEPS = (_from_1_to_2, _from_2_to_3, _from_3_to_4)

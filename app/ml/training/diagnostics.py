@@ -1,6 +1,7 @@
 """Collecting a model's diagnostics as training ends: small samples, and little work."""
 
 from collections.abc import Sequence
+from itertools import islice
 
 import numpy as np
 
@@ -28,6 +29,7 @@ from app.spec.node import Node
 from app.spec.values import Label
 from app.tabular.columns import Column
 from app.tabular.fields import Field
+from app.tabular.rows.texts import texts_in
 
 
 def collect_diagnostics(
@@ -51,17 +53,24 @@ def collect_diagnostics(
         data.row_weights[counted],
     )
     validated = len(out_of_fold.positions) > 0
-    kept = _rows(60_000 if validated else 15_000, columns, 32, 4_000)
+    # A free text takes the room of many numbers.
+    width = columns + sum(map(len, islice(data.texts.values(), 100))) // 800
+    kept = _rows(60_000 if validated else 15_000, width, 32, 4_000)
+    background = sample.table.batch.take(counted[typical]).values[:, :columns].copy()
+    rows = _training_rows(data, at_most(kept, counted, rng), out_of_fold)
+    texts = texts_in(np.vstack([background, rows.values]), data.texts)
+    kind = "category" if target.holds_strings else target.type
     scored = sample.at(out_of_fold.positions)
     return TrainingDiagnostics(
-        Field(name=target.name, type=target.type, spelling=target.spelling),
-        sample.table.batch.take(counted[typical]).values[:, :columns].copy(),
-        _training_rows(data, at_most(kept, counted, rng), out_of_fold),
+        Field(name=target.name, type=kind, spelling=target.spelling),
+        background,
+        rows,
         _distributions(data, counted),
         _held_out(held_out, classes, rng) if validated else None,
         calibrate(scored, out_of_fold.outputs, context.part(0)) if validated else None,
         _fold_errors(data, spec, out_of_fold, threshold),
         None if search is None else search.model_dump_json(),
+        tuple(texts.values()),
     )
 
 

@@ -64,6 +64,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         measured.threshold,
         diagnostics,
         recipe.limits,
+        data.vocabularies,
     )
     summary = Summary(
         target=recipe.target,
@@ -88,6 +89,7 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
             *structure.warnings,
             *leaks,
             *result.warnings,
+            *measured.warnings,
             *unscored,
         ],
         fit_seconds=time.perf_counter() - started,

@@ -23,6 +23,7 @@ from app.ml.data.source import DataSource
 from app.ml.data.splits import Split, at_most
 from app.ml.ensembles.bagging import Bag, Member, draws_of
 from app.ml.features.fitting import FittedFeatures, fit_transforms
+from app.ml.features.vocabulary import read_documents
 from app.ml.fitting import fit
 from app.ml.loading import (
     TrainingData,
@@ -98,7 +99,7 @@ class _Stream:
         assert spec is not None
         sample = pilot.sample if split is None else pilot.sample.at(split.train)
         inputs: Inputs = "values" if spec.reads_values() else "codes"
-        features = fit_transforms(sample, inputs, shared=True)
+        features = fit_transforms(sample, inputs, spec.estimator.derived)
         return cls(recipe, source, pilot, split, spec, features)
 
     def fit(self, context: Context) -> Bag:
@@ -153,7 +154,9 @@ class _Stream:
             raise InvalidInputError("too_few_rows", detail, ("spec", "max_samples"))
         rows = rows[usable]
         _, own = with_class_weights(weights[rows], table.targets[rows], self.recipe)
-        sample = Sample(table, rows, own * counts[usable], features)
+        sample = Sample(
+            table, rows, own * counts[usable], self.features.sample.features[features]
+        )
         plan = fit(self.spec.estimator, sample, context.at(seed).part(0, 1.0))
         return plan, np.packbits(np.isin(self.pilot.positions, positions))
 
@@ -165,7 +168,11 @@ class _Stream:
         values = np.empty(shape if self.spec.reads_values() else (len(positions), 0))
         codes, roles, done = np.empty(shape, np.uint16), [], 0
         for rows in read_rows_at(self.recipe, self.source, positions):
-            batch = pipeline.batch(reader.from_arrow(rows).values)
+            read, pilot = reader.from_arrow(rows), self.pilot
+            documents = read_documents(
+                pilot.vocabularies, pilot.fields, read.values, read.texts
+            )
+            batch = pipeline.batch(read.values, documents)
             block = slice(done, done := done + len(rows))
             codes[block] = batch.codes
             values[block] = batch.values[:, : values.shape[1]]
@@ -175,7 +182,7 @@ class _Stream:
         table = replace(
             table_of(Batch(values, pipeline.binning, codes), columns, self.recipe),
             fixed_levels=like.fixed_levels,
-            transformed_by=like.transformed_by,
+            is_transformed=like.is_transformed,
             first_rare_levels=like.first_rare_levels,
         )
         allowed = np.all(list(self._allowed(columns, positions)), axis=0)

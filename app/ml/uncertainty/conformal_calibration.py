@@ -1,5 +1,7 @@
 """Split conformal calibration on held-out predictions, with a fitted error scale."""
 
+from dataclasses import replace
+
 import numpy as np
 
 from app.ml.arrays import Floats, Floats2D
@@ -81,5 +83,7 @@ def _fit_error_scale(
         min_samples_leaf=max(len(rows) // 150, 10),
         max_features=0.5,
     )
-    plan = fit(spec, Sample.whole(table, np.ones(len(rows))), context.part(1))
+    features = np.flatnonzero(levels)  # A free text has no levels.
+    sample = replace(Sample.whole(table, np.ones(len(rows))), features=features)
+    plan = fit(spec, sample, context.part(1))
     return ErrorScale(batch.binning, plan, _FLOOR)

@@ -4,7 +4,7 @@ import math
 import re
 import zlib
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
 
 import numpy as np
@@ -13,7 +13,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.errors import Notice
-from app.tabular.columns import Column, Profile, Spelling, TopValue
+from app.tabular.columns import Column, ColumnType, Profile, Spelling, TopValue
+from app.tabular.inference.words import SAMPLED_VALUES, Strings, spread_sample
 from app.tabular.parsing.arrow_types import COLUMN_TYPES, as_text
 from app.tabular.parsing.text import fold_text, quote, words_of
 
@@ -49,12 +50,18 @@ class Profiler:
             for chunk in column.chunks:
                 statistics.add(chunk)
 
-    def profile(self, spellings: Sequence[Spelling] = ()) -> Profile:
+    def profile(
+        self,
+        spellings: Sequence[Spelling] = (),
+        chosen_types: Mapping[str, ColumnType] | None = None,
+    ) -> Profile:
+        """Whether strings are a category or text is inferred, unless it was chosen."""
         spellings = spellings or [Spelling()] * len(self._statistics)
         return Profile(
             rows=self.rows,
             columns=[
-                t.column(s) for t, s in zip(self._statistics, spellings, strict=True)
+                each.column(spelling, (chosen_types or {}).get(each.field.name))
+                for each, spelling in zip(self._statistics, spellings, strict=True)
             ],
             warnings=[
                 notice
@@ -123,6 +130,7 @@ class _ColumnStatistics:
         self.mean = self.squares = 0.0
         # Each value with its count, until there are too many values.
         self.counts: list[pa.Table] | None = []
+        self.strings: list[str] = []  # some of the distinct ones
 
     def add(self, array: pa.Array) -> None:
         self.missing += array.null_count
@@ -162,6 +170,8 @@ class _ColumnStatistics:
     def _add_labels(self, array: pa.Array) -> None:
         counts = np.bincount(array.indices.to_numpy(), minlength=len(array.dictionary))
         values = array.dictionary.filter(counts > 0)
+        if self.kind == "category" and len(self.strings) < SAMPLED_VALUES:
+            self.strings += spread_sample(values)
         if self.counts is not None:
             self.counts.append(pa.table({"value": values, "count": counts[counts > 0]}))
             if sum(map(len, self.counts[1:])) <= self.kept:
@@ -184,7 +194,7 @@ class _ColumnStatistics:
             ]
         return self.counts[0]
 
-    def column(self, spelling: Spelling) -> Column:
+    def column(self, spelling: Spelling, chosen_type: ColumnType | None) -> Column:
         column = Column(
             name=self.field.name,
             type=self.kind,
@@ -212,7 +222,14 @@ class _ColumnStatistics:
             summary["min"], summary["max"] = self.low, self.high
             summary["mean"] = self.mean if math.isfinite(self.mean) else None
             summary["std"] = std if math.isfinite(std) else None
-        return column.model_copy(update=summary)
+        column = column.model_copy(update=summary)
+        if self.kind != "category":
+            return column
+        strings = Strings(self.strings, column.distinct, self.count)
+        if (chosen_type or strings.kind) != "text":
+            return column
+        self.kind = "text"
+        return column.model_copy(update={"type": "text", "top": ()})
 
     def notices(self) -> list[Notice]:
         if self.kind in ("integer", "number"):

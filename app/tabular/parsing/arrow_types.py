@@ -19,6 +19,7 @@ ARROW_TYPES: dict[ColumnType, pa.DataType] = {
     "datetime": pa.timestamp("us", "UTC"),
 }
 COLUMN_TYPES = {arrow: name for name, arrow in ARROW_TYPES.items()}
+ARROW_TYPES["text"] = ARROW_TYPES["category"]  # Only a profile tells them apart.
 _SCALAR_TYPES = (
     *("string", "large_string", "string_view", "binary", "large_binary", "null"),
     *("boolean", "integer", "floating", "decimal", "temporal"),

@@ -106,7 +106,7 @@ class Cells:
 
     def read(self, kind: ColumnType, spelling: Spelling) -> pa.Array:
         """The cells as values of `ARROW_TYPES[kind]`. Raises `BadCellError`."""
-        if kind == "category":
+        if kind in ("category", "text"):
             return self._categories()
         if kind == "datetime":
             return self._datetimes(spelling)

@@ -53,7 +53,7 @@ class Converter:
         self.field = field
         self.is_numeric = field.type in ("integer", "number") and not field.categories
         self.parse_cell: Callable[[Any], float]
-        if field.type == "category":
+        if field.holds_strings:
             codes = _MISSING.copy()
             codes.update(zip(field.categories, count(0.0)))
             self.parse_cell = codes.__getitem__
@@ -73,7 +73,6 @@ class Converter:
 
     def convert_json(self, cells: Sequence[Any]) -> Floats:
         """Read cells that came from JSON."""
-        kinds = None
         try:
             if self.is_numeric and not self.field.spelling.missing:
                 kinds = set(map(type, cells))
@@ -87,12 +86,18 @@ class Converter:
                 return np.fromiter(map(self.parse_cell, cells), np.float64, len(cells))
         except FAST_PATH_ERRORS:
             pass
-        kinds = kinds or set(map(type, cells))
-        if list in kinds or dict in kinds:
-            row = next(n for n, cell in enumerate(cells) if type(cell) in (list, dict))
+        return self.convert(self.cells_of(cells), self.field.spelling)
+
+    def cells_of(self, column: Sequence[Any] | NDArray[Any]) -> Cells:
+        """JSON values, or an array of numbers or booleans."""
+        missing = self.field.spelling.missing
+        if isinstance(column, np.ndarray):
+            array = column.astype(np.float64) if column.dtype.kind == "f" else column
+            return Cells(pa.array(array, from_pandas=True), missing)
+        if not {list, dict}.isdisjoint(map(type, column)):
+            row = next(n for n, cell in enumerate(column) if type(cell) in (list, dict))
             raise BadCellError(row, "a list or an object is not a single value")
-        spelling = self.field.spelling
-        return self.convert(Cells(cells, spelling.missing), spelling)
+        return Cells(column, missing)
 
     def convert_array(self, array: NDArray[Any]) -> Floats:
         """Read a one-dimensional array of numbers or booleans. NaN is missing."""
@@ -105,8 +110,7 @@ class Converter:
                 kind == "b" or ((values == 0) | (values == 1) | np.isnan(values)).all()
             ):
                 return values
-        column = pa.array(values if kind == "f" else array, from_pandas=True)
-        return self.convert(Cells(column, spelling.missing), spelling)
+        return self.convert(self.cells_of(array), spelling)
 
     def convert(self, cells: Cells, spelling: Spelling) -> Floats:
         if self.is_numeric:
@@ -125,14 +129,17 @@ class Converter:
 
     def _codes(self, values: pa.Array) -> Floats:
         if len(values) * 8 < len(self.field.categories):  # Don't index them all again.
-            return np.array([self._code(value) for value in values.to_pylist()], float)
+            return np.array(
+                [self.code_of(value) for value in values.to_pylist()], float
+            )
         indices = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
         codes: Floats = indices.astype(np.float64)
         if (unseen := np.flatnonzero(indices < 0)).size:
-            codes[unseen] = [self._code(v) for v in values.take(unseen).to_pylist()]
+            codes[unseen] = [self.code_of(v) for v in values.take(unseen).to_pylist()]
         return codes
 
-    def _code(self, value: str) -> float:
+    def code_of(self, value: str) -> float:
+        """A normalized text's index in `categories`, or `UNSEEN`."""
         try:
             return self.parse_cell(value)
         except KeyError:

@@ -24,7 +24,7 @@ from app.tabular.stored import StoredTable
 # The model's input for some rows, and the same rows of the columns to keep, as stored.
 type RowsAndKept = tuple[Rows, dict[str, pa.Array]]
 
-_NUMERIC = {"integer", "number"}
+_NUMERIC, _STRINGS = {"integer", "number"}, {"category", "text"}
 # Scoring repeats these warnings of an upload's, and only the file's reader makes them.
 _READER_WARNINGS = {"skipped_lines", "skipped_empty_rows", "skipped_column"}
 
@@ -81,7 +81,7 @@ def read_original(
 
 
 def _is_read_alike(field: Field, column: Column) -> bool:
-    same_type = field.type == column.type or {field.type, column.type} == _NUMERIC
+    same_type = {field.type, column.type} in ({field.type}, _NUMERIC, _STRINGS)
     ours, theirs = (
         spelling.model_dump(exclude={"missing"})
         for spelling in (field.spelling, column.spelling)

@@ -17,19 +17,20 @@ from app.tabular.fields import Field
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import Cells, RawColumn
 from app.tabular.parsing.errors import BadCellError
-from app.tabular.parsing.text import normalize, quote
+from app.tabular.parsing.text import normalize
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import RawBatch, RawTable, no_rows_error
 from app.tabular.rows.column_matching import match_columns, missing_feature_error
 from app.tabular.rows.converters import (
     FAST_PATH_ERRORS,
-    UNSEEN,
     ColumnValues,
     Converter,
     Floats,
     pack_floats,
 )
 from app.tabular.rows.file_locale import FileLocale
+from app.tabular.rows.texts import Texts, read_text, read_texts
+from app.tabular.rows.unseen import first_unseen, unseen_category_notice
 
 _FEW_ROWS = 16
 _ARROW_BLOCK_CELLS = 1 << 20
@@ -43,10 +44,18 @@ class Rows:
 
     Missing is NaN, a boolean 0 or 1, a datetime its microseconds since 1970 in UTC,
     and a category its index in the field's `categories`, or -1 if it has none.
+    Where words are read, any other value is a negative key into `texts`.
     """
 
     values: Floats
     warnings: list[Notice]
+    texts: Texts
+
+    @classmethod
+    def joined(cls, parts: Sequence[Rows]) -> Rows:
+        texts = {key: text for rows in parts for key, text in rows.texts.items()}
+        warnings = [warning for rows in parts for warning in rows.warnings]
+        return cls(np.concatenate([rows.values for rows in parts]), warnings, texts)
 
 
 class RowReader:
@@ -63,11 +72,13 @@ class RowReader:
             c.is_numeric and not c.field.spelling.missing for c in self._converters
         ]
         self._plain = [index for index, plain in enumerate(is_plain) if plain]
+        self._worded = [n for n, field in enumerate(fields) if field.reads_words]
         self._parsed = [
             (index, self._cell_parsers[index])
             for index, plain in enumerate(is_plain)
-            if not plain
+            if not plain and not fields[index].reads_words
         ]
+        self._is_plain = all(is_plain)
 
     def from_records(self, rows: Any) -> Rows:
         """Read `[{"age": 39}, ...]`, straight from a JSON parser."""
@@ -120,9 +131,9 @@ class RowReader:
 
     def from_matrix(self, names: Sequence[str], matrix: NDArray[Any]) -> Rows:
         """Read an array of numbers or booleans, of shape (rows, len(names))."""
-        is_plain = not self._parsed and matrix.dtype.kind != "b"
+        is_plain = self._is_plain and matrix.dtype.kind != "b"
         if is_plain and names == self._names and not np.isinf(matrix).any():
-            return Rows(matrix.astype(np.float64, order="C"), [])
+            return Rows(matrix.astype(np.float64, order="C"), [], {})
         return self.from_columns(dict(zip(names, matrix.T, strict=True)))
 
     def from_arrow(self, table: pa.Table | pa.RecordBatch, first_row: int = 0) -> Rows:
@@ -130,6 +141,7 @@ class RowReader:
         indices = match_columns(self._names, table.schema.names)
         values = np.empty((len(table), len(indices)))
         warnings: dict[str | None, Notice] = {}
+        texts: dict[float, str] = {}
         batches = (
             table.select(indices).to_batches()
             if isinstance(table, pa.Table)
@@ -143,14 +155,14 @@ class RowReader:
                 block = batch.slice(offset, size)
                 try:
                     notices = self._fill(
-                        values[start : start + len(block)], block.columns
+                        values[start : start + len(block)], texts, block.columns
                     )
                 except BadCellError as error:
                     detail = error.describe(f"row {first_row + start + error.row}")
                     raise InvalidInputError(error.code, detail) from None
                 warnings = {notice.column: notice for notice in notices} | warnings
                 start += len(block)
-        return Rows(values, list(warnings.values()))
+        return Rows(values, list(warnings.values()), texts)
 
     def from_file(
         self,
@@ -192,19 +204,19 @@ class RowReader:
         columns = [batch.columns[index] for index in indices]
         if locale.is_plain and type(batch.columns[0]) is tuple:
             cells = list(chain.from_iterable(zip(*columns, strict=True)))
-            if (values := self._fast_path(cells, len(batch))) is not None:
-                return Rows(values, [])
-        values = np.empty((len(batch), len(indices)))
+            if rows := self._fast_path(cells, len(batch)):
+                return rows
+        values, texts = np.empty((len(batch), len(indices))), dict[float, str]()
         try:
-            return Rows(values, self._fill(values, columns, locale))
+            return Rows(values, self._fill(values, texts, columns, locale), texts)
         except BadCellError as error:
             detail = error.describe(batch.locate(error.row))
             raise InvalidInputError(error.code, detail + _remedy(error)) from None
 
     def _from_cells(self, cells: list[Any], rows: int, key: str) -> Rows:
         """Read JSON values that are in row-major order."""
-        if (values := self._fast_path(cells, rows)) is not None:
-            return Rows(values, [])
+        if read := self._fast_path(cells, rows):
+            return read
         width = len(self._names)
         columns = (cells[index::width] for index in range(width))
         return self._convert_columns(columns, rows, key)
@@ -213,30 +225,32 @@ class RowReader:
         self, columns: Iterable[ColumnValues], rows: int, key: str
     ) -> Rows:
         """Read one column for each field. `key` starts the `loc` of an error."""
-        values = np.empty((rows, len(self._names)))
+        values, texts = np.empty((rows, len(self._names))), dict[float, str]()
         warnings = []
         for index, column in enumerate(columns):
             converter, name = self._converters[index], self._names[index]
             try:
-                if isinstance(column, list):
-                    values[:, index] = read = converter.convert_json(column)
+                if converter.field.reads_words:
+                    read = read_texts(converter, converter.cells_of(column), texts)
+                elif isinstance(column, list):
+                    read = converter.convert_json(column)
                 else:
-                    values[:, index] = read = converter.convert_array(column)
+                    read = converter.convert_array(column)
             except BadCellError as error:
                 error.column = name
                 detail = error.describe(f"row {error.row}") + _remedy(error)
                 loc = (key, error.row, name)
                 raise InvalidInputError(error.code, detail, loc) from None
-            if converter.field.is_categorical and (read == UNSEEN).any():
-                example = column[int((read == UNSEEN).argmax())]
-                warnings.append(_unseen_category_notice(name, example))
-        return Rows(values, warnings)
+            values[:, index] = read
+            if (row := first_unseen(converter.field, read)) is not None:
+                warnings.append(unseen_category_notice(converter.field, column[row]))
+        return Rows(values, warnings, texts)
 
-    def _fast_path(self, cells: list[Any], rows: int) -> Floats | None:
+    def _fast_path(self, cells: list[Any], rows: int) -> Rows | None:
         width = len(self._names)
         try:
-            if not self._parsed and set(map(type, cells)) <= _NUMBERS:
-                return pack_floats(cells).reshape(rows, width)
+            if self._is_plain and set(map(type, cells)) <= _NUMBERS:
+                return Rows(pack_floats(cells).reshape(rows, width), [], {})
             if rows > _FEW_ROWS:
                 return None
             read = cells.copy()
@@ -249,13 +263,29 @@ class RowReader:
                         )
                 for index, parse_cell in self._parsed:
                     read[start + index] = parse_cell(read[start + index])
-            return np.fromiter(read, np.float64, len(read)).reshape(rows, width)
+            warnings, texts = self._read_words(read) if self._worded else ([], {})
+            values = np.fromiter(read, np.float64, len(read)).reshape(rows, width)
         except FAST_PATH_ERRORS:
             return None
+        return Rows(values, warnings, texts)
+
+    def _read_words(self, cells: list[Any]) -> tuple[list[Notice], Texts]:
+        """Replace the texts among these row-major cells by their keys."""
+        warnings, texts = [], dict[float, str]()
+        for index in self._worded:
+            converter = self._converters[index]
+            column = slice(index, None, len(self._names))
+            keys = [read_text(converter, cell, texts) for cell in cells[column]]
+            if (row := first_unseen(converter.field, np.array(keys))) is not None:
+                example = texts[keys[row]]
+                warnings.append(unseen_category_notice(converter.field, example))
+            cells[column] = keys
+        return warnings, texts
 
     def _fill(
         self,
         values: Floats,
+        texts: dict[float, str],
         columns: Sequence[RawColumn],
         locale: FileLocale | None = None,
     ) -> list[Notice]:
@@ -270,13 +300,17 @@ class RowReader:
                     )
                 else:
                     cells, spelling = locale.cells(index, columns[index])
-                values[:, index] = read = converter.convert(cells, spelling)
+                if field.reads_words:
+                    read = read_texts(converter, cells, texts)
+                else:
+                    read = converter.convert(cells, spelling)
             except BadCellError as error:
                 error.column = field.name
                 raise
-            if field.is_categorical and (read == UNSEEN).any():
-                example = cells.text[int((read == UNSEEN).argmax())].as_py()
-                warnings.append(_unseen_category_notice(field.name, example))
+            values[:, index] = read
+            if (row := first_unseen(field, read)) is not None:
+                example = texts.get(read[row]) or cells.text[row].as_py()
+                warnings.append(unseen_category_notice(field, example))
         return warnings
 
     def _pick_normalized(self, row: Any, index: int) -> Sequence[Any]:
@@ -306,14 +340,3 @@ def _remedy(error: BadCellError) -> str:
         "day_first": " Write it as 2024-01-31.",
     }
     return remedies.get(error.option or "", "")
-
-
-def _unseen_category_notice(name: str, example: object) -> Notice:
-    if isinstance(example, np.generic):  # Show every digit that a float32 is read with.
-        example = example.item()
-    return Notice(
-        code="unseen_category",
-        message=f"Column {quote(name)} has values that training never saw, such as "
-        f"{quote(example)}. They are scored as unknown.",
-        column=name,
-    )

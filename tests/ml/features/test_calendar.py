@@ -14,7 +14,7 @@ def test_parts_are_those_of_the_datetime():
     hours = np.random.default_rng(0).integers(-17_000_000, 70_000_000, 500).tolist()
     times = [datetime(1970, 1, 1) + timedelta(hours=h) for h in hours]
     values = np.array(hours)[:, None] * 3.6e9
-    found = Calendar.fit(FIELDS, values).transform.transform(values)
+    found = Calendar.fit(FIELDS, values).transform.transform(values, {})
     expected = [[t.month - 1, t.day, t.weekday(), t.hour] for t in times]
     assert found[:, 1:5].tolist() == expected
     marches = [datetime(t.year - (t.month < 3), 3, 1) for t in times]

@@ -36,7 +36,7 @@ def keys(column):
 def test_levels_are_numbered_by_their_count_in_the_training_rows_alone(seed):
     whole = random_sample(seed)
     train, values = whole.at(np.arange(200)), whole.batch().values
-    encoded = fit_transforms(train, "values").pipeline.transform(values)
+    encoded = fit_transforms(train, "values").pipeline.transform(values, {})
     np.testing.assert_array_equal(encoded[:, 0], values[:, 0])
     for old, new in zip(values.T[1:], encoded.T[1:], strict=True):
         counts = Counter(keys(old[:200]))
@@ -83,10 +83,10 @@ def test_leave_one_out_knows_just_the_levels_that_a_fit_without_the_row_would(
     values, features = sample.batch().values, fit_transforms(sample, inputs)
     singles = [list(Counter(keys(column)).values()).count(1) for column in values.T]
     settled = np.abs(np.subtract(singles, 30)) > 1  # One row cannot switch pooling.
-    found = np.isnan(features.leave_one_out.transform(values))
+    found = np.isnan(features.leave_one_out.transform(values, {}))
     for row in range(0, 300, 10):
         others = sample.at(np.delete(np.arange(300), row))
-        expected = fit_transforms(others, inputs).pipeline.transform(values[[row]])
+        expected = fit_transforms(others, inputs).pipeline.transform(values[[row]], {})
         assert (found[row] == np.isnan(expected[0]))[settled].all()
 
 
@@ -102,7 +102,7 @@ def test_trees_pool_levels_of_one_row_once_there_are_enough(singles, levels):
 def test_trees_keep_the_commonest_levels_that_their_codes_can_hold():
     column = np.append(np.arange(15_000) % 5000, 4999)
     features = fit_transforms(sample_of(column[:, None], column, 0, [5000]), "codes")
-    encoded = features.pipeline.transform(np.arange(5000.0)[:, None])[:, 0]
+    encoded = features.pipeline.transform(np.arange(5000.0)[:, None], {})[:, 0]
     assert encoded[4999] == 0
     assert np.count_nonzero(~np.isnan(encoded)) == MOST_LEVELS
 

@@ -36,9 +36,7 @@ VALUES = [[39, 2.5, 1, 1, DAY], [-1, nan, 0, 0, nan], [nan, 1e-3, nan, nan, -DAY
 
 
 def from_file(content, name):
-    batches = list(READER.from_file(content, name, max_bytes=10**7))
-    warnings = [warning for batch in batches for warning in batch.warnings]
-    return Rows(np.vstack([batch.values for batch in batches]), warnings)
+    return Rows.joined(list(READER.from_file(content, name, max_bytes=10**7)))
 
 
 def from_csv(rows):

@@ -1,0 +1,77 @@
+"""Hashing the terms of texts, and summing the weights of a text's terms.
+
+A text is a row of symbols, one for each character. 0 separates words, and an odd symbol
+is a word on its own, as a Chinese character or an emoji is.
+"""
+
+import numpy as np
+
+from app.ml.arrays import Floats, Int32s, Ints, OutFloats2D, OutInts, Singles2D
+from app.ml.kernels.compiling import ix, kernel
+from app.ml.kernels.hashing import FACTORS, HASH_BITS, PRIME
+
+# Stored models depend on these. A word's n-th symbol is multiplied by FACTORS[n % 16].
+WORD_PLACES = 16
+PAIR_FACTOR = 16
+FIRST_GRAM_FACTOR = 17
+
+
+@kernel
+def hash_terms(symbols: Int32s, starts: Ints, has_grams: bool, out: OutInts) -> int:
+    """Write the terms as `text << HASH_BITS | hash`, and give how many there are.
+
+    Terms are words, pairs of words and, if `has_grams`, runs of 3 and 4 characters.
+    Each text starts and ends with a separator, and `out` has 4 places for a symbol.
+    """
+    count = 0
+    for text in range(len(starts) - 1):
+        word, place, previous, tag = 0, 0, -1, text << HASH_BITS
+        for i in range(starts[text] + 1, starts[text + 1]):
+            symbol = symbols[ix(i)]
+            if place and (symbol == 0 or (symbol | symbols[ix(i - 1)]) & 1):
+                out[ix(count)] = tag | word
+                count += 1
+                if previous >= 0:
+                    pair = (previous * FACTORS[PAIR_FACTOR] + word) % PRIME
+                    out[ix(count)] = tag | pair
+                    count += 1
+                word, place, previous = 0, 0, word
+            if symbol:
+                word = (word + symbol * FACTORS[ix(place % WORD_PLACES)]) % PRIME
+                place += 1
+            gram = 0
+            for back in range(min(i - starts[text] + 1, 4) if has_grams else 0):
+                gram += symbols[ix(i - back)] * FACTORS[ix(FIRST_GRAM_FACTOR + back)]
+                if back >= 2:
+                    out[ix(count)] = tag | (gram + back) % PRIME
+                    count += 1
+    return count
+
+
+@kernel
+def score_texts(
+    cells: Floats, keys: Floats, starts: Ints, terms: Int32s, weights: Singles2D
+) -> OutFloats2D:
+    """For each cell's text: the sums of its terms' weights, over the last sum's root.
+
+    That root, the text's norm, stands in the last column. See `Documents` for the rest.
+    """
+    out, last = np.zeros((len(cells), weights.shape[1])), weights.shape[1] - 1
+    for row in range(len(cells)):
+        if np.isnan(cells[row]):
+            continue
+        text, end = 0, len(keys) - 1
+        while text < end:
+            middle = (text + end) >> 1
+            text, end = (
+                (middle + 1, end) if keys[middle] < cells[row] else (text, middle)
+            )
+        for k in range(last + 1):
+            total = 0.0
+            for term in terms[starts[text] : starts[text + 1]]:
+                total += weights[ix(term), ix(k)]
+            out[row, k] = total
+        out[row, last] = np.sqrt(out[row, last])
+        for k in range(last):
+            out[row, k] /= max(out[row, last], 1.0)
+    return out

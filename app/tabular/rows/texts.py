@@ -1,0 +1,60 @@
+"""Texts in a matrix of numbers: a cell holds a key, and the text travels beside it.
+
+A key is the text's index in its field's `categories`, or else a negative hash of it.
+So equal texts have equal cells, and rows can be shuffled or joined as plain numbers.
+"""
+
+import math
+from collections.abc import Mapping
+from hashlib import blake2b
+
+import numpy as np
+import pyarrow as pa
+
+from app.tabular.columns import Spelling
+from app.tabular.parsing.cells import Cells
+from app.tabular.parsing.text import normalize
+from app.tabular.rows.converters import UNSEEN, Converter, Floats
+
+type Texts = Mapping[float, str]  # by negative key
+
+NO_TEXTS: Texts = {}
+
+_KEY_BYTES = 6  # A float holds these exactly.
+
+
+def key_of(text: str) -> float:
+    digest = blake2b(text.encode(), digest_size=_KEY_BYTES).digest()
+    return UNSEEN - 1 - int.from_bytes(digest)
+
+
+def texts_in(values: Floats, texts: Texts) -> dict[float, str]:
+    """Those of the texts whose keys are among these cells."""
+    keys = values[values < UNSEEN].tolist() if texts else []
+    return {key: texts[key] for key in keys if key in texts}
+
+
+def read_text(converter: Converter, cell: object, texts: dict[float, str]) -> float:
+    """The fast path for one JSON value. A new text is added to `texts`."""
+    if type(cell) is not str:
+        return converter.parse_cell(cell)
+    if (text := normalize(cell)) in converter.field.spelling.missing:
+        return math.nan
+    return _key(converter, text, texts)
+
+
+def read_texts(converter: Converter, cells: Cells, texts: dict[float, str]) -> Floats:
+    """The keys of a column's cells. New texts are added to `texts`."""
+    if pa.types.is_dictionary(cells.array.type):  # It may serve far more rows.
+        cells = Cells(cells.array.cast(pa.string()), cells.missing)
+    array = cells.read("category", Spelling())
+    keys = [_key(converter, text, texts) for text in array.dictionary.to_pylist()]
+    return np.take([*keys, math.nan], np.asarray(array.indices.fill_null(-1)))
+
+
+def _key(converter: Converter, text: str, texts: dict[float, str]) -> float:
+    key = converter.code_of(text)
+    if key == UNSEEN:
+        key = key_of(text)
+        texts[key] = text
+    return key
