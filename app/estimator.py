@@ -40,6 +40,7 @@ class _Estimator(BaseEstimator):  # type: ignore[misc]
 
     def _outputs(self, rows: Any) -> NDArray[np.float64]:
         read = self._read(rows)
+        self.model_.check_exposure(read.values)
         for warning in read.warnings:
             warnings.warn(warning.message, stacklevel=3)
         return self.model_.predict(read.values, read.texts)
@@ -93,6 +94,18 @@ class CoveyRegressor(RegressorMixin, _Estimator):  # type: ignore[misc]
 
     def predict(self, rows: Any) -> NDArray[np.float64]:
         return self._outputs(rows)[:, 0]
+
+    @property
+    def quantiles_(self) -> NDArray[np.float64]:
+        """The levels, ascending. It is empty unless the objective is 'quantile'."""
+        return np.array(self.model_.quantiles, float)
+
+    def predict_quantiles(self, rows: Any) -> NDArray[np.float64]:
+        """A column for each of `quantiles_`."""
+        if not self.model_.quantiles:
+            detail = "This model has no quantiles: its objective is not 'quantile'."
+            raise InvalidInputError("no_quantiles", detail)
+        return self.model_.quantile_values(self._outputs(rows))
 
 
 def estimator_of(model: Model) -> CoveyClassifier | CoveyRegressor:

@@ -69,6 +69,7 @@ async def report(state: AppState, loaded: LoadedModel) -> bytes:
 
 def _read(loaded: LoadedModel, raw: predict.RawRequest) -> tuple[Explainer, Rows]:
     rows = concatenate_rows(loaded.model, predict.read(loaded, raw)[0])
+    loaded.model.check_exposure(rows.values)
     explainer = Explainer(loaded.model, rows.texts)
     limit = min(max(int(_MAX_MICROSECONDS / explainer.cost), 1), _MAX_ROWS)
     if len(rows.values) > limit:

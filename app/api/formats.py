@@ -83,7 +83,10 @@ def write_json(loaded: LoadedModel, scored: Predictions) -> RawResponse:
         "version": loaded.record.version,
     }
     if model.classes is None:
-        document["predictions"] = outputs.ravel()
+        document["predictions"] = outputs[:, 0].ravel()
+        if model.quantiles:
+            document["quantiles"] = model.quantiles
+            document["quantile_values"] = model.quantile_values(outputs)
     else:
         document["predictions"] = model.decide(outputs)
         document["classes"] = model.classes

@@ -54,10 +54,15 @@ def _rows(loaded: LoadedModel, form: str, content: Any) -> Rows:
         detail = f"`{form}` must be a list of one or more rows."
         raise InvalidInputError("invalid_rows", detail)
     if form != "dataframe_records" and type(content[0]) is list:
-        return reader.from_lists(loaded.record.summary.features, content)
+        return reader.from_lists(loaded.record.summary.inputs, content)
     return reader.from_records(content)
 
 
 def _write(loaded: LoadedModel, scored: Predictions) -> RawResponse:
-    body = orjson.dumps({"predictions": loaded.model.decide(scored.outputs)})
+    model = loaded.model
+    document: dict[str, Any] = {"predictions": model.decide(scored.outputs)}
+    if model.quantiles:
+        document["quantiles"] = model.quantiles
+        document["quantile_values"] = model.quantile_values(scored.outputs).tolist()
+    body = orjson.dumps(document)
     return [JSON_HEADER, *metadata_headers(loaded, scored.warnings)], body

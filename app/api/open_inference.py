@@ -83,7 +83,7 @@ def _validated(document: Any) -> InferRequest:
 
 def _rows(loaded: LoadedModel, inputs: list[InputTensor], binary: io.BytesIO) -> Rows:
     first, reader = inputs[0], loaded.model.reader
-    count, features = first.shape[0], loaded.record.summary.features
+    count, features = first.shape[0], loaded.record.summary.inputs
     if not count:
         raise tensor_error(first, "has no rows")
     check_size(loaded.model, count)
@@ -115,7 +115,10 @@ def _rows(loaded: LoadedModel, inputs: list[InputTensor], binary: io.BytesIO) ->
 def _outputs(loaded: LoadedModel) -> dict[Any, tuple[Datatype, list[int]]]:
     """Each output's datatype, and the shape of one of its rows."""
     if (classes := loaded.model.classes) is None:
-        return {"predict": ("FP64", [])}
+        outputs: dict[Any, tuple[Datatype, list[int]]] = {"predict": ("FP64", [])}
+        if levels := loaded.model.quantiles:
+            outputs["quantile_values"] = ("FP64", [len(levels)])
+        return outputs
     return {
         "predict": (_LABEL_TYPES[type(classes[0])], []),
         "predict_proba": ("FP64", [len(classes)]),
@@ -158,14 +161,26 @@ def _write(
 def _tensor(name: str, loaded: LoadedModel, scored: Predictions) -> dict[str, Any]:
     model, outputs = loaded.model, _outputs(loaded)
     if name not in outputs:
-        detail = "This model is a regression, so its only output is 'predict'."
+        kind = "a regression" if model.classes is None else "a classifier"
+        names = " and ".join(f"'{each}'" for each in outputs)
+        detail = f"This model is {kind} with no output '{name}'. It has {names}."
         raise InvalidInputError("invalid_request", detail)
     datatype, width = outputs[name]
-    is_labels = name == "predict" and model.classes is not None
+    data: Any = scored.outputs.ravel()
+    parameters = {}
+    if name == "quantile_values":
+        data = model.quantile_values(scored.outputs).ravel()
+        parameters["quantiles"] = json.dumps(model.quantiles)
+    elif name == "predict_proba":
+        parameters["classes"] = json.dumps(model.classes)
+    elif model.classes is None:
+        data = scored.outputs[:, 0].ravel()
+    else:
+        data = model.decide(scored.outputs)
     return {
         "name": name,
         "datatype": datatype,
         "shape": [len(scored.outputs), *width],
-        "parameters": {"classes": json.dumps(model.classes)} if width else {},
-        "data": model.decide(scored.outputs) if is_labels else scored.outputs.ravel(),
+        "parameters": parameters,
+        "data": data,
     }

@@ -22,7 +22,7 @@ Datatype = Literal[
     "FP64",
     "BYTES",
 ]
-OutputName = Literal["predict", "predict_proba"]
+OutputName = Literal["predict", "predict_proba", "quantile_values"]
 NonNegative = Annotated[int, Field(ge=0)]
 
 
@@ -107,7 +107,8 @@ class InferRequest(BaseModel):
 class OutputTensor(TensorMetadata):
     parameters: dict[str, Any] = Field(
         default_factory=dict,
-        description="For `predict_proba`, `classes`: its columns, as JSON text.",
+        description="For `predict_proba`, `classes`: its columns, as JSON text. "
+        "For `quantile_values`, `quantiles` likewise.",
     )
     data: list[Label] = Field(default_factory=list)
 

@@ -154,6 +154,13 @@ class Prediction(BaseModel):
     )
     positive_class: Label | None = None
     threshold: float | None = None
+    quantiles: list[float] = Field(
+        default_factory=list,
+        description="A quantile model's levels. `predictions` has the nearest to 0.5.",
+    )
+    quantile_values: list[list[float]] = Field(
+        default_factory=list, description="For each row, in the order of `quantiles`."
+    )
     lower: list[float] = Field(
         default_factory=list, description="With `interval`, for a regression."
     )

@@ -13,10 +13,12 @@ from app.ml.ensembles.voting import Voting
 from app.ml.learners.base import ConstantLearner, Learner, Setup, has_one_target
 from app.ml.learners.detrending import Detrended
 from app.ml.learners.early_stopping import best_steps
+from app.ml.learners.exposure import PerExposure
 from app.ml.learners.gradient_boosting.learner import GradientBoosting
 from app.ml.learners.knn import Knn
 from app.ml.learners.linear import Linear
 from app.ml.learners.mlp import Mlp
+from app.ml.learners.quantiles import PerQuantile
 from app.ml.learners.tree import Tree
 from app.ml.learners.xgboost.learner import XGBoost
 from app.ml.plan.node import Plan
@@ -43,16 +45,21 @@ def start(
     spec: Node, sample: Sample, context: Context, validation: Batch | None = None
 ) -> Learner[Any]:
     """A learner for a resolved spec, before its first step."""
-    setup = Setup(spec, sample, validation, context, fit)
-    if sample.table.trend is not None:
-        return Detrended(setup, _start)
-    return _start(setup)
+    return _start(Setup(spec, sample, validation, context, fit))
 
 
 def _start(setup: Setup[Node]) -> Learner[Any]:
-    if has_one_target(setup.sample):
-        return ConstantLearner(setup)
-    return LEARNERS[type(setup.spec)](setup)
+    """Each wrapper takes what it handles off the table, and comes back here."""
+    table = setup.sample.table
+    if table.exposure is not None:
+        return PerExposure(setup, _start)
+    if table.trend is not None:
+        return Detrended(setup, _start)
+    is_constant = has_one_target(setup.sample)
+    # An ensemble hands all levels down to its members, and then joins their outputs.
+    if len(table.objective.quantiles) > 1 and (is_constant or setup.spec.inputs):
+        return PerQuantile(setup, _start)
+    return ConstantLearner(setup) if is_constant else LEARNERS[type(setup.spec)](setup)
 
 
 def fit(spec: Node, sample: Sample, context: Context) -> Plan:

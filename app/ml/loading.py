@@ -48,7 +48,7 @@ def load_training_data(
     """All usable rows or, from a table that is too large, a uniform pilot sample."""
     rows, positions = _read(recipe, source, context.rng())
     columns = {column.name: column for column in source.columns}
-    fields = tuple(_field(columns[n], rows[n], recipe) for n in recipe.features)
+    fields = tuple(_field(columns[n], rows[n], recipe) for n in recipe.inputs)
     read, classes = RowReader(fields).from_arrow(rows), len(recipe.classes or ())
     scores = classes if classes > 2 else 1
     vocabularies = fit_vocabularies(fields, read.values, read.texts, scores)
@@ -84,20 +84,27 @@ def table_of(batch: Batch, rows: pa.Table, recipe: Recipe) -> Table:
         None if validation.time is None else time_ranks(rows[validation.time]),
         recipe.seed,
         monotone=recipe.monotone,
+        chosen_objective=recipe.objective,
+        exposure=None if recipe.exposure is None else len(recipe.features),
     )
 
 
 def weights_of(rows: pa.Table, recipe: Recipe) -> Floats:
-    if recipe.weight is None:
-        return np.ones(len(rows))
-    return np.nan_to_num(_numbers(rows[recipe.weight]))
+    """0 for a row that is to be left out."""
+    weights = np.ones(len(rows))
+    if recipe.weight is not None:
+        weights = np.nan_to_num(numbers_in(rows[recipe.weight]))
+    if recipe.exposure is not None:
+        weights = weights * (numbers_in(rows[recipe.exposure]) > 0)
+    return weights
 
 
 def with_class_weights(
     weights: Floats, targets: Floats, recipe: Recipe
 ) -> tuple[Floats, Floats]:
     """The rows' weights, normalised: as they are, and with the class weights."""
-    weights = weights if recipe.weight is None else _normalised(weights)
+    if recipe.weight is not None or recipe.exposure is not None:
+        weights = _normalised(weights)
     if recipe.class_weights is None:
         return weights, weights
     labels = targets.astype(np.int64)
@@ -131,12 +138,13 @@ def _read(
         )
         positions, _ = draw(recipe.shape.rows, size, False, rng)
         rows = pa.Table.from_batches(read_rows_at(recipe, source, positions))
-    if recipe.weight is not None:
+    if recipe.weight is not None or recipe.exposure is not None:
         counted = weights_of(rows, recipe) > 0
         rows, positions = rows.filter(counted), positions[counted[: len(positions)]]
     if len(rows) < 2:
-        detail = "Fewer than two rows have both a target and a positive weight."
-        raise InvalidInputError("too_few_rows", detail, ("weight",))
+        role = "exposure" if recipe.exposure and not recipe.weight else "weight"
+        detail = f"Fewer than two rows have both a target and a positive {role}."
+        raise InvalidInputError("too_few_rows", detail, (role,))
     return rows.unify_dictionaries(), positions
 
 
@@ -163,16 +171,16 @@ def _field(column: Column, cells: pa.ChunkedArray, recipe: Recipe) -> Field:
     )
 
 
-def _numbers(cells: pa.ChunkedArray) -> Floats:
+def numbers_in(cells: pa.ChunkedArray) -> Floats:
     numbers: Floats = cells.cast(pa.float64(), safe=False).to_numpy()
     return numbers
 
 
 def _targets(cells: pa.ChunkedArray, recipe: Recipe) -> Floats:
     if recipe.classes is None:
-        return _numbers(cells)
+        return numbers_in(cells)
     classes = pa.array(recipe.classes)
-    return _numbers(pc.index_in(cells, value_set=classes))
+    return numbers_in(pc.index_in(cells, value_set=classes))
 
 
 def group_numbers(cells: pa.ChunkedArray, *, gaps_apart: bool = False) -> Ints:

@@ -7,8 +7,9 @@ from app.jobs.contracts.payloads import AnalysisPayload
 from app.ml.inspection import requests
 from app.ml.metrics.registry import MetricName
 from app.ml.recipe.columns import check_roles
+from app.ml.recipe.objective import choose_metric, objective_of
 from app.ml.recipe.options import TrainingOptions
-from app.ml.recipe.resolving import Recipe, choose_metric, resolve
+from app.ml.recipe.resolving import Recipe, resolve
 from app.ml.recipe.summary import Summary
 from app.spec.base import suggest
 from app.storage.store import Store
@@ -28,7 +29,7 @@ def analysis_payload(
     """The order, and what is worth knowing before it runs."""
     summary = model.summary
     columns = {column.name: column for column in dataset.files.profile.columns}
-    require_columns(summary.features, list(columns), "dataset_id", "the model needs")
+    require_columns(summary.inputs, list(columns), "dataset_id", "the model needs")
     reads_target = summary.target in columns and request.type != "partial_dependence"
     if request.type in ("bias_variance", "permutation_importance") or against:
         require_columns([summary.target], list(columns), "dataset_id", "is the target")
@@ -36,6 +37,12 @@ def analysis_payload(
         _check_evaluation(model, against, dataset)
     elif isinstance(request, requests.PartialDependenceRequest):
         _check_dependence(request, summary)
+    elif request.type == "bias_variance" and summary.quantiles:
+        detail = (
+            "Bias and variance are parts of the squared error, which a quantile does "
+            "not aim to lower. Analyse a model with another 'objective'."
+        )
+        raise InvalidInputError("invalid_request", detail, ("type",))
     refits = request.type == "bias_variance" or (
         request.type == "permutation_importance" and dataset.id == model.dataset_id
     )
@@ -94,7 +101,7 @@ def _check_evaluation(
                 ("against",),
             )
     names = [column.name for column in dataset.files.profile.columns]
-    require_columns(against.summary.features, names, "against", "that model needs")
+    require_columns(against.summary.inputs, names, "against", "that model needs")
 
 
 def _check_dependence(
@@ -136,4 +143,5 @@ def _recipe(
 
 def _metric(request: requests.AnyAnalysis, summary: Summary) -> MetricName:
     asked = dict(request).get("metric")
-    return choose_metric(asked or summary.options.metric, summary.task)
+    objective = objective_of(summary.options, summary.task)
+    return choose_metric(asked or summary.options.metric, objective)

@@ -106,7 +106,7 @@ class Submissions:
             dataset = datasets.get(connection, workspace, request.dataset_id)
         names = [column.name for column in dataset.files.profile.columns]
         keep = names if request.keep is None else list(dict.fromkeys(request.keep))
-        require_columns(model.summary.features, names, "dataset_id", "the model needs")
+        require_columns(model.summary.inputs, names, "dataset_id", "the model needs")
         require_columns(keep, names, "keep", "'keep' lists")
         payload = BatchPredictionPayload(
             name=request.name or f"{dataset.name}-predictions"[-MAX_NAME_LENGTH:],

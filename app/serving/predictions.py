@@ -43,7 +43,7 @@ def read_table(
 
 
 def check_size(model: Model, rows: int) -> None:
-    width = max(len(model.classes or ()), len(model.fields), 1)
+    width = max(model.output_count, len(model.fields))
     if rows > (limit := min(MAX_PREDICT_ROWS, MAX_PREDICT_CELLS // width)):
         raise TooLargeError(
             "too_many_rows",
@@ -66,6 +66,7 @@ def concatenate_rows(model: Model, batches: Rows | Iterable[Rows]) -> Rows:
 
 
 def score(model: Model, rows: Rows, level: float | None = None) -> Predictions:
+    model.check_exposure(rows.values)
     outputs = model.predict(rows.values, rows.texts)
     if level is None:
         return Predictions(outputs, rows.warnings, None)

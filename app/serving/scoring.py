@@ -22,9 +22,12 @@ def load_model(store: Store, artifact: Artifact) -> Model:
 def prediction_columns(
     model: Model, outputs: NDArray[np.float64]
 ) -> dict[str, pa.Array]:
-    """`prediction`, and for classes `probability_LABEL`."""
+    """`prediction`, and any `quantile_LEVEL` or `probability_LABEL`."""
     if model.classes is None:
-        return {"prediction": pa.array(outputs[:, 0], pa.float64())}
+        levels = zip(model.quantiles, model.quantile_values(outputs).T, strict=True)
+        numbers = {"prediction": outputs[:, 0]}
+        numbers |= {f"quantile_{level}": values for level, values in levels}
+        return {name: pa.array(each, pa.float64()) for name, each in numbers.items()}
     label_type = pa.array(model.classes).type
     columns = {"prediction": pa.array(model.decide(outputs), label_type)}
     for label, probabilities in zip(model.classes, outputs.T, strict=True):

@@ -59,6 +59,8 @@ class PicksFeatures(ReadsFeatures):
 
 
 class GrowsTrees(PicksFeatures):
+    estimates = ("mean",)
+
     max_depth: Count | None = None
     min_samples_split: Several = 2
     min_samples_leaf: Count = 1
@@ -108,7 +110,7 @@ class ExtraTreesSpec(GrowsForest):
 
 
 class LinearSpec(ReadsFeatures):
-    """Ridge or logistic regression on scaled inputs."""
+    """Ridge or logistic regression on scaled inputs, or by the job's objective."""
 
     inputs = "values"
 
@@ -154,6 +156,7 @@ class KnnSpec(ReadsFeatures):
 
     inputs = "values"
     needs_resampling = True
+    estimates = ("mean",)
 
     type: Literal["knn"]
     n_neighbors: Count = 5
@@ -167,7 +170,7 @@ class KnnSpec(ReadsFeatures):
 class Boosts(ReadsFeatures):
     inputs = "codes"
     steps_parameter = "n_estimators"
-    is_booster = is_sequential = True
+    is_booster = is_sequential = keeps_monotone = True
 
     n_estimators: Members = 100
     subsample: Share = 1.0
@@ -202,7 +205,6 @@ class Boosts(ReadsFeatures):
 class GradientBoostingSpec(Boosts, PicksFeatures):
     """Histogram gradient boosting."""
 
-    keeps_monotone = True
     known_elsewhere_as: ClassVar[dict[str, str]] = Node.known_elsewhere_as | {
         "alpha": "The 'quantile' loss takes its level as 'quantile'."
     }
@@ -240,7 +242,9 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
         "grows one tree for them all, and not one for each.",
     )
     loss: ObjectiveName | None = Field(
-        default=None, description="By default 'log_loss' or 'squared_error'."
+        default=None,
+        description="By default the job's 'objective', or else 'log_loss' or "
+        "'squared_error'.",
     )
     quantile: ProperShare | None = Field(
         default=None, description="The level that the 'quantile' loss predicts."
@@ -256,10 +260,18 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
         return rule and rule._replace(quantile=self.quantile)
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
-        loss = self.loss or default_objective(shape.task).name
+        loss = self.loss or shape.objective or default_objective(shape.task).name
         if OBJECTIVES[loss].task != shape.task:
             self._refuse("loss", loc, f"that is not a loss for {shape.task}")
-        if loss == "quantile" and self.quantile is None:
+        if shape.objective not in (None, loss):
+            reason = f"the job's 'objective' is '{shape.objective}'"
+            self._refuse("loss", loc, f"{reason}; leave it out of {self.named_at(loc)}")
+        if shape.quantiles and self.quantile and shape.quantiles != (self.quantile,):
+            reason = f"the job's 'quantiles' are {list(shape.quantiles)}"
+            self._refuse(
+                "quantile", loc, f"{reason}; leave it out of {self.named_at(loc)}"
+            )
+        if loss == "quantile" and self.quantile is None and not shape.quantiles:
             self._refuse("loss", loc, "that needs a 'quantile', such as 0.9")
         if loss != "quantile" and self.quantile is not None:
             self._refuse("quantile", loc, "only the loss 'quantile' takes one")

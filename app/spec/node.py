@@ -5,12 +5,14 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self
 
 from app.errors import InvalidInputError, Location
+from app.ml.objectives.registry import OBJECTIVES, default_objective
 from app.ml.task import Task
 from app.spec.base import Strict
 from app.spec.derived_features import DerivedFeatures
 
 # What a learner reads of its features: binned codes, as trees do, or the values.
 type Inputs = Literal["codes", "values"]
+type Statistic = Literal["mean", "quantile"]
 
 
 class EarlyStoppingRule(NamedTuple):
@@ -28,6 +30,8 @@ class Shape:
     rows: int
     features: int
     numeric_features: int
+    objective: str | None = None  # the job's, if it names one
+    quantiles: tuple[float, ...] = ()
 
 
 class Node(Strict):
@@ -49,6 +53,8 @@ class Node(Strict):
     has_parallel_members: ClassVar[bool] = False
     needs_resampling: ClassVar[bool] = False  # weights alone cannot refocus it
     keeps_monotone: ClassVar[bool] = False  # given that its members, if any, do
+    # What it can be fitted to predict under a job's objective, if its members can.
+    estimates: ClassVar[tuple[Statistic, ...]] = ("mean", "quantile")
 
     @property
     def steps(self) -> int:
@@ -86,6 +92,12 @@ class Node(Strict):
                     if isinstance(item, Node):
                         yield (name, position), item
 
+    def walk(self) -> Iterator[Node]:
+        """This node, and all below it."""
+        yield self
+        for _, member in self.members():
+            yield from member.walk()
+
     def depth(self) -> int:
         return 1 + max((member.depth() for _, member in self.members()), default=0)
 
@@ -95,6 +107,7 @@ class Node(Strict):
 
     def resolved(self, shape: Shape, loc: Location = ("spec",)) -> Self:
         """This tree, checked against the data and with every default filled in."""
+        self._check_objective(shape, loc)
         node = self.model_copy(update=self._settle(shape, loc), deep=True)
         for path, member in list(node.members()):
             settled = member.resolved(self._shape_of(path[0], shape), loc + path)
@@ -103,6 +116,26 @@ class Node(Strict):
             else:
                 getattr(node, str(path[0]))[path[1]] = settled
         return node
+
+    def named_at(self, loc: Location) -> str:
+        """For a message: its type, and its path in the request."""
+        return f"'{dict(self)['type']}' at {'.'.join(map(str, loc))}"
+
+    def _check_objective(self, shape: Shape, loc: Location) -> None:
+        if shape.objective in (None, default_objective(shape.task).name):
+            return
+        is_quantile = OBJECTIVES[shape.objective].leaf_quantile is not None
+        if ("quantile" if is_quantile else "mean") not in self.estimates:
+            others = "" if is_quantile else "a tree, a forest, 'knn', "
+            detail = (
+                f"{self.named_at(loc)} cannot fit the objective '{shape.objective}'. "
+                f"Use {others}'gradient_boosting', 'xgboost', 'linear' or 'mlp', alone "
+                "or within 'bagging', 'voting' or 'stacking'."
+            )
+            raise InvalidInputError("invalid_spec", detail, loc)
+        if len(shape.quantiles) > 1 and dict(self).get("voting") == "hard":
+            reason = f"{self.named_at(loc)} needs 'soft' for several quantiles"
+            self._refuse("voting", loc, reason)
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         """Refuse parameters that do not suit the data; return those that it decides."""

@@ -60,6 +60,7 @@ class AdaBoostSpec(Node):
     """SAMME for classes and AdaBoost.R2 for regression."""
 
     is_sequential = True
+    estimates = ()  # It weighs hard rows up, which moves any mean or quantile.
 
     type: Literal["adaboost"]
     estimator: Spec | None = Field(
@@ -146,7 +147,9 @@ class StackingSpec(Node):
     def _shape_of(self, member: str | int, shape: Shape) -> Shape:
         if member != "final_estimator":
             return shape
-        outputs = len(self.estimators) * (shape.classes if shape.classes > 2 else 1)
+        each = shape.classes if shape.classes > 2 else 1
+        each += len(shape.quantiles) if len(shape.quantiles) > 1 else 0
+        outputs = len(self.estimators) * each
         return replace(
             shape,
             features=outputs + self.passthrough * shape.features,

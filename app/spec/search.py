@@ -16,6 +16,8 @@ Seconds = Annotated[float, Field(ge=0.1, le=7 * 86_400, strict=True)]
 class AutoSpec(Node):
     """The best ensemble of unlike members that can be found in the time."""
 
+    keeps_monotone = True
+
     type: Literal["auto"]
     time_budget_s: Seconds = 60
 
@@ -40,8 +42,12 @@ class TuneSpec(Node):
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         self.estimator.resolved(shape, (*loc, "estimator"))
-        if any(dict(node).get("quantile") for _, node, _ in parameters(self.estimator)):
-            detail = "'tune' has no metric that suits the 'quantile' loss."
+        levels = (dict(n).get("quantile") for _, n, _ in parameters(self.estimator))
+        if any(levels) and not shape.quantiles:
+            detail = (
+                "To tune the 'quantile' loss, set the job's 'objective' to 'quantile' "
+                "and list its level in 'quantiles'."
+            )
             raise InvalidInputError("invalid_spec", detail, (*loc, "estimator"))
         space = self.space or default_space(self.estimator, shape)
         if not space:

@@ -33,6 +33,7 @@ def steps_with_price(covey, model, offers, label=None):
     "spec",
     [
         BOOSTER | {"loss": "quantile", "quantile": 0.9},
+        {"type": "xgboost"},
         {"type": "voting", "estimators": [BOOSTER, BAG]},
         {"type": "tune", "estimator": BOOSTER | {"n_estimators": 30}, "n_trials": 2},
     ],
@@ -70,7 +71,7 @@ def test_a_monotone_clock_follows_no_trend_against_it(covey):
 @pytest.mark.parametrize(
     ("fields", "named"),
     [
-        ({"spec": None}, "'auto'"),
+        ({"spec": {"type": "random_forest"}}, "'random_forest' at spec"),
         ({"spec": {"type": "voting", "estimators": [BAG, {"type": "knn"}]}}, "'knn'"),
         ({"monotone": {"shop": 1}}, "'shop'"),
         ({"monotone": {"prize": 1}}, "'price'"),

@@ -98,7 +98,7 @@ def test_a_transform_of_targets_is_stored_exported_and_cannot_leak(spec, method)
 
 @pytest.mark.slow
 def test_a_metric_and_a_loss_reach_specs_searches_storage_and_exports():
-    script = Path(__file__).with_name("poisson_extension.py")
+    script = Path(__file__).with_name("proportion_extension.py")
     command = [sys.executable, "-W", "error", "-m", f"tests.ml.{script.stem}"]
     done = subprocess.run(
         command, cwd=script.parents[2], capture_output=True, text=True

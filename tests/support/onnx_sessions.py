@@ -71,6 +71,9 @@ def assert_agrees(model, values):
 def _assert_same(model, answers, outputs):
     if model.classes is None:
         np.testing.assert_allclose(answers[0], outputs[:, 0], rtol=1e-9, atol=1e-9)
+        if model.quantiles:
+            expected = model.quantile_values(outputs)
+            np.testing.assert_allclose(answers[1], expected, rtol=1e-9, atol=1e-9)
     else:
         np.testing.assert_allclose(answers[1], outputs, rtol=0, atol=1e-9)
         assert answers[0].tolist() == model.decide(outputs)

@@ -104,7 +104,7 @@ async def check_version_ready(
 
 @router.post(f"{_MODEL}/infer", response_model=InferResponse, openapi_extra=_INFER)
 async def infer(context: CurrentRequest, ref: Ref) -> Response:
-    """Score tensors. The outputs are `predict`, and for classes `predict_proba`."""
+    """Score tensors. Gives `predict`, and any `predict_proba` or `quantile_values`."""
     return await respond(context, ref, open_inference.read)
 
 

@@ -5,7 +5,7 @@ import { h } from "../ui/dom.js";
 import { bytes, duration } from "../ui/format.js";
 import { modelLink } from "../ui/links.js";
 import { table } from "../ui/table.js";
-import { metricColumn } from "./metrics.js";
+import { applicable, metricColumn } from "./metrics.js";
 import { specTitle } from "./tree.js";
 
 export const modelTitle = ({ name, version }) => `${name}@${version}`;
@@ -14,7 +14,9 @@ export const aliasBadges = ({ aliases }) =>
   aliases.map((alias) => badge(alias, "good"));
 
 export function comparison(label, models) {
-  const metrics = new Set(models.flatMap((model) => Object.keys(model.metrics ?? {})));
+  const metrics = new Set(
+    models.flatMap((model) => applicable(model.metrics).map(([name]) => name)),
+  );
   const identity = (model) => [
     h("a.name", { href: modelLink(model.id) }, modelTitle(model)),
     h("div.row", h("small.muted", specTitle(model.spec)), aliasBadges(model)),

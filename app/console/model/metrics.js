@@ -10,8 +10,10 @@ const TITLES = {
   rmse: "RMSE",
   mae: "MAE",
   r2: "R²",
+  pinball: "Pinball loss",
 };
-const LOSSES = ["log_loss", "brier", "rmse", "mae"];
+const OF_SOME_OBJECTIVES = ["deviance", "pinball"];
+const LOSSES = ["log_loss", "brier", "rmse", "mae", ...OF_SOME_OBJECTIVES];
 const METHODS = {
   oob: () => "out-of-bag validation",
   kfold: ({ folds, time }) =>
@@ -28,6 +30,12 @@ export const metricTitle = (name) => TITLES[name] ?? words(name);
 
 export const higherIsBetter = (name) => !LOSSES.includes(name);
 
+/** The metrics as entries, less those that belong to another objective. */
+export const applicable = (metrics) =>
+  Object.entries(metrics ?? {}).filter(
+    ([name, { value }]) => value != null || !OF_SOME_OBJECTIVES.includes(name),
+  );
+
 /** Scores rank only the models for which this is the same. */
 export const contest = (model) => JSON.stringify([model.dataset_id, model.target, model.task]);
 
@@ -38,7 +46,7 @@ export const findings = ({ inferred }) =>
   inferred.map(({ kind, column }) => FINDINGS[kind](column)).join(" ");
 
 export const inBrief = (metrics) =>
-  Object.entries(metrics)
+  applicable(metrics)
     .map(([name, { value }]) => `${metricTitle(name)} ${score(value)}`)
     .join(", ");
 
@@ -52,7 +60,7 @@ export function metricTiles(metrics) {
       h("dt", metricTitle(name)),
       h("dd", h("strong", score(estimate.value)), h("small.muted", interval(estimate))),
     );
-  return h("dl.tiles", Object.entries(metrics).map(tile));
+  return h("dl.tiles", applicable(metrics).map(tile));
 }
 
 /** A table's column for one metric. Its intervals are drawn on one scale, to compare. */
@@ -70,9 +78,12 @@ export function metricColumn(name, models) {
     ...known.map(({ value }) => value),
   );
 
-  const alike = new Set(models.map(contest)).size === 1;
+  // A deviance depends on its power, and a pinball loss on its levels.
+  const scale = ({ objective, tweedie_power: power, quantiles }) =>
+    OF_SOME_OBJECTIVES.includes(name) ? [objective, power, quantiles] : [];
+  const alike = new Set(models.map((model) => contest(model) + scale(model))).size === 1;
 
-function cell(model) {
+  function cell(model) {
     const { value, low, high } = of(model);
     if (value == null) return score(null);
     const marks = {

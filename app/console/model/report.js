@@ -151,7 +151,7 @@ function histogram({ bin_edges, bin_counts }) {
   });
 }
 
-function members({ members, task }) {
+function members({ members, error_metric: metric }) {
   const figure = (title, name, write) => ({
     title,
     style: "numeric",
@@ -168,6 +168,6 @@ function members({ members, task }) {
     figure("Training", "training_error", score),
     figure("Held-out", "out_of_sample_error", score),
   ];
-  const about = `Each one's weight, and its own ${task === "regression" ? "RMSE" : "error rate"}.`;
+  const about = `Each one's weight, and its own ${metric === "rmse" ? "RMSE" : metricTitle(metric).toLowerCase()}.`;
   return card("Members", about, table("Members", columns, members));
 }

@@ -6,7 +6,7 @@ import { badge, card, warnings } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { count, percent, score, signed } from "../ui/format.js";
 import { table } from "../ui/table.js";
-import { interval, metricTiles, metricTitle } from "./metrics.js";
+import { applicable, interval, metricTiles, metricTitle } from "./metrics.js";
 import { specTitle } from "./tree.js";
 
 const CLASSES_DRAWN = 12;
@@ -59,7 +59,7 @@ const VIEWS = {
         table(
           "Differences",
           differenceColumns(comparison),
-          Object.keys(comparison.differences),
+          applicable(comparison.differences).map(([name]) => name),
         ),
       ),
     card(

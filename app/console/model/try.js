@@ -20,7 +20,7 @@ export async function tryView(model, signal) {
     const route = path`v1/datasets/${model.dataset_id}/rows?limit=1&offset=${offset}`;
     const values = dataset ? (await get(route, { signal })).rows[0] : {};
     row = rowFields(
-      model.features,
+      model.exposure ? [...model.features, model.exposure] : model.features,
       dataset?.columns ?? [],
       new Map(Object.entries(values)),
     );
@@ -67,6 +67,7 @@ async function predict(model, row, signal) {
       outcome(prediction, range),
       warnings(prediction.warnings),
     ),
+    prediction.quantiles && card("Quantiles", null, quantiles(prediction)),
     card("Why", null, later(explanation.then((answer) => reasons(answer, row, model)))),
   ];
 }
@@ -84,6 +85,11 @@ function outcome({ predictions: [predicted], classes, probabilities }, range) {
     .map((label, i) => ({ label: String(label), value: probabilities[0][i] }))
     .sort((a, b) => b.value - a.value);
   return [h("output", String(predicted)), bars("Probabilities", chances, percent)];
+}
+
+function quantiles({ quantiles: levels, quantile_values: [values] }) {
+  const items = levels.map((level, i) => ({ label: String(level), value: values[i] }));
+  return bars("Quantiles", items, number);
 }
 
 function reasons(

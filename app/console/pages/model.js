@@ -30,6 +30,8 @@ export async function modelPage({ id, view, signal }) {
       about: facts(
         specTitle(model.spec),
         `predicts ${model.target} from ${count(model.features.length, "column")}`,
+        model.objective && `objective ${model.objective}`,
+        model.exposure && `in proportion to ${model.exposure}`,
         `trained in ${duration(model.fit_seconds)}`,
         bytes(model.size_bytes),
       ),

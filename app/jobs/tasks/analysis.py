@@ -1,5 +1,6 @@
 """Runs one analysis of a stored model on a stored dataset."""
 
+from dataclasses import replace
 from functools import partial
 
 import numpy as np
@@ -72,14 +73,18 @@ def _by_predicting(
     context = Context.local(task.threads, task.report).seeded(request.seed)
     context.begin("reading")
     others = {id: load_model(task.store, at) for id, at in payload.against.items()}
-    widths = (
-        max(len(m.fields), len(m.classes or ())) for m in [model, *others.values()]
-    )
+    widths = (max(len(m.fields), m.output_count) for m in [model, *others.values()])
     most = min(request.max_rows, MAX_PREDICT_CELLS // max(widths))
     positions = at_most(most, np.arange(payload.dataset.profile.rows), context.rng())
     read = partial(_read, payload, task, positions)
     rows = read(model)
     other_model = next(((id, other, read(other)) for id, other in others.items()), None)
+    if other_model is not None:
+        # Both are scored on the same rows, though only one may have an exposure.
+        model_id, other, its_rows = other_model
+        weights = np.minimum(rows.weights, its_rows.weights)
+        rows = replace(rows, weights=weights)
+        other_model = model_id, other, replace(its_rows, weights=weights)
     context.begin("predicting")
     if isinstance(request, requests.PartialDependenceRequest):
         return partial_dependence(model, rows, request, context)
@@ -96,19 +101,28 @@ def _read(
     """These rows of the uploaded file, by the model's own column types."""
     target = target_field(model)
     fields = (*model.fields, target) if payload.reads_target else model.fields
-    rows = _rows(payload, task, positions, RowReader(fields))
+    rows = _rows(payload, task, positions, model, RowReader(fields))
     values, warnings = rows.values, distinct_warnings(rows.warnings)
     targets = np.full(len(values), np.nan)
     if payload.reads_target:
         targets, unknown = read_targets(model, values[:, -1])
         warnings = [w for w in warnings if w.column != target.name] + unknown
     features = np.ascontiguousarray(values[:, : len(model.fields)])
-    roles = _roles(payload, task, positions)
-    return LabelledRows(features, targets, *roles, warnings, rows.texts)
+    weights, groups = _roles(payload, task, positions)
+    if model.has_exposure:  # As in training, a row without any is left out.
+        weights = weights * (features[:, -1] > 0)
+        if not weights.any():
+            detail = f"'{model.fields[-1].name}' is 0 in every row that was drawn."
+            raise InvalidInputError("too_few_rows", detail)
+    return LabelledRows(features, targets, weights, groups, warnings, rows.texts)
 
 
 def _rows(
-    payload: AnalysisPayload, task: TaskContext, positions: Ints, reader: RowReader
+    payload: AnalysisPayload,
+    task: TaskContext,
+    positions: Ints,
+    model: Model,
+    reader: RowReader,
 ) -> Rows:
     dataset, parts, start = payload.dataset, [], 0
     with dataset.original(task.store) as original:
@@ -119,6 +133,7 @@ def _rows(
             max_bytes=payload.max_bytes,
         ):
             task.report(0, "reading")
+            model.check_exposure(rows.values[:, : len(model.fields)], start)
             first, end = np.searchsorted(positions, [start, start + len(rows.values)])
             values = rows.values[positions[first:end] - start]
             parts.append(Rows(values, rows.warnings, texts_in(values, rows.texts)))

@@ -62,9 +62,12 @@ def _scored_batches(
     """Each batch's kept columns and predictions. Collects `warnings` on the way."""
     context, total = task.context(), payload.dataset.profile.rows
     context.begin("predicting")
+    done = 0
     with task.open(partial(_open_model, payload.artifact)) as model:
         for chunk in _chunks(_read(payload, model, task.store)):
             joined = Rows.joined([rows for rows, _ in chunk])
+            model.check_exposure(joined.values, done)
+            done += len(joined.values)
             part = context.part(0, len(joined.values) / total)
             outputs = _predict(model, joined.values, joined.texts, part)
             for rows, kept in chunk:

@@ -12,10 +12,11 @@ from app.ml.data.batch import NUMERIC, Batch
 from app.ml.kernels.tree_layout import WIDEST_BY_ROW
 from app.ml.kernels.vectors import LANES
 from app.ml.metrics.base import Metric
-from app.ml.metrics.scored import Scored
+from app.ml.metrics.scored import Scored, output_count
 from app.ml.objectives.base import Objective
 from app.ml.objectives.registry import default_objective
 from app.ml.scaling import typical_unit
+from app.ml.task import Task
 
 
 class TrendForm(NamedTuple):
@@ -43,14 +44,29 @@ class Table:
     trend: TrendForm | None = None  # what every fit is to remove from the targets
     # Features with which the raw score may only rise (1) or only fall (-1).
     monotone: Mapping[int, int] = field(default_factory=dict)
+    chosen_objective: Objective | None = None  # None is the task's default
+    # The column of `batch` that multiplies every fit's outputs. No sample lists it.
+    exposure: int | None = None
 
     @property
     def outputs(self) -> int:
-        return max(self.classes, 1)
+        return output_count(self.classes, self.objective.quantiles)
 
     @property
     def objective(self) -> Objective:
-        return default_objective("classification" if self.classes else "regression")
+        task: Task = "classification" if self.classes else "regression"
+        return self.chosen_objective or default_objective(task)
+
+    def scored(self, rows: Ints, outputs: Floats2D, weights: Floats) -> Scored:
+        """Outputs for these rows, beside their targets."""
+        return Scored(
+            self.targets[rows],
+            outputs,
+            weights,
+            self.positive,
+            tweedie_power=self.objective.tweedie_power,
+            quantiles=self.objective.quantiles,
+        )
 
     @property
     def rows_are_independent(self) -> bool:
@@ -103,6 +119,8 @@ class Sample:
     @classmethod
     def whole(cls, table: Table, weights: Floats) -> Sample:
         features = table.batch.binning.features
+        if table.exposure is not None:
+            features = np.delete(features, table.exposure)
         return cls(table, np.arange(len(weights)), weights, features)
 
     def __len__(self) -> int:
@@ -145,7 +163,7 @@ class Sample:
 
     def scored(self, outputs: Floats2D) -> Scored:
         """Outputs for these rows, beside their targets."""
-        return Scored(self.targets, outputs, self.weights, self.table.positive)
+        return self.table.scored(self.rows, outputs, self.weights)
 
     @cached_property
     def fitted_features(self) -> dict[Any, Any]:

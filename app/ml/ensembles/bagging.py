@@ -16,6 +16,8 @@ from app.ml.data.splits import shared_fold
 from app.ml.ensembles.combining import combine, shared_features
 from app.ml.features.fitting import FittedFeatures, fit_transforms
 from app.ml.learners.base import Fit, Learner, Setup
+from app.ml.learners.exposure import as_rates
+from app.ml.plan.exposure import times_exposure, with_exposure
 from app.ml.plan.forest import Forest
 from app.ml.plan.node import Plan
 from app.ml.plan.wrappers import with_pipeline
@@ -47,7 +49,7 @@ class Bag:
 
     @classmethod
     def empty(cls, spec: BaggingSpec, sample: Sample) -> Self:
-        return cls(spec, sample, shared_features(spec.estimator, sample))
+        return cls(spec, sample, shared_features(spec.estimator, as_rates(sample)))
 
     @classmethod
     def of_plans(cls, spec: BaggingSpec, sample: Sample, plans: Sequence[Plan]) -> Self:
@@ -70,6 +72,12 @@ class Bag:
         return "vote" if self.sample.table.classes else "median"
 
     @property
+    def _exposure(self) -> int | None:
+        """The exposure, if the members were fitted on rates and so leave it out."""
+        has_rates = self.features.sample.table.exposure is None
+        return self.sample.table.exposure if has_rates else None
+
+    @property
     def smoothing(self) -> float:
         of_trees = self.spec.estimator.is_tree and len(self.members) > 1
         applies = of_trees and self.aggregation == "mean" and self.sample.table.classes
@@ -87,7 +95,9 @@ class Bag:
             weights = plan.weights * (1 - self.smoothing)
             bias = plan.bias + self.smoothing / classes
             plan = replace(plan, weights=weights, bias=bias)
-        return with_pipeline(self.features.pipeline, plan)
+        return with_exposure(
+            with_pipeline(self.features.pipeline, plan), self._exposure
+        )
 
     def out_of_bag(self, positions: Ints, context: Context) -> OutOfFold:
         """Score each position by the members that never drew it, if there are any."""
@@ -106,7 +116,8 @@ class Bag:
         )
 
     def _out_of_bag(self, positions: Ints, context: Context) -> Floats2D:
-        imputed = self.features.leave_one_out.apply(self.sample.at(positions).batch())
+        source = self.sample.at(positions).batch()
+        imputed = self.features.leave_one_out.apply(source)
         batch, positions = imputed.batch, positions[imputed.origins]
         shape, sizes = (batch.size, self.sample.table.outputs), [len(self.members)]
         votes = PartialVotes(shape, sizes, self.aggregation)
@@ -115,7 +126,8 @@ class Bag:
             rows = np.flatnonzero(mask)
             votes.add(rows, plan.predict(batch.take(rows)))
             context.advance(1 / len(self.members))
-        return imputed.averaged(self.smoothed(votes.stages()[0]))
+        outputs = imputed.averaged(self.smoothed(votes.stages()[0]))
+        return times_exposure(outputs, source, self._exposure)
 
 
 class Bagging(Learner[BaggingSpec | GrowsForest]):

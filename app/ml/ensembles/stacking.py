@@ -51,6 +51,7 @@ def stack(
     context: Context,
 ) -> Stack:
     """Fit the meta-model on the rows that every member has scored."""
+    assert sample.table.exposure is None, "the members must predict rates"
     positions = reduce(
         partial(np.intersect1d, assume_unique=True), (m.positions for m in members)
     )
@@ -59,7 +60,14 @@ def stack(
     meta = _meta_sample(sample.at(positions), outputs, passthrough, context.part(1))
     final = fit(spec.final_estimator, meta, context.part(2, 0.1))
     plans = tuple(member.plan for member in members)
-    return Stack(plans, passthrough, meta.table.batch.binning, final)
+    return Stack(
+        plans, passthrough, meta.table.batch.binning, final, _takes_logs(sample)
+    )
+
+
+def _takes_logs(sample: Sample) -> bool:
+    """Under a log link, a linear meta-model can then pass a member's outputs on."""
+    return sample.table.objective.tweedie_power is not None
 
 
 def _may_use_bags(spec: StackingSpec, sample: Sample) -> bool:
@@ -94,7 +102,7 @@ def _meta_sample(
     sample: Sample, outputs: list[Floats2D], passthrough: Ints, context: Context
 ) -> Sample:
     features, table = (
-        stacked_features(outputs, sample.batch(), passthrough),
+        stacked_features(outputs, sample.batch(), passthrough, _takes_logs(sample)),
         sample.table,
     )
     stacked = features.shape[1] - len(passthrough)

@@ -22,6 +22,10 @@ def write_onnx(model: Model, file: BinaryIO, about: dict[str, str]) -> None:
             if bound is not None:
                 outputs = graph.op(name, outputs, bound)
         graph.output("prediction", graph.columns(outputs, 0), DOUBLE, ["rows"])
+        if count := len(model.quantiles):
+            values = graph.columns(outputs, np.arange(width - count, width))
+            graph.output("quantile_values", values, DOUBLE, ["rows", count])
+            about = about | {"quantiles": json.dumps(model.quantiles)}
         return graph.finish(about)
     is_text = isinstance(model.classes[0], str)
     classes = np.array(model.classes, object if is_text else None)

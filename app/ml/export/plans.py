@@ -9,7 +9,8 @@ from app.ml.export.forests import forest_outputs
 from app.ml.export.graph import Graph
 from app.ml.export.network import neighbours_outputs, net_outputs
 from app.ml.onnx_graph import DOUBLE, INT64, Name
-from app.ml.plan.combining import Blend, Constant, Median, Stack, passed_on
+from app.ml.plan.combining import Blend, Constant, Median, Quantiles, Stack, passed_on
+from app.ml.plan.exposure import Exposed
 from app.ml.plan.forest import Forest
 from app.ml.plan.network import Neighbours, Net
 from app.ml.plan.node import Plan
@@ -46,6 +47,11 @@ def outputs_of(plan: Plan, features: OnnxBatch, exact: bool = False) -> Outputs:
                 features.graph, outputs, features.values
             )
             return Outputs(restored, width)
+        case Exposed():
+            return _exposed(plan, features, outputs_of(plan.member, features, exact))
+        case Quantiles():
+            members = [outputs_of(member, features, exact) for member in plan.members]
+            return _quantiles(plan, features.graph, members)
         case Blend():
             members = [outputs_of(member, features, exact) for member in plan.members]
             return _blend(plan, features.graph, members)
@@ -55,6 +61,23 @@ def outputs_of(plan: Plan, features: OnnxBatch, exact: bool = False) -> Outputs:
         case Stack():
             return outputs_of(plan.final, _stacked(plan, features), exact)
     raise TypeError(f"{type(plan).__name__} has no ONNX form.")
+
+
+def _exposed(plan: Exposed, features: OnnxBatch, rates: Outputs) -> Outputs:
+    """A graph cannot refuse a row, so a negative exposure gives NaN, as a gap does."""
+    op, exposure = (
+        features.graph.op,
+        features.graph.columns(features.values, [plan.feature]),
+    )
+    exposure = op("Where", op("Less", exposure, 0.0), np.nan, exposure)
+    return Outputs(op("Mul", rates.name, exposure), rates.width)
+
+
+def _quantiles(plan: Quantiles, graph: Graph, members: list[Outputs]) -> Outputs:
+    levels = graph.hstack(*(member.name for member in members))
+    ordered, _ = graph.ops(2, "TopK", levels, [len(members)], largest=0)
+    places = [plan.central, *range(len(members))]
+    return Outputs(graph.columns(ordered, places), len(places))
 
 
 def _blend(plan: Blend, graph: Graph, members: list[Outputs]) -> Outputs:
@@ -88,6 +111,7 @@ def _stacked(plan: Stack, features: OnnxBatch) -> OnnxBatch:
     graph, columns = features.graph, []
     for member in plan.members:
         outputs, width = outputs_of(member, features, exact=True)
+        outputs = graph.op("Log", outputs) if plan.takes_logs else outputs
         columns.append(graph.columns(outputs, [1]) if width == 2 else outputs)
     if len(plan.passthrough):
         columns.append(graph.columns(features.values, plan.passthrough))

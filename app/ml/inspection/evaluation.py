@@ -35,10 +35,16 @@ def evaluate(
             its = _resample(
                 other, its_rows.scorable(), context.part(1, 0.5), context.seed
             )
+            differences = {name: own[name] - its[name] for name in own}
+            # Deviances of two powers, or losses at other levels, do not compare.
+            if model.tweedie_power != other.tweedie_power:
+                differences["deviance"][:] = np.nan
+            if model.quantiles != other.quantiles:
+                differences["pinball"][:] = np.nan
             comparison = Comparison(
                 model_id=model_id,
                 metrics=estimates_of(its),
-                differences=estimates_of({name: own[name] - its[name] for name in own}),
+                differences=estimates_of(differences),
             )
             warnings += _seen_rows(other, its_rows.values, "the other model's")
     return EvaluationResult(

@@ -35,10 +35,8 @@ class LabelledRows:
         )
 
     def scored(self, model: Model, outputs: Floats2D) -> Scored:
-        positive, threshold = model.positive, model.threshold
-        return Scored(
-            self.targets, outputs, self.weights, positive, threshold, self.groups
-        )
+        scored = model.scored(self.targets, outputs, self.weights)
+        return replace(scored, groups=self.groups)
 
 
 def target_field(model: Model) -> Field:

@@ -56,7 +56,7 @@ def _curve(
     for value in grid:
         values[:, column] = value
         outputs = model.predict(values, rows.texts)
-        means.append((shares @ outputs).tolist())
+        means.append((shares @ (outputs if model.classes else outputs[:, :1])).tolist())
         context.advance(1 / len(grid))
     shown = [_as_label(field, value, rows.texts) for value in grid]
     return Dependence(column=field.name, values=shown, means=means)

@@ -118,12 +118,12 @@ def _measure(
     intact = scored(np.ascontiguousarray(rows.values))
     if not np.isfinite(baseline := metric.loss(intact)):
         raise _undefined(metric)
-    by_column = context.map(rises, range(len(model.fields)))
+    by_column = context.map(rises, range(len(model.features)))
     importances = [
         ColumnImportance(
             column=field.name, importance=rise.mean(), std=standard_deviation(rise)
         )
-        for field, rise in zip(model.fields, by_column, strict=True)
+        for field, rise in zip(model.features, by_column, strict=True)
     ]
     return PermutationImportanceResult(
         kind="permutation_importance",

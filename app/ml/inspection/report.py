@@ -15,7 +15,6 @@ from app.ml.inspection.report_schema import (
     Report,
 )
 from app.ml.inspection.sensitivity import column_sensitivity, member_sensitivity
-from app.ml.metrics.scored import Scored
 from app.ml.plan.combining import Stack
 from app.ml.plan.diagnostics import StagedErrors, TrainingDiagnostics
 from app.ml.plan.members import Ensemble
@@ -46,6 +45,7 @@ def build_report(model_id: str, model: Model, spec: Node) -> Report:
     return Report(
         model_id=model_id,
         task="classification" if model.classes else "regression",
+        error_metric=_error_metrics(model)[0],
         members=members,
         error_curves=curves,
         importances=[
@@ -60,17 +60,12 @@ def build_report(model_id: str, model: Model, spec: Node) -> Report:
 def _members_and_curves(
     model: Model, diagnostics: TrainingDiagnostics, ensemble: Ensemble
 ) -> tuple[list[MemberScore], list[ErrorCurve]]:
-    kept, width = diagnostics.rows, len(model.classes) if model.classes else 1
+    kept, width = diagnostics.rows, model.output_count
     most = max(int(min(_MICROSECONDS / model.cost, _MOST_CELLS / width)), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(len(kept.targets))[:most]
     batch = model.batch(kept.values[rows], diagnostics.texts)
-    truth = Scored(
-        kept.targets[rows],
-        np.empty((len(rows), width)),
-        kept.weights[rows],
-        model.positive,
-        model.threshold,
-    )
+    outputs = np.empty((len(rows), width))
+    truth = model.scored(kept.targets[rows], outputs, kept.weights[rows])
     fitted = staged_errors.in_training(ensemble, ensemble.inputs(batch), truth)
     held_out = diagnostics.fold_errors
     if kept.drawn is not None:
@@ -83,7 +78,8 @@ def _members_and_curves(
         weights = member_sensitivity(ensemble.core, batch)
     else:
         weights = ensemble.weights / ensemble.weights.sum()
-    return _members(ensemble.spec, weights, fitted, held_out), _curves(fitted, held_out)
+    members = _members(ensemble.spec, weights, fitted, held_out)
+    return members, _curves(model, fitted, held_out)
 
 
 def _members(
@@ -107,12 +103,11 @@ def _members(
     ]
 
 
-def _curves(fitted: StagedErrors, held_out: StagedErrors | None) -> list[ErrorCurve]:
+def _curves(
+    model: Model, fitted: StagedErrors, held_out: StagedErrors | None
+) -> list[ErrorCurve]:
     if not len(fitted.sizes):
         return []
-    metrics: tuple[ErrorMetric, ...] = (
-        ("rmse",) if fitted.by_size.shape[1] == 1 else ("error_rate", "log_loss")
-    )
     return [
         ErrorCurve(
             metric=metric,
@@ -120,8 +115,14 @@ def _curves(fitted: StagedErrors, held_out: StagedErrors | None) -> list[ErrorCu
             training=_listed(fitted.by_size[:, place]),
             out_of_sample=_listed(held_out.by_size[:, place]) if held_out else None,
         )
-        for place, metric in enumerate(metrics)
+        for place, metric in enumerate(_error_metrics(model))
     ]
+
+
+def _error_metrics(model: Model) -> tuple[ErrorMetric, ...]:
+    if model.classes:
+        return "error_rate", "log_loss"
+    return (staged_errors.regression_error(model.tweedie_power, model.quantiles),)
 
 
 def _listed(errors: Floats) -> list[float | None]:

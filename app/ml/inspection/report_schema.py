@@ -8,11 +8,11 @@ from app.ml.search.record import SearchRecord
 from app.ml.task import Task
 from app.spec.values import Label
 
-ErrorMetric = Literal["error_rate", "log_loss", "rmse"]
+ErrorMetric = Literal["error_rate", "log_loss", "rmse", "deviance", "pinball"]
 
 
 class MemberScore(BaseModel):
-    """Errors are the share of wrong labels, or the RMSE."""
+    """Errors are the share of wrong labels, or else the report's `error_metric`."""
 
     position: int = Field(description="Its place in the ensemble, from 0.")
     type: str
@@ -108,6 +108,7 @@ class Report(BaseModel):
 
     model_id: str
     task: Task
+    error_metric: ErrorMetric = Field(description="What the members' errors are.")
     out_of_sample_rows: int
     members: list[MemberScore] = Field(description="The first 200.")
     error_curves: list[ErrorCurve] = Field(

@@ -7,7 +7,7 @@ import numpy as np
 
 from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
-from app.ml.plan.combining import Stack, stacked_features
+from app.ml.plan.combining import Stack
 from app.ml.plan.model import Model
 from app.tabular.rows.texts import Texts
 
@@ -16,23 +16,22 @@ _FEWEST_ROWS = 32
 
 
 def column_sensitivity(model: Model, values: Floats2D, texts: Texts) -> Floats:
-    """Each column's share, from as many of these rows as half a second allows."""
+    """Each feature's share, from as many of these rows as half a second allows."""
     affordable = max(int(_MICROSECONDS / model.cost / values.shape[1]), _FEWEST_ROWS)
     rows = np.random.default_rng(0).permutation(len(values))[:affordable]
-    columns = np.arange(values.shape[1])[:, None]
+    columns = np.arange(len(model.features))[:, None]
     return _shares(partial(model.predict, texts=texts), values[rows], columns)
 
 
 def member_sensitivity(stack: Stack, batch: Batch) -> Floats:
     """Each member's share of what the meta-model takes from its members."""
     batch = batch.take(np.random.default_rng(0).permutation(batch.size))
-    outputs = [member.predict(batch) for member in stack.members]
-    features = stacked_features(outputs, batch, stack.passthrough)
+    features = stack.features(batch)
     stacked = np.arange(features.shape[1] - len(stack.passthrough))
     return _shares(
         partial(stack.predict_from, documents=batch.documents),
         features,
-        np.split(stacked, len(outputs)),
+        np.split(stacked, len(stack.members)),
     )
 
 

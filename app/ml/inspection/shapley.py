@@ -54,13 +54,15 @@ class Explainer:
         """For classes, it is the predicted class's probability that is shared out."""
         model = self._model
         outputs = model.predict(values, self._texts)
-        chosen = choose_classes(outputs, model.positive, model.threshold)
+        chosen = np.zeros(len(outputs), np.int64)
+        if model.classes:
+            chosen = choose_classes(outputs, model.positive, model.threshold)
         walks = np.arange(len(self._orders))
         blocks = np.array_split(walks, self._block_count(outputs.shape[1]))
         contributions = np.zeros(values.shape)
         for row, output, total in zip(values, chosen, contributions, strict=True):
             for block in blocks:
-                total += self._walk(row, output, block)
+                total += self._walk(row, int(output), block)
         base_values = self._at_background.mean(axis=0)[chosen]
         return ShapleyValues(outputs, base_values, contributions / len(walks))
 

@@ -6,6 +6,7 @@ import numpy as np
 
 from app.ml.arrays import Bools2D, Floats2D, Ints
 from app.ml.features.unseen_levels import Imputed
+from app.ml.inspection.report_schema import ErrorMetric
 from app.ml.metrics.registry import METRICS
 from app.ml.metrics.scored import Scored
 from app.ml.plan.combining import Blend, Median
@@ -79,7 +80,7 @@ def out_of_bag(
 
 def _by_size(truth: Scored, stages: Sequence[Floats2D]) -> Floats2D:
     """The error of each stage and, for classes, its log loss."""
-    classifies = truth.outputs.shape[1] > 1
+    classifies = truth.task == "classification"
     errors = np.full((len(stages), 1 + classifies), np.nan)
     for place, outputs in enumerate(stages):
         errors[place, 0] = _error(truth, outputs)
@@ -92,6 +93,17 @@ def _error(truth: Scored, outputs: Floats2D) -> float:
     if not len(outputs) or np.isnan(outputs).any():
         return np.nan
     scored = truth.with_outputs(outputs)
-    if outputs.shape[1] == 1:
-        return METRICS["rmse"].score(scored)
+    if scored.task == "regression":
+        return METRICS[regression_error(scored.tweedie_power, scored.quantiles)].score(
+            scored
+        )
     return 1 - METRICS["accuracy"].score(scored)
+
+
+def regression_error(
+    tweedie_power: float | None, quantiles: Sequence[float]
+) -> ErrorMetric:
+    """The metric by which a regression's members and stages are shown."""
+    if quantiles:
+        return "pinball"
+    return "deviance" if tweedie_power else "rmse"

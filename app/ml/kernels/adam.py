@@ -13,12 +13,16 @@ from app.ml.kernels.compiling import ix, kernel, stage
 # The rows of a net's state.
 CURRENT, AVERAGE, _GRADIENT, _MOMENTUM, _VARIANCE = range(5)
 STATE_ROWS = 5
+# The losses. Pinball's parameter is its level, and Tweedie's is its power.
+SQUARED_ERROR, LOG_LOSS, PINBALL, TWEEDIE = range(4)
 
 _BETA_1, _BETA_2, _EPSILON = 0.9, 0.999, 1e-8
 # Polynomial-decay averaging: the average mostly covers the last ninth of the steps.
 _RECENCY = 8
 # Anything that decays would end among the denormal numbers, which are very slow.
 _NEGLIGIBLE = np.float32(1e-18)
+# Of a mean, relative to the targets' own. Squared gradients must fit in a float32.
+_LARGEST_LOG = 15.0
 
 
 @stage
@@ -48,16 +52,33 @@ def _forward(
 
 
 @stage
+def _tweedie(score: float, target: float, power: float) -> tuple[float, float]:
+    """Half the deviance, less what the score cannot change; and its gradient."""
+    log = min(max(score, -_LARGEST_LOG), _LARGEST_LOG)
+    fitted, seen = np.exp((2 - power) * log), target * np.exp((1 - power) * log)
+    first = log if power == 2 else fitted / (2 - power)
+    second = target * log if power == 1 else seen / (1 - power)
+    return first - second, fitted - seen
+
+
+@stage
 def _loss_gradients(
-    scores: Singles2D, targets: Singles, shares: Singles, classifies: bool
+    scores: Singles2D, targets: Singles, shares: Singles, kind: int, parameter: float
 ) -> float:
     """Overwrite the raw scores with the loss's gradients, and return the loss."""
     loss = 0.0
     for row in range(len(scores)):
         own, target = scores[row], targets[row]
-        if not classifies:
+        if kind == SQUARED_ERROR:
             own[0] -= target
             loss += shares[row] * own[0] ** 2 / 2
+        elif kind == PINBALL:
+            error = own[0] - target
+            own[0] = 2 * ((error > 0) - parameter)
+            loss += shares[row] * own[0] * error
+        elif kind == TWEEDIE:
+            deviance, own[0] = _tweedie(own[0], target, parameter)
+            loss += shares[row] * deviance
         elif len(own) == 1:
             own[0] = 1 / (1 + np.exp(-own[0])) - target
             loss -= shares[row] * np.log(max(1 - abs(own[0]), 1e-7))
@@ -147,7 +168,8 @@ def adam_epoch(
     weights: Singles,
     order: Ints,
     batch_size: int,
-    classifies: bool,
+    kind: int,
+    parameter: float,
     alpha: float,
     rate: float,
     steps: int,
@@ -164,7 +186,7 @@ def adam_epoch(
             own, hidden = none if layer else hot, layer + 1 < layers
             signals.append(_forward(signals[layer], own, matrix, bias, hidden))
         errors = signals[layers]
-        loss = _loss_gradients(errors, targets[rows], shares / weight, classifies)
+        loss = _loss_gradients(errors, targets[rows], shares / weight, kind, parameter)
         for layer in range(layers - 1, -1, -1):
             matrix, _ = _layer(state[CURRENT], sizes, layer)
             gradients, bias_gradients = _layer(state[_GRADIENT], sizes, layer)

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.arrays import Floats2D
+from app.ml.arrays import Floats, Floats2D
 from app.ml.context import Context
 from app.ml.data.batch import Batch
 from app.ml.data.sample import Sample
@@ -19,6 +19,9 @@ from app.spec.node import Node
 
 # `fitting.fit`. Ensembles are given it, since that module imports them.
 type Fit = Callable[[Node, Sample, Context], Plan]
+
+# What rows that are all 0 predict under a log link, as a share of the overall mean.
+_LEAST_MEAN = 0.01
 
 
 class Setup[Spec: Node](NamedTuple):
@@ -114,7 +117,18 @@ class ConstantLearner(OneStepLearner[Node]):
 
     def fit(self) -> Plan:
         target, classes = self.sample.targets[:1], self.sample.table.classes
-        return Constant((np.arange(classes) == target) * 1.0 if classes else target)
+        if classes:
+            return Constant((np.arange(classes) == target) * 1.0)
+        return Constant(kept_positive(target, self.sample))
+
+
+def kept_positive(means: Floats, sample: Sample) -> Floats:
+    """Means of some of the sample's targets, which under a log link may not be 0."""
+    if sample.table.objective.tweedie_power is None:
+        return means
+    mean = np.average(sample.targets, weights=sample.weights)
+    least = _LEAST_MEAN * (mean or sample.table.targets.mean() or _LEAST_MEAN)
+    return np.maximum(means, sample.targets.min() or least)
 
 
 def has_one_target(sample: Sample) -> bool:

@@ -1,6 +1,7 @@
 """What our booster and XGBoost share: their targets, and the link in their plans."""
 
 from abc import abstractmethod
+from dataclasses import replace
 
 import numpy as np
 
@@ -27,6 +28,8 @@ class Booster[Spec: Boosts](Learner[Spec]):
         self.targets = self.objective.encode(
             sample.targets, sample.weights, sample.table.classes
         )
+        self._rounds = 0
+        self._offsets: dict[int, float] = {}  # by the number of rounds
 
     @property
     def objective(self) -> Objective:
@@ -47,12 +50,28 @@ class Booster[Spec: Boosts](Learner[Spec]):
     def _forest(self, rounds: int) -> Forest:
         """The trees that give the plan's raw scores."""
 
+    @abstractmethod
+    def _training_scores(self) -> Floats2D:
+        """The training rows' scores so far, in the units of the encoded targets."""
+
+    def _offset(self, rounds: int) -> float:
+        """Under a log link, what gives the training rows' predictions their total."""
+        if self.objective.tweedie_power is None:
+            return 0.0
+        if rounds == self._rounds and rounds not in self._offsets:
+            self._offsets[rounds] = self.objective.offset(
+                self.targets.values, self._training_scores()[:, 0], self.sample.weights
+            )
+        return self._offsets[rounds]
+
     def _validation_outputs(self) -> Floats2D:
-        raw = self._validation_scores()
+        raw = self._validation_scores() + self._offset(self._rounds)
         return link.inverse(raw) if (link := self.objective.link) else raw
 
     def _plan(self, steps: int) -> Plan:
-        return with_link(self._forest(steps), self.objective.link)
+        forest = self._forest(steps)
+        forest = replace(forest, bias=forest.bias + self._offset(steps))
+        return with_link(forest, self.objective.link)
 
     def _refuse_divergence(self, scores: Floats2D) -> None:
         """For scores or leaves in the units of the encoded targets."""

@@ -1,15 +1,14 @@
 """Fitting a trend on a learner's own rows, and the learner on what it leaves."""
 
-from collections.abc import Callable
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 
 from app.ml.arrays import Bools, Floats, Floats2D
-from app.ml.context import Context
 from app.ml.data.sample import Sample, TrendForm
-from app.ml.learners.base import Learner, Setup
+from app.ml.learners.base import Setup
+from app.ml.learners.exposure import divided, reweighted
+from app.ml.learners.wrapping import Start, Wrapper
 from app.ml.plan.node import Plan
 from app.ml.plan.trend import Trend, Trended
 from app.spec.node import Node
@@ -58,32 +57,22 @@ def _is_plausible(times: Floats) -> Bools:
     return plausible
 
 
-class Detrended(Learner[Node]):
-    """Stands around the learner that `start` gives, and takes its steps."""
+class Detrended(Wrapper):
+    def __init__(self, setup: Setup[Node], start: Start) -> None:
+        sample, form = setup.sample, setup.sample.table.trend
+        assert form is not None
+        self._trend = trend = fit_trend(sample, form)
+        table = replace(sample.table, trend=None)
+        if trend.is_factor and table.objective.tweedie_power:
+            inner = reweighted(sample, *divided(table, trend.line(table.batch)[:, 0]))
+        else:
+            targets = trend.removed(table.targets[:, None], table.batch)[:, 0]
+            inner = sample.retargeted(replace(table, targets=targets))
+        super().__init__(setup, start, [inner])
 
-    def __init__(
-        self, setup: Setup[Node], start: Callable[[Setup[Node]], Learner[Any]]
-    ) -> None:
-        super().__init__(setup, fits_transforms=False)
-        sample, table = setup.sample, setup.sample.table
-        assert table.trend is not None
-        self._trend = fit_trend(sample, table.trend)
-        targets = self._trend.removed(table.targets[:, None], table.batch)[:, 0]
-        table = replace(table, targets=targets, trend=None)
-        self._inner = start(setup._replace(sample=sample.retargeted(table)))
-
-    def step(self, context: Context) -> None:
-        self._inner.step(context)
-
-    def take_steps(self, steps: int, context: Context, share: float = 0.0) -> None:
-        self._inner.take_steps(steps, context, share)
-
-    def _validation_outputs(self) -> Floats2D:
+    def _joined_outputs(self, outputs: list[Floats2D]) -> Floats2D:
         assert self.validation is not None
-        return self._trend.restored(self._inner.validation_outputs(), self.validation)
+        return self._trend.restored(outputs[0], self.validation)
 
-    def _plan(self, steps: int) -> Plan:
-        return Trended(self._inner.plan(steps), self._trend)
-
-    def run(self, steps: int, share: float) -> Plan:
-        return Trended(self._inner.run(steps, share), self._trend)
+    def _joined_plan(self, plans: list[Plan]) -> Plan:
+        return Trended(plans[0], self._trend)

@@ -3,7 +3,7 @@
 Boosters, neural nets and the candidates of `auto` all stop by this one rule.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import numpy as np
 from app.ml.arrays import Floats2D
 from app.ml.data.sample import Sample
 from app.ml.learners.base import Learner
+from app.ml.metrics.regression import PinballLoss
 from app.spec.node import EarlyStoppingRule
 
 
@@ -55,7 +56,8 @@ def best_steps(
 
 
 def _loss(outputs: Floats2D, validation: Sample, rule: EarlyStoppingRule) -> float:
-    if rule.quantile is None:
-        return validation.table.metric.loss(validation.scored(outputs))
-    errors = validation.targets - outputs[:, 0]
-    return float(validation.weights @ (errors * (rule.quantile - (errors < 0))))
+    scored = validation.scored(outputs)
+    if rule.quantile is None or scored.quantiles:
+        return validation.table.metric.loss(scored)
+    # This booster alone fits a quantile, for which the job's metric is not made.
+    return PinballLoss().loss(replace(scored, quantiles=(rule.quantile,)))

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from app.ml.learners.base import OneStepLearner
+from app.ml.learners.base import OneStepLearner, kept_positive
 from app.ml.learners.scaled_inputs import fit_scaling, rare_slots
 from app.ml.plan.network import Neighbours
 from app.spec.learners import KnnSpec
@@ -18,7 +18,7 @@ class Knn(OneStepLearner[KnnSpec]):
             scaling,
             np.ascontiguousarray(numbers.T),
             np.ascontiguousarray(slots.T),
-            sample.targets,
+            kept_positive(sample.targets, sample),
             sample.weights,
             sample.table.classes,
             min(self.spec.n_neighbors, len(sample)),

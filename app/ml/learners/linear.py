@@ -1,14 +1,18 @@
-"""Ridge and logistic regression, by scikit-learn."""
+"""Linear models: ridge, logistic, log-link and quantile regression."""
 
 import warnings
+from typing import Any
 
 import numpy as np
 from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge
+from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
 
+from app.ml.arrays import Floats
 from app.ml.learners.base import OneStepLearner
+from app.ml.learners.quantile_regression import fit_quantile
 from app.ml.learners.scaled_inputs import design_matrix, fit_scaling, net_plan
+from app.ml.objectives.regression import Pinball
 from app.ml.plan.node import Plan
 from app.spec.learners import LinearSpec
 
@@ -17,7 +21,7 @@ from app.spec.learners import LinearSpec
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
 warnings.filterwarnings("ignore", category=LinAlgWarning)
 
-_LOGISTIC_ITERATIONS = 300
+_ITERATIONS = 300
 # Without any penalty, one-hot inputs have no single solution.
 _SMALLEST_ALPHA = 1e-8
 
@@ -28,11 +32,29 @@ class Linear(OneStepLearner[LinearSpec]):
         values = sample.batch().values
         targets = table.objective.encode(sample.targets, sample.weights, table.classes)
         scaling = fit_scaling(sample, values, self.spec.degree)
+        slopes, intercept = self._solve(design_matrix(scaling, values), targets.values)
+        weights, bias = np.atleast_2d(slopes).T, np.atleast_1d(intercept)
+        return net_plan(table, scaling, [weights], [bias], targets)
+
+    def _solve(self, inputs: Any, targets: Floats) -> tuple[Floats, Floats | float]:
+        weights, objective = self.sample.weights, self.sample.table.objective
         alpha = max(self.spec.alpha, _SMALLEST_ALPHA)
-        if table.classes:
-            model = LogisticRegression(alpha=alpha, max_iter=_LOGISTIC_ITERATIONS)
+        if isinstance(objective, Pinball):
+            return fit_quantile(inputs, targets, weights, objective, alpha)
+        if self.sample.table.classes:
+            model = LogisticRegression(alpha=alpha, max_iter=_ITERATIONS)
+        elif power := objective.tweedie_power:
+            # Its penalty is set against the mean loss, and ours against the sum.
+            model = TweedieRegressor(
+                power=power,
+                link="log",
+                alpha=alpha / weights.sum(),
+                max_iter=_ITERATIONS,
+                tol=1e-6,
+            )
         else:
             model = Ridge(alpha, tol=1e-7, copy_X=False)
-        model.fit(design_matrix(scaling, values), targets.values, sample.weights)
-        weights, bias = np.atleast_2d(model.coef_).T, np.atleast_1d(model.intercept_)
-        return net_plan(table, scaling, [weights], [bias], targets)
+        # A line search may try a step that overflows, and then takes a shorter one.
+        with np.errstate(over="ignore", invalid="ignore"):
+            model.fit(inputs, targets, weights)
+        return model.coef_, model.intercept_

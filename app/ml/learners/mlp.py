@@ -7,10 +7,13 @@ import numpy as np
 from app.errors import InvalidInputError
 from app.ml.arrays import Floats2D, Singles
 from app.ml.context import Context
+from app.ml.data.sample import Table
+from app.ml.kernels import adam
 from app.ml.kernels.adam import AVERAGE, CURRENT, STATE_ROWS, adam_epoch
 from app.ml.learners.base import Learner, Setup
 from app.ml.learners.early_stopping import EarlyStopping
 from app.ml.learners.scaled_inputs import fit_scaling, net_plan
+from app.ml.plan.network import Net
 from app.ml.plan.node import Plan
 from app.spec.learners import MlpSpec
 
@@ -19,6 +22,7 @@ _MOST_LEVELS = 128
 # scikit-learn's rule for the training loss: over 10 epochs that each gain under 1e-4.
 _PATIENCE, _TOLERANCE = 11, 1e-4
 _UPDATES_PER_CALL = 200
+_ROWS_AT_ONCE = 16_384
 
 
 class Mlp(Learner[MlpSpec]):
@@ -43,6 +47,9 @@ class Mlp(Learner[MlpSpec]):
         outputs = len(self._targets.outputs)
         self._sizes = np.array([inputs, *self.spec.hidden_layer_sizes, outputs])
         start = np.concatenate([self._glorot(*pair) for pair in pairwise(self._sizes)])
+        self._loss = _loss_of(table)
+        if self._needs_offset:
+            start[-1:] = table.objective.baseline(self._targets.values, sample.weights)
         self._state = np.zeros((STATE_ROWS, len(start)), np.float32)
         self._state[CURRENT] = start
         self._epochs = self._updates = 0
@@ -52,6 +59,11 @@ class Mlp(Learner[MlpSpec]):
     @property
     def has_converged(self) -> bool:
         return self._stopping.should_stop
+
+    @property
+    def _needs_offset(self) -> bool:
+        """Under these losses, the last few batches leave all outputs high or low."""
+        return self._loss[0] in (adam.PINBALL, adam.TWEEDIE)
 
     def step(self, context: Context) -> None:
         self._epochs += 1
@@ -67,7 +79,7 @@ class Mlp(Learner[MlpSpec]):
                 *self._rows,
                 rows,
                 spec.batch_size,
-                self.sample.table.classes > 0,
+                *self._loss,
                 spec.alpha,
                 spec.learning_rate_init,
                 self._updates,
@@ -92,10 +104,29 @@ class Mlp(Learner[MlpSpec]):
         pieces = zip(np.split(flat, ends[:-1]), self._sizes[1:], strict=True)
         layers = [layer.reshape(-1, outputs) for layer, outputs in pieces]
         weights, biases = [w[:-1] for w in layers], [w[-1] for w in layers]
+        if self._needs_offset:
+            net = Net(self._scaling, tuple(weights), tuple(biases))
+            biases[-1] = biases[-1] + self._offset(net)
         table = self.sample.table
         return net_plan(table, self._scaling, weights, biases, self._targets)
+
+    def _offset(self, net: Net) -> float:
+        sample = self.sample
+        blocks = np.array_split(sample.rows, len(sample) // _ROWS_AT_ONCE + 1)
+        raw = np.concatenate([net.predict(sample.table.batch.take(b)) for b in blocks])
+        objective = sample.table.objective
+        return objective.offset(self._targets.values, raw[:, 0], sample.weights)
 
     def _glorot(self, inputs: int, outputs: int) -> Singles:
         bound = np.sqrt(6 / (inputs + outputs))
         drawn = self._rng.uniform(-bound, bound, (inputs + 1) * outputs)
         return drawn.astype(np.float32)
+
+
+def _loss_of(table: Table) -> tuple[int, float]:
+    """The kernel's number for the table's loss, and that loss's parameter."""
+    if power := table.objective.tweedie_power:
+        return adam.TWEEDIE, power
+    if level := table.objective.leaf_quantile:
+        return adam.PINBALL, level
+    return adam.LOG_LOSS if table.classes else adam.SQUARED_ERROR, 0.0

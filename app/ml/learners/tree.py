@@ -3,7 +3,7 @@
 from app.errors import InvalidInputError
 from app.ml.kernels.growing.tree import grow_tree
 from app.ml.kernels.tree_layout import MOST_LEAVES
-from app.ml.learners.base import OneStepLearner
+from app.ml.learners.base import OneStepLearner, kept_positive
 from app.ml.plan.forest import Forest
 from app.spec.learners import TreeSpec
 from app.spec.values import count_of
@@ -35,4 +35,5 @@ class Tree(OneStepLearner[TreeSpec]):
                 f"A tree grew past {MOST_LEAVES:,} leaves; set 'max_depth', "
                 "'min_samples_leaf' or 'max_samples'.",
             )
-        return Forest.of_tree(words, values if unit == 1 else values * unit, has_sets)
+        values = kept_positive(values if unit == 1 else values * unit, sample)
+        return Forest.of_tree(words, values, has_sets)

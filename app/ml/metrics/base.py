@@ -22,6 +22,8 @@ class Metric(ABC):
     greater_is_better: ClassVar[bool] = False
     # False if it moves in steps and so ties often, as a count of right answers does.
     is_smooth: ClassVar[bool] = True
+    # True if it is defined only under the objectives whose default it is.
+    needs_objective: ClassVar[bool] = False
 
     @abstractmethod
     def compute(self, resamples: Resamples) -> Floats:

@@ -46,7 +46,11 @@ ClassificationMetrics = _schema(
     "With more than two classes, `f1`, `roc_auc` and `average_precision` are macro "
     "averages, and `brier` is summed over the classes.",
 )
-RegressionMetrics = _schema("regression")
+RegressionMetrics = _schema(
+    "regression",
+    "`deviance` has a value under the objectives 'poisson', 'gamma' and 'tweedie', and "
+    "`pinball`, the mean over the levels, under 'quantile'.",
+)
 
 if TYPE_CHECKING:
     Metrics = BaseModel

@@ -20,6 +20,8 @@ METRICS: dict[str, Metric] = {
         regression.RootMeanSquaredError(),
         regression.MeanAbsoluteError(),
         regression.R2(),
+        regression.Deviance(),
+        regression.PinballLoss(),
     )
 }
 THRESHOLD_METRICS = {

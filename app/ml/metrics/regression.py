@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 import numpy as np
+from scipy.special import xlogy
 
 from app.ml.arrays import Floats, Floats2D
 from app.ml.metrics.base import BlendLoss, Metric
@@ -52,6 +53,69 @@ class R2(Metric):
         centred /= unit
         variance = resamples.mean(centred**2) - resamples.mean(centred) ** 2
         return 1 - resamples.mean((_errors(scored) / unit) ** 2) / variance
+
+
+class Deviance(Metric):
+    """The mean Tweedie deviance, at the objective's power."""
+
+    name = "deviance"
+    task = "regression"
+    needs_objective = True
+
+    def compute(self, resamples: Resamples) -> Floats:
+        scored = resamples.scored
+        if (power := scored.tweedie_power) is None:
+            return np.full_like(resamples.weight, np.nan)
+        return resamples.mean(_deviances(scored.targets, scored.outputs[:, 0], power))
+
+    def blend_loss(self, outputs: Sequence[Floats2D], truth: Scored) -> BlendLoss:
+        power, shares = truth.tweedie_power, truth.weights / truth.weights.sum()
+        assert power is not None
+        means = np.array([each[:, 0] for each in outputs])
+        return means, lambda blends: _deviances(truth.targets, blends, power) @ shares
+
+
+class PinballLoss(Metric):
+    """The mean over the objective's levels."""
+
+    name = "pinball"
+    task = "regression"
+    needs_objective = True
+
+    def compute(self, resamples: Resamples) -> Floats:
+        scored = resamples.scored
+        if not scored.quantiles:
+            return np.full_like(resamples.weight, np.nan)
+        errors = _quantile_errors(scored.outputs, scored)
+        return resamples.mean(_pinball(errors, np.array(scored.quantiles)).mean(axis=1))
+
+    def blend_loss(self, outputs: Sequence[Floats2D], truth: Scored) -> BlendLoss:
+        errors = np.array([_quantile_errors(each, truth).ravel() for each in outputs])
+        count, levels = len(truth.quantiles), np.tile(truth.quantiles, len(outputs[0]))
+        shares = np.repeat(truth.weights / truth.weights.sum() / count, count)
+        return errors, lambda blends: _pinball(blends, levels) @ shares
+
+
+def _deviances(targets: Floats, means: Floats, power: float) -> Floats:
+    """NaN for a target that the distribution cannot have."""
+    ratios = targets / means
+    if power == 1:
+        halves = xlogy(ratios, ratios) - ratios + 1
+    elif power == 2:
+        halves = ratios - np.log(ratios) - 1
+    else:
+        halves = (ratios ** (2 - power) - 1) / (2 - power) - (ratios - 1)
+        halves /= 1 - power
+    deviances: Floats = 2 * halves * means ** (2 - power)
+    return deviances
+
+
+def _quantile_errors(outputs: Floats2D, truth: Scored) -> Floats2D:
+    return outputs[:, -len(truth.quantiles) :] - truth.targets[:, None]
+
+
+def _pinball(errors: Floats2D, levels: Floats) -> Floats2D:
+    return errors * ((errors > 0) - levels)
 
 
 def _errors(scored: Scored) -> Floats:

@@ -12,21 +12,30 @@ from app.ml.metrics.decisions import choose_classes
 from app.ml.task import Task
 
 
+def output_count(classes: int, quantiles: tuple[float, ...]) -> int:
+    """A lone quantile is the prediction itself. Several follow the prediction."""
+    return 1 + len(quantiles) if len(quantiles) > 1 else max(classes, 1)
+
+
 @dataclass(frozen=True, eq=False)
 class Scored:
     """A model's outputs for some rows, beside their true targets."""
 
     # A number, or a class's index. One past the last is a class that the model lacks.
     targets: Floats
-    outputs: Floats2D  # (rows, classes), or (rows, 1) for regression
+    # (rows, classes). For regression the prediction, then any several quantiles.
+    outputs: Floats2D
     weights: Floats
     positive: int | None = None
     threshold: float | Floats | None = None  # one for all rows, or one for each
     groups: Ints | None = None
+    tweedie_power: float | None = None
+    quantiles: tuple[float, ...] = ()  # the levels of the last so many outputs
 
     @property
     def task(self) -> Task:
-        return "classification" if self.outputs.shape[1] > 1 else "regression"
+        has_classes = self.outputs.shape[1] > 1 and not self.quantiles
+        return "classification" if has_classes else "regression"
 
     @property
     def labels(self) -> Ints:

@@ -82,9 +82,11 @@ class Objective(ABC):
     compiled_as: ClassVar[int] = GIVEN
     # If set, a tree's leaf is refitted to this quantile of its rows' residuals.
     leaf_quantile: float | None = None
+    quantiles: tuple[float, ...] = ()  # the levels that a model answers with, ascending
+    tweedie_power: float | None = None  # set for the losses with a log link
 
     def configured(self, parameters: Mapping[str, Any]) -> Objective:
-        """This loss with its own parameters, if it has any, from among a spec's."""
+        """This loss with its own parameters, if any, from a spec's or a job's."""
         return self
 
     def encode(self, targets: Floats, weights: Floats, classes: int) -> EncodedTargets:
@@ -94,10 +96,22 @@ class Objective(ABC):
         low, high = self.valid_targets
         if (wrong := targets[(targets < low) | (targets > high)]).size:
             detail = (
-                f"The loss '{self.name}' needs targets from {low:g} to {high:g}, and "
-                f"one is {wrong[0]:g}."
+                f"The loss '{self.name}' needs targets {self._valid_range}, and one is "
+                f"{wrong[0]:g}."
             )
             raise InvalidInputError("invalid_target", detail, ("target",))
+
+    @property
+    def _valid_range(self) -> str:
+        return "from {:g} to {:g}".format(*self.valid_targets)
+
+    def offset(self, targets: Floats, raw: Floats, weights: Floats) -> float:
+        """What to add to all of a fit's raw scores, if it can end too high or low."""
+        return 0.0
+
+    def newton_terms(self, targets: Floats, raw: Floats2D) -> tuple[Floats2D, Floats2D]:
+        """As `gradients`, for a booster that does not refit its leaves."""
+        return self.gradients(targets, raw)
 
     @abstractmethod
     def baseline(self, targets: Floats, weights: Floats) -> Floats:

@@ -6,6 +6,7 @@ from app.ml.metrics.base import Metric
 from app.ml.objectives.base import Objective
 from app.ml.objectives.log_loss import CrossEntropy
 from app.ml.objectives.regression import AbsoluteError, Pinball, SquaredError
+from app.ml.objectives.tweedie import Gamma, Poisson, Tweedie
 from app.ml.task import Task
 
 OBJECTIVES: dict[str, Objective] = {
@@ -14,6 +15,9 @@ OBJECTIVES: dict[str, Objective] = {
         CrossEntropy(),
         SquaredError(),
         AbsoluteError(),
+        Poisson(),
+        Gamma(),
+        Tweedie(),
         Pinball(),
     )
 }

@@ -71,6 +71,25 @@ class Median:
 
 
 @dataclass(frozen=True, eq=False)
+class Quantiles:
+    """A member for each level. Sorting their outputs keeps them from crossing.
+
+    The first output repeats the one at `central`, as the row's prediction.
+    """
+
+    members: tuple[Plan, ...]
+    central: int
+
+    def predict(self, batch: Batch) -> Floats2D:
+        outputs = [member.predict(batch) for member in self.members]
+        return sorted_quantiles(outputs, self.central)
+
+    @cached_property
+    def cost(self) -> float:
+        return _cost_of(self.members)
+
+
+@dataclass(frozen=True, eq=False)
 class Stack:
     """A meta-model whose features are the members' outputs, then `passthrough`."""
 
@@ -78,11 +97,14 @@ class Stack:
     passthrough: Ints
     binning: Binning
     final: Plan
+    takes_logs: bool = False  # of the members' outputs, for a meta-model's log link
 
     def predict(self, batch: Batch) -> Floats2D:
+        return self.predict_from(self.features(batch), batch.documents)
+
+    def features(self, batch: Batch) -> Floats2D:
         outputs = [member.predict(batch) for member in self.members]
-        features = stacked_features(outputs, batch, self.passthrough)
-        return self.predict_from(features, batch.documents)
+        return stacked_features(outputs, batch, self.passthrough, self.takes_logs)
 
     def predict_from(
         self, features: Floats2D, documents: DocumentsByFeature
@@ -105,9 +127,19 @@ def one_hot_votes(probabilities: Floats2D) -> Floats2D:
     return votes
 
 
+def sorted_quantiles(by_level: Sequence[Floats2D], central: int) -> Floats2D:
+    """`Quantiles`' outputs. Sorting never raises the pinball loss (rearrangement)."""
+    outputs = np.concatenate([by_level[0], *by_level], axis=1)
+    outputs[:, 1:].sort(axis=1)
+    outputs[:, 0] = outputs[:, 1 + central]
+    return outputs
+
+
 def stacked_features(
-    outputs: Sequence[Floats2D], batch: Batch, passthrough: Ints
+    outputs: Sequence[Floats2D], batch: Batch, passthrough: Ints, takes_logs: bool
 ) -> Floats2D:
+    if takes_logs:
+        outputs = [np.log(output) for output in outputs]
     # Of two classes, the first's probability says nothing that the second's does not.
     columns = [output[:, 1:] if output.shape[1] == 2 else output for output in outputs]
     if len(passthrough):

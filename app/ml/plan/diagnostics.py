@@ -61,13 +61,27 @@ class StagedErrors:
 class ErrorScale:
     """Predicts how large a row's error will be, up to a factor."""
 
-    binning: Binning  # of the model's prediction, then its features
+    binning: Binning  # of the model's outputs, then its features
     plan: Plan
     floor: float
 
     def predict(self, outputs: Floats2D, features: Floats2D) -> Floats:
-        batch = Batch(np.hstack([outputs, features]), self.binning)
-        return self.plan.predict(batch)[:, 0] + self.floor
+        return self.plan.predict(self.batch(outputs, features))[:, 0] + self.floor
+
+    def batch(self, outputs: Floats2D, features: Floats2D) -> Batch:
+        return Batch(np.hstack([outputs, features]), self.binning)
+
+
+@dataclass(frozen=True, eq=False)
+class Tails:
+    """Held-out rows' signed scores, from which each end of an interval is found."""
+
+    scores: Floats  # the target less the prediction, over the error scale
+    is_in_time_order: bool
+    # Only for a target that is often 0, and never less:
+    zero_plan: Plan | None = None  # the chance of a 0, from the error scale's batch
+    zero_chances: Floats | None = None
+    predictions: Floats | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -79,6 +93,7 @@ class Conformal:
 
     scores: Floats
     error_scale: ErrorScale | None
+    tails: Tails | None = None  # without these, intervals are symmetric
 
 
 @dataclass(frozen=True, eq=False)

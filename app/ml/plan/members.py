@@ -16,7 +16,8 @@ from app.ml.features.unseen_levels import Imputed
 from app.ml.kernels.combining import weighted_median
 from app.ml.kernels.tree_traversal import OUTPUT, ROOT
 from app.ml.objectives.base import Link
-from app.ml.plan.combining import Blend, Median, Stack
+from app.ml.plan.combining import Blend, Median, Quantiles, Stack, sorted_quantiles
+from app.ml.plan.exposure import Exposed, times_exposure, with_exposure
 from app.ml.plan.forest import Forest
 from app.ml.plan.node import Plan
 from app.ml.plan.trend import Trend, Trended
@@ -44,14 +45,27 @@ class Ensemble:
     core: Forest | Blend | Median | Stack
     pipeline: FeaturePipeline | None  # applied before the core
     links: tuple[Link, ...]  # applied after it, in this order
-    trend: Trend | None = None  # restored last
+    trend: Trend | None = None  # restored after those
+    exposure: int | None = None  # the feature that multiplies last
+    # Of a booster with several quantiles: each level's rounds, and the central level.
+    levels: tuple[Self, ...] = ()
+    central: int = 0
 
     @classmethod
     def of(cls, spec: Node, plan: Plan) -> Self | None:
         """None for a lone learner, or a fit that had nothing to learn."""
-        pipeline, links, trend = None, list[Link](), None
+        pipeline, links, trend, exposure = None, list[Link](), None, None
+        if isinstance(plan, Exposed):
+            exposure, plan = plan.feature, plan.member
         if isinstance(plan, Trended):
             trend, plan = plan.trend, plan.member
+        if isinstance(plan, Quantiles):
+            levels = tuple(filter(None, (cls.of(spec, each) for each in plan.members)))
+            if not levels:
+                return None
+            return cls(
+                spec, levels[0].core, None, (), trend, None, levels, plan.central
+            )
         if isinstance(plan, Transformed):
             pipeline, plan = plan.pipeline, plan.member
         while isinstance(plan, Linked):
@@ -59,7 +73,7 @@ class Ensemble:
             plan = plan.member
         is_ensemble = spec.is_sequential or spec.has_parallel_members
         if is_ensemble and isinstance(plan, Forest | Blend | Median | Stack):
-            return cls(spec, plan, pipeline, tuple(links), trend)
+            return cls(spec, plan, pipeline, tuple(links), trend, exposure)
         return None
 
     def inputs(self, batch: Batch) -> Imputed:
@@ -84,12 +98,14 @@ class Ensemble:
     def member(self, position: int) -> Plan:
         """One member of an ensemble other than a booster."""
         member = self._member(position)
-        return Trended(member, self.trend) if self.trend else member
+        member = Trended(member, self.trend) if self.trend else member
+        return with_exposure(member, self.exposure)
 
     def stages(self, batch: Batch) -> list[Floats2D]:
         """The outputs at each of `sizes`, for the price of one prediction."""
         stages, trend = self._stages(batch), self.trend
-        return [trend.restored(each, batch) for each in stages] if trend else stages
+        stages = [trend.restored(each, batch) for each in stages] if trend else stages
+        return [times_exposure(each, batch, self.exposure) for each in stages]
 
     def _member(self, position: int) -> Plan:
         core = self.core
@@ -105,6 +121,10 @@ class Ensemble:
         return replace(tree, weights=np.ones(1), bias=np.zeros(tree.values.shape[1]))
 
     def _stages(self, batch: Batch) -> list[Floats2D]:
+        if self.levels:
+            by_level = [level.staged_outputs(batch).stages for level in self.levels]
+            by_size = zip(*by_level, strict=True)
+            return [sorted_quantiles(each, self.central) for each in by_size]
         core, weights = self.core, self.weights
         if isinstance(core, Stack):
             return []

@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from app.errors import InvalidInputError
 from app.ml.arrays import Floats, Floats2D
 from app.ml.data.batch import Batch
 from app.ml.data.documents import DocumentsByFeature
@@ -14,6 +15,7 @@ from app.ml.features.pipeline import FeaturePipeline
 from app.ml.features.vocabulary import Vocabulary, read_documents
 from app.ml.kernels.combining import likeliest_or_positive
 from app.ml.metrics.decisions import decision_rule
+from app.ml.metrics.scored import Scored, output_count
 from app.ml.plan.clipping import UNBOUNDED, Limits, clipped
 from app.ml.plan.diagnostics import TrainingDiagnostics
 from app.ml.plan.node import Plan
@@ -39,6 +41,17 @@ class Model:
     diagnostics: TrainingDiagnostics | None = None
     bounds: Limits = UNBOUNDED
     vocabularies: tuple[Vocabulary, ...] = ()
+    tweedie_power: float | None = None  # under a log link
+    quantiles: tuple[float, ...] = ()
+    has_exposure: bool = False  # as the last of `fields`
+
+    @property
+    def features(self) -> tuple[Field, ...]:
+        return self.fields[:-1] if self.has_exposure else self.fields
+
+    @property
+    def output_count(self) -> int:
+        return output_count(len(self.classes or ()), self.quantiles)
 
     @cached_property
     def reader(self) -> RowReader:
@@ -62,7 +75,7 @@ class Model:
         return self.pipeline.batch(values, self._documents(values, texts))
 
     def predict(self, values: Floats2D, texts: Texts = NO_TEXTS) -> Floats2D:
-        """Probabilities by class, or one column of numbers, for `reader`'s rows."""
+        """The plan's outputs for `reader`'s rows, within the model's bounds."""
         if values.shape[1] != len(self.fields):
             raise ValueError(f"Expected {len(self.fields)} columns: {values.shape}")
         if len(values) > _ROWS_AT_ONCE:
@@ -84,6 +97,35 @@ class Model:
             decided = self._labels.take(likeliest_or_positive(outputs, *self._rule))
         labels: list[Any] = decided.tolist()
         return labels
+
+    def quantile_values(self, outputs: Floats2D) -> Floats2D:
+        """Of shape (rows, quantiles), from `predict`'s outputs."""
+        first = outputs.shape[1] - len(self.quantiles)
+        return np.ascontiguousarray(outputs[:, first:])
+
+    def scored(self, targets: Floats, outputs: Floats2D, weights: Floats) -> Scored:
+        return Scored(
+            targets,
+            outputs,
+            weights,
+            self.positive,
+            self.threshold,
+            tweedie_power=self.tweedie_power,
+            quantiles=self.quantiles,
+        )
+
+    def check_exposure(self, values: Floats2D, first_row: int = 0) -> None:
+        """Refuse `reader`'s rows if an exposure is missing or negative."""
+        if not self.has_exposure or (is_valid := values[:, -1] >= 0).all():
+            return
+        place, name = int(is_valid.argmin()), self.fields[-1].name
+        value, row = values[place, -1], first_row + place
+        raise InvalidInputError(
+            "invalid_exposure",
+            f"Column '{name}' is {'missing' if np.isnan(value) else f'{value:g}'} in "
+            f"row {row}. It is the model's exposure, so it must be 0 or more.",
+            ("rows", row, name),
+        )
 
     def _documents(self, values: Floats2D, texts: Texts) -> DocumentsByFeature:
         return read_documents(self.vocabularies, self.fields, values, texts)

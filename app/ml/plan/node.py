@@ -12,7 +12,8 @@ class Plan(Protocol):
     def predict(self, batch: Batch) -> Floats2D:
         """A new array of shape (rows, outputs).
 
-        A whole model has one output for regression, or a probability for each class.
+        A whole model has a probability for each class; or a regression's prediction,
+        followed by its quantiles if it has several.
         """
 
     @property

@@ -24,15 +24,17 @@ def named(columns: Columns, name: str, *loc: str | int) -> Column:
 
 
 def check_roles(columns: Columns, options: TrainingOptions) -> None:
-    """Refuse a weight, group or time column that cannot do its job."""
+    """Refuse a weight, exposure, group or time column that cannot do its job."""
     validation = options.validation or Validation()
-    if options.weight is not None:
-        weight, loc = named(columns, options.weight, "weight"), ("weight",)
-        _require(weight.name != options.target, weight, "is also the target", loc)
-        _require(weight.type in ("integer", "number"), weight, "is not numeric", loc)
-        _require(not weight.missing, weight, f"has {weight.missing} gaps", loc)
-        _require(float(weight.min or 0) >= 0, weight, f"goes down to {weight.min}", loc)
-        _require(float(weight.max or 0) > 0, weight, "is 0 in every row", loc)
+    for role in ("weight", "exposure"):
+        if (name := getattr(options, role)) is None:
+            continue
+        column, loc = named(columns, name, role), (role,)
+        _require(name != options.target, column, "is also the target", loc)
+        _require(column.type in ("integer", "number"), column, "is not numeric", loc)
+        _require(not column.missing, column, f"has {column.missing} gaps", loc)
+        _require(float(column.min or 0) >= 0, column, f"goes down to {column.min}", loc)
+        _require(float(column.max or 0) > 0, column, "is 0 in every row", loc)
     for role in ("group", "time"):
         if (name := getattr(validation, role)) is None:
             continue
@@ -72,17 +74,19 @@ def choose_features(
         for position, name in enumerate(options.features):
             loc = ("features", position)
             named(columns, name, *loc)
-            if name == options.target:
-                detail = f"Column '{name}' is the target, so it cannot be a feature."
+            if name in (options.target, options.exposure):
+                role = "target" if name == options.target else "exposure"
+                detail = f"Column '{name}' is the {role}, so it cannot be a feature."
                 raise InvalidInputError("invalid_column", detail, loc)
         chosen = [
             columns[n] for n in dict.fromkeys(options.features) if n not in excluded
         ]
     else:
         group = options.validation and options.validation.group
+        roles = (options.target, options.weight, options.exposure, group)
         chosen = []
         for name, column in columns.items():
-            if name in excluded or name in (options.target, options.weight, group):
+            if name in excluded or name in roles:
                 continue
             exact = exact_up_to(len(columns))
             if notice := _unusable(column, rows, exact, name in codes):

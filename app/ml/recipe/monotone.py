@@ -33,8 +33,9 @@ def check_monotone(
 def _check_spec(node: Node, loc: Location) -> None:
     if not node.keeps_monotone:
         detail = (
-            f"'{dict(node)['type']}' cannot guarantee 'monotone'. Use "
-            "'gradient_boosting', alone or within 'bagging', 'voting' or 'tune'."
+            f"{node.named_at(loc)} cannot guarantee 'monotone'. Use "
+            "'gradient_boosting' or 'xgboost', alone or within 'bagging', 'voting' or "
+            "'tune'."
         )
         raise InvalidInputError("invalid_spec", detail, loc)
     for path, member in node.members():

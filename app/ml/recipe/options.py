@@ -1,21 +1,26 @@
 """Everything that a training job says about the model, apart from its dataset."""
 
-from typing import ClassVar, Literal, Self, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, model_serializer, model_validator
 
 from app.limits import MAX_SPEC_DEPTH, MAX_TOTAL_FITS
-from app.ml.metrics.registry import MetricName
-from app.ml.objectives.registry import default_objective
+from app.ml.metrics.registry import METRICS, MetricName
+from app.ml.objectives.registry import OBJECTIVES, default_objective
 from app.ml.recipe.threshold import Threshold
 from app.ml.task import Task
 from app.spec.base import Strict
 from app.spec.learners import GradientBoostingSpec
-from app.spec.node import Node
 from app.spec.search import RootSpec
 from app.spec.values import Folds, Label, Penalty, ProperShare, label_text
 
 Method = Literal["auto", "oob", "kfold", "holdout", "none"]
+if TYPE_CHECKING:
+    RegressionObjective = str
+else:
+    RegressionObjective = Literal[
+        *(name for name, each in OBJECTIVES.items() if each.task == "regression")
+    ]
 
 # The options that a new target or task makes void.
 _ABOUT_THE_TARGET = (
@@ -25,7 +30,12 @@ _ABOUT_THE_TARGET = (
     "threshold",
     "bounds",
     "monotone",
+    "objective",
+    "tweedie_power",
+    "quantiles",
+    "exposure",
 )
+_MOST_QUANTILES = 99
 
 
 class Validation(Strict):
@@ -108,11 +118,30 @@ class TrainingOptions(Strict):
     )
     weight: str | None = Field(default=None, description="A column of row weights.")
     class_weight: Literal["balanced"] | dict[str, Penalty] | None = None
+    objective: RegressionObjective | None = Field(
+        default=None,
+        description="The loss that every member of a regression is fitted for; by "
+        "default 'squared_error'. 'poisson', 'gamma' and 'tweedie' have a log link.",
+    )
+    tweedie_power: float | None = Field(
+        default=None, gt=1, lt=2, description="For 'tweedie'; by default 1.5."
+    )
+    quantiles: list[ProperShare] | None = Field(
+        default=None,
+        min_length=1,
+        max_length=_MOST_QUANTILES,
+        description="For 'quantile': the levels to predict, such as [0.1, 0.5, 0.9].",
+    )
+    exposure: str | None = Field(
+        default=None,
+        description="Under a log link: a column to which the prediction is "
+        "proportional. It is not a feature, but every request must carry it.",
+    )
     validation: Validation | None = None
     metric: MetricName | None = Field(
         default=None,
         description="What searches and early stopping optimise; by default "
-        "'log_loss' or 'rmse'.",
+        "'log_loss', 'rmse', or the one that suits the 'objective'.",
     )
     positive_class: Label | None = Field(
         default=None,
@@ -160,12 +189,17 @@ class TrainingOptions(Strict):
         names = TrainingOptions.model_fields
         given = {n: getattr(request, n) for n in names if n in request.model_fields_set}
         kept = {name: getattr(self, name) for name in names}
-        if given.get("target", self.target) != self.target:
-            kept |= dict.fromkeys(("task", *_ABOUT_THE_TARGET))
-            kept["spec"] = self.spec and _without_default_losses(self.spec)
-        elif request.task not in (None, self.task):
+        task = request.task or (request.objective and "regression")
+        is_new_target = given.get("target", self.target) != self.target
+        if is_new_target or task not in (None, self.task):
             kept |= dict.fromkeys(_ABOUT_THE_TARGET)
-            kept["spec"] = self.spec and _without_default_losses(self.spec)
+            kept["task"] = None if is_new_target else task
+            kept["spec"] = self._spec_without_filled_losses()
+        elif given.get("objective", self.objective) != self.objective:
+            kept |= dict.fromkeys(self._contradicted_by(request.objective))
+            kept["spec"] = self._spec_without_filled_losses()
+        elif "quantiles" in given:
+            kept["spec"] = self._spec_without_filled_losses()
         if self.weight == request.target:
             kept["weight"] = None
         kept["monotone"] = kept["monotone"] and self._monotone_under(request)
@@ -187,6 +221,29 @@ class TrainingOptions(Strict):
             given["exclude"] = [*dict.fromkeys(excluded + self.features)]
         return TrainingOptions(**kept | given)
 
+    def _contradicted_by(self, name: str | None) -> list[str]:
+        """The options that cannot stay under another objective."""
+        objective = OBJECTIVES[name] if name else default_objective("regression")
+        void = ["tweedie_power", "quantiles"]
+        if objective.tweedie_power is None:
+            void.append("exposure")
+        is_bound = self.metric and METRICS[self.metric].needs_objective
+        if is_bound and self.metric != objective.default_metric:
+            void.append("metric")
+        return void
+
+    def _spec_without_filled_losses(self) -> RootSpec | None:
+        """A stored spec has its job's loss filled in, which would bind the next job."""
+        if self.spec is None:
+            return None
+        defaults = (default_objective(task).name for task in get_args(Task))
+        filled = {*defaults, self.objective}
+        spec = self.spec.model_copy(deep=True)
+        for node in spec.walk():
+            if isinstance(node, GradientBoostingSpec) and node.loss in filled:
+                node.loss = node.quantile = None
+        return spec
+
     def _monotone_under(self, request: TrainingOptions) -> dict[str, int]:
         """The same constraints, on the features that remain and for the new class."""
         old, new = self.positive_class, request.positive_class
@@ -196,7 +253,7 @@ class TrainingOptions(Strict):
         return {
             name: -sign if flips else sign
             for name, sign in (self.monotone or {}).items()
-            if name not in (request.exclude or ())
+            if name not in (*(request.exclude or ()), request.exposure)
             and name in (request.features or [name])
         }
 
@@ -204,16 +261,5 @@ class TrainingOptions(Strict):
     def _roles(self) -> set[tuple[str, str | None]]:
         """The roles that keep a column from being a feature, each with its column."""
         group = self.validation.group if self.validation else None
-        return {("target", self.target), ("weight", self.weight), ("group", group)}
-
-
-def _without_default_losses[Spec: Node](spec: Spec) -> Spec:
-    """A stored spec has its task's loss filled in, which would decide a new task."""
-    defaults = {default_objective(task).name for task in get_args(Task)}
-    spec = spec.model_copy(deep=True)
-    nodes: list[Node] = [spec]
-    for node in nodes:
-        nodes += [member for _, member in node.members()]
-        if isinstance(node, GradientBoostingSpec) and node.loss in defaults:
-            node.loss = None
-    return spec
+        roles = {"target": self.target, "weight": self.weight, "group": group}
+        return {*roles.items(), ("exposure", self.exposure)}

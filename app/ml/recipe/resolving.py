@@ -1,6 +1,7 @@
 """From a job's options and its dataset to a recipe that leaves nothing open."""
 
 from collections import Counter
+from dataclasses import replace
 from typing import Literal
 
 from pydantic import BaseModel
@@ -9,8 +10,8 @@ from app.errors import InvalidInputError, Notice
 from app.ml.data.batch import NUMERIC
 from app.ml.data.source import DataSource
 from app.ml.features.calendar import LEVELS_OF_PART
-from app.ml.metrics.registry import MetricName, check_metric
-from app.ml.objectives.registry import default_objective
+from app.ml.metrics.registry import MetricName
+from app.ml.objectives.base import Objective
 from app.ml.plan.clipping import UNBOUNDED, Limits
 from app.ml.recipe.bounds import choose_bounds
 from app.ml.recipe.clocks import possible_clocks
@@ -25,6 +26,13 @@ from app.ml.recipe.decision import choose_decision
 from app.ml.recipe.identifiers import is_repeated_id
 from app.ml.recipe.memory import rows_in_memory
 from app.ml.recipe.monotone import check_monotone
+from app.ml.recipe.objective import (
+    check_parameters,
+    check_targets,
+    choose_metric,
+    objective_of,
+    zero_exposure_notices,
+)
 from app.ml.recipe.options import Bounds, TrainingOptions, Validation
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.recipe.target import find_class, find_task, rare_classes
@@ -70,10 +78,25 @@ class Recipe(BaseModel):
     possible_groups: list[str] = []
 
     @property
+    def objective(self) -> Objective:
+        return objective_of(self.options, self.task)
+
+    @property
+    def exposure(self) -> str | None:
+        return self.options.exposure
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that the model reads. Any exposure comes last."""
+        return (
+            self.features if self.exposure is None else [*self.features, self.exposure]
+        )
+
+    @property
     def roles(self) -> list[str]:
-        """The target, and any column that is or may be a weight, group or time."""
+        """The target, and any possible weight, exposure, group or time."""
         names = [self.target, self.weight, self.validation.group, self.validation.time]
-        names += [*self.possible_clocks, *self.possible_groups]
+        names += [self.exposure, *self.possible_clocks, *self.possible_groups]
         return [name for name in dict.fromkeys(names) if name is not None]
 
     @property
@@ -104,13 +127,18 @@ def resolve(
         raise InvalidInputError("missing_target", detail, ("target",))
     columns, worded = find_words(source)
     target = named(columns, options.target, "target")
+    check_parameters(options)
     counts, warnings = find_task(target, options, source)
     check_roles(columns, options)
+    warnings += zero_exposure_notices(columns, options.exposure)
     all_codes = numeric_codes(columns, options)
     features, unused = choose_features(columns, source.rows, options, all_codes)
     codes = [column.name for column in features if column.name in all_codes]
     shape = _shape(counts, source.rows - target.missing, features, codes)
+    objective = objective_of(options, shape.task)
+    shape = replace(shape, objective=options.objective, quantiles=objective.quantiles)
     spec = (options.spec or AutoSpec(type="auto")).resolved(shape)
+    check_targets(target, objective, spec)
     often_tied = (
         bool(counts) and share_of_equal_rows(features, source.rows) > _MOST_TIES
     )
@@ -136,7 +164,8 @@ def resolve(
     check_monotone(
         options.monotone or {}, columns, quantities - all_codes, spec, classes
     )
-    searched = [c for c in columns.values() if validation.infer and c is not target]
+    taken = (target.name, options.exposure)
+    searched = [c for c in columns.values() if validation.infer and c.name not in taken]
     given = {name: getattr(options, name) for name in TrainingOptions.model_fields}
     return Recipe(
         target=target.name,
@@ -150,7 +179,7 @@ def resolve(
         spec=spec,
         shape=shape,
         validation=validation,
-        metric=choose_metric(options.metric, shape.task),
+        metric=choose_metric(options.metric, objective),
         seed=options.seed or 0,
         warnings=warnings + unused,
         options=TrainingOptions(**given),
@@ -177,10 +206,6 @@ def _shape(
     numeric = len(features) - types["category"] - len(codes) + parts.count(NUMERIC)
     task: Task = "classification" if counts else "regression"
     return Shape(task, len(counts or ()), rows, total, numeric)
-
-
-def choose_metric(asked: MetricName | None, task: Task) -> MetricName:
-    return check_metric(asked or default_objective(task).default_metric, task)
 
 
 def _class_weights(

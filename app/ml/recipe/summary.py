@@ -6,7 +6,12 @@ from pydantic import BaseModel, Field
 
 from app.errors import Notice
 from app.ml.metrics.estimates import Metrics
-from app.ml.recipe.options import Bounds, TrainingOptions, Validation
+from app.ml.recipe.options import (
+    Bounds,
+    RegressionObjective,
+    TrainingOptions,
+    Validation,
+)
 from app.ml.task import Task
 from app.spec.nodes import Spec
 from app.spec.values import Label
@@ -36,11 +41,23 @@ class Summary(BaseModel):
     classes: list[Label] | None
     positive_class: Label | None
     threshold: float | None
+    objective: RegressionObjective | None = Field(
+        default=None, description="If the job named one."
+    )
+    tweedie_power: float | None = Field(default=None, description="For 'tweedie'.")
+    quantiles: list[float] | None = Field(
+        default=None, description="The levels that it predicts, ascending."
+    )
+    exposure: str | None = Field(
+        default=None, description="The column that multiplies its predictions."
+    )
     bounds: Bounds | None = Field(default=None, description="For a regression.")
     trend: str | None = Field(
         default=None, description="The column in which predictions follow a trend."
     )
-    features: list[str] = Field(description="The columns that a request must carry.")
+    features: list[str] = Field(
+        description="The columns that a request must carry, besides any `exposure`."
+    )
     codes: list[str] = Field(
         default=[], description="The features whose numbers are taken as categories."
     )
@@ -62,3 +79,10 @@ class Summary(BaseModel):
     warnings: list[Notice]
     fit_seconds: float
     options: TrainingOptions = Field(description="What `from_model` starts from.")
+
+    @property
+    def inputs(self) -> list[str]:
+        """The columns that a request must carry, in the model's order."""
+        return (
+            self.features if self.exposure is None else [*self.features, self.exposure]
+        )

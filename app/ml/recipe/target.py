@@ -81,6 +81,9 @@ def _agreed_hint(options: TrainingOptions) -> _Hint | None:
 
 
 def _hints(options: TrainingOptions) -> Iterator[_Hint]:
+    if objective := options.objective:
+        field = f"the objective '{objective}'"
+        yield _Hint("regression", field, "invalid_option", ("objective",))
     if metric := options.metric:
         field = f"the metric '{metric}'"
         yield _Hint(METRICS[metric].task, field, "invalid_metric", ("metric",))

@@ -21,7 +21,8 @@ from app.ml.features.unseen_levels import Imputer
 from app.ml.features.vocabulary import Vocabulary
 from app.ml.objectives.registry import OBJECTIVES
 from app.ml.plan import diagnostics
-from app.ml.plan.combining import Blend, Constant, Median, Stack
+from app.ml.plan.combining import Blend, Constant, Median, Quantiles, Stack
+from app.ml.plan.exposure import Exposed
 from app.ml.plan.forest import Forest
 from app.ml.plan.model import Model
 from app.ml.plan.network import Neighbours, Net, Scaling
@@ -41,6 +42,7 @@ _NODES: dict[str, type[Any]] = {
     "diagnostics": diagnostics.TrainingDiagnostics,
     "distributions": diagnostics.Distributions,
     "error_scale": diagnostics.ErrorScale,
+    "exposed": Exposed,
     "forest": Forest,
     "held_out": diagnostics.HeldOut,
     "imputer": Imputer,
@@ -50,9 +52,11 @@ _NODES: dict[str, type[Any]] = {
     "neighbours": Neighbours,
     "net": Net,
     "pipeline": FeaturePipeline,
+    "quantiles": Quantiles,
     "scaling": Scaling,
     "stack": Stack,
     "staged_errors": diagnostics.StagedErrors,
+    "tails": diagnostics.Tails,
     "training_rows": diagnostics.TrainingRows,
     "transformed": Transformed,
     "trend": Trend,

@@ -68,9 +68,16 @@ def _from_2_to_3(old: _Entry) -> _Entry:
 
 
 def _from_3_to_4(old: _Entry) -> _Entry:
-    """Format 3 had no texts."""
+    """Format 3 had no texts, objectives or exposure, and only symmetric intervals."""
     added: dict[str, _Entry] = {
-        "model": {"vocabularies": []},
+        "model": {
+            "vocabularies": [],
+            "tweedie_power": None,
+            "quantiles": [],
+            "has_exposure": False,
+        },
+        "stack": {"takes_logs": False},
+        "conformal": {"tails": None},
         "diagnostics": {"row_texts": []},
     }
     return old | added.get(old["is"], {})

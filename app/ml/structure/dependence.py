@@ -55,7 +55,10 @@ def best_trend(sample: Sample, feature: int, context: Context) -> TrendForm | No
     It must help in most folds, and in the latest together, since a line also helps in
     the fold that follows a one-off step.
     """
-    rng, forms = context.rng(), [TrendForm(feature, is_factor=False)]
+    rng, forms = context.rng(), []
+    # Under a log link, a line that is added could take a prediction below 0.
+    if sample.table.objective.tweedie_power is None:
+        forms.append(TrendForm(feature, is_factor=False))
     if sample.targets.min() >= 0:
         forms.append(TrendForm(feature, is_factor=True))
     sample = _thinned(sample, rng)
@@ -78,6 +81,9 @@ def best_trend(sample: Sample, feature: int, context: Context) -> TrendForm | No
 
 
 def _thinned(sample: Sample, rng: np.random.Generator) -> Sample:
+    """Few enough rows for the probe, which as a forest cannot fit quantiles."""
+    if sample.table.objective.quantiles:
+        sample = replace(sample, table=replace(sample.table, chosen_objective=None))
     most = min(_MOST_ROWS, max(_MOST_CELLS // len(sample.features), 2_000))
     return sample.at(at_most(most, np.arange(len(sample)), rng))
 

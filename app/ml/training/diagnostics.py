@@ -1,6 +1,7 @@
 """Collecting a model's diagnostics as training ends: small samples, and little work."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from itertools import islice
 
 import numpy as np
@@ -140,6 +141,5 @@ def _fold_errors(
     positions, folds = zip(*out_of_fold.staged, strict=True)
     table, rows = data.sample.table, np.concatenate(positions)
     outputs = out_of_fold.outputs[np.searchsorted(out_of_fold.positions, rows)]
-    weights = data.row_weights[rows]
-    truth = Scored(table.targets[rows], outputs, weights, table.positive, threshold)
-    return across_folds(ensemble.sizes, folds, truth)
+    truth = table.scored(rows, outputs, data.row_weights[rows])
+    return across_folds(ensemble.sizes, folds, replace(truth, threshold=threshold))

@@ -35,7 +35,8 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         partial(load_with_structure, recipe, source)
     )
     data = structure.data_in(structure.reported)
-    leaks = find_target_leaks(data.sample.table, data.fields, context.rng())
+    features, objective = data.fields[: len(recipe.features)], recipe.objective
+    leaks = find_target_leaks(data.sample.table, features, context.rng())
     context.begin("fitting")
     fits = Fits(recipe, source, structure, started)
     result, shuffled = fits.run(context.part(1, 0.9))
@@ -65,6 +66,9 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         diagnostics,
         recipe.limits,
         data.vocabularies,
+        objective.tweedie_power,
+        objective.quantiles,
+        recipe.exposure is not None,
     )
     summary = Summary(
         target=recipe.target,
@@ -72,6 +76,10 @@ def train(recipe: Recipe, source: DataSource, context: Context) -> Trained:
         classes=recipe.classes,
         positive_class=recipe.positive_class,
         threshold=measured.threshold,
+        objective=recipe.options.objective,
+        tweedie_power=objective.tweedie_power if objective.name == "tweedie" else None,
+        quantiles=list(objective.quantiles) or None,
+        exposure=recipe.exposure,
         bounds=recipe.bounds,
         trend=structure.trend,
         features=recipe.features,

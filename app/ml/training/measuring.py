@@ -40,11 +40,8 @@ def measure(
     context: Context,
 ) -> Measured:
     def scored(rows: Ints, outputs: Floats2D) -> Scored:
-        table = data.sample.table
         outputs = np.ascontiguousarray(clipped(outputs, recipe.limits))
-        return Scored(
-            table.targets[rows], outputs, data.row_weights[rows], table.positive
-        )
+        return data.sample.table.scored(rows, outputs, data.row_weights[rows])
 
     held_out = replace(
         scored(out_of_fold.positions, out_of_fold.outputs),

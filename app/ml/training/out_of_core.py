@@ -25,8 +25,10 @@ from app.ml.ensembles.bagging import Bag, Member, draws_of
 from app.ml.features.fitting import FittedFeatures, fit_transforms
 from app.ml.features.vocabulary import read_documents
 from app.ml.fitting import fit
+from app.ml.learners.exposure import as_rates, divided
 from app.ml.loading import (
     TrainingData,
+    numbers_in,
     read_rows_at,
     table_of,
     weights_of,
@@ -99,7 +101,7 @@ class _Stream:
         assert spec is not None
         sample = pilot.sample if split is None else pilot.sample.at(split.train)
         inputs: Inputs = "values" if spec.reads_values() else "codes"
-        features = fit_transforms(sample, inputs, spec.estimator.derived)
+        features = fit_transforms(as_rates(sample), inputs, spec.estimator.derived)
         return cls(recipe, source, pilot, split, spec, features)
 
     def fit(self, context: Context) -> Bag:
@@ -186,7 +188,13 @@ class _Stream:
             first_rare_levels=like.first_rare_levels,
         )
         allowed = np.all(list(self._allowed(columns, positions)), axis=0)
-        return table, weights_of(columns, self.recipe) * allowed
+        weights = weights_of(columns, self.recipe) * allowed
+        if (name := self.recipe.exposure) is None:
+            return table, weights
+        rates, multipliers = divided(
+            replace(table, exposure=None), numbers_in(columns[name])
+        )
+        return rates, weights * multipliers
 
     def _allowed(
         self, columns: pa.Table, positions: Ints

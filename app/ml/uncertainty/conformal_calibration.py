@@ -4,15 +4,17 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.ml.arrays import Floats, Floats2D
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.context import Context
-from app.ml.data.batch import NUMERIC
+from app.ml.data.batch import NUMERIC, Batch
 from app.ml.data.binning import binned
 from app.ml.data.sample import Sample, Table
 from app.ml.data.splits import at_most, holdout
 from app.ml.fitting import fit
 from app.ml.metrics.regression import RootMeanSquaredError
-from app.ml.plan.diagnostics import Conformal, ErrorScale
+from app.ml.plan.diagnostics import Conformal, ErrorScale, Tails
+from app.ml.plan.node import Plan
+from app.ml.uncertainty.tail_cutoffs import period_count
 from app.spec.learners import RandomForestSpec
 
 _MOST_SCORES = 10_000
@@ -22,7 +24,9 @@ _MOST_FITTED_ROWS = 4_000
 _MOST_CELLS = 200_000
 # Of the mean error. No row is taken to be certain.
 _FLOOR = 0.05
-_MOST_PERIODS, _FEWEST_ROWS_OF_PERIOD = 4, 200
+_FEWEST_ZEROS = 5
+# A leaf must be large to tell a chance of 5% from none.
+_FEWEST_ROWS_OF_ZERO_LEAF = 40
 
 
 def calibrate(scored: Sample, outputs: Floats2D, context: Context) -> Conformal:
@@ -39,12 +43,39 @@ def calibrate(scored: Sample, outputs: Floats2D, context: Context) -> Conformal:
         return Conformal(_sorted(errors[kept], scored.at(kept)), None)
     most = max(_MOST_CELLS // len(scored.features), 1000)
     fitted = at_most(min(most, _MOST_FITTED_ROWS), split.train, rng)
-    error_scale = _fit_error_scale(
-        scored.at(fitted), outputs[fitted], errors[fitted], context
-    )
+    rows, sizes = scored.at(fitted), errors[fitted] / (errors[fitted].mean() or 1.0)
+    batch, leaf = _inputs(rows, outputs[fitted], context), max(len(rows) // 150, 10)
+    plan = _fit_forest(rows, batch, sizes, leaf, context.part(1))
+    error_scale, zero_plan = ErrorScale(batch.binning, plan, _FLOOR), None
+    is_zero = rows.targets == 0
+    if scored.targets.min() == 0 and is_zero.sum() >= _FEWEST_ZEROS:
+        leaf = _FEWEST_ROWS_OF_ZERO_LEAF
+        zero_plan = _fit_forest(rows, batch, is_zero * 1.0, leaf, context.part(3))
     rest = at_most(min(most, _MOST_SCORES), split.test, rng)
-    expected = error_scale.predict(outputs[rest], scored.at(rest).batch().values)
-    return Conformal(_sorted(errors[rest] / expected, scored.at(rest)), error_scale)
+    return _with_tails(scored.at(rest), outputs[rest], error_scale, zero_plan)
+
+
+def _time_order(rows: Sample) -> Ints:
+    if rows.table.times is None:
+        return np.arange(len(rows))
+    return np.argsort(rows.times, kind="stable")
+
+
+def _with_tails(
+    rows: Sample, outputs: Floats2D, error_scale: ErrorScale, zero_plan: Plan | None
+) -> Conformal:
+    order, features = _time_order(rows), rows.batch().values
+    scores = (rows.targets - outputs[:, 0]) / error_scale.predict(outputs, features)
+    tails = Tails(scores[order], rows.table.times is not None)
+    if zero_plan is not None:
+        chances = zero_plan.predict(error_scale.batch(outputs, features))[order, 0]
+        tails = replace(
+            tails,
+            zero_plan=zero_plan,
+            zero_chances=chances,
+            predictions=outputs[order, 0],
+        )
+    return Conformal(_sorted(np.abs(scores), rows), error_scale, tails)
 
 
 def _sorted(scores: Floats, rows: Sample) -> Floats:
@@ -52,10 +83,10 @@ def _sorted(scores: Floats, rows: Sample) -> Floats:
 
     Periods differ more than rows do, and the next one may be as hard as the hardest.
     """
-    periods = min(len(scores) // _FEWEST_ROWS_OF_PERIOD, _MOST_PERIODS)
+    periods = period_count(len(scores))
     if rows.table.times is None or periods < 2:
         return np.sort(scores)
-    in_order = scores[np.argsort(rows.times, kind="stable")]
+    in_order = scores[_time_order(rows)]
     places = np.arange(len(scores))
     quantiles = [
         np.sort(period)[places * len(period) // len(scores)]
@@ -65,25 +96,27 @@ def _sorted(scores: Floats, rows: Sample) -> Floats:
     return largest
 
 
-def _fit_error_scale(
-    rows: Sample, outputs: Floats2D, errors: Floats, context: Context
-) -> ErrorScale:
-    levels = np.append(NUMERIC, rows.table.batch.binning.levels)
-    batch = binned(np.hstack([outputs, rows.batch().values]), levels, context.part(0))
+def _inputs(rows: Sample, outputs: Floats2D, context: Context) -> Batch:
+    """The model's outputs, then its features."""
+    levels = np.append([NUMERIC] * outputs.shape[1], rows.table.batch.binning.levels)
+    return binned(np.hstack([outputs, rows.batch().values]), levels, context.part(0))
+
+
+def _fit_forest(
+    rows: Sample, inputs: Batch, targets: Floats, leaf: int, context: Context
+) -> Plan:
+    levels = inputs.binning.levels
+    first = len(levels) - len(rows.table.batch.binning.levels)
     table = Table(
-        batch,
-        errors / (errors.mean() or 1.0),
+        inputs,
+        targets,
         classes=0,
         metric=RootMeanSquaredError(),
-        fixed_levels=tuple(1 + feature for feature in rows.table.fixed_levels),
+        fixed_levels=tuple(first + feature for feature in rows.table.fixed_levels),
     )
     spec = RandomForestSpec(
-        type="random_forest",
-        n_estimators=12,
-        min_samples_leaf=max(len(rows) // 150, 10),
-        max_features=0.5,
+        type="random_forest", n_estimators=12, min_samples_leaf=leaf, max_features=0.5
     )
     features = np.flatnonzero(levels)  # A free text has no levels.
     sample = replace(Sample.whole(table, np.ones(len(rows))), features=features)
-    plan = fit(spec, sample, context.part(1))
-    return ErrorScale(batch.binning, plan, _FLOOR)
+    return fit(spec, sample, context)

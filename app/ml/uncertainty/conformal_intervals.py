@@ -7,11 +7,12 @@ from typing import Any
 import numpy as np
 
 from app.errors import InvalidInputError
-from app.ml.arrays import Floats2D
+from app.ml.arrays import Floats, Floats2D
 from app.ml.metrics.decisions import choose_classes
 from app.ml.plan.clipping import clipped
 from app.ml.plan.diagnostics import Conformal
 from app.ml.plan.model import Model
+from app.ml.uncertainty.tail_cutoffs import has_rows_for, is_zero_likely, tail_cutoffs
 
 # Rounding must not drop a class that ties with the cut-off, nor add to a whole rank.
 _ROUNDING = 1e-9
@@ -22,7 +23,7 @@ def intervals(
 ) -> dict[str, Any]:
     """`lower` and `upper`, or `sets`, that hold the truth for `level` of all rows.
 
-    `outputs` are the model's for `values`. A set always holds the predicted label.
+    `outputs` are the model's for `values`. The answer always holds the prediction.
     """
     conformal, cutoff = _cutoff(model, level)
     if model.classes is not None:
@@ -30,15 +31,42 @@ def intervals(
         chosen = choose_classes(outputs, model.positive, model.threshold)
         within[np.arange(len(within)), chosen] = True
         return {"sets": [list(compress(model.classes, row)) for row in within.tolist()]}
-    half_width = np.full(len(outputs), cutoff)
-    if conformal.error_scale is not None:
-        half_width *= conformal.error_scale.predict(
-            outputs, model.pipeline.batch(values).values
-        )
+    features = model.pipeline.batch(values).values
+    lower, upper = _ends(conformal, level, cutoff, features, outputs)
+    if model.has_exposure:  # Without any, nothing can happen.
+        upper = np.where(values[:, -1] == 0, outputs[:, 0], upper)
+    if model.tweedie_power is not None:
+        lower = np.maximum(lower, 0.0)
     return {
-        "lower": clipped(outputs[:, 0] - half_width, model.bounds),
-        "upper": clipped(outputs[:, 0] + half_width, model.bounds),
+        "lower": clipped(lower, model.bounds),
+        "upper": clipped(upper, model.bounds),
     }
+
+
+def _ends(
+    conformal: Conformal,
+    level: float,
+    cutoff: float,
+    features: Floats2D,
+    outputs: Floats2D,
+) -> tuple[Floats, Floats]:
+    """`cutoff` is for a symmetric interval, where the tails have too few rows."""
+    predictions, tails = outputs[:, 0], conformal.tails
+    if (error_scale := conformal.error_scale) is None:
+        return predictions - cutoff, predictions + cutoff
+    starts_at_zero = np.zeros(len(outputs), bool)
+    if tails is not None and tails.zero_plan is not None:
+        chances = tails.zero_plan.predict(error_scale.batch(outputs, features))
+        starts_at_zero = is_zero_likely(chances[:, 0], level)
+    cutoffs = np.array([[-cutoff, cutoff]])
+    if tails is not None and has_rows_for(len(tails.scores), level):
+        cutoffs = tail_cutoffs(tails, level, predictions, starts_at_zero)
+    scales = error_scale.predict(outputs, features)
+    lower = predictions + np.minimum(cutoffs[:, 0], 0) * scales
+    upper = predictions + np.maximum(cutoffs[:, 1], 0) * scales
+    # A model without bounds may predict less than 0, which the interval must hold.
+    lower = np.where(starts_at_zero, np.minimum(predictions, 0), lower)
+    return lower, np.where(starts_at_zero, np.maximum(upper, 0), upper)
 
 
 def _cutoff(model: Model, level: float) -> tuple[Conformal, float]:

@@ -75,6 +75,38 @@ def test_number_metrics_are_scikit_learns():
     )
 
 
+@pytest.mark.parametrize("power", [1, 1.3, 2])
+def test_the_deviance_is_scikit_learns(power):
+    truth, guess, other, weights = np.random.default_rng(0).random((4, 200))
+    truth[: 50 if power < 2 else 0] = 0
+    outputs, metric = [guess[:, None], other[:, None]], METRICS["deviance"]
+    blend = Scored(truth, np.mean(outputs, axis=0), weights, tweedie_power=power)
+    expected = metrics.mean_tweedie_deviance(
+        truth, blend.outputs[:, 0], sample_weight=weights, power=power
+    )
+    terms, losses_of = metric.blend_loss(outputs, blend)
+    assert [metric.score(blend), losses_of(terms.mean(axis=0))] == pytest.approx(
+        [expected] * 2
+    )
+
+
+def test_the_pinball_loss_is_the_mean_of_scikit_learns_over_the_levels():
+    rng, levels, metric = np.random.default_rng(0), (0.2, 0.9), METRICS["pinball"]
+    (truth, weights), outputs = rng.random((2, 200)), rng.random((2, 200, 3))
+    blend = Scored(truth, outputs.mean(axis=0), weights, quantiles=levels)
+    expected = np.mean(
+        [
+            metrics.mean_pinball_loss(truth, column, sample_weight=weights, alpha=level)
+            for level, column in zip(levels, blend.outputs.T[1:], strict=True)
+        ]
+    )
+    terms, losses_of = metric.blend_loss(list(outputs), blend)
+    assert [metric.score(blend), losses_of(terms.mean(axis=0))] == pytest.approx(
+        [expected] * 2
+    )
+    assert estimates_of(bootstrap_metrics(blend, 0)).deviance.value is None
+
+
 def test_an_interval_is_as_wide_as_theory_says():
     right = np.arange(2000) % 5 > 0
     scored = Scored(right * 1.0, np.tile([0.1, 0.9], (2000, 1)), np.ones(2000))

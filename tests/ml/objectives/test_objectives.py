@@ -6,6 +6,9 @@ import pytest
 from app.ml.objectives.registry import OBJECTIVES
 
 LOSSES = {
+    "poisson": lambda y, out: out[:, 0] - y * np.log(out[:, 0]),
+    "tweedie": lambda y, out: 2 * np.sqrt(out[:, 0]) + 2 * y / np.sqrt(out[:, 0]),
+    "gamma": lambda y, out: np.log(out[:, 0]) + y / out[:, 0],
     "quantile": lambda y, found: np.abs(y - found[:, 0]),  # at its default level
     "log_loss": lambda y, out: -np.log(out[np.arange(len(y)), y.astype(int)]),
     "squared_error": lambda y, out: (out[:, 0] - y) ** 2 / 2,
@@ -23,6 +26,8 @@ def problem(name, classes):
     objective, rng = OBJECTIVES[name], np.random.default_rng(0)
     targets = rng.integers(classes, size=51) * 1.0 if classes else rng.normal(size=51)
     weights = rng.uniform(0.5, 2, 51)
+    if objective.tweedie_power:
+        targets = np.exp(targets) / np.average(np.exp(targets), weights=weights)
     encoded = objective.encode(targets, weights, classes)
     assert encoded.scale == 1
 
@@ -43,7 +48,9 @@ def test_gradients_are_the_slopes_of_the_loss(name, classes):
     for j, step in enumerate(np.eye(raw.shape[1]) * 1e-4):
         up, here, down = losses(raw + step), losses(raw), losses(raw - step)
         np.testing.assert_allclose(gradients[:, j], (up - down) / 2e-4, atol=1e-6)
-        if not OBJECTIVES[name].leaf_quantile:
+        if OBJECTIVES[name].tweedie_power:
+            assert (np.abs(gradients) <= 2 * hessians).all()
+        elif not OBJECTIVES[name].leaf_quantile:
             curvature = (up - 2 * here + down) / 1e-8
             np.testing.assert_allclose(hessians[:, j], curvature, atol=1e-5)
 

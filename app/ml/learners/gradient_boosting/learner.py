@@ -60,6 +60,8 @@ class GradientBoosting(Booster[GradientBoostingSpec]):
     @property
     def objective(self) -> Objective:
         assert self.spec.loss is not None, "the spec is not resolved"
+        if self.spec.loss == (of_job := self.sample.table.objective).name:
+            return of_job
         return OBJECTIVES[self.spec.loss].configured(dict(self.spec))
 
     def step(self, context: Context) -> None:
@@ -74,6 +76,7 @@ class GradientBoosting(Booster[GradientBoostingSpec]):
                 self._helpers(threads),
             ):
                 self._add_rounds(rounds)
+            self._rounds += rounds
             context.advance(share * rounds / steps)
 
     @contextmanager
@@ -136,6 +139,9 @@ class GradientBoosting(Booster[GradientBoostingSpec]):
                 has_sets=bool(word_count > 2 * leaves - trees),
             )
         )
+
+    def _training_scores(self) -> Floats2D:
+        return self._fit.rows.scores.T
 
     def _validation_scores(self) -> Floats2D:
         """Only the trees that are new since the last call are run."""

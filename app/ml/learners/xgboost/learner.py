@@ -9,6 +9,7 @@ import xgboost
 
 from app.ml.arrays import Floats2D
 from app.ml.context import Context
+from app.ml.kernels.boosting.losses import GIVEN
 from app.ml.learners.base import Setup
 from app.ml.learners.boosting import Booster
 from app.ml.learners.thread_tuning import ThreadTuner
@@ -43,6 +44,11 @@ class XGBoost(Booster[XGBoostSpec]):
         parameters = _parameters(self.spec, self.targets)
         seed, weights = self.context.seed % 2**31, self.sample.weights
         parameters |= {"seed": seed, "max_bin": bins, "nthread": threads}
+        if self._gives_gradients:
+            start = self.objective.baseline(self.targets.values, weights)
+            parameters["base_score"] = float(start[0])
+        if (signs := self.sample.table.monotone_signs[self.sample.features]).any():
+            parameters["monotone_constraints"] = tuple(signs.tolist())
         reading: dict[str, Any] = {
             "feature_types": ["c" if is_set else "q" for is_set in matrix.is_set],
             "enable_categorical": True,
@@ -62,7 +68,12 @@ class XGBoost(Booster[XGBoostSpec]):
             rows = matrix.rows(self.validation)
             self._cached.append(xgboost.DMatrix(rows, **reading))
         self._booster = xgboost.Booster(parameters, self._cached)
-        self._threads, self._rounds = threads, 0
+        self._threads = threads
+
+    @property
+    def _gives_gradients(self) -> bool:
+        """XGBoost's own quantile loss refits leaves, which would undo `monotone`."""
+        return self.objective.compiled_as == GIVEN
 
     def step(self, context: Context) -> None:
         tuner = self._tuner
@@ -70,8 +81,24 @@ class XGBoost(Booster[XGBoostSpec]):
             if threads != self._threads:
                 self._booster.set_param("nthread", str(threads))
                 self._threads = threads
-            self._booster.update(self._rows, self._rounds)
+            if self._gives_gradients:
+                self._boost_by_objective()
+            else:
+                self._booster.update(self._rows, self._rounds)
         self._rounds += 1
+
+    def _boost_by_objective(self) -> None:
+        scores, weights = self._training_scores(), self.sample.weights[:, None]
+        self._refuse_divergence(scores)
+        gradients, hessians = self.objective.newton_terms(self.targets.values, scores)
+        self._booster.boost(
+            self._rows, self._rounds, grad=gradients * weights, hess=hessians * weights
+        )
+
+    def _training_scores(self) -> Floats2D:
+        rows = self._rows
+        scores = self._booster.predict(rows, output_margin=True, strict_shape=True)
+        return np.asarray(scores, float)
 
     def _validation_scores(self) -> Floats2D:
         rows = self._cached[1]
