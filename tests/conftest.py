@@ -5,12 +5,14 @@ from contextlib import ExitStack, closing
 from pathlib import Path
 
 import pytest
+from threadpoolctl import threadpool_limits
 
 from tests.support.machine import Postgres
 
 # Before any library reads them: tests share the cores, and report to no one.
 os.environ.setdefault("OMP_WAIT_POLICY", "passive")
 os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+threadpool_limits(1, "blas")  # A plugin may have loaded NumPy already.
 os.environ["ORT_DISABLE_TELEMETRY"] = "1"
 os.environ["AWS_EC2_METADATA_DISABLED"] = "true"
 

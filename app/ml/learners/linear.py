@@ -6,13 +6,14 @@ from typing import Any
 import numpy as np
 from scipy.linalg import LinAlgWarning
 from sklearn.exceptions import ConvergenceWarning
-from sklearn.linear_model import LogisticRegression, Ridge, TweedieRegressor
+from sklearn.linear_model import LogisticRegression, Ridge
 
 from app.ml.arrays import Floats
 from app.ml.learners.base import OneStepLearner
-from app.ml.learners.quantile_regression import fit_quantile
+from app.ml.learners.linear_solvers import LinearProblem
 from app.ml.learners.scaled_inputs import design_matrix, fit_scaling, net_plan
 from app.ml.objectives.regression import Pinball
+from app.ml.objectives.tweedie import Tweedie
 from app.ml.plan.node import Plan
 from app.spec.learners import LinearSpec
 
@@ -21,7 +22,7 @@ from app.spec.learners import LinearSpec
 warnings.filterwarnings("ignore", category=ConvergenceWarning)
 warnings.filterwarnings("ignore", category=LinAlgWarning)
 
-_ITERATIONS = 300
+_LOGISTIC_ITERATIONS = 300
 # Without any penalty, one-hot inputs have no single solution.
 _SMALLEST_ALPHA = 1e-8
 
@@ -36,25 +37,19 @@ class Linear(OneStepLearner[LinearSpec]):
         weights, bias = np.atleast_2d(slopes).T, np.atleast_1d(intercept)
         return net_plan(table, scaling, [weights], [bias], targets)
 
-    def _solve(self, inputs: Any, targets: Floats) -> tuple[Floats, Floats | float]:
+    def _solve(self, inputs: Any, targets: Floats) -> tuple[Floats, Floats]:
         weights, objective = self.sample.weights, self.sample.table.objective
         alpha = max(self.spec.alpha, _SMALLEST_ALPHA)
+        problem = LinearProblem(inputs, targets, weights, alpha)
         if isinstance(objective, Pinball):
-            return fit_quantile(inputs, targets, weights, objective, alpha)
+            found = problem.solve_quantile(objective)
+            return found[:-1], found[-1:]
+        if isinstance(objective, Tweedie):
+            found = problem.solve_log_link(objective)
+            return found[:-1], found[-1:]
         if self.sample.table.classes:
-            model = LogisticRegression(alpha=alpha, max_iter=_ITERATIONS)
-        elif power := objective.tweedie_power:
-            # Its penalty is set against the mean loss, and ours against the sum.
-            model = TweedieRegressor(
-                power=power,
-                link="log",
-                alpha=alpha / weights.sum(),
-                max_iter=_ITERATIONS,
-                tol=1e-6,
-            )
+            model = LogisticRegression(alpha=alpha, max_iter=_LOGISTIC_ITERATIONS)
         else:
             model = Ridge(alpha, tol=1e-7, copy_X=False)
-        # A line search may try a step that overflows, and then takes a shorter one.
-        with np.errstate(over="ignore", invalid="ignore"):
-            model.fit(inputs, targets, weights)
+        model.fit(inputs, targets, weights)
         return model.coef_, model.intercept_

@@ -11,7 +11,7 @@ from app.ml.kernels.moments import moments
 from app.ml.objectives.base import EncodedTargets, Objective
 
 # Of the typical residual. A smaller one counts as this large, or it would rule a leaf.
-_SMALLEST_RESIDUAL = 0.3
+_SMALLEST_RESIDUAL = 0.1
 
 
 class _OfResiduals(Objective):
@@ -76,9 +76,9 @@ class Pinball(_OfResiduals):
         """Reweighted least squares, so that a step has the size of its residuals."""
         gradients, sizes = self.gradients(targets, raw)[0], abs(raw - targets[:, None])
         floor = _SMALLEST_RESIDUAL * typical_size(sizes[:, 0])
-        hessians = np.abs(gradients) / np.maximum(sizes, floor)
+        hessians = 1 / np.maximum(sizes, floor)
         # A booster's penalties are set against a hessian of 1 for each row.
-        mean = hessians.mean() or 1.0
+        mean = hessians.mean()
         return gradients / mean, hessians / mean
 
 

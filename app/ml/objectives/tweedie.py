@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
+from scipy.special import exprel
 
 from app.ml.arrays import Floats, Floats2D
 from app.ml.objectives.base import EncodedTargets, Objective
@@ -68,6 +69,16 @@ class Tweedie(Objective):
         fitted = np.exp((2 - self.tweedie_power) * logs)
         seen = targets[:, None] * np.exp((1 - self.tweedie_power) * logs)
         return fitted - seen, (fitted + seen) / 2
+
+    def losses(self, targets: Floats, raw: Floats) -> Floats:
+        """Half of each row's deviance, less what `raw` cannot change."""
+        logs, power = (
+            raw.clip(-_LARGEST_FITTED_LOG, _LARGEST_FITTED_LOG),
+            self.tweedie_power,
+        )
+        # `exprel` is (exp(x) - 1) / x, and so has no special case at a power of 1 or 2.
+        slopes = exprel((2 - power) * logs) - targets * exprel((1 - power) * logs)
+        return np.asarray(logs * slopes)
 
     def offset(self, targets: Floats, raw: Floats, weights: Floats) -> float:
         """Gives the targets' total. Steps on a log scale tend to fall short of it."""

@@ -64,9 +64,12 @@ class ErrorScale:
     binning: Binning  # of the model's outputs, then its features
     plan: Plan
     floor: float
+    # Under a log link, errors are known to grow as this power of the prediction.
+    exponent: float = 0.0
 
     def predict(self, outputs: Floats2D, features: Floats2D) -> Floats:
-        return self.plan.predict(self.batch(outputs, features))[:, 0] + self.floor
+        sizes = self.plan.predict(self.batch(outputs, features))[:, 0] + self.floor
+        return sizes * outputs[:, 0] ** self.exponent if self.exponent else sizes
 
     def batch(self, outputs: Floats2D, features: Floats2D) -> Batch:
         return Batch(np.hstack([outputs, features]), self.binning)

@@ -77,6 +77,7 @@ def _from_3_to_4(old: _Entry) -> _Entry:
             "has_exposure": False,
         },
         "stack": {"takes_logs": False},
+        "error_scale": {"exponent": 0.0},
         "conformal": {"tails": None},
         "diagnostics": {"row_texts": []},
     }

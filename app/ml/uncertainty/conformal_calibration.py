@@ -43,10 +43,12 @@ def calibrate(scored: Sample, outputs: Floats2D, context: Context) -> Conformal:
         return Conformal(_sorted(errors[kept], scored.at(kept)), None)
     most = max(_MOST_CELLS // len(scored.features), 1000)
     fitted = at_most(min(most, _MOST_FITTED_ROWS), split.train, rng)
-    rows, sizes = scored.at(fitted), errors[fitted] / (errors[fitted].mean() or 1.0)
+    rows, exponent = scored.at(fitted), (scored.table.objective.tweedie_power or 0) / 2
+    sizes = errors[fitted] / outputs[fitted, 0] ** exponent
+    sizes /= sizes.mean() or 1.0
     batch, leaf = _inputs(rows, outputs[fitted], context), max(len(rows) // 150, 10)
     plan = _fit_forest(rows, batch, sizes, leaf, context.part(1))
-    error_scale, zero_plan = ErrorScale(batch.binning, plan, _FLOOR), None
+    error_scale, zero_plan = ErrorScale(batch.binning, plan, _FLOOR, exponent), None
     is_zero = rows.targets == 0
     if scored.targets.min() == 0 and is_zero.sum() >= _FEWEST_ZEROS:
         leaf = _FEWEST_ROWS_OF_ZERO_LEAF

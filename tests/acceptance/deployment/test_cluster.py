@@ -28,6 +28,18 @@ REQUESTS = {
     "forest by time": {"spec": FOREST, "validation": {"time": "months"}},
     "folds of a booster": {"spec": BOOSTER, "class_weight": "balanced", "seed": 5},
     "bagged nets": {"spec": {"type": "bagging", "estimator": NET}, "target": "fee"},
+    "forest of rates": {
+        "spec": FOREST | {"n_estimators": 80},
+        "target": "tickets",
+        "objective": "poisson",
+        "exposure": "months",
+    },
+    "bagged quantiles": {
+        "spec": {"type": "bagging", "estimator": BOOSTER, "n_estimators": 3},
+        "target": "fee",
+        "objective": "quantile",
+        "quantiles": [0.2, 0.8],
+    },
     "boosted bags": {
         "spec": {"type": "adaboost", "n_estimators": 2, "estimator": FOREST},
         "validation": {"method": "holdout"},

@@ -23,7 +23,7 @@ from tests.support.samples import (
 from tests.support.tables import stored, values_of
 
 BOOSTER = {"type": "gradient_boosting", "n_estimators": 60, "min_samples_leaf": 30}
-XGBOOST = {"type": "xgboost", "n_estimators": 25, "max_depth": 2}
+XGBOOST = {"type": "xgboost", "n_estimators": 60, "max_depth": 2}
 LINEAR = {"type": "linear"}
 FOR_ANY = {
     "booster": BOOSTER,

@@ -55,6 +55,18 @@ def test_intervals_start_at_a_likely_zero_and_hold_for_any_prediction(objective,
         assert level - 0.035 < third.mean() < level + 0.06
 
 
+def test_under_a_log_link_intervals_hold_over_orders_of_magnitude():
+    rng = np.random.default_rng(0)
+    x = rng.normal(size=10_000)
+    y = np.exp(3 * x) * rng.gamma(3, 1 / 3, 10_000)
+    columns = {"x": x[:4000], "y": y[:4000]}
+    model = stored(columns, {"type": "linear"}, objective="gamma").model
+    lower, predicted, upper = ends(model, {"x": x[4000:]})
+    covered = (lower <= y[4000:]) & (y[4000:] <= upper)
+    for third in np.array_split(covered[predicted.argsort()], 3):
+        assert third.mean() == pytest.approx(0.9, abs=0.04)
+
+
 def test_intervals_leave_zero_where_it_does_not_occur():
     rng = np.random.default_rng(0)
     x = rng.random(3000)
