@@ -18,7 +18,11 @@ class Problem:
     frame: pd.DataFrame
     target: str
     task: str
-    peers: Json = field(default_factory=dict)
+    entry: Json = field(default_factory=dict)  # in its manifest
+
+    @property
+    def peers(self) -> Json:
+        return self.entry.get("peers", {})
 
     @property
     def classifies(self) -> bool:
@@ -29,6 +33,12 @@ class Problem:
         order = np.random.RandomState(seed).permutation(len(self.frame))
         tested = np.arange(len(order)) % every == every - 1
         return self.frame.iloc[order[~tested]], self.frame.iloc[order[tested]]
+
+    def peers_split(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """The rows on which the manifest's peers were trained and tested."""
+        if rows := self.entry.get("train_rows"):
+            return self.frame[:rows], self.frame[rows:]
+        return self.split()
 
     def encoded(self) -> pd.DataFrame:
         """The table as a peer takes it: categories numbered, and gaps filled in."""
@@ -65,8 +75,7 @@ def problems(folder: Path | None, names: Sequence[str] = ()) -> Iterator[Problem
             frame = pd.read_csv(folder / entry["file"], na_values="?")
             frame = frame.drop(columns=entry.get("ignore_columns", []))
             task = "regression" if entry["task"] == "regression" else "classification"
-            peers = entry.get("peers", {})
-            yield Problem(entry["name"], frame, entry["target"], task, peers)
+            yield Problem(entry["name"], frame, entry["target"], task, entry)
 
 
 def generated(name: str, rows: int, columns: int, classes: int) -> Problem:

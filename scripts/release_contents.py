@@ -9,13 +9,15 @@ from benchmarks.harness import Json
 
 FEATURES = ["plan", "town", "fee", "visits", "joined", "active", "zip"]
 BINARY, MULTICLASS, REGRESSION = "churned", "grade", "spend"
+_WORDS = ["called", "wrote", "about", "the", "bill", "a", "late", "refund", "twice!"]
 
 
 def table(rows: int, towns: int, seed: int) -> str:
     """A CSV file with every type of column, gaps in each, and three targets."""
     rng, file = random.Random(seed), io.StringIO()
     writer = csv.writer(file)
-    writer.writerow([*FEATURES, "weight", "household", BINARY, MULTICLASS, REGRESSION])
+    roles = ["weight", "household", "note", "years"]
+    writer.writerow([*FEATURES, *roles, BINARY, MULTICLASS, REGRESSION])
     for number in range(rows):
         plan = rng.choice(["basic", "basic", "plus", "prö"])
         town = number if number < towns else int(towns * rng.random() ** 3)
@@ -38,6 +40,10 @@ def table(rows: int, towns: int, seed: int) -> str:
                 *("" if rng.random() < 0.06 else cell for cell in cells),
                 rng.choice([0.5, 1, 2]),
                 f"h{number // 3}",
+                " ".join(
+                    [*rng.choices(_WORDS, k=5), "Großkunde" if spend > 60 else "小"]
+                ),
+                rng.choice([0.25, 1, 3]),
                 "yes" if spend < 52 else "no",
                 1 + (spend > 48) + (spend > 66),
                 round(spend, 1),
@@ -67,13 +73,9 @@ TABLES = {
     "dated": dated_table(),
 }
 
-_ROW = dict(
-    zip(
-        FEATURES,
-        ["plus", "town-1", 21.5, 4, "2023-03-05T14:00:00", True, 2101],
-        strict=True,
-    )
-)
+_CELLS = ["plus", "town-1", 21.5, 4, "2023-03-05T14:00:00", True, 2101]
+_OTHERS = {"note": "Wrote about the bill, GROSSKUNDE 小", "years": 0.5}
+_ROW = dict(zip(FEATURES, _CELLS, strict=True)) | _OTHERS
 # Two plain rows, then unseen and rare levels, values out of range, and gaps.
 ROWS = [
     _ROW,
@@ -87,7 +89,7 @@ ROWS = [
     _ROW | {"town": "town-320"},
     _ROW | {"fee": 1e4, "visits": -3, "joined": "1999-12-31T23:00:00"},
     *(_ROW | {name: None} for name in FEATURES),
-    dict.fromkeys(FEATURES),
+    dict.fromkeys([*FEATURES, "note"]) | {"years": 2},
 ]
 
 
@@ -113,6 +115,7 @@ _ADABOOST = _spec("adaboost", n_estimators=6)
 _SMALL_DRAWS = _spec("bagging", estimator=_TREE, n_estimators=6, max_samples=60)
 _TUNE = _spec("tune", estimator=_BOOSTER, n_trials=3)
 _AUTO = _spec("auto", time_budget_s=1)  # With longer, large nets swell the fixture.
+_DERIVED = {"target_statistics": True, "crosses": 2, "arithmetic": 2, "group_ratios": 2}
 _NESTED = _spec(
     "stacking",
     estimators=[
@@ -168,6 +171,8 @@ MODELS = {
     "nested": _job(BINARY, _NESTED),
     "nested-multiclass": _job(MULTICLASS, _NESTED, validation={"method": "holdout"}),
     "forecast": _job(REGRESSION, _BOOSTER, "dated", bounds={"high": 400}),
+    "text": _job(MULTICLASS, _FOREST, features=[*FEATURES, "note"]),
+    "derived": _job(REGRESSION, _BOOSTER | {"derived_features": _DERIVED}, "large"),
     "tune": _job(REGRESSION, _TUNE),
     "auto": _job(BINARY, _AUTO),
 }

@@ -111,7 +111,7 @@ def _fill(release: _Release, exports: Path) -> Json:
         covey.wait(covey.call("POST", "/v1/jobs", again | {"time_limit_s": 1e-6}))
         key = covey.call("POST", "/v1/keys", {"name": "app", "role": "predict"})["key"]
         rows = contents.ROWS + [
-            {name: row[name] for name in contents.FEATURES}
+            {name: row[name] for name in contents.ROWS[0]}
             for row in covey.rows({"id": tables["large"]}, 24)
         ]
         models = {name: _model_answers(covey, name, rows) for name in names}
@@ -146,7 +146,7 @@ def _post(covey: Client, path: str, tables: dict[str, str], request: Json) -> Js
 def _train(covey: Client, tables: dict[str, str], jobs: dict[str, Json]) -> list[Json]:
     shared = {"features": contents.FEATURES}
     return [
-        _post(covey, "/v1/jobs", tables, job | shared | {"name": name})
+        _post(covey, "/v1/jobs", tables, shared | job | {"name": name})
         for name, job in jobs.items()
     ]
 

@@ -51,10 +51,7 @@ class LevelStatistics:
             )
             own[0] *= len(ones) / np.maximum(shares, 1)[self.blocks.of_row]
         smoothing = min(_SMOOTHINGS, key=error)
-        new, of_rows = (
-            np.vstack([sums[2:] / (sums[1] + smoothing), np.log1p(sums[0])]).T
-            for sums in (totals, own)
-        )
+        new, of_rows = _entries(totals, smoothing), _entries(own, smoothing)
         # Rounded as the table is, so that equal counts stay equal.
         rounded = of_rows.astype(np.float32)
         return KeyedTable(grouping, new, np.zeros(new.shape[1])), rounded.astype(
@@ -76,3 +73,8 @@ class LevelStatistics:
                 (learns_from @ by_block).take(cells),
             )
         return totals, own
+
+
+def _entries(sums: Floats2D, smoothing: float) -> Floats2D:
+    """The means and the log count, from sums of rows, of weights and of targets."""
+    return np.vstack([sums[2:] / (sums[1] + smoothing), np.log1p(sums[0])]).T

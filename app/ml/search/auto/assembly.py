@@ -69,7 +69,7 @@ def select(folds: SearchFolds, results: _Results, numbers: Sequence[int]) -> Sel
     rows = slice(None, None, len(positions) // _MOST_SELECTION_ROWS + 1)
     outputs = [_joined(result.outputs, numbers)[rows] for result in results]
     truth = folds.scored(positions[rows], outputs[0])
-    weights = choose_weights(metric, outputs, truth)
+    weights = choose_weights(metric, outputs, truth, [r.sizes for r in results])
     truth = truth.with_outputs(blended(weights, outputs))
     members = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     spec = VotingSpec(

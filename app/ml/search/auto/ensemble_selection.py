@@ -1,37 +1,74 @@
 """Greedy ensemble selection (Caruana 2004) on out-of-fold (rows, outputs) arrays."""
 
 from collections.abc import Sequence
+from operator import attrgetter
+from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.arrays import Floats, Floats2D
+from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.kernels.combining import softmax
 from app.ml.metrics.base import Metric
 from app.ml.metrics.classification import LogLoss
 from app.ml.metrics.scored import Scored
+from app.ml.search.auto.model_size import MOST_BYTES, Sizes, total_bytes
 from app.ml.validation.calibration import fit_inverse_temperature
 
 _STEPS = 20
-# A member must cut the loss by this share to be worth its time in every prediction.
-_WORTH_SERVING = 1e-4
+# The shares by which a member, and a byte, must cut the loss to be worth serving.
+_PRICE_OF_MEMBER, _PRICE_OF_BYTE = 1e-4, 1e-10
+# Past `MOST_BYTES` that price is steep: only a model that is far better may be larger.
+_PRICE_OF_EXCESS = 0.2
 _MOST_CALIBRATED_CELLS = 60_000
 
 
+class _Choice(NamedTuple):
+    cost: float  # the loss, raised by the price of the members
+    counts: Floats
+
+
 def choose_weights(
-    metric: Metric, outputs: Sequence[Floats2D], truth: Scored
+    metric: Metric,
+    outputs: Sequence[Floats2D],
+    truth: Scored,
+    sizes: Sequence[Sizes] | None = None,
 ) -> Floats:
     """Weights that sum to 1. `truth` gives the rows' targets and weights."""
     parts, losses_of = metric.surrogate.blend_loss(outputs, truth)
-    counts, total = np.zeros(len(parts)), np.zeros(parts.shape[1])
-    for step in range(1, _STEPS + 1):
-        best = losses_of((total + parts) / step).argmin()
-        counts[best] += 1
-        total += parts[best]
-    limit = losses_of(total / _STEPS) * (1 + _WORTH_SERVING)
-    for member in np.argsort(counts)[:-1]:
-        fewer = counts * (np.arange(len(counts)) != member)
-        if counts[member] and losses_of(fewer @ parts / fewer.sum()) <= limit:
-            counts = fewer
+
+    def choose_among(members: Ints) -> _Choice:
+        counts, total, own = (
+            np.zeros(len(parts)),
+            np.zeros(parts.shape[1]),
+            parts[members],
+        )
+        for step in range(1, _STEPS + 1):
+            best = members[losses_of((total + own) / step).argmin()]
+            counts[best] += 1
+            total += parts[best]
+        return rated(counts)
+
+    def rated(counts: Floats) -> _Choice:
+        members = np.flatnonzero(counts)
+        size = total_bytes(sizes[i] for i in members) if sizes else 0
+        price = _PRICE_OF_MEMBER * len(members) + _PRICE_OF_BYTE * size
+        price += _PRICE_OF_EXCESS * max(size / MOST_BYTES - 1, 0) ** 0.5
+        return _Choice(
+            float(losses_of(counts @ parts / counts.sum())) * (1 + price), counts
+        )
+
+    choice = choose_among(np.arange(len(parts)))
+    # Backward elimination. Once a member goes, the others' weights are chosen again.
+    while len(members := np.flatnonzero(choice.counts)) > 1:
+        fewer = [choice.counts * (np.arange(len(parts)) != m) for m in members]
+        best = min(map(rated, fewer), key=attrgetter("cost"))
+        best = min(
+            best, choose_among(np.flatnonzero(best.counts)), key=attrgetter("cost")
+        )
+        if best.cost > choice.cost:
+            break
+        choice = best
+    counts = choice.counts
     weights: Floats = counts / counts.sum()
     if metric.is_smooth:
         return weights

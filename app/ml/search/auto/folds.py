@@ -1,6 +1,6 @@
 """The folds on which all of `auto`'s candidates are fitted and scored."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 
@@ -31,6 +31,8 @@ class SearchFolds:
     trains: list[Ints]  # empty with a `count`
     row_share: float = 1.0  # of its training rows, which each fit draws
     is_nested: bool = False  # whether each split lies in the next one's training rows
+    # By their rows. Candidates that get the very same sample share its fitted features.
+    samples: dict[bytes, Sample] = field(default_factory=dict)
 
     @classmethod
     def of_bags(
@@ -67,6 +69,18 @@ class SearchFolds:
         tests = _capped([split.test for split in splits], sample, rng)
         return cls(sample, tests, None, [split.train for split in splits])
 
+    @property
+    def training_rows(self) -> int:
+        """About how many each fit gets."""
+        return max(
+            int(len(self.sample) * (1 - 1 / (self.count or 5)) * self.row_share), 2
+        )
+
+    @property
+    def kept_fits(self) -> int:
+        """How many fits of a chosen candidate the model holds."""
+        return len(self.tests) if self.count else 1
+
     def selection_folds(self, fold: int) -> list[int]:
         """The folds that choose the steps and weights with which this one is scored."""
         others = range(fold if self.is_nested else len(self.tests))
@@ -91,6 +105,8 @@ class SearchFolds:
     ) -> tuple[Sample, Context]:
         rows = self.sample if self.count else self.sample.at(self.trains[fold])
         own, _, context = draw_member(self.bag(spec), rows, fold, context)
+        if self.count or self.row_share == 1:  # Otherwise no draw comes twice.
+            own = self.samples.setdefault(own.rows.tobytes(), own)
         return own, context
 
     def scored(self, positions: Ints, outputs: Floats2D) -> Scored:

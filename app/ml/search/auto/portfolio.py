@@ -1,5 +1,6 @@
 """The candidates of `auto`, sized for a table's shape, with guesses at their cost."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from typing import Any
@@ -7,11 +8,15 @@ from typing import Any
 import numpy as np
 
 from app.limits import MAX_MEMBERS
+from app.ml.data.binning import BINS
 from app.ml.data.sample import Sample
 from app.ml.objectives.registry import objective_for
+from app.ml.search.auto.model_size import MOST_BYTES
+from app.spec.derived_features import DerivedFeatures
 from app.spec.learners import (
     ExtraTreesSpec,
     GradientBoostingSpec,
+    KnnSpec,
     LinearSpec,
     MlpSpec,
     RandomForestSpec,
@@ -23,6 +28,8 @@ _MOST_SET_LEVELS = 64
 # From here on, one tree for all classes reaches a lower loss in the same time.
 _FEWEST_CLASSES_FOR_VECTOR_LEAVES = 6
 _FEWEST_ROWS_TO_SAMPLE = 50_000
+_MOST_BOOSTER_BYTES, _MOST_FOREST_BYTES = MOST_BYTES // 2, MOST_BYTES // 4
+_BYTES_OF_LEAF = 16  # beside its values
 
 
 @dataclass(frozen=True)
@@ -44,24 +51,46 @@ class Candidate:
         return self.seconds_per_step * self.fewest_steps
 
 
-def _most_rounds(trees_per_round: int) -> int:
-    return min(max(MAX_MEMBERS // trees_per_round, 300), 5_000)
-
-
 class Portfolio:
-    def __init__(self, sample: Sample, rows: int) -> None:
-        """`rows` is how many each fit will get."""
+    def __init__(
+        self,
+        sample: Sample,
+        rows: int,
+        kept_fits: int = 1,
+        features: Sequence[DerivedFeatures | None] = (None,),
+    ) -> None:
+        """`rows` is how many each fit will get. `features` are ranked, best first."""
         table, binning = sample.table, sample.table.batch.binning
+        self._derived, self._kept_fits = features, kept_fits
+        added = _added_features(features[0])
         self._rows, self._table = rows, table
         self._leaves = int(np.clip(np.sqrt(rows) / 3, 6, 255))
         self._leaf = int(np.clip(np.sqrt(rows) / 10, 3, 50))
-        self._features = len(sample.features)
-        self._bins = int(np.minimum(binning.bins, rows).sum())
-        self._numbers = int((binning.levels < 0).sum())
+        self._features = len(sample.features) + added
+        self._bins = int(np.minimum(binning.bins, rows).sum()) + added * min(BINS, rows)
+        self._numbers = int((binning.levels < 0).sum()) + added
         self._levels = binning.levels[binning.levels >= 0]
         self._outputs = table.classes if table.classes > 2 else 1
 
+    @property
+    def text_seconds(self) -> float:
+        """A guess at what scoring its texts costs one fit."""
+        texts = self._table.batch.documents.values()
+        terms = sum(len(each.terms) / max(len(each.keys), 1) for each in texts)
+        return self._rows * terms * (30 + 40 * self._outputs) * 1e-9
+
     def candidates(self) -> list[Candidate]:
+        best, *others = self._derived
+        found = [_with_features(each, best) for each in self._learners()]
+        for number, derived in enumerate(others[:2]):
+            name = "boosting, " + _name_of(derived)
+            booster = self._booster(
+                name, 0.45 / (1 + number), self._leaves, self._leaf, 0.3
+            )
+            found.append(_with_features(booster, derived))
+        return found
+
+    def _learners(self) -> list[Candidate]:
         rows, leaves, leaf = self._rows, self._leaves, self._leaf
         # A net's penalty is set against a batch, so it must fall as rows are added.
         penalty = float(f"{300 / rows:.1g}")
@@ -80,6 +109,23 @@ class Portfolio:
             self._forest("random forest", 0.2, extra=False),
             self._xgboost("xgboost", 0.25),
             self._net("deep neural net", 0.25, [256, 256, 128], penalty / 10),
+            self._booster(
+                "noisy boosting",
+                0.35,
+                max(leaves // 2, 4),
+                leaf,
+                0.5,
+                random_strength=2.0,
+            ),
+            self._booster(
+                "boosting on sets",
+                0.3,
+                leaves,
+                max(leaf // 2, 2),
+                0.3,
+                max_set_levels=None,
+            ),
+            self._neighbours("neighbours", 0.1),
         ]
 
     def main_booster(self) -> Candidate:
@@ -97,19 +143,19 @@ class Portfolio:
     ) -> Candidate:
         has_vector_leaves = self._outputs >= _FEWEST_CLASSES_FOR_VECTOR_LEAVES
         trees = 1 if has_vector_leaves else self._outputs
+        more.setdefault("max_set_levels", _MOST_SET_LEVELS)
         if has_vector_leaves:
             more["multi_strategy"] = "multi_output_tree"
         if self._rows >= _FEWEST_ROWS_TO_SAMPLE:
             more |= {"subsample": 0.4, "sampling_method": "gradient_based"}
         spec = GradientBoostingSpec(
             type="gradient_boosting",
-            n_estimators=_most_rounds(trees),
+            n_estimators=self._most_rounds(trees, leaves),
             max_depth=None,
             max_leaf_nodes=leaves,
             min_samples_leaf=leaf,
             max_features=max(features, min(2 / self._features, 1)),
             l2_regularization=1.0,
-            max_set_levels=_MOST_SET_LEVELS,
             loss=objective_for(self._table.metric).name,
             **more,
         )
@@ -126,7 +172,7 @@ class Portfolio:
         depth = int(np.clip(np.log2(self._rows) - 8, 3, 10))
         spec = XGBoostSpec(
             type="xgboost",
-            n_estimators=_most_rounds(self._outputs),
+            n_estimators=self._most_rounds(self._outputs, 2**depth),
             max_depth=depth,
             subsample=0.8,
             colsample_bytree=0.7,
@@ -146,6 +192,12 @@ class Portfolio:
             converting * trees,
             self._total_rate(leaves),
         )
+
+    def _most_rounds(self, trees: int, leaves: int) -> int:
+        """As many as a candidate's share of the model's size has room for."""
+        per_round = leaves * (_BYTES_OF_LEAF * trees + 8 * self._outputs)
+        fitting = _MOST_BOOSTER_BYTES // self._kept_fits // per_round
+        return max(min(MAX_MEMBERS // trees, 5_000, fitting), 200)
 
     def _total_rate(self, leaves: int) -> float:
         return float(np.sqrt(self._leaves / leaves))
@@ -173,11 +225,16 @@ class Portfolio:
         many_classes = self._table.classes > 2
         share = 0.3 if self._table.classes else 0.5
         features = min(max(share, 1 / np.sqrt(self._features)), 1.0)
+        trees = max(256 // self._kept_fits, 32) if self._kept_fits > 4 else 64
+        bytes_of_leaf = _BYTES_OF_LEAF + 8 * self._table.outputs
+        leaves = _MOST_FOREST_BYTES / (self._kept_fits * trees * bytes_of_leaf)
         options: dict[str, Any] = {
-            "n_estimators": 64,
+            "n_estimators": trees,
             "max_features": round(float(features), 2),
             # Large leaves keep a large table's trees small enough to store and serve.
-            "min_samples_leaf": max(1 if many_classes else 2, self._rows // 10_000),
+            "min_samples_leaf": max(
+                1 if many_classes else 2, int(self._rows / leaves / 2)
+            ),
         }
         spec = (
             ExtraTreesSpec(type="extra_trees", **options)
@@ -187,6 +244,12 @@ class Portfolio:
         visits = self._rows * np.log2(self._rows) * (3 + features * self._features)
         return Candidate(name, spec, priority, float(visits) * 2.7e-9 + 1e-4, 16)
 
+    def _neighbours(self, name: str, priority: float) -> Candidate:
+        count = min(int(np.clip(np.sqrt(self._rows) / 2, 5, 40)), self._rows)
+        spec = KnnSpec(type="knn", n_neighbors=count, weights="distance")
+        seconds = self._rows**2 / 7 * (self._features + 10) * 4e-10 + 0.002
+        return Candidate(name, spec, priority, seconds, 1)
+
     def _linear(self, name: str, priority: float, penalty: float) -> Candidate:
         inputs = self._numbers + min(int(self._levels.sum()), 6 * self._features)
         passes = 60 * self._outputs**0.7 if self._table.classes else 10 + inputs / 20
@@ -194,3 +257,20 @@ class Portfolio:
         return Candidate(
             name, LinearSpec(type="linear", alpha=penalty), priority, seconds, 1
         )
+
+
+def _with_features(candidate: Candidate, derived: DerivedFeatures | None) -> Candidate:
+    spec = candidate.spec.model_copy(update={"derived_features": derived})
+    return replace(candidate, spec=spec)
+
+
+def _added_features(derived: DerivedFeatures | None) -> int:
+    """A guess, since only those that help are kept."""
+    return derived.crosses + derived.arithmetic + derived.group_ratios if derived else 0
+
+
+def _name_of(derived: DerivedFeatures | None) -> str:
+    if derived is None:
+        return "no derived features"
+    kinds = {"target statistics": derived.crosses, "arithmetic": derived.arithmetic}
+    return " and ".join(name for name, count in kinds.items() if count)

@@ -2,7 +2,7 @@
 
 import time
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
@@ -10,7 +10,7 @@ import numpy as np
 from app.ml.context import Context
 from app.ml.search.auto.fit_candidate import CandidateBudget, CandidateResult
 from app.ml.search.auto.folds import SearchFolds
-from app.ml.search.auto.portfolio import Candidate, Portfolio
+from app.ml.search.auto.portfolio import Candidate
 
 # A booster is best when its learning rate times its rounds reaches a total that depends
 # on the data. This is the guess until the main booster has shown it.
@@ -33,6 +33,7 @@ class Scheduler:
         folds: SearchFolds,
         deadline: float,
         context: Context,
+        candidates: Sequence[Candidate],
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._folds, self._deadline, self._clock = folds, deadline, clock
@@ -42,8 +43,6 @@ class Scheduler:
         self._fits_per_thread = -(-fits // threads)
         # What a refit on all rows costs, relative to a candidate's fold fits.
         self._refit_share = 0.0 if folds.count else _REFIT_COST / self._fits_per_thread
-        rows = len(folds.sample) * (1 - 1 / (folds.count or 5)) * folds.row_share
-        candidates = Portfolio(folds.sample, max(int(rows), 2)).candidates()
         # Measured over guessed seconds, by type of spec.
         self._slowness: dict[str, float] = defaultdict(lambda: 1.0)
         self._total_rate = _USUAL_TOTAL_RATE
@@ -130,7 +129,8 @@ class Scheduler:
         left = max(left, 1e-3)
         seconds = min(max(share * left, least), left)
         if spec.is_booster:
-            rounds = min(seconds / least * candidate.fewest_steps, _AMPLE_ROUNDS)
+            rounds = seconds / least * candidate.fewest_steps
+            rounds = min(rounds, _AMPLE_ROUNDS, spec.steps)
             total_rate = 1.2 * self._total_rate * candidate.relative_total_rate
             rate = np.clip(total_rate / rounds, _SLOWEST_RATE, _FASTEST_RATE)
             spec = spec.model_copy(update={"learning_rate": float(f"{rate:.2g}")})

@@ -12,6 +12,7 @@ from app.ml.context import Context
 from app.ml.data.sample import Sample
 from app.ml.recipe.summary import ValidationUsed
 from app.ml.search.auto.assembly import Selection, assemble, select
+from app.ml.search.auto.feature_search import rank_features
 from app.ml.search.auto.fit_candidate import CandidateResult, fit_candidate
 from app.ml.search.auto.folds import SearchFolds
 from app.ml.search.auto.portfolio import Portfolio
@@ -22,11 +23,13 @@ from app.ml.search.result import FitResult
 
 _MOST_FITS = 8
 _FOLDS = 8
+_FEATURE_SEARCH = 1000  # its part of the context, past those of the candidates
 # Enough held-out rows to select by; a larger table has more folds, so fits see more.
 _SCORED_ROWS, _SCORED_OF_A_CLASS = 40_000, 50
 # How many rounds of the main booster a fold must be able to afford before another fold
 # is a better use of the time, and before it is better off with fewer rows.
 _ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 3_000, 20
+_TEXT_MARGIN = 2  # so that scoring texts takes at most half of the time
 # Assembling, measuring and saving take about this long, plus this share of the budget.
 _RESERVE_S, _RESERVE = 0.3, 0.03
 _SHARE_OF_LATER_FIT, _MOST_LATER_SHARE = 0.04, 0.12
@@ -53,7 +56,9 @@ def find_best(
     folds = _search_folds(
         sample, validation, seconds, context, fixed_folds, group_is_feature
     )
-    scheduler = Scheduler(folds, deadline - later_s, context)
+    features = rank_features(folds, seconds - later_s, context.part(_FEATURE_SEARCH))
+    portfolio = Portfolio(sample, folds.training_rows, folds.kept_fits, features)
+    scheduler = Scheduler(folds, deadline - later_s, context, portfolio.candidates())
     results: list[CandidateResult] = []
     while budgets := scheduler.next_budgets():
         part = context.part(len(results) + 1, scheduler.progress_of(budgets))
@@ -61,6 +66,7 @@ def find_best(
         results += new
         so_far = select(folds, results, range(len(folds.tests)))
         scheduler.record(new, so_far.loss, [results[i] for i in so_far.members])
+    folds.samples.clear()
     scores = validation.method != "none"
     selection, out_of_fold = assemble(folds, results, context, scores=scores)
     record = SearchRecord(
@@ -88,8 +94,10 @@ def _search_folds(
     group_is_feature: bool,
 ) -> SearchFolds:
     rng, rows = context.rng(), len(sample)
-    per_round = Portfolio(sample, rows).main_booster().seconds_per_step
+    portfolio = Portfolio(sample, rows)
+    per_round = portfolio.main_booster().seconds_per_step
     rounds = max(seconds, 0.1) * context.threads / per_round
+    text_rounds = _TEXT_MARGIN * portfolio.text_seconds / per_round
     if sample.table.times is not None or validation.method == "holdout":
         method = "holdout" if validation.method == "holdout" else "kfold"
         asked = validation.model_copy(update={"method": method})
@@ -102,14 +110,14 @@ def _search_folds(
         at_once = min(context.threads, _MOST_FITS)
         fits = int(
             np.clip(
-                rounds / _ROUNDS_PER_FOLD // at_once * at_once,
+                rounds / (_ROUNDS_PER_FOLD + text_rounds) // at_once * at_once,
                 max(at_once, 2),
                 _MOST_FITS,
             )
         )
         folds = SearchFolds.of_bags(sample, _fold_count(sample, fits), fits, rng)
     fits = len(folds.tests) + (not folds.count)
-    share = max(rounds / fits / _FEWEST_ROUNDS, 5_000 / rows)
+    share = max(rounds / fits / (_FEWEST_ROUNDS + text_rounds), 5_000 / rows)
     return replace(folds, row_share=min(float(f"{share:.2g}"), 1.0))
 
 

@@ -13,7 +13,8 @@ from app.ml.search.auto.scheduler import Scheduler
 from tests.support.samples import mixed
 
 SAMPLE = mixed("binary", 5000)
-GUESSES = {c.name: c.seconds_per_step for c in Portfolio(SAMPLE, 4000).candidates()}
+CANDIDATES = Portfolio(SAMPLE, 4000).candidates()
+GUESSES = {c.name: c.seconds_per_step for c in CANDIDATES}
 
 
 @dataclass
@@ -27,7 +28,9 @@ class Search:
     def __post_init__(self):
         folds = SearchFolds.of_bags(SAMPLE, 5, 2, np.random.default_rng(0))
         context = Context.local(self.threads)
-        self.scheduler = Scheduler(folds, self.seconds, context, lambda: self.now)
+        self.scheduler = Scheduler(
+            folds, self.seconds, context, CANDIDATES, lambda: self.now
+        )
 
     def finish(self, budget, seconds, loss, steps=100, slowness=1.0, timed_out=False):
         self.now += seconds
