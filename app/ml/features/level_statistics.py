@@ -66,12 +66,10 @@ class LevelStatistics:
         cells = self.blocks.of_row * levels + grouping.of_row
         totals, own = np.empty((len(terms), levels)), np.empty((len(terms), len(cells)))
         for k, term in enumerate(terms):
-            by_block = np.bincount(cells, term, len(learns_from) * levels)
-            by_block = by_block.reshape(-1, levels)
-            totals[k], own[k] = (
-                by_block.sum(axis=0),
-                (learns_from @ by_block).take(cells),
-            )
+            sums = np.bincount(cells, term, len(learns_from) * levels)
+            by_block = sums.reshape(-1, levels)
+            totals[k] = by_block.sum(axis=0)
+            own[k] = (learns_from @ by_block).take(cells)
         return totals, own
 
 

@@ -9,7 +9,7 @@ import re
 import struct
 from collections.abc import Callable, Sequence
 from datetime import UTC, datetime
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import count
 from typing import Any
 
@@ -37,6 +37,7 @@ _ISO_DATE = re.compile(
     r"([T ]([01]\d|2[0-3]):\d\d(:\d\d(\.\d{1,6})?)?(Z|[-+]\d\d:[0-5]\d)?)?",
     re.ASCII,
 )
+_SLASHED_DATE = re.compile(r"(\d\d?)([/.])(\d\d?)\2([12]\d{3})", re.ASCII)
 _EPOCH, _EPOCH_UTC = datetime(1970, 1, 1), datetime(1970, 1, 1, tzinfo=UTC)
 _MISSING: dict[object, float] = {None: math.nan, "": math.nan}
 _BOOLEANS = _MISSING | {True: 1.0, False: 0.0, "true": 1.0, "false": 0.0}
@@ -66,7 +67,7 @@ class Converter:
         elif field.type == "boolean":
             self.parse_cell = _BOOLEANS.__getitem__
         elif field.type == "datetime":
-            self.parse_cell = _parse_iso_date
+            self.parse_cell = partial(_parse_date, field.spelling.day_first)
         else:
             uses_point = field.spelling.decimal == "."
             self.parse_cell = _parse_number if uses_point else _parse_json_number
@@ -182,9 +183,15 @@ def _parse_number(cell: Any) -> float:
     return _parse_json_number(cell)
 
 
-def _parse_iso_date(cell: Any) -> float:
-    if cell is None or not _ISO_DATE.fullmatch(cell) or cell.startswith("9999"):
+def _parse_date(day_first: bool | None, cell: Any) -> float:
+    if cell is None:
+        return math.nan
+    if _ISO_DATE.fullmatch(cell) and not cell.startswith("9999"):
+        instant = datetime.fromisoformat(cell)
+    elif day_first is not None and (parts := _SLASHED_DATE.fullmatch(cell)):
+        month, day = (parts[3], parts[1]) if day_first else (parts[1], parts[3])
+        instant = datetime(int(parts[4]), int(month), int(day))
+    else:
         return _MISSING[cell]
-    instant = datetime.fromisoformat(cell)
     since = instant - (_EPOCH_UTC if instant.tzinfo else _EPOCH)
     return float((since.days * 86_400 + since.seconds) * 10**6 + since.microseconds)

@@ -29,7 +29,7 @@ from app.tabular.rows.converters import (
     pack_floats,
 )
 from app.tabular.rows.file_locale import FileLocale
-from app.tabular.rows.texts import Texts, read_text, read_texts
+from app.tabular.rows.texts import Texts, read_string, read_texts
 from app.tabular.rows.unseen import first_unseen, unseen_category_notice
 
 _FEW_ROWS = 16
@@ -72,13 +72,13 @@ class RowReader:
             c.is_numeric and not c.field.spelling.missing for c in self._converters
         ]
         self._plain = [index for index, plain in enumerate(is_plain) if plain]
-        self._worded = [n for n, field in enumerate(fields) if field.reads_words]
         self._parsed = [
             (index, self._cell_parsers[index])
             for index, plain in enumerate(is_plain)
-            if not plain and not fields[index].reads_words
+            if not plain
         ]
-        self._is_plain = all(is_plain)
+        # A file's own cells decide what 01/02/2024 means in it.
+        self._has_date_order = any(f.spelling.day_first is not None for f in fields)
 
     def from_records(self, rows: Any) -> Rows:
         """Read `[{"age": 39}, ...]`, straight from a JSON parser."""
@@ -131,7 +131,7 @@ class RowReader:
 
     def from_matrix(self, names: Sequence[str], matrix: NDArray[Any]) -> Rows:
         """Read an array of numbers or booleans, of shape (rows, len(names))."""
-        is_plain = self._is_plain and matrix.dtype.kind != "b"
+        is_plain = not self._parsed and matrix.dtype.kind != "b"
         if is_plain and names == self._names and not np.isinf(matrix).any():
             return Rows(matrix.astype(np.float64, order="C"), [], {})
         return self.from_columns(dict(zip(names, matrix.T, strict=True)))
@@ -202,7 +202,8 @@ class RowReader:
         self, batch: RawBatch, indices: list[int], locale: FileLocale
     ) -> Rows:
         columns = [batch.columns[index] for index in indices]
-        if locale.is_plain and type(batch.columns[0]) is tuple:
+        is_plain = locale.is_plain and not self._has_date_order
+        if is_plain and type(batch.columns[0]) is tuple:
             cells = list(chain.from_iterable(zip(*columns, strict=True)))
             if rows := self._fast_path(cells, len(batch)):
                 return rows
@@ -247,40 +248,34 @@ class RowReader:
         return Rows(values, warnings, texts)
 
     def _fast_path(self, cells: list[Any], rows: int) -> Rows | None:
-        width = len(self._names)
+        width, parsers = len(self._names), self._cell_parsers
         try:
-            if self._is_plain and set(map(type, cells)) <= _NUMBERS:
+            if not self._parsed and set(map(type, cells)) <= _NUMBERS:
                 return Rows(pack_floats(cells).reshape(rows, width), [], {})
             if rows > _FEW_ROWS:
                 return None
-            read = cells.copy()
+            read, texts, unseen = cells.copy(), dict[float, str](), dict[int, str]()
             for start in range(0, len(read), width or 1):
                 for index in self._plain:
                     kind = type(read[start + index])
                     if kind is not float and kind is not int:
-                        read[start + index] = self._cell_parsers[index](
-                            read[start + index]
-                        )
+                        read[start + index] = parsers[index](read[start + index])
                 for index, parse_cell in self._parsed:
-                    read[start + index] = parse_cell(read[start + index])
-            warnings, texts = self._read_words(read) if self._worded else ([], {})
+                    cell = read[start + index]
+                    try:
+                        read[start + index] = parse_cell(cell)
+                    except KeyError:
+                        key = read_string(self._converters[index], cell, texts)
+                        read[start + index] = key
+                        if key < 0 and self.fields[index].type != "text":
+                            unseen.setdefault(index, cell)
             values = np.fromiter(read, np.float64, len(read)).reshape(rows, width)
         except FAST_PATH_ERRORS:
             return None
+        warnings = [
+            unseen_category_notice(self.fields[n], unseen[n]) for n in sorted(unseen)
+        ]
         return Rows(values, warnings, texts)
-
-    def _read_words(self, cells: list[Any]) -> tuple[list[Notice], Texts]:
-        """Replace the texts among these row-major cells by their keys."""
-        warnings, texts = [], dict[float, str]()
-        for index in self._worded:
-            converter = self._converters[index]
-            column = slice(index, None, len(self._names))
-            keys = [read_text(converter, cell, texts) for cell in cells[column]]
-            if (row := first_unseen(converter.field, np.array(keys))) is not None:
-                example = texts[keys[row]]
-                warnings.append(unseen_category_notice(converter.field, example))
-            cells[column] = keys
-        return warnings, texts
 
     def _fill(
         self,

@@ -34,13 +34,16 @@ def texts_in(values: Floats, texts: Texts) -> dict[float, str]:
     return {key: texts[key] for key in keys if key in texts}
 
 
-def read_text(converter: Converter, cell: object, texts: dict[float, str]) -> float:
-    """The fast path for one JSON value. A new text is added to `texts`."""
-    if type(cell) is not str:
-        return converter.parse_cell(cell)
-    if (text := normalize(cell)) in converter.field.spelling.missing:
+def read_string(converter: Converter, cell: object, texts: dict[float, str]) -> float:
+    """The fast path for a JSON value that is not exactly one of a field's categories."""
+    field = converter.field
+    if type(cell) is not str or not field.holds_strings:
+        raise KeyError(cell)
+    if (text := normalize(cell)) in field.spelling.missing:
         return math.nan
-    return _key(converter, text, texts)
+    return (
+        _key(converter, text, texts) if field.reads_words else converter.code_of(text)
+    )
 
 
 def read_texts(converter: Converter, cells: Cells, texts: dict[float, str]) -> Floats:

@@ -69,7 +69,7 @@ def select(folds: SearchFolds, results: _Results, numbers: Sequence[int]) -> Sel
     rows = slice(None, None, len(positions) // _MOST_SELECTION_ROWS + 1)
     outputs = [_joined(result.outputs, numbers)[rows] for result in results]
     truth = folds.scored(positions[rows], outputs[0])
-    weights = choose_weights(metric, outputs, truth, [r.sizes for r in results])
+    weights = choose_weights(metric, outputs, truth, [r.footprint for r in results])
     truth = truth.with_outputs(blended(weights, outputs))
     members = np.argsort(-weights, kind="stable")[: np.count_nonzero(weights)]
     spec = VotingSpec(
@@ -134,7 +134,14 @@ def _nested_outputs(
 def _may_stack(folds: SearchFolds, selection: Selection) -> bool:
     """Whether a stack can be fitted from the stored out-of-fold outputs alone."""
     table, scored = folds.sample.table, sum(map(len, folds.tests))
-    if not folds.count or not table.rows_are_independent or table.outputs > 2:
+    is_dealt_once = folds.first_shuffle == len(folds.tests)
+    if (
+        not (folds.count and is_dealt_once)
+        or not table.rows_are_independent
+        or table.outputs > 2
+    ):
+        return False
+    if table.monotone or table.objective.default_metric not in ("rmse", "log_loss"):
         return False
     uncapped = scored >= len(folds.sample) // folds.count * len(folds.tests)
     return uncapped and scored >= _FEWEST_ROWS_TO_STACK and len(selection.members) > 1

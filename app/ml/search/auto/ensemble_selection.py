@@ -1,6 +1,7 @@
 """Greedy ensemble selection (Caruana 2004) on out-of-fold (rows, outputs) arrays."""
 
 from collections.abc import Sequence
+from itertools import compress
 from operator import attrgetter
 from typing import NamedTuple
 
@@ -11,14 +12,10 @@ from app.ml.kernels.combining import softmax
 from app.ml.metrics.base import Metric
 from app.ml.metrics.classification import LogLoss
 from app.ml.metrics.scored import Scored
-from app.ml.search.auto.model_size import MOST_BYTES, Sizes, total_bytes
+from app.ml.search.auto.footprint import Footprint, price_of
 from app.ml.validation.calibration import fit_inverse_temperature
 
 _STEPS = 20
-# The shares by which a member, and a byte, must cut the loss to be worth serving.
-_PRICE_OF_MEMBER, _PRICE_OF_BYTE = 1e-4, 1e-10
-# Past `MOST_BYTES` that price is steep: only a model that is far better may be larger.
-_PRICE_OF_EXCESS = 0.2
 _MOST_CALIBRATED_CELLS = 60_000
 
 
@@ -31,7 +28,7 @@ def choose_weights(
     metric: Metric,
     outputs: Sequence[Floats2D],
     truth: Scored,
-    sizes: Sequence[Sizes] | None = None,
+    footprints: Sequence[Footprint],
 ) -> Floats:
     """Weights that sum to 1. `truth` gives the rows' targets and weights."""
     parts, losses_of = metric.surrogate.blend_loss(outputs, truth)
@@ -49,10 +46,7 @@ def choose_weights(
         return rated(counts)
 
     def rated(counts: Floats) -> _Choice:
-        members = np.flatnonzero(counts)
-        size = total_bytes(sizes[i] for i in members) if sizes else 0
-        price = _PRICE_OF_MEMBER * len(members) + _PRICE_OF_BYTE * size
-        price += _PRICE_OF_EXCESS * max(size / MOST_BYTES - 1, 0) ** 0.5
+        price = price_of(list(compress(footprints, counts)))
         return _Choice(
             float(losses_of(counts @ parts / counts.sum())) * (1 + price), counts
         )

@@ -32,7 +32,7 @@ _STILL_USEFUL = 0.02
 
 
 def rank_features(folds: SearchFolds, seconds: float, context: Context) -> Ranking:
-    """The sets of features that are worth using, best first. `seconds` is all of `auto`'s."""
+    """The sets that are worth using, best first. `seconds` is the whole search's."""
     kinds = _kinds(folds)
     seconds *= _SHARE_OF_TIME
     if not kinds or not (few := _affordable(folds, seconds, context)):

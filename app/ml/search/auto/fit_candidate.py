@@ -15,7 +15,7 @@ from app.ml.learners.base import Learner
 from app.ml.learners.early_stopping import EarlyStopping
 from app.ml.plan.node import Plan
 from app.ml.search.auto.folds import SearchFolds
-from app.ml.search.auto.model_size import Sizes, stored_sizes
+from app.ml.search.auto.footprint import Footprint
 from app.spec.nodes import AnyNode
 
 # The folds are scored each time that the steps have grown by this factor.
@@ -51,7 +51,7 @@ class CandidateResult:
     seconds_per_step: float
     timed_out: bool
     wasted_seconds: float = 0.0  # on the steps after the best
-    sizes: Sizes = field(default_factory=dict)  # of what the model would store of it
+    footprint: Footprint = field(default_factory=Footprint)
 
     @property
     def refit_seconds(self) -> float:
@@ -84,7 +84,7 @@ def fit_candidate(
     if folds.count:
         plans = context.part(0).map(partial(_plan, best_steps), learners)
         plan = Bag.of_plans(folds.bag(spec), folds.sample, plans).plan()
-    sizes = stored_sizes(plan or learners[-1].plan(best_steps), budget.name)
+    stored = plan or learners[-1].plan(best_steps)
     return CandidateResult(
         budget.name,
         spec,
@@ -96,7 +96,7 @@ def fit_candidate(
         (now - stepping) / steps,
         timed_out=not curve.stopping.should_stop and steps < budget.spec.steps,
         wasted_seconds=(now - stepping) * (1 - best_steps / steps),
-        sizes=sizes,
+        footprint=Footprint.of(stored, budget.name, folds.kept_fits),
     )
 
 

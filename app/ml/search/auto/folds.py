@@ -39,7 +39,8 @@ class SearchFolds:
         cls, sample: Sample, folds: int, fits: int, rng: np.random.Generator
     ) -> SearchFolds:
         tests = [shared_fold(sample, folds, number).test for number in range(fits)]
-        tests = [test for test in tests if len(test)]
+        if not all(map(len, tests)):  # There are too few rows or groups for them all.
+            tests = [test for test in tests[:folds] if len(test)]
         return cls(sample, _capped(tests, sample, rng), folds, [])
 
     @classmethod
@@ -77,13 +78,20 @@ class SearchFolds:
         )
 
     @property
+    def first_shuffle(self) -> int:
+        """How many folds come before any that hold the same rows again."""
+        return min(self.count or len(self.tests), len(self.tests))
+
+    @property
     def kept_fits(self) -> int:
         """How many fits of a chosen candidate the model holds."""
         return len(self.tests) if self.count else 1
 
     def selection_folds(self, fold: int) -> list[int]:
         """The folds that choose the steps and weights with which this one is scored."""
-        others = range(fold if self.is_nested else len(self.tests))
+        if fold >= self.first_shuffle:  # Its rows are scored in the first.
+            return []
+        others = range(fold if self.is_nested else self.first_shuffle)
         return [other for other in others if other != fold]
 
     def member(self, spec: AnyNode) -> AnyNode:

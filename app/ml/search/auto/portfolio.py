@@ -10,8 +10,9 @@ import numpy as np
 from app.limits import MAX_MEMBERS
 from app.ml.data.binning import BINS
 from app.ml.data.sample import Sample
+from app.ml.kernels.boosting.losses import GIVEN
 from app.ml.objectives.registry import objective_for
-from app.ml.search.auto.model_size import MOST_BYTES
+from app.ml.search.auto.footprint import MOST_BYTES
 from app.spec.derived_features import DerivedFeatures
 from app.spec.learners import (
     ExtraTreesSpec,
@@ -71,6 +72,8 @@ class Portfolio:
         self._numbers = int((binning.levels < 0).sum()) + added
         self._levels = binning.levels[binning.levels >= 0]
         self._outputs = table.classes if table.classes > 2 else 1
+        self._objective = table.chosen_objective or objective_for(table.metric)
+        self._models = max(len(table.objective.quantiles), 1)  # that one fit trains
 
     @property
     def text_seconds(self) -> float:
@@ -88,7 +91,14 @@ class Portfolio:
                 name, 0.45 / (1 + number), self._leaves, self._leaf, 0.3
             )
             found.append(_with_features(booster, derived))
-        return found
+        return [each for each in found if self._suits(each.spec)]
+
+    def _suits(self, spec: AnyNode) -> bool:
+        """Whether it can keep the job's directions, and fit its objective."""
+        is_quantile = self._table.objective.leaf_quantile is not None
+        if self._table.monotone and not spec.keeps_monotone:
+            return False
+        return ("quantile" if is_quantile else "mean") in spec.estimates
 
     def _learners(self) -> list[Candidate]:
         rows, leaves, leaf = self._rows, self._leaves, self._leaf
@@ -101,7 +111,7 @@ class Portfolio:
                 "random boosting", 0.6, 2 * leaves, leaf, 0.7, splitter="random"
             ),
             self._forest("extra trees", 0.3, extra=True),
-            self._linear("linear", 0.1, 1.0),
+            self._linear("linear", 0.15, 1.0),
             self._booster("shallow boosting", 0.5, max(leaves // 6, 3), leaf, 0.3),
             self._booster("deep boosting", 0.4, 3 * leaves, max(leaf // 4, 2), 0.3),
             self._linear("shrunk linear", 0.09, 20.0),
@@ -125,7 +135,7 @@ class Portfolio:
                 0.3,
                 max_set_levels=None,
             ),
-            self._neighbours("neighbours", 0.1),
+            self._neighbours("neighbours", 0.2),
         ]
 
     def main_booster(self) -> Candidate:
@@ -156,13 +166,16 @@ class Portfolio:
             min_samples_leaf=leaf,
             max_features=max(features, min(2 / self._features, 1)),
             l2_regularization=1.0,
-            loss=objective_for(self._table.metric).name,
+            loss=self._objective.name,
             **more,
         )
         per_row = np.log2(leaves) * (1 + 0.2 * self._features * spec.subsample)
         per_leaf = 1_500 + 100 * self._features + 2 * self._bins
         per_tree = self._rows * per_row + leaves * per_leaf
-        nanoseconds = trees * per_tree + 6 * self._outputs * self._rows
+        # A loss that is not compiled takes its gradients from NumPy.
+        gradient = 25 if self._objective.compiled_as == GIVEN else 6
+        nanoseconds = trees * per_tree + gradient * self._outputs * self._rows
+        nanoseconds *= self._models
         total_rate = (1 + (spec.splitter == "random")) * self._total_rate(leaves)
         return Candidate(
             name, spec, priority, float(nanoseconds) * 1e-9, 80, 0.0, total_rate
@@ -178,7 +191,7 @@ class Portfolio:
             colsample_bytree=0.7,
             reg_lambda=5.0,
         )
-        leaves, trees = 2**depth, self._outputs
+        leaves, trees = 2**depth, self._outputs * self._models
         per_row = 35 + depth * (4 + 0.55 * self._features)
         per_leaf = 3_000 + 300 * self._features + 4 * self._bins
         growing = (self._rows * per_row + leaves * per_leaf) * 1e-9 + 5e-5
@@ -196,7 +209,7 @@ class Portfolio:
     def _most_rounds(self, trees: int, leaves: int) -> int:
         """As many as a candidate's share of the model's size has room for."""
         per_round = leaves * (_BYTES_OF_LEAF * trees + 8 * self._outputs)
-        fitting = _MOST_BOOSTER_BYTES // self._kept_fits // per_round
+        fitting = _MOST_BOOSTER_BYTES // (self._kept_fits * self._models * per_round)
         return max(min(MAX_MEMBERS // trees, 5_000, fitting), 200)
 
     def _total_rate(self, leaves: int) -> float:
@@ -219,7 +232,7 @@ class Portfolio:
         products = sum(a * b for a, b in pairwise(sizes))
         weights = products + int(np.minimum(self._levels, 128).sum()) * layers[0]
         nanoseconds = self._rows * (250 + 0.08 * products + weights / batch)
-        return Candidate(name, spec, priority, nanoseconds * 1e-9, 20)
+        return Candidate(name, spec, priority, self._models * nanoseconds * 1e-9, 20)
 
     def _forest(self, name: str, priority: float, *, extra: bool) -> Candidate:
         many_classes = self._table.classes > 2
@@ -253,6 +266,8 @@ class Portfolio:
     def _linear(self, name: str, priority: float, penalty: float) -> Candidate:
         inputs = self._numbers + min(int(self._levels.sum()), 6 * self._features)
         passes = 60 * self._outputs**0.7 if self._table.classes else 10 + inputs / 20
+        if self._table.objective.default_metric not in ("rmse", "log_loss"):
+            passes *= 10 * self._models
         seconds = self._rows * (inputs + 20) * passes * 1.5e-9 + 0.01
         return Candidate(
             name, LinearSpec(type="linear", alpha=penalty), priority, seconds, 1

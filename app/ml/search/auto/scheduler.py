@@ -21,7 +21,7 @@ _AMPLE_ROUNDS = 1_200
 # The share of the remaining time that one candidate may take, unless it is the last.
 _MOST_SHARE = 0.6
 # The search ends once this many candidates in a row have together gained so little.
-_PATIENCE, _NO_GAIN = 6, 3e-4
+_PATIENCE, _NO_GAIN = 8, 3e-4
 _REFIT_COST = 1.3  # of a fit on all rows, relative to a fold's
 
 

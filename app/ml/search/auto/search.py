@@ -30,6 +30,8 @@ _SCORED_ROWS, _SCORED_OF_A_CLASS = 40_000, 50
 # is a better use of the time, and before it is better off with fewer rows.
 _ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 3_000, 20
 _TEXT_MARGIN = 2  # so that scoring texts takes at most half of the time
+# On a small table, a second shuffle of the folds steadies both the choices and the bag.
+_MOST_ROWS_TO_REPEAT, _ROUNDS_TO_REPEAT = 2_000, 30_000
 # Assembling, measuring and saving take about this long, plus this share of the budget.
 _RESERVE_S, _RESERVE = 0.3, 0.03
 _SHARE_OF_LATER_FIT, _MOST_LATER_SHARE = 0.04, 0.12
@@ -115,7 +117,11 @@ def _search_folds(
                 _MOST_FITS,
             )
         )
-        folds = SearchFolds.of_bags(sample, _fold_count(sample, fits), fits, rng)
+        count = _fold_count(sample, fits)
+        is_small = rows <= _MOST_ROWS_TO_REPEAT and not sample.table.batch.documents
+        if is_small and fits == count and rounds >= _ROUNDS_TO_REPEAT * 2 * fits:
+            fits *= 2
+        folds = SearchFolds.of_bags(sample, count, fits, rng)
     fits = len(folds.tests) + (not folds.count)
     share = max(rounds / fits / (_FEWEST_ROUNDS + text_rounds), 5_000 / rows)
     return replace(folds, row_share=min(float(f"{share:.2g}"), 1.0))

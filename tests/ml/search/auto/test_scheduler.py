@@ -66,9 +66,9 @@ def test_candidates_that_use_their_whole_budgets_end_by_the_deadline(seconds):
     assert search.scheduler.ended_by == "time"
 
 
-def test_it_ends_once_six_candidates_in_a_row_gain_nothing():
+def test_it_ends_once_eight_candidates_in_a_row_gain_nothing():
     search = Search(3600)
-    assert len(search.run(lambda n: max(3 - n, 1), share=1e-4)) == 8
+    assert len(search.run(lambda n: max(3 - n, 1), share=1e-4)) == 10
     assert search.scheduler.ended_by == "no_gain"
 
 
