@@ -84,7 +84,7 @@ def table_of(batch: Batch, rows: pa.Table, recipe: Recipe) -> Table:
         None if validation.time is None else time_ranks(rows[validation.time]),
         recipe.seed,
         monotone=recipe.monotone,
-        chosen_objective=recipe.objective,
+        chosen_objective=recipe.objective if recipe.options.objective else None,
         exposure=None if recipe.exposure is None else len(recipe.features),
     )
 

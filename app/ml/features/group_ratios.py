@@ -11,6 +11,7 @@ from app.ml.data.documents import DocumentsByFeature
 from app.ml.data.sample import Sample
 from app.ml.features.arithmetic import limits_of, quantities, within_onnx
 from app.ml.features.base import FeatureRequest, FittedTransform
+from app.ml.features.dropout import rows_to_hide
 from app.ml.features.keyed_tables import Grouping, KeyedTable, KeyedTables, packed
 from app.ml.features.screening import Screening, usable_features
 from app.ml.kernels.arithmetic import DIVIDE, combine_pairs, with_pairs
@@ -67,7 +68,15 @@ class GroupRatios(KeyedTables):
         width = values.shape[1]
         terms = np.array([(DIVIDE, j, width + k) for k, (j, _) in enumerate(chosen)])
         limits = np.array([limits_of(each) for each in ratios])
-        return FittedTransform.appending(cls(*packed(tables), width, terms, limits))
+        transform = cls(*packed(tables), width, terms, limits)
+        means = np.hstack(
+            [t.entries[t.grouping.of_row] for t in tables], dtype=np.float32
+        )
+        hidden = rows_to_hide(sample, values)
+        for k, table in enumerate(tables):
+            means[hidden(table.grouping.features), k] = table.default[0]
+        values = with_pairs(np.hstack([values, means]), terms, limits)
+        return FittedTransform.appending(transform, values)
 
     @property
     def outputs(self) -> Ints:

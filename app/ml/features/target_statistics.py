@@ -14,6 +14,7 @@ from app.ml.data.batch import NUMERIC
 from app.ml.data.sample import Sample
 from app.ml.features.base import FeatureRequest, FittedTransform
 from app.ml.features.crosses import choose_crosses
+from app.ml.features.dropout import rows_to_hide
 from app.ml.features.keyed_tables import Grouping, KeyedTables, packed
 from app.ml.features.level_statistics import LevelStatistics
 from app.ml.features.screening import usable_features
@@ -52,6 +53,9 @@ class TargetStatistics(KeyedTables):
         tables, out_of_fold = zip(
             *(statistics.table(Grouping.of(values, each)) for each in keys), strict=True
         )
+        hidden = rows_to_hide(sample, values)
+        for features, entries in zip(keys, out_of_fold, strict=True):
+            entries[hidden(features)] = 0
         transform = cls(*packed(tables), values.shape[1])
         return FittedTransform.appending(transform, np.hstack([values, *out_of_fold]))
 

@@ -35,7 +35,7 @@ def texts_in(values: Floats, texts: Texts) -> dict[float, str]:
 
 
 def read_string(converter: Converter, cell: object, texts: dict[float, str]) -> float:
-    """The fast path for a JSON value that is not exactly one of a field's categories."""
+    """The fast path for a JSON value that is not just one of a field's categories."""
     field = converter.field
     if type(cell) is not str or not field.holds_strings:
         raise KeyError(cell)

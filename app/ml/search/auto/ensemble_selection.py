@@ -72,7 +72,7 @@ def choose_weights(
 def choose_temperature(scored: Scored) -> float:
     """1, unless another gains more than fitting one number would by chance."""
     rows, classes = scored.outputs.shape
-    if classes == 1:
+    if scored.task == "regression":
         return 1.0
     scored = scored.at(np.arange(0, rows, rows * classes // _MOST_CALIBRATED_CELLS + 1))
     temperature = round(1 / fit_inverse_temperature(scored, from_probabilities=True), 3)

@@ -15,7 +15,7 @@ _COLD_FACTOR, _MICROSECONDS_OF_FIT = 2.5, 15
 # The share by which a model at either limit must beat one that costs nothing.
 _PRICE_AT_LIMIT = 0.002
 # Past a limit the price is steep: only a model that is far better may go there.
-_PRICE_OF_EXCESS = 0.1
+_PRICE_OF_EXCESS = 0.3
 
 
 class Footprint(NamedTuple):

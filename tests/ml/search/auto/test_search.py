@@ -4,8 +4,12 @@ import json
 
 import numpy as np
 import pytest
+from sklearn.metrics import r2_score
 
 from app.ml.search.auto.folds import SearchFolds
+from tests.support.interactions import interactions
+from tests.support.onnx_sessions import assert_agrees_on
+from tests.support.policies import LEVELS, POWERS, policies
 from tests.support.samples import CLASSES, recipe_for, scores, table_for, trained
 
 AUTO = {"type": "auto", "time_budget_s": 1.5}
@@ -90,3 +94,57 @@ def test_setting_the_folds_is_enough_to_get_them():
         table_for("binary"), spec=AUTO, validation={"folds": 3}
     ).summary.validation
     assert (used.method, used.folds, used.rows) == ("kfold", 3, 600)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("effect", ["crosses", "arithmetic", "nothing"])
+def test_auto_keeps_the_derived_features_that_help_and_says_so(effect):
+    columns, new = interactions(effect), interactions(effect, seed=1)
+    found = trained(columns, 2, spec=AUTO | {"time_budget_s": 5})
+    real = r2_score(new["y"], scores(found.model, new)[:, 0])
+    assert found.summary.metrics.r2.value == pytest.approx(real, abs=0.02)
+    derived = [node.derived for node in found.summary.spec.walk() if node.derived]
+    assert effect == "nothing" or any(getattr(each, effect) for each in derived)
+    spec = json.loads(found.summary.spec.model_dump_json())
+    again = trained(columns, spec=spec, validation={"method": "none"})
+    np.testing.assert_allclose(scores(again.model, new), scores(found.model, new))
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("objective", POWERS)
+def test_auto_fits_rates_and_keeps_a_direction(objective):
+    columns, _ = policies(objective, 4000, exposed=True)
+    new, means = policies(objective, 500, seed=1, exposed=True)
+    # The truth rises with age, so every free member would.
+    options = {"objective": objective, "exposure": "years"}
+    free = trained(columns, 2, spec=AUTO, **options)
+    assert np.median(np.abs(np.log(scores(free.model, new)[:, 0] / means))) < 0.12
+    assert_agrees_on(free.model, new)
+    spec = json.loads(free.summary.spec.model_dump_json())
+    again = trained(columns, spec=spec, validation={"method": "none"}, **options)
+    np.testing.assert_allclose(scores(again.model, new), scores(free.model, new))
+    held = trained(columns, 2, spec=AUTO, monotone={"age": -1}, **options).model
+    older = new | {"age": new["age"] + 0.3}
+    assert (scores(held, older) <= scores(held, new)).all()
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("validation", [{}, {"time": "power"}])
+def test_autos_quantiles_cover_their_levels_and_never_cross(validation):
+    (columns, _), (new, _) = (policies("gamma", 3000, seed) for seed in (0, 1))
+    options = {"objective": "quantile", "quantiles": LEVELS, "validation": validation}
+    found = trained(columns, 2, spec=AUTO | {"time_budget_s": 3}, **options)
+    quantiles = scores(found.model, new)[:, 1:]
+    assert np.diff(quantiles).min() >= 0
+    covered = (new["y"][:, None] <= quantiles).mean(axis=0)
+    np.testing.assert_allclose(covered, LEVELS, atol=0.04)
+    assert_agrees_on(found.model, new)
+
+
+@pytest.mark.slow
+def test_a_small_table_gets_two_shuffles_and_each_row_is_scored_once():
+    found = trained(table_for("binary", 120), 2, spec={"type": "auto"})
+    assert {(e.folds, e.n_estimators) for e in found.summary.spec.estimators} == {
+        (8, 16)
+    }
+    assert found.summary.validation.rows == 120
