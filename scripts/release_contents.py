@@ -116,6 +116,7 @@ _SMALL_DRAWS = _spec("bagging", estimator=_TREE, n_estimators=6, max_samples=60)
 _TUNE = _spec("tune", estimator=_BOOSTER, n_trials=3)
 _AUTO = _spec("auto", time_budget_s=1)  # With longer, large nets swell the fixture.
 _DERIVED = {"target_statistics": True, "crosses": 2, "arithmetic": 2, "group_ratios": 2}
+_RATES = _spec("stacking", estimators=[_BOOSTER, _LINEAR], cv=2)
 _NESTED = _spec(
     "stacking",
     estimators=[
@@ -173,6 +174,10 @@ MODELS = {
     "forecast": _job(REGRESSION, _BOOSTER, "dated", bounds={"high": 400}),
     "text": _job(MULTICLASS, _FOREST, features=[*FEATURES, "note"]),
     "derived": _job(REGRESSION, _BOOSTER | {"derived_features": _DERIVED}, "large"),
+    "rates": _job(REGRESSION, _RATES, objective="tweedie", exposure="years"),
+    "quantiles": _job(
+        REGRESSION, _BOOSTER, "large", objective="quantile", quantiles=[0.1, 0.5, 0.9]
+    ),
     "tune": _job(REGRESSION, _TUNE),
     "auto": _job(BINARY, _AUTO),
 }

@@ -32,6 +32,7 @@ class Shape:
     numeric_features: int
     objective: str | None = None  # the job's, if it names one
     quantiles: tuple[float, ...] = ()
+    text_length: int = 0  # the mean number of characters of a row's texts
 
 
 class Node(Strict):

@@ -112,6 +112,8 @@ class _TfIdf:
     @classmethod
     def of(cls, documents: Documents, cells: Floats) -> _TfIdf:
         starts = np.append(documents.starts, documents.starts[-1])  # for a missing text
+        if starts[-1] < 2**31:  # Or SciPy would copy the terms to 64 bits as well.
+            starts = starts.astype(np.int32)
         shape = (len(starts) - 1, documents.vocabulary_size)
         ones = np.ones(len(documents.terms), np.float32)
         matrix = sparse.csr_array((ones, documents.terms, starts), shape)
@@ -132,7 +134,7 @@ def _fit_model(
     matrix = sparse.hstack([text.matrix for text in texts], "csr")
     arrays = (
         matrix.indptr.astype(np.int64),
-        matrix.indices.astype(np.int32),
+        matrix.indices.astype(np.int32, copy=False),
         matrix.data,
     )
     bounds = np.cumsum([0, *(len(text.idf) for text in texts)])

@@ -26,9 +26,12 @@ def divided(table: Table, factors: Floats) -> tuple[Table, Floats]:
 
 
 def reweighted(sample: Sample, table: Table, multipliers: Floats) -> Sample:
-    """The weights keep their sum, so that a unit does not act as a penalty's."""
-    weights = sample.weights * multipliers[sample.rows]
-    return sample.retargeted(table, weights * (sample.weights.sum() / weights.sum()))
+    """The multipliers are scaled to a mean of 1, so that no unit acts as a penalty's.
+
+    That is over the whole table, so a row weighs the same in any sample.
+    """
+    scaled = multipliers[sample.rows] / multipliers.mean()
+    return sample.retargeted(table, sample.weights * scaled)
 
 
 def as_rates(sample: Sample) -> Sample:

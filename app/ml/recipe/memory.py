@@ -25,7 +25,7 @@ def rows_in_memory(spec: Node, shape: Shape, memory_bytes: int | None) -> int | 
     if memory_bytes is None:
         return None
     room = max(memory_bytes - _IDLE_BYTES, memory_bytes // 8)
-    needed = shape.rows * bytes_per_row(shape.features)
+    needed = shape.rows * _bytes_per_row(shape)
     if needed <= room:
         return None
     given = as_bagging(spec)
@@ -49,13 +49,13 @@ def rows_in_memory(spec: Node, shape: Shape, memory_bytes: int | None) -> int | 
     )
 
 
-def bytes_per_row(features: int) -> int:
+def _bytes_per_row(shape: Shape) -> int:
     """As read, as numbers and as codes; then targets, weights and a fit's arrays."""
-    return 18 * features + 150
+    return 18 * shape.features + 10 * shape.text_length + 150
 
 
 def _bag_bytes(bag: BaggingSpec, rows: int, shape: Shape) -> int:
-    fitting = _FITS_AT_ONCE * 2 * rows * bytes_per_row(shape.features)
+    fitting = _FITS_AT_ONCE * 2 * rows * _bytes_per_row(shape)
     if not isinstance(tree := bag.estimator, TreeSpec):
         return fitting
     # A regression tree parts nearly all of its rows, and a classifier far fewer.

@@ -125,7 +125,7 @@ def resolve(
     if options.target is None:
         detail = "Name the column to predict in 'target', or give 'from_model'."
         raise InvalidInputError("missing_target", detail, ("target",))
-    columns, worded = find_words(source)
+    columns, text_lengths = find_words(source)
     target = named(columns, options.target, "target")
     check_parameters(options)
     counts, warnings = find_task(target, options, source)
@@ -136,16 +136,21 @@ def resolve(
     codes = [column.name for column in features if column.name in all_codes]
     shape = _shape(counts, source.rows - target.missing, features, codes)
     objective = objective_of(options, shape.task)
-    shape = replace(shape, objective=options.objective, quantiles=objective.quantiles)
+    worded = {c.name: c.type for c in features if c.name in text_lengths}
+    shape = replace(
+        shape,
+        objective=options.objective,
+        quantiles=objective.quantiles,
+        text_length=round(sum(text_lengths[name] for name in worded)),
+    )
     spec = (options.spec or AutoSpec(type="auto")).resolved(shape)
     check_targets(target, objective, spec)
     often_tied = (
         bool(counts) and share_of_equal_rows(features, source.rows) > _MOST_TIES
     )
     asked = options.validation or Validation()
-    types = {c.name: c.type for c in features if c.name in worded}
     in_memory = rows_in_memory(spec, shape, memory_bytes)
-    if shares_learnt_features(spec, bool(types), out_of_core=in_memory is not None):
+    if shares_learnt_features(spec, bool(worded), out_of_core=in_memory is not None):
         asked, notices = without_out_of_bag(asked, shape.rows)
         warnings += notices
     validation = choose_validation(asked, spec, shape.rows, often_tied)
@@ -185,7 +190,7 @@ def resolve(
         options=TrainingOptions(**given),
         rows_in_memory=in_memory,
         codes=codes,
-        worded=types,
+        worded=worded,
         possible_clocks=possible_clocks(searched, source.rows),
         possible_groups=[
             c.name

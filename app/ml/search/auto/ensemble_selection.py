@@ -16,6 +16,8 @@ from app.ml.search.auto.footprint import Footprint, price_of
 from app.ml.validation.calibration import fit_inverse_temperature
 
 _STEPS = 20
+# On the weights' squares, over the number of rows: few rows cannot prove a member best.
+_WEIGHT_PENALTY = 8
 _MOST_CALIBRATED_CELLS = 60_000
 
 
@@ -33,6 +35,8 @@ def choose_weights(
     """Weights that sum to 1. `truth` gives the rows' targets and weights."""
     parts, losses_of = metric.surrogate.blend_loss(outputs, truth)
 
+    penalty = _WEIGHT_PENALTY / len(truth.targets)
+
     def choose_among(members: Ints) -> _Choice:
         counts, total, own = (
             np.zeros(len(parts)),
@@ -40,13 +44,16 @@ def choose_weights(
             parts[members],
         )
         for step in range(1, _STEPS + 1):
-            best = members[losses_of((total + own) / step).argmin()]
+            squares = (counts @ counts + 2 * counts[members] + 1) / step**2
+            costs = losses_of((total + own) / step) * (1 + penalty * squares)
+            best = members[costs.argmin()]
             counts[best] += 1
             total += parts[best]
         return rated(counts)
 
     def rated(counts: Floats) -> _Choice:
         price = price_of(list(compress(footprints, counts)))
+        price += penalty * float(counts @ counts / counts.sum() ** 2)
         return _Choice(
             float(losses_of(counts @ parts / counts.sum())) * (1 + price), counts
         )

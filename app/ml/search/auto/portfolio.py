@@ -17,7 +17,6 @@ from app.spec.derived_features import DerivedFeatures
 from app.spec.learners import (
     ExtraTreesSpec,
     GradientBoostingSpec,
-    KnnSpec,
     LinearSpec,
     MlpSpec,
     RandomForestSpec,
@@ -135,7 +134,7 @@ class Portfolio:
                 0.3,
                 max_set_levels=None,
             ),
-            self._neighbours("neighbours", 0.2),
+            self._forest("randomised trees", 0.2, extra=True, smooth=True),
         ]
 
     def main_booster(self) -> Candidate:
@@ -234,11 +233,18 @@ class Portfolio:
         nanoseconds = self._rows * (250 + 0.08 * products + weights / batch)
         return Candidate(name, spec, priority, self._models * nanoseconds * 1e-9, 20)
 
-    def _forest(self, name: str, priority: float, *, extra: bool) -> Candidate:
+    def _forest(
+        self, name: str, priority: float, *, extra: bool, smooth: bool = False
+    ) -> Candidate:
+        """A `smooth` one splits almost blindly, and so acts as neighbours would.
+
+        Neighbours are no candidate, since their exports would hold the training rows.
+        """
         many_classes = self._table.classes > 2
         share = 0.3 if self._table.classes else 0.5
         features = min(max(share, 1 / np.sqrt(self._features)), 1.0)
-        trees = max(256 // self._kept_fits, 32) if self._kept_fits > 4 else 64
+        features = min(features, max(0.15, 1 / self._features)) if smooth else features
+        trees = 32 if self._kept_fits > 4 else 64
         bytes_of_leaf = _BYTES_OF_LEAF + 8 * self._table.outputs
         leaves = _MOST_FOREST_BYTES / (self._kept_fits * trees * bytes_of_leaf)
         options: dict[str, Any] = {
@@ -246,7 +252,7 @@ class Portfolio:
             "max_features": round(float(features), 2),
             # Large leaves keep a large table's trees small enough to store and serve.
             "min_samples_leaf": max(
-                1 if many_classes else 2, int(self._rows / leaves / 2)
+                1 if many_classes or smooth else 2, int(self._rows / leaves / 2)
             ),
         }
         spec = (
@@ -256,12 +262,6 @@ class Portfolio:
         )
         visits = self._rows * np.log2(self._rows) * (3 + features * self._features)
         return Candidate(name, spec, priority, float(visits) * 2.7e-9 + 1e-4, 16)
-
-    def _neighbours(self, name: str, priority: float) -> Candidate:
-        count = min(int(np.clip(np.sqrt(self._rows) / 2, 5, 40)), self._rows)
-        spec = KnnSpec(type="knn", n_neighbors=count, weights="distance")
-        seconds = self._rows**2 / 7 * (self._features + 10) * 4e-10 + 0.002
-        return Candidate(name, spec, priority, seconds, 1)
 
     def _linear(self, name: str, priority: float, penalty: float) -> Candidate:
         inputs = self._numbers + min(int(self._levels.sum()), 6 * self._features)
