@@ -54,8 +54,10 @@ class TargetStatistics(KeyedTables):
             *(statistics.table(Grouping.of(values, each)) for each in keys), strict=True
         )
         hidden = rows_to_hide(sample, values)
-        for features, entries in zip(keys, out_of_fold, strict=True):
-            entries[hidden(features)] = 0
+        for table, entries in zip(tables, out_of_fold, strict=True):
+            entries[hidden(table.grouping.features)] = 0
+            # A count far below any in training would throw a linear model.
+            table.default[-1] = entries[:, -1].min()
         transform = cls(*packed(tables), values.shape[1])
         return FittedTransform.appending(transform, np.hstack([values, *out_of_fold]))
 

@@ -18,7 +18,7 @@ from app.ml.features.base import FeatureRequest, FittedTransform, PerFitTransfor
 from app.ml.features.target_columns import target_columns
 from app.ml.features.vocabulary import FEWEST_ROWS_OF_TERM
 from app.ml.kernels.sparse_linear import MODELS, descend
-from app.ml.kernels.text import score_texts
+from app.ml.kernels.text import HIGHEST, LOWEST, WITHOUT_TERMS, score_texts
 from app.ml.onnx_graph import DOUBLE, Name, OnnxDocumentsByFeature, OnnxGraph
 
 # What a row's error costs against the size of the weights: the inverse of a penalty.
@@ -35,6 +35,8 @@ class TextScores(PerFitTransform):
     features: Ints
     # By text, of shape (terms, scores + 1): weight times IDF, and last the squared IDF.
     weights: tuple[Singles2D, ...]
+    # By text, as in `score_texts`: a value far from training's throws a linear model.
+    usual: tuple[Floats2D, ...]
     first_output: int
 
     @classmethod
@@ -50,7 +52,10 @@ class TextScores(PerFitTransform):
         values = batch.values
         texts = [_TfIdf.of(batch.documents[j], values[:, j]) for j in features]
         weights, out_of_fold = _fit_model(sample, texts)
-        transform = cls(features, tuple(weights), values.shape[1])
+        usual = tuple(map(_usual, out_of_fold))
+        for scores, own in zip(out_of_fold, usual, strict=True):
+            scores[scores[:, -1] == 0] = own[WITHOUT_TERMS]
+        transform = cls(features, tuple(weights), usual, values.shape[1])
         return FittedTransform.appending(
             transform,
             _joined(values, out_of_fold),
@@ -64,16 +69,18 @@ class TextScores(PerFitTransform):
         return self.first_output + np.arange(texts * width + (texts > 1) * (width - 1))
 
     def transform(self, values: Floats2D, documents: DocumentsByFeature) -> Floats2D:
-        pairs = zip(self.features.tolist(), self.weights, strict=True)
+        texts = zip(self.features.tolist(), self.weights, self.usual, strict=True)
         return _joined(
-            values, [_scores(documents[j], values[:, j], w) for j, w in pairs]
+            values,
+            [_scores(documents[j], values[:, j], w, usual) for j, w, usual in texts],
         )
 
     def transform_onnx(
         self, graph: OnnxGraph, values: Name, documents: OnnxDocumentsByFeature
     ) -> Name:
         op, parts, total = graph.op, [], None
-        for feature, weights in zip(self.features, self.weights, strict=True):
+        texts = zip(self.features, self.weights, self.usual, strict=True)
+        for feature, weights, usual in texts:
             (rows, terms), last = documents[feature], weights.shape[1] - 1
             shape = op("Concat", op("Shape", values, end=1), [last + 1], axis=0)
             added = op("Cast", op("Gather", weights, terms), to=DOUBLE)
@@ -81,19 +88,38 @@ class TextScores(PerFitTransform):
             zeros = op("Expand", 0.0, shape)
             sums = op("ScatterElements", zeros, places, added, reduction="add")
             norms = op("Sqrt", graph.columns(sums, [last]))
-            scores = graph.columns(sums, np.arange(last))
-            scores = op("Div", scores, op("Max", norms, 1.0))
+            scores = op(
+                "Div", graph.columns(sums, np.arange(last)), op("Max", norms, 1.0)
+            )
+            own = op(
+                "Min",
+                op("Max", graph.hstack(scores, norms), usual[LOWEST]),
+                usual[HIGHEST],
+            )
+            parts.append(
+                op("Where", op("Equal", norms, 0.0), usual[WITHOUT_TERMS], own)
+            )
+            scores = graph.columns(parts[-1], np.arange(last))
             total = scores if total is None else op("Add", total, scores)
-            parts += [scores, norms]
-        return graph.hstack(values, *parts, *([total] if total and parts[2:] else []))
+        return graph.hstack(values, *parts, *([total] if total and parts[1:] else []))
 
 
-def _scores(documents: Documents, cells: Floats, weights: Singles2D) -> Floats2D:
-    arrays = (documents.keys, documents.starts, documents.terms, weights)
+def _scores(
+    documents: Documents, cells: Floats, weights: Singles2D, usual: Floats2D
+) -> Floats2D:
+    arrays = (documents.keys, documents.starts, documents.terms, weights, usual)
     if len(cells) <= 2 * len(documents.keys) + 2:
         return score_texts(np.ascontiguousarray(cells), *arrays)
     each_once = score_texts(np.append(documents.keys, np.nan), *arrays)
     return each_once[documents.keys.searchsorted(cells)]
+
+
+def _usual(scores: Floats2D) -> Floats2D:
+    """A text without a known term gets the mean scores, and the lowest norm."""
+    has_terms = scores[:, -1] > 0
+    means = scores[has_terms].sum(axis=0) / max(int(has_terms.sum()), 1)
+    means[-1] = scores[:, -1].min()
+    return np.array([scores.min(axis=0), scores.max(axis=0), means])
 
 
 def _joined(values: Floats2D, by_text: list[Floats2D]) -> Floats2D:

@@ -6,7 +6,15 @@ is a word on its own, as a Chinese character or an emoji is.
 
 import numpy as np
 
-from app.ml.arrays import Floats, Int32s, Ints, OutFloats2D, OutInts, Singles2D
+from app.ml.arrays import (
+    Floats,
+    Floats2D,
+    Int32s,
+    Ints,
+    OutFloats2D,
+    OutInts,
+    Singles2D,
+)
 from app.ml.kernels.compiling import ix, kernel
 from app.ml.kernels.hashing import FACTORS, HASH_BITS, PRIME
 
@@ -14,6 +22,7 @@ from app.ml.kernels.hashing import FACTORS, HASH_BITS, PRIME
 WORD_PLACES = 16
 PAIR_FACTOR = 16
 FIRST_GRAM_FACTOR = 17
+LOWEST, HIGHEST, WITHOUT_TERMS = range(3)
 
 
 @kernel
@@ -50,28 +59,34 @@ def hash_terms(symbols: Int32s, starts: Ints, has_grams: bool, out: OutInts) -> 
 
 @kernel
 def score_texts(
-    cells: Floats, keys: Floats, starts: Ints, terms: Int32s, weights: Singles2D
+    cells: Floats,
+    keys: Floats,
+    starts: Ints,
+    terms: Int32s,
+    weights: Singles2D,
+    usual: Floats2D,
 ) -> OutFloats2D:
     """For each cell's text: the sums of its terms' weights, over the last sum's root.
 
-    That root, the text's norm, stands in the last column. See `Documents` for the rest.
+    That root, the text's norm, stands in the last column. `usual` has each column's
+    LOWEST and HIGHEST value, and that for a text WITHOUT_TERMS. See also `Documents`.
     """
     out, last = np.zeros((len(cells), weights.shape[1])), weights.shape[1] - 1
     for row in range(len(cells)):
-        if np.isnan(cells[row]):
-            continue
         text, end = 0, len(keys) - 1
         while text < end:
             middle = (text + end) >> 1
             text, end = (
                 (middle + 1, end) if keys[middle] < cells[row] else (text, middle)
             )
-        for k in range(last + 1):
+        for k in range(0 if np.isnan(cells[row]) else last + 1):
             total = 0.0
             for term in terms[starts[text] : starts[text + 1]]:
                 total += weights[ix(term), ix(k)]
             out[row, k] = total
-        out[row, last] = np.sqrt(out[row, last])
-        for k in range(last):
-            out[row, k] /= max(out[row, last], 1.0)
+        norm = np.sqrt(out[row, last])
+        for k in range(last + 1):
+            value = out[row, k] / max(norm, 1.0) if k < last else norm
+            value = min(max(value, usual[LOWEST, k]), usual[HIGHEST, k])
+            out[row, k] = value if norm else usual[WITHOUT_TERMS, k]
     return out

@@ -77,6 +77,15 @@ def test_an_unseen_level_is_scored_as_a_rare_one():
         assert abs(predicted(model, [{"c": "new"}])[0, 0]) < 10, name
 
 
+def test_an_unseen_cross_of_common_levels_gets_about_the_mean():
+    a, b = np.divmod(np.random.default_rng(0).permutation(9000) % 9, 3)
+    columns = {"a": [f"a{n}" for n in a], "b": [f"b{n}" for n in b]}
+    columns["y"] = (a == b) + np.random.default_rng(1).normal(size=9000)
+    spec = {"type": "linear", "derived_features": {"crosses": 1}}
+    model = trained(columns, spec=spec, validation={"infer": False}).model
+    assert predicted(model, [{"a": "new", "b": "b0"}]) == pytest.approx(1 / 3, abs=0.15)
+
+
 def statistics(levels, targets, **options):
     """The training rows' means and counts."""
     sample = sample_of(levels[:, None], targets, 0, [levels.max() + 1], **options)

@@ -96,6 +96,20 @@ def test_a_title_is_both_a_category_and_words():
     assert_agrees_on(result.model, new)
 
 
+@pytest.mark.parametrize("name", ["linear", "mlp", "knn"])
+@pytest.mark.parametrize(
+    "title", [None, "無", "Chief Tax Officer " * 9 + "Parks Fire Water"]
+)
+def test_an_odd_value_of_a_useless_text_moves_a_prediction_little(name, title):
+    titles = {"title": salaries(["Junior", "Senior", "Chief"], 600, seed=5)["title"]}
+    model = trained(reviews(task="regression") | titles, spec={"type": name}).model
+    row = {"review": "the parcel was lovely it was the quick a the it", "age": 0}
+    usual, odd = predicted(
+        model, [row | {"title": t} for t in ("Chief Tax Officer", title)]
+    )
+    assert odd == pytest.approx(usual, abs=0.3)  # The targets run from 0 to 2.
+
+
 @pytest.mark.parametrize(
     "spec", [FOREST, BOOSTER, {"type": "stacking", "estimators": [FOREST], "cv": 3}]
 )
