@@ -8,6 +8,7 @@ from pydantic import Field, TypeAdapter, ValidationError, model_validator
 from app.errors import InvalidInputError, Location
 from app.limits import MAX_TOTAL_FITS
 from app.spec.base import Strict, suggest
+from app.spec.derived_features import DerivedFeatures
 from app.spec.node import Node, Shape
 from app.spec.nodes import AnyNode, Spec
 
@@ -46,13 +47,20 @@ class Dimension(Strict):
 Space = Annotated[dict[str, Dimension], Field(max_length=200)]
 
 
-def parameters(spec: Node, prefix: str = "") -> Iterator[tuple[str, Node, str]]:
-    """Each parameter's path, its node and its name."""
+def parameters(spec: Node, prefix: str = "") -> Iterator[tuple[str, Strict, str]]:
+    """Each parameter's path, what holds it, and its name."""
     members = list(spec.members())
     nested = {path[0] for path, _ in members}
     for name in type(spec).model_fields:
         if name != "type" and name not in nested:
             yield prefix + name, spec, name
+    if "derived_features" in type(spec).model_fields:
+        for name in DerivedFeatures.model_fields:
+            yield (
+                f"{prefix}derived_features.{name}",
+                spec.derived or DerivedFeatures(),
+                name,
+            )
     for path, member in members:
         yield from parameters(member, prefix + "".join(f"{step}." for step in path))
 
@@ -64,6 +72,8 @@ def with_values(spec: Node, values: Mapping[str, Value], shape: Shape) -> AnyNod
         *steps, name = path.split(".")
         node: Any = tree
         for step in steps:
+            if step == "derived_features":
+                node[step] = node[step] or {}
             node = node[int(step) if isinstance(node, list) else step]
         node[name] = value
     try:
@@ -124,7 +134,7 @@ def default_space(spec: Node, shape: Shape) -> dict[str, Dimension]:
     }
     space = {}
     for path, node, name in parameters(spec.resolved(shape)):
-        usual = _usual(shape).get(dict(node)["type"], {})
+        usual = _usual(shape).get(dict(node).get("type", ""), {})
         if name in usual and path not in given:
             space[path] = usual[name]
     return space

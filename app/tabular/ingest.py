@@ -145,6 +145,12 @@ class _TableScanner:
         self.names = unique_names(table.header)
         self.evidence = [TypeEvidence() for _ in self.names]
         self.earlier = {c.name: c for c in like.columns if c.distinct} if like else {}
+        # Carried on, since a job reads the words of any other category.
+        self.kept_categories = {
+            name: kind
+            for name, kind in (like.options.types if like else {}).items()
+            if kind == "category" and normalize(name) in self.names
+        }
         self.types = {
             normalize(name): kind for name, kind in table.options.types.items()
         }
@@ -250,7 +256,11 @@ class _TableScanner:
         decimal = locale.decimal if locale.decimal != options.thousands else None
         day_first = locale.day_first if options.day_first is None else options.day_first
         return options.model_copy(
-            update={"decimal": options.decimal or decimal, "day_first": day_first}
+            update={
+                "decimal": options.decimal or decimal,
+                "day_first": day_first,
+                "types": self.kept_categories | options.types,
+            }
         )
 
     def notices(self, fields: FieldsByIndex) -> Iterator[Notice]:

@@ -125,6 +125,7 @@ def test_explanations_and_importances_name_the_column(covey, model, new):
         (lambda texts: texts, False),
         (lambda texts: frame(rows=400, language="Russian")["review"], True),
         (lambda texts: texts.str.replace("parcel", "carton"), True),
+        (lambda texts: texts.map(lambda text: text[::-1], "ignore"), True),
         (lambda texts: texts.str[:20], True),
         (lambda texts: texts.where(texts.index % 2 == 0), True),
     ],
@@ -159,6 +160,8 @@ def test_the_user_may_choose_between_text_and_category(covey):
     as_category = covey.upload(rows.to_csv(index=False), types={"review": "category"})
     assert as_category["columns"][0]["type"] == "category"
     assert covey.train(as_category, "y", BOOSTER)["features"] == ["age"]
+    later = covey.upload(rows.to_csv(index=False), like=as_category["id"])
+    assert covey.train(later, "y", BOOSTER)["features"] == ["age"]
     # Words that no space divides look like codes.
     joined = rows.assign(review=rows["review"].str.replace(" ", "/")).to_csv(
         index=False

@@ -9,7 +9,7 @@ import numpy as np
 from app.ml.export.graph import Graph
 from app.ml.features.vocabulary import Vocabulary
 from app.ml.kernels.hashing import FACTORS, HASH_BITS, PRIME
-from app.ml.kernels.text import FIRST_GRAM_FACTOR, PAIR_FACTOR, WORD_PLACES
+from app.ml.kernels.text import FIRST_GRAM_FACTOR, GRAMS, PAIR_FACTOR, WORD_PLACES
 from app.ml.onnx_graph import INT64, Name, OnnxDocuments
 
 _PADDING = "<>"  # It is no single character.
@@ -22,7 +22,7 @@ def read_documents(graph: Graph, texts: Name, vocabulary: Vocabulary) -> OnnxDoc
     word_rows, words = _words(graph, rows, symbols)
     pair_factors = [1, FACTORS[PAIR_FACTOR]]
     found = [(word_rows, words), _runs(graph, word_rows, words, pair_factors, 0)]
-    for size in (3, 4) if vocabulary.has_grams else ():
+    for size in (3, 4) if vocabulary.kinds == GRAMS else ():
         factors = FACTORS[FIRST_GRAM_FACTOR:][:size].tolist()
         found.append(_runs(graph, rows, symbols, factors, size - 1))
     rows, hashes = (op("Concat", *parts, axis=0) for parts in zip(*found, strict=True))

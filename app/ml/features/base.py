@@ -2,8 +2,8 @@
 
 import hashlib
 from abc import ABC, abstractmethod
-from collections.abc import Hashable, Sequence
-from dataclasses import dataclass, fields, is_dataclass
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import dataclass, field, fields, is_dataclass
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
@@ -74,18 +74,21 @@ class FittedTransform:
     leave_one_out: Transform | None = None
     # What to train on instead of `transform`'s result, such as out-of-fold statistics.
     training_values: Floats2D | None = None
-    dropped: Ints | None = None  # features that learners are no longer to read
+    # The features that a learner with these inputs is no longer to read.
+    dropped: Mapping[Inputs, Ints] = field(default_factory=dict)
 
     @classmethod
     def appending(
         cls,
         transform: Transform,
         training_values: Floats2D | None = None,
-        dropped: Ints | None = None,
+        dropped: Mapping[Inputs, Ints] | None = None,
     ) -> FittedTransform:
         """For a transform that appends numbers, and changes nothing else."""
         levels = np.full(len(transform.outputs), NUMERIC)
-        return cls(transform, levels, training_values=training_values, dropped=dropped)
+        return cls(
+            transform, levels, training_values=training_values, dropped=dropped or {}
+        )
 
 
 class FeatureRequest(NamedTuple):

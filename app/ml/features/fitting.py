@@ -57,7 +57,7 @@ def fit_transforms(
     request = FeatureRequest(inputs, derived or DerivedFeatures())
     for kind in PER_FIT_TRANSFORMS:
         if step := _fit_step(kind, features, request, sample.fitted_features):
-            features = _after(features, step)
+            features = _after(features, step, inputs)
     table = features.sample.table
     if features.sample is sample and derived is None:  # Keep the table's caches.
         return features
@@ -95,15 +95,15 @@ def _batch(source: Batch, fitted: FittedTransform) -> Batch:
     return FeaturePipeline((transform,), binning).lazy_batch(source)
 
 
-def _after(features: FittedFeatures, step: _Step) -> FittedFeatures:
+def _after(features: FittedFeatures, step: _Step, inputs: Inputs) -> FittedFeatures:
     (fitted, batch), sample = step, features.sample
     width, first_rare = len(sample.table.batch.binning.levels), fitted.first_rare_levels
     if first_rare is not None:
         first_rare = _updated(np.zeros(width, np.int64), fitted, first_rare)
     whole = sample.with_batch(batch, first_rare_levels=first_rare)
     kept = np.append(sample.features, whole.features[width:])
-    if fitted.dropped is not None:
-        kept = np.setdiff1d(kept, fitted.dropped)
+    if inputs in fitted.dropped:
+        kept = np.setdiff1d(kept, fitted.dropped[inputs])
     pipeline = FeaturePipeline((fitted.transform,), batch.binning, fitted.imputer)
     without_row = (fitted.leave_one_out or fitted.transform,)
     return FittedFeatures(

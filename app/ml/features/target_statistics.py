@@ -22,7 +22,8 @@ from app.ml.features.target_columns import target_columns
 
 _MOST_CLASSES = 4
 # A learner finds the means of fewer levels by itself.
-FEWEST_LEVELS = 10
+_FEWEST_LEVELS = 10
+_MOST_ROWS_OF_SMALL_LEVEL = 100
 _FEWEST_ROWS_OF_A_NUMBER = 10
 
 
@@ -42,9 +43,10 @@ class TargetStatistics(KeyedTables):
         if not asked.target_statistics and not asked.crosses:
             return None
         discrete, levels = discrete_features(sample), sample.table.batch.binning.levels
-        keys: list[tuple[int, ...]] = []
-        if asked.target_statistics:
-            keys += [(j,) for j in discrete.tolist() if levels[j] >= FEWEST_LEVELS]
+        singles = discrete[
+            (levels[discrete] >= _FEWEST_LEVELS) & asked.target_statistics
+        ]
+        keys: list[tuple[int, ...]] = [(j,) for j in singles.tolist()]
         keys += choose_crosses(sample, discrete, asked.crosses)
         if not keys:
             return None
@@ -59,7 +61,12 @@ class TargetStatistics(KeyedTables):
             # A count far below any in training would throw a linear model.
             table.default[-1] = entries[:, -1].min()
         transform = cls(*packed(tables), values.shape[1])
-        return FittedTransform.appending(transform, np.hstack([values, *out_of_fold]))
+        # Within a small level, the out-of-fold mean moves against a row's own target.
+        # A learner that also had a weight for each level would learn to read that.
+        is_small = levels[singles] * _MOST_ROWS_OF_SMALL_LEVEL > len(sample)
+        return FittedTransform.appending(
+            transform, np.hstack([values, *out_of_fold]), {"values": singles[is_small]}
+        )
 
 
 def discrete_features(sample: Sample) -> Ints:

@@ -7,7 +7,7 @@ fit weighs only the terms that its own rows have. Terms are kept as hashes.
 import string
 import unicodedata
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,14 +15,16 @@ import numpy as np
 from app.ml.arrays import Floats, Floats2D, Int32s, Ints
 from app.ml.data.documents import Documents, DocumentsByFeature
 from app.ml.kernels.hashing import HASH_BITS, PRIME
-from app.ml.kernels.text import hash_terms
+from app.ml.kernels.text import GRAMS, PAIRS, WORDS, hash_terms
 from app.tabular.fields import Field
 from app.tabular.inference.words import UNSPACED
 from app.tabular.rows.texts import Texts
 
 FEWEST_ROWS_OF_TERM = 2
-# A fit stores a weight for each term and output, so many classes get fewer terms.
-_MOST_WEIGHTS, _TERMS = 400_000, (4_000, 80_000)
+# A fit stores a term's weights for up to so many classes, so more get fewer terms.
+MOST_WEIGHTS_OF_TERM, _MOST_WEIGHTS, _MOST_TERMS = 12, 300_000, 80_000
+# The commonest terms are kept. A rare word says more than a common pair or run does.
+_WORD_PRIORITY = 100
 # Runs of characters help with abbreviations and typos, but swamp a long text's words.
 _LONGEST_WITH_GRAMS, _MANY_UNSPACED = 100, 0.3
 _MOST_FITTED_CHARACTERS = 8_000_000
@@ -34,7 +36,7 @@ class Vocabulary:
     feature: int
     characters: Int32s  # code points, ascending; any other character separates words
     symbols: Int32s  # for each of those; see `kernels.text`
-    has_grams: bool
+    kinds: int  # of terms, as there too
     hashes: Int32s  # of the terms, ascending
 
     @classmethod
@@ -42,23 +44,29 @@ class Vocabulary:
         cls, feature: int, texts: Sequence[str], rows: Ints, outputs: int
     ) -> Vocabulary:
         """From distinct texts, and the number of rows that have each."""
-        length = sum(map(len, texts))
-        step = length // _MOST_FITTED_CHARACTERS + 1
-        is_short = length <= _LONGEST_WITH_GRAMS * len(texts)
+        lengths = np.array([len(text) for text in texts] or [0])
+        step = int(lengths.sum()) // _MOST_FITTED_CHARACTERS + 1
         texts, rows = texts[::step], rows[::step]
         counts = np.bincount(_code_points("".join(texts)))
         seen = [chr(code) for code in np.flatnonzero(counts).tolist()]
         unspaced = sum(counts[ord(c)] for c in seen if UNSPACED.match(c))
-        has_grams = bool(is_short or unspaced > _MANY_UNSPACED * counts.sum())
-        alphabet = _alphabet(seen)
-        bare = cls(feature, *alphabet, has_grams, np.empty(0, np.int32))
-        text, hashes = map(np.concatenate, zip(*bare.hashed(texts), strict=True))
+        is_short = np.median(lengths) <= _LONGEST_WITH_GRAMS
+        kinds = GRAMS if is_short or unspaced > _MANY_UNSPACED * counts.sum() else PAIRS
+        bare = cls(feature, *_alphabet(seen), kinds, np.empty(0, np.int32))
+        text, hashes = bare.all_hashed(texts)
         distinct, which = np.unique(hashes, return_inverse=True)
         frequency = np.bincount(which, rows[text])
-        most = int(np.clip(_MOST_WEIGHTS // outputs, *_TERMS))
-        kept = np.sort(np.argsort(-frequency, kind="stable")[:most])
-        kept = kept[frequency[kept] >= FEWEST_ROWS_OF_TERM]
-        return cls(feature, *alphabet, has_grams, distinct[kept])
+        is_word = np.isin(distinct, replace(bare, kinds=WORDS).all_hashed(texts)[1])
+        claims = np.where(is_word, _WORD_PRIORITY, 1) * frequency
+        claims[frequency < FEWEST_ROWS_OF_TERM] = 0
+        most = min(_MOST_WEIGHTS // min(outputs, MOST_WEIGHTS_OF_TERM), _MOST_TERMS)
+        kept = np.argsort(-claims, kind="stable")[: min(most, np.count_nonzero(claims))]
+        return replace(bare, hashes=distinct[np.sort(kept)])
+
+    def all_hashed(self, texts: Sequence[str]) -> tuple[Ints, Int32s]:
+        """As `hashed`, but all at once."""
+        text, hashes = map(np.concatenate, zip(*self.hashed(texts), strict=True))
+        return text, hashes
 
     def documents(self, keys: Floats, texts: Sequence[str]) -> Documents:
         """`keys` ascend, and `texts` has the text of each."""
@@ -82,7 +90,7 @@ class Vocabulary:
             symbols = self._symbol_table.take(codes, mode="clip")
             pairs = np.empty(4 * len(symbols), np.int64)
             own = starts[first : end + 1] - starts[first]
-            pairs = pairs[: hash_terms(symbols, own, self.has_grams, pairs)]
+            pairs = pairs[: hash_terms(symbols, own, self.kinds, pairs)]
             pairs.sort()
             pairs = pairs[np.append(True, pairs[1:] != pairs[:-1])[: len(pairs)]]
             yield (pairs >> HASH_BITS) + first, (pairs & PRIME).astype(np.int32)

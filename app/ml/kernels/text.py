@@ -7,6 +7,7 @@ is a word on its own, as a Chinese character or an emoji is.
 import numpy as np
 
 from app.ml.arrays import (
+    Codes2D,
     Floats,
     Floats2D,
     Int32s,
@@ -22,14 +23,15 @@ from app.ml.kernels.hashing import FACTORS, HASH_BITS, PRIME
 WORD_PLACES = 16
 PAIR_FACTOR = 16
 FIRST_GRAM_FACTOR = 17
+WORDS, PAIRS, GRAMS = range(3)  # Each kind of term includes those before it.
 LOWEST, HIGHEST, WITHOUT_TERMS = range(3)
 
 
 @kernel
-def hash_terms(symbols: Int32s, starts: Ints, has_grams: bool, out: OutInts) -> int:
+def hash_terms(symbols: Int32s, starts: Ints, kinds: int, out: OutInts) -> int:
     """Write the terms as `text << HASH_BITS | hash`, and give how many there are.
 
-    Terms are words, pairs of words and, if `has_grams`, runs of 3 and 4 characters.
+    Terms are WORDS, PAIRS of words too, or GRAMS too: runs of 3 and 4 characters.
     Each text starts and ends with a separator, and `out` has 4 places for a symbol.
     """
     count = 0
@@ -40,7 +42,7 @@ def hash_terms(symbols: Int32s, starts: Ints, has_grams: bool, out: OutInts) -> 
             if place and (symbol == 0 or (symbol | symbols[ix(i - 1)]) & 1):
                 out[ix(count)] = tag | word
                 count += 1
-                if previous >= 0:
+                if previous >= 0 and kinds >= PAIRS:
                     pair = (previous * FACTORS[PAIR_FACTOR] + word) % PRIME
                     out[ix(count)] = tag | pair
                     count += 1
@@ -49,7 +51,7 @@ def hash_terms(symbols: Int32s, starts: Ints, has_grams: bool, out: OutInts) -> 
                 word = (word + symbol * FACTORS[ix(place % WORD_PLACES)]) % PRIME
                 place += 1
             gram = 0
-            for back in range(min(i - starts[text] + 1, 4) if has_grams else 0):
+            for back in range(min(i - starts[text] + 1, 4) if kinds == GRAMS else 0):
                 gram += symbols[ix(i - back)] * FACTORS[ix(FIRST_GRAM_FACTOR + back)]
                 if back >= 2:
                     out[ix(count)] = tag | (gram + back) % PRIME
@@ -64,14 +66,16 @@ def score_texts(
     starts: Ints,
     terms: Int32s,
     weights: Singles2D,
+    columns: Codes2D,
     usual: Floats2D,
 ) -> OutFloats2D:
     """For each cell's text: the sums of its terms' weights, over the last sum's root.
 
     That root, the text's norm, stands in the last column. `usual` has each column's
-    LOWEST and HIGHEST value, and that for a text WITHOUT_TERMS. See also `Documents`.
+    LOWEST and HIGHEST value, and that for a text WITHOUT_TERMS. `columns` has the
+    column that each weight adds to; one row serves all terms. See also `Documents`.
     """
-    out, last = np.zeros((len(cells), weights.shape[1])), weights.shape[1] - 1
+    out, last = np.zeros((len(cells), usual.shape[1])), usual.shape[1] - 1
     for row in range(len(cells)):
         text, end = 0, len(keys) - 1
         while text < end:
@@ -79,11 +83,12 @@ def score_texts(
             text, end = (
                 (middle + 1, end) if keys[middle] < cells[row] else (text, middle)
             )
-        for k in range(0 if np.isnan(cells[row]) else last + 1):
-            total = 0.0
-            for term in terms[starts[text] : starts[text + 1]]:
-                total += weights[ix(term), ix(k)]
-            out[row, k] = total
+        if not np.isnan(cells[row]):
+            for i in range(starts[text], starts[text + 1]):
+                term = terms[ix(i)]
+                own = ix(min(term, len(columns) - 1))
+                for k in range(weights.shape[1]):
+                    out[row, columns[own, ix(k)]] += weights[ix(term), ix(k)]
         norm = np.sqrt(out[row, last])
         for k in range(last + 1):
             value = out[row, k] / max(norm, 1.0) if k < last else norm

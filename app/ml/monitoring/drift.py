@@ -1,7 +1,5 @@
 """How far each column has moved from the data that a model was trained on."""
 
-from dataclasses import replace
-
 import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
@@ -10,7 +8,7 @@ from app.ml.arrays import Floats, Floats2D, Ints
 from app.ml.data.batch import Batch
 from app.ml.kernels.tree_layout import MISSING_CODE
 from app.ml.monitoring.drift_schema import ColumnDrift
-from app.ml.monitoring.text_drift import unknown_share, word_histogram
+from app.ml.monitoring.text_drift import unknown_share, word_histograms
 from app.ml.plan.model import Model
 from app.tabular.rows.texts import NO_TEXTS, Texts
 
@@ -75,13 +73,12 @@ def _compare_texts(
     """`compare` by words or by length, whichever moved more; then the unseen share."""
     assert model.diagnostics is not None
     vocabulary = next(v for v in model.vocabularies if v.feature == feature)
-    vocabulary = replace(vocabulary, has_grams=False)
     kept = model.diagnostics.rows.values[:, feature]
     before = [model.diagnostics.texts.get(key, "") for key in kept.tolist()]
     after = [texts.get(key, "") for key in cells.tolist()]
     lengths = [np.array([len(t) for t in each], float) for each in (before, after)]
     psi, p_value = max(
-        compare(*(word_histogram(vocabulary, each) for each in (before, after))),
+        compare(*word_histograms(vocabulary, before, after)),
         compare_samples(*lengths, is_category=False),
         key=lambda found: (beyond_chance(2 * found[1], len(model.fields)), found[0]),
     )

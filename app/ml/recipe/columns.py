@@ -125,6 +125,11 @@ def _unusable(column: Column, rows: int, exact: int, is_code: bool) -> Notice | 
         f"Column '{column.name}' {reason}, so it is not used. "
         "List it in 'features' to use it."
     )
+    if code == "identifier_column" and column.type == "category":
+        message += (
+            " If its parts say something, as a URL's do, upload it with the type "
+            "'text' in 'types' instead."
+        )
     return Notice(code=code, message=message, column=column.name)
 
 

@@ -17,6 +17,7 @@ from app.ml.data.batch import Binning
 from app.ml.features.base import Transform
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.features.registry import COLUMN_TRANSFORMS, PER_FIT_TRANSFORMS
+from app.ml.features.text_scores import TextScorer
 from app.ml.features.unseen_levels import Imputer
 from app.ml.features.vocabulary import Vocabulary
 from app.ml.objectives.registry import OBJECTIVES
@@ -57,6 +58,7 @@ _NODES: dict[str, type[Any]] = {
     "stack": Stack,
     "staged_errors": diagnostics.StagedErrors,
     "tails": diagnostics.Tails,
+    "text_scorer": TextScorer,
     "training_rows": diagnostics.TrainingRows,
     "transformed": Transformed,
     "trend": Trend,

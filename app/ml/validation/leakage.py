@@ -5,11 +5,14 @@ from collections.abc import Sequence
 import numpy as np
 
 from app.errors import Notice
-from app.ml.data.sample import Table
+from app.ml.arrays import Ints
+from app.ml.data.sample import Sample, Table
+from app.ml.features.text_model import TfIdf, fit_text_model
 from app.tabular.fields import Field
 
 _ROWS = 2000
 _FEWEST_ROWS = 30
+_MOST_CLASSES = 20  # for texts, whose check takes a pass for each
 # The share of the target's variation that a suspect column may leave unexplained.
 _LEFT_OF_CLASSES, _LEFT_OF_NUMBERS = 0.03, 0.005
 
@@ -22,6 +25,8 @@ def find_target_leaks(
     rows = rng.choice(table.batch.size, min(_ROWS, table.batch.size), replace=False)
     targets = table.targets[rows]
     codes = table.batch.codes[rows, : len(fields)]
+    for feature in table.batch.documents if table.classes <= _MOST_CLASSES else ():
+        codes[:, feature] = _ranks_by_words(table, rows, feature)
     ordered = targets[np.argsort(codes.T.copy(), axis=1, kind="stable")]
     best = np.sort(targets)[None, :]
     if table.classes:
@@ -38,6 +43,19 @@ def find_target_leaks(
         has_power = (len(rows) >= _FEWEST_ROWS) & (least < by_chance / 4)
         suspects = has_power & (steps - least < _LEFT_OF_NUMBERS * by_chance)
     return [_notice(fields[j].name) for j in np.flatnonzero(suspects).tolist()]
+
+
+def _ranks_by_words(table: Table, rows: Ints, feature: int) -> Ints:
+    """These rows' ranks by what a text alone predicts for them, out of fold."""
+    in_order = np.sort(rows)
+    sample = Sample(table, in_order, np.ones(len(rows)), np.array([feature]))
+    texts = TfIdf.of(table.batch.documents[feature], sample.batch().values[:, feature])
+    scores = fit_text_model(sample, [texts])[0].out_of_fold[
+        in_order.searchsorted(rows), :-1
+    ]
+    if scores.shape[1] > 1:
+        return np.asarray(scores.argmax(axis=1))
+    return scores[:, 0].argsort(kind="stable").argsort()
 
 
 def _notice(column: str) -> Notice:

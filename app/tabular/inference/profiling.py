@@ -57,15 +57,17 @@ class Profiler:
     ) -> Profile:
         """Whether strings are a category or text is inferred, unless it was chosen."""
         spellings = spellings or [Spelling()] * len(self._statistics)
+        columns = [
+            each.column(spelling, (chosen_types or {}).get(each.field.name))
+            for each, spelling in zip(self._statistics, spellings, strict=True)
+        ]
         return Profile(
             rows=self.rows,
-            columns=[
-                each.column(spelling, (chosen_types or {}).get(each.field.name))
-                for each, spelling in zip(self._statistics, spellings, strict=True)
-            ],
+            columns=columns,
             warnings=[
                 notice
-                for statistics in self._statistics
+                for statistics, column in zip(self._statistics, columns, strict=True)
+                if column.type != "text"
                 for notice in statistics.notices()
             ],
         )
@@ -228,7 +230,6 @@ class _ColumnStatistics:
         strings = Strings(self.strings, column.distinct, self.count)
         if (chosen_type or strings.kind) != "text":
             return column
-        self.kind = "text"
         return column.model_copy(update={"type": "text", "top": ()})
 
     def notices(self) -> list[Notice]:

@@ -13,7 +13,10 @@ UNSPACED = re.compile(
 )
 SAMPLED_VALUES = 200
 
-_LETTER = re.compile(r"[^\W\d_]")
+_SEPARATOR = re.compile(r"[\s,;|]")  # Lists of tags count as words; URLs do not.
+_WORD = re.compile(
+    r"[^\W\d_]|[\u2600-\u27bf\U0001f300-\U0001faff]"
+)  # a letter or emoji
 _MOST_CHARACTERS = 200  # of a value, which are enough to tell
 _UNSPACED_PER_WORD = 2
 # Mean numbers of words. People's names lie between the first two.
@@ -54,5 +57,5 @@ def spread_sample(values: pa.Array) -> list[str]:
 
 def _count_words(value: str) -> float:
     spaced, characters = UNSPACED.subn(" ", value[:_MOST_CHARACTERS])
-    words = sum(1 for part in spaced.split() if _LETTER.search(part))
+    words = sum(1 for part in _SEPARATOR.split(spaced) if _WORD.search(part))
     return words + characters / _UNSPACED_PER_WORD

@@ -86,6 +86,32 @@ def test_an_unseen_cross_of_common_levels_gets_about_the_mean():
     assert predicted(model, [{"a": "new", "b": "b0"}]) == pytest.approx(1 / 3, abs=0.15)
 
 
+def test_tune_searches_them():
+    space = {"derived_features.crosses": {"choices": [0, 3]}}
+    spec = {"type": "tune", "estimator": STUMPS, "space": space, "n_trials": 4}
+    assert (
+        trained(interactions("crosses", 1500), spec=spec).summary.spec.derived.crosses
+        == 3
+    )
+
+
+@pytest.mark.slow
+def test_statistics_of_small_levels_leave_a_linear_models_total_right():
+    rng = np.random.default_rng(0)
+    effects = rng.normal(scale=0.4, size=1500)
+
+    def claims(rows):
+        zone = (1500 * rng.random(rows) ** 2).astype(int)
+        counts = rng.poisson(0.5 * np.exp(effects[zone]))
+        return {"zone": [f"z{n}" for n in zone], "y": rng.gamma(counts, 10.0)}
+
+    spec = {"type": "linear", "derived_features": {"target_statistics": True}}
+    columns = claims(6000)
+    model = trained(columns, spec=spec, objective="tweedie").model
+    predicted_mean = scores(model, claims(20_000)).mean()
+    assert predicted_mean == pytest.approx(columns["y"].mean(), rel=0.03)
+
+
 def statistics(levels, targets, **options):
     """The training rows' means and counts."""
     sample = sample_of(levels[:, None], targets, 0, [levels.max() + 1], **options)

@@ -139,6 +139,39 @@ def test_a_table_that_does_not_fit_in_memory_is_read_as_words_too():
     assert result.summary.metrics.roc_auc.value == pytest.approx(real, abs=0.05)
 
 
+@pytest.mark.slow
+def test_each_of_many_classes_keeps_its_rare_keywords():
+    rng = np.random.default_rng(0)
+    words = np.array(["".join(rng.choice(list("abcdefghijk"), 7)) for _ in range(1200)])
+
+    def messages(rows):
+        labels = rng.integers(60, size=rows)
+        keywords = words[900 + 5 * labels + rng.integers(5, size=rows)]
+        others = rng.choice(words[:900], (rows, 8))
+        texts = [" ".join([*o, k]) for o, k in zip(others, keywords, strict=True)]
+        return {"message": texts, "y": [f"c{n:02}" for n in labels]}
+
+    options = {"validation": {"method": "none"}}
+    model, new = (
+        stored(messages(4000), {"type": "linear"}, **options).model,
+        messages(500),
+    )
+    assert np.mean(np.array(model.decide(scores(model, new))) == new["y"]) > 0.98
+    assert_agrees_on(model, new)
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass"])
+def test_a_text_that_gives_the_target_away_is_warned_of(task):
+    columns = reviews(task=task)
+    options = {"spec": {"type": "tree"}, "task": "classification"}
+    assert not trained(columns, **options).summary.warnings
+    endings = ["stayed", "CHURNED", "paused"]
+    texts = zip(reviews(seed=1)["review"], columns["y"], strict=True)
+    columns["review"] = [f"{text} {endings[label]}" for text, label in texts]
+    (warning,) = trained(columns, **options).summary.warnings
+    assert (warning.code, warning.column) == ("target_leak", "review")
+
+
 def plain_terms(text):
     """A slow twin of the kernel, for texts of letters, Han and punctuation."""
     text = unicodedata.normalize("NFKC", text).lower()
@@ -155,7 +188,7 @@ def test_texts_share_as_many_hashes_as_they_share_terms():
     letters = [*"abABéÉ你好! ,", "\uff41"]
     texts = ["".join(rng.choice(letters, rng.integers(30))) for _ in range(60)]
     vocabulary = Vocabulary.fit(0, texts, np.ones(60, int), 1)
-    ((owners, hashes),) = vocabulary.hashed(texts)
+    owners, hashes = vocabulary.all_hashed(texts)
     found = [set(hashes[owners == n]) for n in range(60)]
     wanted = [plain_terms(text) for text in texts]
     shared = ([[len(a & b) for a in each] for b in each] for each in (found, wanted))

@@ -28,6 +28,8 @@ def kind_of(cells):
         (reviews(30)["review"] * 50, "text"),
         (salaries(["Junior", "Senior", "Chief"])["title"], "phrases"),
         ([f"First{n} Last{n}" for n in NUMBERS], "phrases"),
+        ([f"red|cotton|sale|size{n}" for n in NUMBERS], "text"),
+        ([f"{chr(0x1F300 + n)} 👍 ✅ 🎉" for n in NUMBERS], "text"),
         (["Strongly agree with it", "Do not agree at all"] * 100, "labels"),
         ([str(uuid.UUID(int=n**20 % 2**128)) for n in NUMBERS], "labels"),
         ([f"user.{n}@example.com" for n in NUMBERS], "labels"),

@@ -110,7 +110,7 @@ class Portfolio:
                 "random boosting", 0.6, 2 * leaves, leaf, 0.7, splitter="random"
             ),
             self._forest("extra trees", 0.3, extra=True),
-            self._linear("linear", 0.15, 1.0),
+            self._linear("linear", 0.9 if self._table.batch.documents else 0.15, 1.0),
             self._booster("shallow boosting", 0.5, max(leaves // 6, 3), leaf, 0.3),
             self._booster("deep boosting", 0.4, 3 * leaves, max(leaf // 4, 2), 0.3),
             self._linear("shrunk linear", 0.09, 20.0),
