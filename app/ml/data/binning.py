@@ -27,12 +27,16 @@ def binned(
     levels: Ints,
     context: Context,
     documents: DocumentsByFeature = NO_DOCUMENTS,
+    bins: int | None = None,
 ) -> Batch:
-    """The rows, with a binning fitted to them. `levels` is as in `Binning`."""
+    """The rows, with a binning fitted to them. `levels` is as in `Binning`.
+
+    `bins` is the most that a number gets, if that is to be fewer than usual.
+    """
     tasks = int(np.clip(values.size // _CELLS_PER_TASK, 1, 4 * context.threads))
     numeric = np.flatnonzero(levels == NUMERIC)
     groups = context.part(0, 0.5).map(
-        partial(_cut, values), np.array_split(numeric, tasks)
+        partial(_cut, values, bins), np.array_split(numeric, tasks)
     )
     cuts = [feature for group in groups for feature in group]
     sizes = np.zeros(len(levels) + 1, np.int64)
@@ -48,11 +52,11 @@ def binned(
     return Batch(values, binning, codes, documents)
 
 
-def extended(batch: Batch, values: Floats2D) -> Batch:
+def extended(batch: Batch, values: Floats2D, bins: int | None) -> Batch:
     """The batch with further numeric features, which `values` has after its own."""
     old, width = batch.binning, len(batch.binning.levels)
     levels = np.full(values.shape[1] - width, NUMERIC)
-    more = binned(values[:, width:].copy(), levels, Context.local())
+    more = binned(values[:, width:].copy(), levels, Context.local(), bins=bins)
     binning = Binning(
         np.append(old.levels, levels),
         np.append(old.cuts, more.binning.cuts),
@@ -61,12 +65,14 @@ def extended(batch: Batch, values: Floats2D) -> Batch:
     return Batch(values, binning, np.hstack([batch.codes, more.codes]))
 
 
-def _cut(values: Floats2D, features: Ints, context: Context) -> list[Floats]:
+def _cut(
+    values: Floats2D, bins: int | None, features: Ints, context: Context
+) -> list[Floats]:
     cuts = []
     for feature in features:
         ordered = np.sort(values[:, feature])
         known = ordered[: np.searchsorted(ordered, np.nan)]
-        cuts.append(find_cuts(known, MOST_EXACT_VALUES, BINS))
+        cuts.append(find_cuts(known, bins or MOST_EXACT_VALUES, bins or BINS))
     return cuts
 
 

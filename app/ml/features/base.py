@@ -41,6 +41,7 @@ class Transform(ABC):
     """
 
     name: ClassVar[str]
+    most_bins: ClassVar[int | None] = None  # in which trees see the numbers it appends
 
     @cached_property
     def digest(self) -> bytes:

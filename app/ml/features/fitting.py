@@ -89,7 +89,7 @@ def _batch(source: Batch, fitted: FittedTransform) -> Batch:
     if transform.outputs[0] >= len(source.binning.levels):
         if values is None:
             values = transform.transform(source.values, source.documents)
-        return extended(source, values)
+        return extended(source, values, transform.most_bins)
     levels = _updated(source.binning.levels, fitted, fitted.levels)
     binning = replace(source.binning, levels=np.minimum(levels, MOST_LEVELS))
     return FeaturePipeline((transform,), binning).lazy_batch(source)

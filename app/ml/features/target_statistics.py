@@ -32,6 +32,8 @@ class TargetStatistics(KeyedTables):
     """Appends, for each table, the mean of each target column and the log count."""
 
     name = "target_statistics"
+    # Finer bins would tell a level's folds apart, and so give their targets away.
+    most_bins = 16
 
     @classmethod
     def options_of(cls, request: FeatureRequest) -> Hashable:

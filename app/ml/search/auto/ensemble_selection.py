@@ -1,13 +1,12 @@
 """Greedy ensemble selection (Caruana 2004) on out-of-fold (rows, outputs) arrays."""
 
 from collections.abc import Sequence
+from functools import cache
 from itertools import compress
-from operator import attrgetter
-from typing import NamedTuple
 
 import numpy as np
 
-from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.arrays import Floats, Floats2D
 from app.ml.kernels.combining import softmax
 from app.ml.metrics.base import Metric
 from app.ml.metrics.classification import LogLoss
@@ -21,11 +20,6 @@ _WEIGHT_PENALTY = 8
 _MOST_CALIBRATED_CELLS = 60_000
 
 
-class _Choice(NamedTuple):
-    cost: float  # the loss, raised by the price of the members
-    counts: Floats
-
-
 def choose_weights(
     metric: Metric,
     outputs: Sequence[Floats2D],
@@ -34,42 +28,28 @@ def choose_weights(
 ) -> Floats:
     """Weights that sum to 1. `truth` gives the rows' targets and weights."""
     parts, losses_of = metric.surrogate.blend_loss(outputs, truth)
+    penalty, each = _WEIGHT_PENALTY / len(truth.targets), np.eye(len(parts))
 
-    penalty = _WEIGHT_PENALTY / len(truth.targets)
+    @cache
+    def price(is_member: tuple[bool, ...]) -> float:
+        return price_of(list(compress(footprints, is_member)))
 
-    def choose_among(members: Ints) -> _Choice:
-        counts, total, own = (
-            np.zeros(len(parts)),
-            np.zeros(parts.shape[1]),
-            parts[members],
-        )
-        for step in range(1, _STEPS + 1):
-            squares = (counts @ counts + 2 * counts[members] + 1) / step**2
-            costs = losses_of((total + own) / step) * (1 + penalty * squares)
-            best = members[costs.argmin()]
-            counts[best] += 1
-            total += parts[best]
-        return rated(counts)
+    def costs(counts: Floats2D) -> Floats:
+        """For each row of counts: the loss, raised by its members' price."""
+        weights = counts / counts.sum(axis=1, keepdims=True)
+        prices = np.array([price(tuple(row)) for row in (counts > 0).tolist()])
+        prices += penalty * np.square(weights).sum(axis=1)
+        return np.asarray(losses_of(weights @ parts) * (1 + prices))
 
-    def rated(counts: Floats) -> _Choice:
-        price = price_of(list(compress(footprints, counts)))
-        price += penalty * float(counts @ counts / counts.sum() ** 2)
-        return _Choice(
-            float(losses_of(counts @ parts / counts.sum())) * (1 + price), counts
-        )
-
-    choice = choose_among(np.arange(len(parts)))
-    # Backward elimination. Once a member goes, the others' weights are chosen again.
-    while len(members := np.flatnonzero(choice.counts)) > 1:
-        fewer = [choice.counts * (np.arange(len(parts)) != m) for m in members]
-        best = min(map(rated, fewer), key=attrgetter("cost"))
-        best = min(
-            best, choose_among(np.flatnonzero(best.counts)), key=attrgetter("cost")
-        )
-        if best.cost > choice.cost:
+    counts = np.zeros(len(parts))
+    for _ in range(_STEPS):
+        counts[costs(counts + each).argmin()] += 1
+    # An early choice may not be worth its price beside the later ones.
+    while np.count_nonzero(counts) > 1:
+        choices = np.vstack([counts, counts * (1 - each[counts > 0])])
+        if not (best := costs(choices).argmin()):
             break
-        choice = best
-    counts = choice.counts
+        counts = choices[best]
     weights: Floats = counts / counts.sum()
     if metric.is_smooth:
         return weights

@@ -26,7 +26,7 @@ _ROUNDS, _RATE = 200, 0.15
 # Choosing and fitting the features takes about as long as this many rounds.
 _ROUNDS_OF_FITTING = 400
 # Derived features cost time and room, so they must cut the loss by this share.
-_MUST_GAIN = 0.002
+_MUST_GAIN, _MOST_MUST_GAIN = 0.002, 0.03
 # A set that is this much worse than the best has nothing to add to an ensemble.
 _STILL_USEFUL = 0.02
 
@@ -38,7 +38,9 @@ def rank_features(folds: SearchFolds, seconds: float, context: Context) -> Ranki
     if not kinds or not (few := _affordable(folds, seconds, context)):
         return [None]
     losses = _losses(few, [None, *kinds], seconds, context)
-    losses[None] *= 1 - _MUST_GAIN
+    # They help a sample more than they help all rows, and time is then short as well.
+    must_gain = _MUST_GAIN * (folds.row_share / few.row_share) ** 2
+    losses[None] *= 1 - min(must_gain, _MOST_MUST_GAIN)
     if len(kinds) > 1 and max(losses[kind] for kind in kinds) < losses[None]:
         both = {k: v for kind in kinds for k, v in kind.model_dump().items() if v}
         losses = {DerivedFeatures(**both): min(losses.values())} | losses
@@ -72,7 +74,8 @@ def _affordable(
     fits = seconds * threads / (one_fit + portfolio.text_seconds)
     needed = ceil(_SCORED_ROWS / np.mean([len(test) for test in folds.tests]))
     count = int(np.clip(min(needed, fits), 2, len(folds.tests)))
-    share = min(fits / count, 1.0)
+    # A sample can only show a large gain, and for that half as many rows will do.
+    share = 1.0 if fits >= count else fits / count / 2
     if share < 1 and share * folds.training_rows < _FEWEST_ROWS:
         return None
     # Of forward folds, the latest are the most like the model.

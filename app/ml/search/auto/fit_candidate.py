@@ -24,7 +24,7 @@ _GROWTH = 1.3
 _NO_GAIN = 2e-4
 _PATIENCE, _PATIENCE_SHARE = 10, 0.5
 # The relative gain that other candidates would bring while this one overruns.
-_GAIN_OF_OTHERS = 0.03
+_GAIN_OF_OTHERS = 0.01
 
 
 @dataclass(frozen=True)

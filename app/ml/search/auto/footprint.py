@@ -9,7 +9,7 @@ import numpy as np
 from app.ml.features.base import Transform
 from app.ml.plan.node import Plan
 
-MOST_BYTES, _MOST_MICROSECONDS = 24_000_000, 1_100
+MOST_BYTES, _MOST_MICROSECONDS = 24_000_000, 1_000
 # A lone row finds little in the processor's caches, and pays for a few calls a fit.
 _COLD_FACTOR, _MICROSECONDS_OF_FIT = 2.5, 15
 # The share by which a model at either limit must beat one that costs nothing.

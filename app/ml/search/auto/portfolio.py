@@ -11,7 +11,7 @@ from app.limits import MAX_MEMBERS
 from app.ml.data.binning import BINS
 from app.ml.data.sample import Sample
 from app.ml.kernels.boosting.losses import GIVEN
-from app.ml.objectives.registry import objective_for
+from app.ml.objectives.registry import OBJECTIVES, objective_for
 from app.ml.search.auto.footprint import MOST_BYTES
 from app.spec.derived_features import DerivedFeatures
 from app.spec.learners import (
@@ -89,8 +89,25 @@ class Portfolio:
             booster = self._booster(
                 name, 0.45 / (1 + number), self._leaves, self._leaf, 0.3
             )
-            found.append(_with_features(booster, derived))
+            # It must also fit its own features.
+            found.append(_with_features(replace(booster, fewest_steps=250), derived))
+        if self._may_be_multiplicative():
+            leaves = max(self._leaves // 2, 4)
+            booster = self._booster(
+                "log-link boosting", 0.65, leaves, self._leaf, 0.3, loss="poisson"
+            )
+            found.append(_with_features(booster, best))
         return [each for each in found if self._suits(each.spec)]
+
+    def _may_be_multiplicative(self) -> bool:
+        """As prices and counts are, which a log link then fits with fewer splits."""
+        table = self._table
+        is_free = table.chosen_objective is None and table.trend is None
+        return (
+            is_free
+            and self._objective.name == "squared_error"
+            and bool(table.targets.min() >= 0)
+        )
 
     def _suits(self, spec: AnyNode) -> bool:
         """Whether it can keep the job's directions, and fit its objective."""
@@ -152,7 +169,7 @@ class Portfolio:
     ) -> Candidate:
         has_vector_leaves = self._outputs >= _FEWEST_CLASSES_FOR_VECTOR_LEAVES
         trees = 1 if has_vector_leaves else self._outputs
-        more.setdefault("max_set_levels", _MOST_SET_LEVELS)
+        more = {"max_set_levels": _MOST_SET_LEVELS, "loss": self._objective.name} | more
         if has_vector_leaves:
             more["multi_strategy"] = "multi_output_tree"
         if self._rows >= _FEWEST_ROWS_TO_SAMPLE:
@@ -165,14 +182,13 @@ class Portfolio:
             min_samples_leaf=leaf,
             max_features=max(features, min(2 / self._features, 1)),
             l2_regularization=1.0,
-            loss=self._objective.name,
             **more,
         )
         per_row = np.log2(leaves) * (1 + 0.2 * self._features * spec.subsample)
         per_leaf = 1_500 + 100 * self._features + 2 * self._bins
         per_tree = self._rows * per_row + leaves * per_leaf
         # A loss that is not compiled takes its gradients from NumPy.
-        gradient = 25 if self._objective.compiled_as == GIVEN else 6
+        gradient = 25 if OBJECTIVES[str(spec.loss)].compiled_as == GIVEN else 6
         nanoseconds = trees * per_tree + gradient * self._outputs * self._rows
         nanoseconds *= self._models
         total_rate = (1 + (spec.splitter == "random")) * self._total_rate(leaves)
