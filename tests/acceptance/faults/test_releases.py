@@ -164,7 +164,7 @@ def test_each_model_exports_to_joblib(release, working, tmp_path, subtests):
 
 
 def onnx_column(cells, type):
-    if type == "category":
+    if type in ("category", "text"):
         return np.array([cell or "" for cell in cells], object)
     if type == "datetime":
         times = (cell and datetime.fromisoformat(cell) for cell in cells)
@@ -186,7 +186,9 @@ def test_each_model_exports_to_onnx(release, working, subtests):
             export = working.get(f"/v1/models/{name}/export?format=onnx")
             session = onnxruntime.InferenceSession(export.raise_for_status().content)
             expected = outputs_of(then["prediction"]["answer"])
-            outputs = session.run(None, feeds)[-1]
+            expected = then["prediction"]["answer"].get("quantile_values", expected)
+            own = {each.name: feeds[each.name] for each in session.get_inputs()}
+            outputs = session.run(None, own)[-1]
             np.testing.assert_allclose(outputs, expected, rtol=1e-9, atol=1e-9)
 
 
@@ -247,7 +249,8 @@ def test_each_model_can_be_analysed(release, working, subtests):
             assert {each["column"] for each in curves} == features
             shuffled = analyse("permutation_importance", n_repeats=1, **later)
             assert {each["column"] for each in shuffled["importances"]} == features
-            assert analyse("bias_variance", n_resamples=2)["ensemble"]["loss"] > 0
+            if not then["summary"]["answer"].get("quantiles"):  # which it refuses
+                assert analyse("bias_variance", n_resamples=2)["ensemble"]["loss"] > 0
 
 
 def test_each_model_can_be_trained_again(release, working, subtests):
