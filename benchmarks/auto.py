@@ -30,7 +30,8 @@ def search(covey: Client, problem: Problem, budget: float) -> tuple[Json, float]
     options: Json = {"task": problem.task}
     # The peers were tested on rows drawn at random, and not on later ones. The first
     # release, which `--earlier` may name, always took them so.
-    if '"infer"' in covey.get("/openapi.json").text:
+    schemas = covey.call("GET", "/openapi.json")["components"]["schemas"]
+    if "infer" in schemas["Validation"]["properties"]:
         options["validation"] = {"infer": False}
     model = covey.train(dataset, problem.target, spec, **options)
     return model, time.perf_counter() - started

@@ -11,7 +11,7 @@ from app.ml.plan.node import Plan
 
 MOST_BYTES, _MOST_MICROSECONDS = 24_000_000, 1_000
 # A lone row finds little in the processor's caches, and pays for a few calls a fit.
-_COLD_FACTOR, _MICROSECONDS_OF_FIT = 2.5, 15
+_COLD_FACTOR, _MICROSECONDS_OF_FIT = 2.5, 25
 # The share by which a model at either limit must beat one that costs nothing.
 _PRICE_AT_LIMIT = 0.002
 # Past a limit the price is steep: only a model that is far better may go there.
