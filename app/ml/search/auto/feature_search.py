@@ -27,6 +27,8 @@ _ROUNDS, _RATE = 200, 0.15
 _ROUNDS_OF_FITTING = 400
 # Derived features cost time and room, so they must cut the loss by this share.
 _MUST_GAIN, _MOST_MUST_GAIN = 0.002, 0.03
+# Periods differ more than rows do, so a small gain in a few says little of the next.
+_MUST_GAIN_IN_TIME = 0.05
 # A set that is this much worse than the best has nothing to add to an ensemble.
 _STILL_USEFUL = 0.02
 
@@ -41,6 +43,8 @@ def rank_features(folds: SearchFolds, seconds: float, context: Context) -> Ranki
     # They help a sample more than they help all rows, and time is then short as well.
     must_gain = _MUST_GAIN * (folds.row_share / few.row_share) ** 2
     losses[None] *= 1 - min(must_gain, _MOST_MUST_GAIN)
+    if folds.sample.table.times is not None:
+        losses[None] *= 1 - _MUST_GAIN_IN_TIME
     if len(kinds) > 1 and max(losses[kind] for kind in kinds) < losses[None]:
         both = {k: v for kind in kinds for k, v in kind.model_dump().items() if v}
         losses = {DerivedFeatures(**both): min(losses.values())} | losses
