@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self
 
 from app.errors import InvalidInputError, Location
+from app.ml.objectives.base import Objective
 from app.ml.objectives.registry import OBJECTIVES, default_objective
 from app.ml.task import Task
 from app.spec.base import Strict
@@ -122,12 +123,16 @@ class Node(Strict):
         """For a message: its type, and its path in the request."""
         return f"'{dict(self)['type']}' at {'.'.join(map(str, loc))}"
 
+    def can_fit(self, objective: Objective) -> bool:
+        """Given that its members, if any, can."""
+        return ("quantile" if objective.leaf_quantile else "mean") in self.estimates
+
     def _check_objective(self, shape: Shape, loc: Location) -> None:
         if shape.objective in (None, default_objective(shape.task).name):
             return
-        is_quantile = OBJECTIVES[shape.objective].leaf_quantile is not None
-        if ("quantile" if is_quantile else "mean") not in self.estimates:
-            others = "" if is_quantile else "a tree, a forest, 'knn', "
+        objective = OBJECTIVES[shape.objective]
+        if not self.can_fit(objective):
+            others = "" if objective.leaf_quantile else "a tree, a forest, 'knn', "
             detail = (
                 f"{self.named_at(loc)} cannot fit the objective '{shape.objective}'. "
                 f"Use {others}'gradient_boosting', 'xgboost', 'linear' or 'mlp', alone "

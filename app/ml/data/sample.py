@@ -57,6 +57,10 @@ class Table:
         task: Task = "classification" if self.classes else "regression"
         return self.chosen_objective or default_objective(task)
 
+    @property
+    def has_default_objective(self) -> bool:
+        return self.objective.name == default_objective(self.objective.task).name
+
     def scored(self, rows: Ints, outputs: Floats2D, weights: Floats) -> Scored:
         """Outputs for these rows, beside their targets."""
         return Scored(

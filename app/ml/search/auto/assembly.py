@@ -141,7 +141,7 @@ def _may_stack(folds: SearchFolds, selection: Selection) -> bool:
         or table.outputs > 2
     ):
         return False
-    if table.monotone or table.objective.default_metric not in ("rmse", "log_loss"):
+    if table.monotone or not table.has_default_objective:
         return False
     uncapped = scored >= len(folds.sample) // folds.count * len(folds.tests)
     return uncapped and scored >= _FEWEST_ROWS_TO_STACK and len(selection.members) > 1

@@ -111,10 +111,9 @@ class Portfolio:
 
     def _suits(self, spec: AnyNode) -> bool:
         """Whether it can keep the job's directions, and fit its objective."""
-        is_quantile = self._table.objective.leaf_quantile is not None
         if self._table.monotone and not spec.keeps_monotone:
             return False
-        return ("quantile" if is_quantile else "mean") in spec.estimates
+        return spec.can_fit(self._table.objective)
 
     def _learners(self) -> list[Candidate]:
         rows, leaves, leaf = self._rows, self._leaves, self._leaf
@@ -282,7 +281,7 @@ class Portfolio:
     def _linear(self, name: str, priority: float, penalty: float) -> Candidate:
         inputs = self._numbers + min(int(self._levels.sum()), 6 * self._features)
         passes = 60 * self._outputs**0.7 if self._table.classes else 10 + inputs / 20
-        if self._table.objective.default_metric not in ("rmse", "log_loss"):
+        if not self._table.has_default_objective:
             passes *= 10 * self._models
         seconds = self._rows * (inputs + 20) * passes * 1.5e-9 + 0.01
         return Candidate(
