@@ -14,6 +14,7 @@ from app.ml.uncertainty.conformal_intervals import intervals
 from app.serving.cache import LoadedModel
 from app.serving.scoring import distinct_warnings
 from app.tabular.options import ReadOptions
+from app.tabular.rows.file_rows import read_file
 from app.tabular.rows.reader import Rows
 
 
@@ -39,7 +40,7 @@ def read_table(
     loaded: LoadedModel, body: bytes, media_type: str, max_bytes: int
 ) -> Iterable[Rows]:
     reader = loaded.model.reader
-    return reader.from_file(body, media_type, ReadOptions(), max_bytes=max_bytes)
+    return read_file(reader, body, media_type, ReadOptions(), max_bytes=max_bytes)
 
 
 def check_size(model: Model, rows: int) -> None:

@@ -73,3 +73,17 @@ class Profile(BaseModel, frozen=True):
     columns: list[Column]
     options: ReadOptions = ReadOptions()
     warnings: list[Notice] = []
+
+    @property
+    def options_as_read(self) -> ReadOptions:
+        """Options that leave nothing to work out, so the file gives the same rows."""
+        has_footer = any("below the table" in w.message for w in self.warnings)
+        # A dataset may be older than these options.
+        defaults = ReadOptions(
+            quote='"',
+            escape="double",
+            unquoted_missing=False,
+            header_rows=1,
+            skip_footer=None if has_footer else 0,
+        )
+        return defaults.model_copy(update=self.options.model_dump(exclude_none=True))

@@ -14,7 +14,19 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     delimiter: str | None = Field(
         default=None,
         pattern=r"^[\t -!#-~]$",
-        description="The one character between cells.",
+        description="The one character between cells. A space stands for any run of "
+        "spaces and tabs.",
+    )
+    quote: Literal['"', "'", "none"] | None = Field(
+        default=None, description="The mark around a cell that holds the delimiter."
+    )
+    escape: Literal["double", "backslash"] | None = Field(
+        default=None, description="How a quote is written inside a cell."
+    )
+    unquoted_missing: bool | None = Field(
+        default=None,
+        description="Whether `NA` and `NULL` are missing values unless they are "
+        "quoted, as R and databases write them.",
     )
     decimal: Literal[".", ","] | None = Field(
         default=None, description="The decimal mark."
@@ -27,6 +39,13 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     )
     header: bool | None = Field(
         default=None, description="Whether the table's first row names its columns."
+    )
+    header_rows: int | None = Field(
+        default=None,
+        ge=1,
+        le=10,
+        description="The rows that the header takes, with any group labels above the "
+        "names and units below them.",
     )
     skip_rows: int | None = Field(
         default=None, ge=0, description="Lines above the table, such as a title."

@@ -26,6 +26,7 @@ from app.ml.recipe.resolving import Recipe
 from app.ml.structure.inference import load_with_structure
 from app.serving.scoring import distinct_warnings, load_model
 from app.storage.datasets import TABLE
+from app.tabular.rows.file_rows import read_file
 from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.rows.texts import texts_in
 
@@ -126,10 +127,11 @@ def _rows(
 ) -> Rows:
     dataset, parts, start = payload.dataset, [], 0
     with dataset.original(task.store) as original:
-        for rows in reader.from_file(
+        for rows in read_file(
+            reader,
             original,
             dataset.filename or TABLE,
-            dataset.profile.options,
+            dataset.profile.options_as_read,
             max_bytes=payload.max_bytes,
         ):
             task.report(0, "reading")

@@ -6,7 +6,7 @@ takes the file's two ends and any block with ragged rows or odd quotes.
 
 import re
 from collections import Counter
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
 from itertools import islice
 
@@ -16,6 +16,7 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from app.errors import InvalidInputError, Notice
+from app.tabular.earlier import EarlierFile
 from app.tabular.options import ReadOptions
 from app.tabular.readers.content import FileContent, bad_encoding_error
 from app.tabular.readers.dialect import (
@@ -57,7 +58,7 @@ _EMPTY_ROWS = Notice(
 
 
 def open_delimited(
-    content: FileContent, options: ReadOptions, expected: Collection[str]
+    content: FileContent, options: ReadOptions, earlier: EarlierFile
 ) -> RawTable:
     start = options.skip_rows or 0
     lines = _first_lines(content, start)
@@ -71,7 +72,7 @@ def open_delimited(
         raise bad_encoding_error(
             content.encoding, f"Line {rows[0].line}, with zero bytes,"
         )
-    table_start = find_table_start(rows, options, expected)
+    table_start = find_table_start(rows, options, earlier.required)
     first, *body = rows[table_start.index :]
     header = [_FORMULA_ESCAPE.sub(r"\1", name) for name in first.cells]
     first_line = first.line

@@ -1,10 +1,10 @@
 """Telling a file's format from its first bytes, since names and media types can lie."""
 
 import re
-from collections.abc import Collection
 from pathlib import Path
 
 from app.errors import InvalidInputError
+from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.options import ReadOptions
 from app.tabular.readers.columnar import open_arrow, open_parquet
 from app.tabular.readers.content import FileContent
@@ -37,9 +37,9 @@ def open_table(
     name: str,
     options: ReadOptions,
     max_bytes: int,
-    expected: Collection[str] = (),
+    earlier: EarlierFile = NO_EARLIER_FILE,
 ) -> RawTable:
-    """Open a file of any format. `expected` names columns that it should have."""
+    """Open a file of any format."""
     content = FileContent(origin, max_bytes, options.encoding)
     head = content.head
     if not head:
@@ -49,7 +49,7 @@ def open_table(
     if head.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
         return open_arrow(content, options)
     if head.startswith(b"PK\x03\x04"):
-        return open_workbook(content, options, expected)
+        return open_workbook(content, options, earlier)
     for magic, what in _OTHER_FORMATS.items():
         if head.startswith(magic):
             raise InvalidInputError(
@@ -62,4 +62,4 @@ def open_table(
         )
     if _NAMED_JSON.search(name) or _JSON.match(next(content.utf8(1024))):
         return open_records(content, options)
-    return open_delimited(content, options, expected)
+    return open_delimited(content, options, earlier)

@@ -7,6 +7,7 @@ import pyarrow as pa
 
 from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_COLUMNS
+from app.tabular.faults import Faults
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import RawColumn
 from app.tabular.parsing.text import normalize, quote
@@ -37,6 +38,8 @@ class RawTable:
     # The caller may add the types of columns, by index, that it knows to hold plain
     # numbers. A reader of text may then skip the text, for as long as that holds.
     plain: dict[int, pa.DataType] = field(default_factory=dict)
+    # A reader adds the rows that it cannot give, and `batches` ends by raising them.
+    faults: Faults = field(default_factory=Faults)
 
     def __post_init__(self) -> None:
         check_width(len(self.header))

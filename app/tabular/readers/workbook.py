@@ -4,31 +4,23 @@ import io
 import re
 import zipfile
 import zlib
-from collections.abc import Collection, Iterator
 from functools import cached_property
 from pathlib import Path
 
 import fastexcel
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
 from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_SHEET_CELLS
+from app.tabular.earlier import EarlierFile
+from app.tabular.faults import Faults
 from app.tabular.options import ReadOptions
 from app.tabular.parsing import text as texts
 from app.tabular.parsing.cells import RawColumn
 from app.tabular.readers.content import FileContent
-from app.tabular.readers.layout import (
-    HEAD_ROWS,
-    TAIL_ROWS,
-    TableStart,
-    TextRow,
-    find_table_end,
-    find_table_start,
-)
+from app.tabular.readers.grid import open_grid
 from app.tabular.readers.source import (
-    RawBatch,
     RawTable,
     check_width,
     no_rows_error,
@@ -39,11 +31,10 @@ from app.tabular.readers.source import (
 _FILLED_CELL = re.compile(rb"""\br=["']([A-Za-z]+)(\d{1,12})["'][^<>]*+(?<!/)>""")
 _PRINTED_NUMBER = r"^-?(0|[1-9]\d*)(\.\d*[1-9])?$"
 _THREE_DECIMALS = r"^-?[1-9]\d{0,2}\.\d{3}$"
-_BATCH_CELLS = 1 << 20
 
 
 def open_workbook(
-    content: FileContent, options: ReadOptions, expected: Collection[str]
+    content: FileContent, options: ReadOptions, earlier: EarlierFile
 ) -> RawTable:
     try:
         _check_size(content)
@@ -63,57 +54,10 @@ def open_workbook(
     ) as error:
         raise unreadable_error("an xlsx workbook", error) from None
 
-    table_start, first, indices, notes = _find_table(sheet, options, expected)
-
-    def batch(chosen: texts.Indices) -> RawBatch:
-        columns = [cells.column(index, chosen) for index in range(sheet.num_columns)]
-        return RawBatch(columns, lambda row: f"row {chosen[row] + 1}")
-
-    def batches() -> Iterator[RawBatch]:
-        size = _BATCH_CELLS // sheet.num_columns
-        for start in range(0, len(indices), size):
-            yield batch(indices[start : start + size])
-
-    found = {
-        "sheet": name,
-        "header": table_start.has_header,
-        "skip_rows": first.line - 1,
-    }
-    return RawTable(
-        first.cells if table_start.has_header else [""] * sheet.num_columns,
-        batches,
-        options.model_copy(update=found),
-        notices + table_start.notices + notes,
-    )
-
-
-def _find_table(
-    sheet: pa.RecordBatch, options: ReadOptions, expected: Collection[str]
-) -> tuple[TableStart, TextRow, texts.Indices, list[Notice]]:
-    """The table's start, its first row, its data rows' indices, and footer notices."""
-    filled = np.zeros(sheet.num_rows, np.bool_)
-    for column in sheet.columns:
-        filled |= texts.present(texts.normalize_array(column))
-    filled[: options.skip_rows or 0] = False
-    indices = np.flatnonzero(filled)
-
-    def rows(chosen: texts.Indices) -> list[TextRow]:
-        lists = (column.fill_null("").to_pylist() for column in sheet.take(chosen))
-        return [
-            TextRow(index + 1, list(row), index > 0 and not filled[index - 1])
-            for index, row in zip(
-                chosen.tolist(), zip(*lists, strict=True), strict=True
-            )
-        ]
-
-    head = rows(indices[:HEAD_ROWS])
-    if not head:
-        raise no_rows_error()
-    start = find_table_start(head, options, expected)
-    indices = indices[start.index + start.has_header :]
-    tail = rows(indices[-TAIL_ROWS:])
-    end, notices = find_table_end(tail, sheet.num_columns, options)
-    return start, head[start.index], indices[: len(indices) - len(tail) + end], notices
+    options = options.model_copy(update={"sheet": name})
+    table = open_grid(sheet, cells.column, options, earlier, Faults())
+    table.notices[:0] = notices
+    return table
 
 
 def _check_size(content: FileContent) -> None:

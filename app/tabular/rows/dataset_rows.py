@@ -18,6 +18,7 @@ from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import RawBatch, unique_names
+from app.tabular.rows.file_rows import read_raw_table
 from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.stored import StoredTable
 
@@ -62,8 +63,7 @@ def read_original(
     max_bytes: int,
 ) -> Iterator[RowsAndKept]:
     """Parse the uploaded file: features as the model does, the rest as on upload."""
-    features = [field.name for field in reader.fields]
-    table = open_table(source, filename, profile.options, max_bytes, features)
+    table = open_table(source, filename, profile.options_as_read, max_bytes)
     indices = {name: index for index, name in enumerate(unique_names(table.header))}
     columns = {column.name: column for column in profile.columns}
 
@@ -76,7 +76,7 @@ def read_original(
             detail = error.describe(batch.locate(error.row))
             raise InvalidInputError(error.code, detail) from None
 
-    for rows, batch in reader.from_raw_table(table):
+    for rows, batch in read_raw_table(reader, table):
         yield rows, {name: as_stored(batch, columns[name]) for name in keep}
 
 

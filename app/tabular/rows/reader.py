@@ -1,11 +1,10 @@
 """The one path from a request's rows, in any form, to the matrix that a model takes."""
 
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import reduce
 from itertools import chain
 from operator import iadd, itemgetter
-from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -14,12 +13,10 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInputError, Notice
 from app.tabular.fields import Field
-from app.tabular.options import ReadOptions
 from app.tabular.parsing.cells import Cells, RawColumn
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.text import normalize
-from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import RawBatch, RawTable, no_rows_error
+from app.tabular.readers.source import RawBatch
 from app.tabular.rows.column_matching import match_columns, missing_feature_error
 from app.tabular.rows.converters import (
     FAST_PATH_ERRORS,
@@ -35,7 +32,6 @@ from app.tabular.rows.unseen import first_unseen, unseen_category_notice
 _FEW_ROWS = 16
 _ARROW_BLOCK_CELLS = 1 << 20
 _NUMBERS = {float, int}
-_NO_OPTIONS = ReadOptions()
 
 
 @dataclass(slots=True)
@@ -164,43 +160,10 @@ class RowReader:
                 start += len(block)
         return Rows(values, list(warnings.values()), texts)
 
-    def from_file(
-        self,
-        source: Path | bytes,
-        filename_or_media_type: str,
-        options: ReadOptions | None = None,
-        *,
-        max_bytes: int,
-    ) -> Iterator[Rows]:
-        """Read a file of any format that can be uploaded, a batch at a time."""
-        table = open_table(
-            source,
-            filename_or_media_type,
-            options or _NO_OPTIONS,
-            max_bytes,
-            self._names,
-        )
-        for rows, _ in self.from_raw_table(table):
-            yield rows
-
-    def from_raw_table(self, table: RawTable) -> Iterator[tuple[Rows, RawBatch]]:
-        """Read an opened file. Each batch of rows comes with its raw cells."""
-        indices = match_columns(self._names, table.header, any_case=True)
-        locale = FileLocale(self.fields, table, indices)
-        last = None
-        for batch in table.batches():
-            if last is not None:
-                yield last
-            last = self._from_batch(batch, indices, locale), batch
-        if last is None:
-            raise no_rows_error()
-        # Lines that were left out are known only now.
-        last[0].warnings += table.notices
-        yield last
-
-    def _from_batch(
+    def from_batch(
         self, batch: RawBatch, indices: list[int], locale: FileLocale
     ) -> Rows:
+        """Read some rows of a file. `indices` holds each field's place in them."""
         columns = [batch.columns[index] for index in indices]
         is_plain = locale.is_plain and not self._has_date_order
         if is_plain and type(batch.columns[0]) is tuple:

@@ -4,6 +4,8 @@ import pytest
 
 from app.tabular.columns import Spelling
 from app.tabular.fields import Field
+from app.tabular.options import ReadOptions
+from app.tabular.rows.file_rows import read_file
 from app.tabular.rows.reader import RowReader
 
 DAY = 86_400e6
@@ -11,7 +13,9 @@ DAY = 86_400e6
 
 def first_value(text, type, **spelling):
     reader = RowReader([Field(name="x", type=type, spelling=Spelling(**spelling))])
-    [rows] = reader.from_file(text.encode(), "rows.csv", max_bytes=10**6)
+    [rows] = read_file(
+        reader, text.encode(), "rows.csv", ReadOptions(), max_bytes=10**6
+    )
     return rows.values[0, 0]
 
 

@@ -12,6 +12,8 @@ import pytest
 from numpy.testing import assert_array_equal
 
 from app.tabular.fields import Field
+from app.tabular.options import ReadOptions
+from app.tabular.rows.file_rows import read_file
 from app.tabular.rows.reader import RowReader, Rows
 from tests.support.refusals import refused
 
@@ -36,7 +38,9 @@ VALUES = [[39, 2.5, 1, 1, DAY], [-1, nan, 0, 0, nan], [nan, 1e-3, nan, nan, -DAY
 
 
 def from_file(content, name):
-    return Rows.joined(list(READER.from_file(content, name, max_bytes=10**7)))
+    return Rows.joined(
+        list(read_file(READER, content, name, ReadOptions(), max_bytes=10**7))
+    )
 
 
 def from_csv(rows):
