@@ -10,6 +10,7 @@ import pyarrow as pa
 
 from app.errors import InvalidInputError, Notice, closest_name
 from app.tabular.columns import ColumnType, Profile, Spelling
+from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.fields import Field
 from app.tabular.inference.column_types import TypeEvidence
 from app.tabular.inference.locale_inference import (
@@ -62,7 +63,11 @@ def ingest(
     Each column is typed from all its rows. The first pass writes with the types that
     the first batch suggests. A second pass runs only if later rows change them.
     """
-    table = open_table(source, filename, _inherit(options, like), max_bytes)
+    earlier = NO_EARLIER_FILE
+    if like is not None:
+        names = tuple(column.name for column in like.columns)
+        earlier = EarlierFile(options=like.options, columns=names)
+    table = open_table(source, filename, _inherit(options, like), max_bytes, earlier)
     scanner = _TableScanner(table, like)
     profiler = _write(scanner.first_pass(), destination)
     fields = scanner.infer_fields()
