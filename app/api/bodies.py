@@ -1,14 +1,27 @@
-"""Reads request bodies within a limit, whether or not they declare their length."""
+"""Reads request bodies within a limit, whatever length or coding they declare."""
 
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
+from app.api.content_coding import decoded
 from app.errors import TooLargeError
 
 
 def limit_body(scope: Scope, receive: Receive, limit: int, advice: str) -> Receive:
-    """A `receive` that raises as soon as the body is known to pass `limit` bytes."""
-    declared = int(dict(scope["headers"]).get(b"content-length", 0))
+    """A `receive` that decodes the body. It raises as soon as that is known to pass
+    `limit` bytes, as sent or as decoded.
+    """
+    headers = dict(scope["headers"])
+    declared = int(headers.get(b"content-length", 0))
+    receive = _limited(receive, limit, "The body", advice, declared)
+    if coding := headers.get(b"content-encoding"):
+        return _limited(decoded(receive, coding), limit, "Decoded, the body", advice)
+    return receive
+
+
+def _limited(
+    receive: Receive, limit: int, subject: str, advice: str, declared: int = 0
+) -> Receive:
     received = 0
 
     async def receive_within_limit() -> Message:
@@ -19,7 +32,7 @@ def limit_body(scope: Scope, receive: Receive, limit: int, advice: str) -> Recei
             if received <= limit:
                 return message
         detail = (
-            f"The body is larger than the limit of {limit / 2**20:,.0f} MB. {advice}"
+            f"{subject} is larger than the limit of {limit / 2**20:,.0f} MB. {advice}"
         )
         raise TooLargeError("body_too_large", detail)
 
