@@ -18,6 +18,7 @@ from app.services.names import dataset_name
 from app.services.samples import SampleName, write_sample
 from app.settings import MEGABYTE
 from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
+from app.storage.store import link_or_copy
 from app.tabular import writing
 from app.tabular.ingest import ingest
 from app.tabular.options import ReadOptions
@@ -47,7 +48,7 @@ class Datasets:
         self, workspace: str, upload: Upload, idempotent: IdempotentRequest | None
     ) -> DatasetRecord:
         backend = self.backend
-        if earlier := backend.replay(workspace, idempotent, datasets.get):
+        if earlier := self.replay(workspace, idempotent):
             return earlier
         like = upload.options.like
         with backend.store.syncing_in_background(upload.staging, every_s=0.1):
@@ -83,6 +84,26 @@ class Datasets:
             write_sample(name, staging / ORIGINAL)
             upload = Upload(staging, f"{name}.parquet", name, ReadOptions())
             return self.add(workspace, upload, idempotent)
+
+    def stage_again(
+        self,
+        workspace: str,
+        dataset_id: str,
+        staging: Path,
+        name: str | None,
+        options: ReadOptions,
+    ) -> Upload:
+        """A dataset's file, as if it had just been uploaded to `staging`."""
+        dataset = self.get(workspace, dataset_id)
+        with dataset.files.original(self.backend.store) as original:
+            link_or_copy(original, staging / ORIGINAL)
+        filename = dataset.files.original_name
+        return Upload(staging, filename, name or dataset.name, options)
+
+    def replay(
+        self, workspace: str, idempotent: IdempotentRequest | None
+    ) -> DatasetRecord | None:
+        return self.backend.replay(workspace, idempotent, datasets.get)
 
     def get(self, workspace: str, dataset_id: str) -> DatasetRecord:
         with self.backend.database.reading() as connection:

@@ -39,7 +39,7 @@ Alias = Annotated[
 def dataset_name(filename: str) -> str:
     """`sales` for `C:\\data\\sales.csv.gz`."""
     base = re.split(r"[/\\]", filename)[-1]
-    stem = re.sub(r"(?i)(\.[a-z]{2,7})?(\.gz)?$", "", base, count=1)
+    stem = re.sub(r"(?i)(\.[a-z]{2,7})?(\.(gz|bz2|xz|zst|zip))?$", "", base, count=1)
     return stem[:MAX_NAME_LENGTH] or "dataset"
 
 

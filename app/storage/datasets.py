@@ -20,6 +20,10 @@ class DatasetFiles(BaseModel, frozen=True):
     # The name of the uploaded file; None if Covey wrote the table itself.
     filename: str | None = None
 
+    @property
+    def original_name(self) -> str:
+        return TABLE if self.filename is None else self.filename
+
     @contextmanager
     def table(self, store: Store) -> Iterator[StoredTable]:
         with store.open(self.folder, TABLE) as path:

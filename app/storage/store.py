@@ -108,6 +108,14 @@ def flush_to_disk(path: Path) -> None:
         os.close(descriptor)
 
 
+def link_or_copy(source: Path, destination: Path) -> None:
+    """Stored files never change, so two folders may share one."""
+    try:
+        destination.hardlink_to(source)
+    except OSError:  # Some file systems have no hard links, and all limit their number.
+        shutil.copyfile(source, destination)
+
+
 def missing_file_error(folder: str, name: str) -> FileMissingError:
     detail = f"Storage no longer holds '{folder}/{name}'. Restore it from a backup."
     return FileMissingError("file_missing", detail)

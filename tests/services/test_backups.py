@@ -6,6 +6,7 @@ import pytest
 
 from app.services.backups import back_up, restore
 from app.settings import Settings
+from app.tabular.options import ReadOptions
 from tests.support.installation import WORKSPACE
 from tests.support.refusals import refused
 
@@ -27,6 +28,23 @@ def test_a_restore_brings_back_models_aliases_and_queued_jobs(
     assert restored.folders() == app.folders()
     assert restored.models.get(WORKSPACE, "churn") == model
     assert restored.models.get(WORKSPACE, restored.run(job).model_id).version == 2
+
+
+def test_a_backup_holds_the_file_of_a_reread_dataset(app, install, backup, tmp_path):
+    def reread(app, dataset):
+        with app.backend.store.scratch.folder() as staging:
+            upload = app.datasets.stage_again(
+                WORKSPACE, dataset.id, staging, None, ReadOptions()
+            )
+            return app.datasets.add(WORKSPACE, upload, None)
+
+    old = app.upload()
+    new = reread(app, old)
+    app.datasets.delete(WORKSPACE, old.id)
+    assert back_up(app.settings, backup).lost == []
+    restore(Settings(data_dir=tmp_path / "restored"), backup)
+    restored = install(data_dir=tmp_path / "restored")
+    assert reread(restored, new).files.profile == old.files.profile
 
 
 def test_a_backup_names_what_the_store_has_lost(app, backup):

@@ -11,6 +11,9 @@ from app.services.names import Alias, ModelName, dataset_name, model_name
     [
         (r"C:\data\sales.csv.gz", "sales"),
         ("reports/sales.2024.XLSX", "sales.2024"),
+        ("sales.tsv.bz2", "sales"),
+        ("sales.csv.zip", "sales"),
+        ("sales.zip", "sales"),
         (".csv", "dataset"),
     ],
 )

@@ -25,7 +25,6 @@ from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
 from app.ml.structure.inference import load_with_structure
 from app.serving.scoring import distinct_warnings, load_model
-from app.storage.datasets import TABLE
 from app.tabular.rows.file_rows import read_file
 from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.rows.texts import texts_in
@@ -130,7 +129,7 @@ def _rows(
         for rows in read_file(
             reader,
             original,
-            dataset.filename or TABLE,
+            dataset.original_name,
             dataset.profile.options_as_read,
             max_bytes=payload.max_bytes,
         ):

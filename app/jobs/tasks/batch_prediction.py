@@ -88,7 +88,7 @@ def _read(
         yield from read_original(
             model.reader,
             original,
-            dataset.filename or TABLE,
+            dataset.original_name,
             dataset.profile,
             payload.keep,
             max_bytes=payload.max_bytes,
