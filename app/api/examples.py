@@ -72,6 +72,7 @@ PATH_PARAMETERS = {
 # JSON bodies, by operation.
 REQUESTS: dict[str, Any] = {
     "create_job": {"dataset_id": _DATASET, "target": "churned", "spec": _STACK},
+    "reread_dataset": {"options": {"types": {"plan": "category"}}},
     "predict": {"rows": [_ROW]},
     "explain": {"rows": [_ROW]},
     "invoke": {"dataframe_records": [_ROW]},

@@ -14,7 +14,6 @@ from anyio import to_thread
 from starlette.requests import ClientDisconnect, Request
 
 from app.api import predict
-from app.api.bodies import limit_body
 from app.api.state import AppState
 from app.errors import TooLargeError
 from app.limits import MAX_JSON_BYTES
@@ -23,8 +22,10 @@ from app.ml.inspection.shapley import Explainer
 from app.ml.plan.model import Model
 from app.serving.cache import LoadedModel
 from app.serving.predictions import concatenate_rows
+from app.tabular.options import ReadOptions
 from app.tabular.rows.reader import Rows
 
+_BODY_LIMIT = MAX_JSON_BYTES, "Explain fewer rows at a time."
 _MAX_ROWS = 1000
 _MAX_MICROSECONDS = 60e6
 _MICROSECONDS_PER_CHUNK = 50_000
@@ -37,10 +38,12 @@ async def run_on_explainer_thread[T](state: AppState, work: Callable[[], T]) -> 
     return await to_thread.run_sync(work, limiter=state.explainers)
 
 
-async def explanation(state: AppState, ref: str, request: Request) -> bytes:
-    scope, advice = request.scope, "Explain fewer rows at a time."
-    receive = limit_body(scope, request.receive, MAX_JSON_BYTES, advice)
-    loaded, raw = await predict.receive_request(state, ref, scope, receive)
+async def explanation(
+    state: AppState, ref: str, request: Request, options: ReadOptions | None
+) -> bytes:
+    loaded, raw = await predict.receive_request(
+        state, ref, request.scope, request.receive, options, _BODY_LIMIT
+    )
     explainer, rows = await run_on_explainer_thread(state, partial(_read, loaded, raw))
     size, parts = max(int(_MICROSECONDS_PER_CHUNK / explainer.cost), 1), []
     for first in range(0, len(rows.values), size):

@@ -19,6 +19,7 @@ from app.tabular import writing
 
 JSON = "application/json"
 ANY_FILE = "application/octet-stream"
+FORM = "multipart/form-data"
 JSON_HEADER = (b"content-type", JSON.encode())
 TABLE_WRITERS: dict[
     str, Callable[[pa.Schema, Iterable[pa.RecordBatch]], Iterator[bytes]]
@@ -27,6 +28,30 @@ TABLE_WRITERS: dict[
     "application/vnd.apache.parquet": writing.parquet_chunks,
     "application/vnd.apache.arrow.stream": writing.arrow_chunks,
 }
+# A file's first bytes tell its format, so these only say that the body is a file.
+FILE_TYPES = (
+    *TABLE_WRITERS,
+    ANY_FILE,
+    "text/plain",
+    "text/tab-separated-values",
+    "application/csv",
+    "application/jsonl",
+    "application/jsonlines",
+    "application/x-ndjson",
+    "application/x-parquet",
+    "application/vnd.apache.arrow.file",
+    "application/vnd.ms-excel",
+    "application/vnd.ms-excel.sheet.macroenabled.12",
+    "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet",
+    "application/vnd.oasis.opendocument.spreadsheet",
+    "application/gzip",
+    "application/x-gzip",
+    "application/x-bzip2",
+    "application/x-xz",
+    "application/zstd",
+    "application/zip",
+    "application/x-zip-compressed",
+)
 
 _WARNINGS_HEADER_BYTES = 4_000
 _STRING_OR_CONSTANT = re.compile(rb'("(?:[^"\\]++|\\.)*+"?)|NaN|-?Infinity', re.DOTALL)
@@ -41,10 +66,12 @@ def media_types(content_type: bytes | None, accept: bytes | None) -> tuple[str, 
     sent = (content_type or b"").decode("latin-1").partition(";")[0].strip().lower()
     if sent in ("", "application/x-www-form-urlencoded"):  # What `curl -d` sends.
         sent = JSON
-    if sent not in (JSON, ANY_FILE, *TABLE_WRITERS):
-        known = ", ".join([JSON, *TABLE_WRITERS])
-        detail = f"Cannot read '{sent}'. Set Content-Type to one of: {known}."
-        raise UnsupportedTypeError("unsupported_media_type", detail)
+    if sent not in (JSON, FORM, *FILE_TYPES):
+        raise UnsupportedTypeError(
+            "unsupported_media_type",
+            f"Cannot read '{sent}'. Set Content-Type to {JSON}, to text/csv, or for "
+            f"any file that could be uploaded to {ANY_FILE}.",
+        )
 
     wanted, best = JSON, 0.0
     for choice in (accept or b"").decode("latin-1").lower().replace(" ", "").split(","):

@@ -10,12 +10,11 @@ from app.api.formats import (
     RawResponse,
     media_types,
     metadata_headers,
-    parse_json,
 )
-from app.api.predict import ParsedRequest, RawRequest
+from app.api.predict import ParsedRequest, RawRequest, json_body, table_body
 from app.errors import InvalidInputError
 from app.serving.cache import LoadedModel
-from app.serving.predictions import Predictions, read_table
+from app.serving.predictions import Predictions
 from app.tabular.rows.reader import Rows
 
 _FORMS = ("dataframe_split", "dataframe_records", "inputs", "instances")
@@ -24,8 +23,8 @@ _FORMS = ("dataframe_split", "dataframe_records", "inputs", "instances")
 def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
     sent, _ = media_types(raw.headers.get(b"content-type"), None)
     if sent != JSON:
-        return read_table(loaded, raw.body, sent, raw.unpacked_limit), _write
-    document = parse_json(raw.body)
+        return table_body(loaded, raw, sent), _write
+    document = json_body(raw)
     given = [form for form in _FORMS if type(document) is dict and form in document]
     if len(given) != 1:
         detail = f"The body must be an object with exactly one of: {', '.join(_FORMS)}."

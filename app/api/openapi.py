@@ -4,8 +4,9 @@ from typing import Any
 
 from app.api import examples, problems
 from app.api.access import role_of
-from app.api.formats import ANY_FILE, JSON, TABLE_WRITERS
+from app.api.formats import ANY_FILE, FILE_TYPES, FORM, JSON
 from app.api.protocol_schemas import InferRequest, InvocationRequest, ProtocolError
+from app.api.read_options import AS_TEXT
 from app.api.schemas import PredictRequest
 
 Json = dict[str, Any]
@@ -19,11 +20,14 @@ _UPLOAD = {
     "additionalProperties": False,
     "properties": {
         "file": BINARY
-        | {"description": "CSV, TSV, Parquet, xlsx, JSON or JSON Lines."},
+        | {
+            "description": "CSV or other delimited text, Parquet, Arrow, xlsx, xls, "
+            "ods, JSON or JSON Lines. It may be compressed."
+        },
         "name": {"type": "string", "description": "By default the file's name."},
         "options": {
             "type": "string",
-            "description": "A ReadOptions object, as JSON text.",
+            "description": AS_TEXT,
             "examples": ['{"delimiter": ";", "types": {"zip": "category"}}'],
         },
     },
@@ -35,7 +39,7 @@ _PROBLEMS = {
     "404": "The workspace holds no such thing.",
     "409": "Something else must be done first.",
     "413": "The request is past a limit.",
-    "415": "The body's media type is not one that this route reads.",
+    "415": "The body's media type or coding is not one that this route reads.",
     "422": "A field, column or value cannot be used.",
     "429": "The workspace has too many jobs waiting.",
     "503": "The database or the store cannot be reached, or the workers are cold.",
@@ -58,9 +62,12 @@ def rows_body(schema: str) -> Json:
 
     Client generators refuse the tables' own media types, so those are only described.
     """
-    extra = request_body({JSON: schema_ref(schema), ANY_FILE: BINARY})
+    extra = request_body(
+        {JSON: schema_ref(schema), ANY_FILE: BINARY, FORM: schema_ref("DatasetUpload")}
+    )
     extra["requestBody"]["description"] = (
-        f"JSON, or a table. A table may also be sent as {', '.join(TABLE_WRITERS)}."
+        "JSON, or a table: bare, or in the form that an upload takes. A bare table may "
+        f"be sent as {', '.join(FILE_TYPES)}."
     )
     return extra
 

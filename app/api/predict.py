@@ -1,14 +1,18 @@
 """Answers a prediction request in any protocol, with no framework on the way."""
 
 import asyncio
-from collections.abc import Callable, Iterable
+import io
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import partial
+from typing import Any
 
 from starlette.types import Receive, Scope
 
 from app.api.bodies import limit_body, read_rest
+from app.api.file_form import FileForm
 from app.api.formats import (
+    FORM,
     JSON,
     RawResponse,
     media_types,
@@ -17,6 +21,7 @@ from app.api.formats import (
     write_table,
 )
 from app.api.state import AppState
+from app.errors import InvalidInputError
 from app.serving.cache import LoadedModel
 from app.serving.predictions import (
     Predictions,
@@ -26,12 +31,14 @@ from app.serving.predictions import (
     score,
 )
 from app.settings import MEGABYTE
+from app.tabular.options import ReadOptions
 from app.tabular.rows.reader import Rows
 
 # Switching threads costs more than a small request, so those run on the event loop.
 _INLINE_BYTES = 32_768
 _INLINE_MICROSECONDS = 500
 _MAX_COMPRESSION_RATIO = 8
+_ADVICE = "Send fewer rows, or start a batch prediction (COVEY_MAX_REQUEST_MB)."
 
 
 @dataclass(slots=True)
@@ -40,6 +47,7 @@ class RawRequest:
     body: bytes
     # What a compressed table may grow to, in bytes.
     unpacked_limit: int
+    options: ReadOptions | None  # from the query
 
 
 # A request's rows, or a table's batches yet to be read; and the response writer.
@@ -55,23 +63,57 @@ def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
     sent, wanted = media_types(headers.get(b"content-type"), headers.get(b"accept"))
     write = write_json if wanted == JSON else partial(write_table, wanted)
     if sent == JSON:
-        return read_json(loaded, parse_json(raw.body)), write
-    return read_table(loaded, raw.body, sent, raw.unpacked_limit), write
+        return read_json(loaded, json_body(raw)), write
+    return table_body(loaded, raw, sent), write
+
+
+def json_body(raw: RawRequest) -> Any:
+    if raw.options is not None:
+        raise InvalidInputError(
+            "invalid_request",
+            "'options' say how to read a file, and this body is taken for JSON rows. "
+            "Leave them out, or give the file's Content-Type, such as text/csv.",
+            ("options",),
+        )
+    return parse_json(raw.body)
+
+
+def table_body(loaded: LoadedModel, raw: RawRequest, sent: str) -> Iterator[Rows]:
+    """The rows of a file, bare or in a form. It is parsed only as they are taken."""
+    content, name, options = raw.body, sent, raw.options
+    if sent == FORM:
+        file = io.BytesIO()
+        form = FileForm(raw.headers[b"content-type"], file)
+        form.write(raw.body)
+        in_form = form.finish().options
+        if options is not None and in_form != ReadOptions():
+            detail = "'options' came in the query and in the form. Send them once."
+            raise InvalidInputError("invalid_request", detail, ("options",))
+        content, name, options = file.getvalue(), form.filename, options or in_form
+    options = options or ReadOptions()
+    yield from read_table(loaded.model, content, name, options, raw.unpacked_limit)
 
 
 async def receive_request(
-    state: AppState, ref: str, scope: Scope, receive: Receive
+    state: AppState,
+    ref: str,
+    scope: Scope,
+    receive: Receive,
+    options: ReadOptions | None,
+    own_limit: tuple[int, str] | None = None,
 ) -> tuple[LoadedModel, RawRequest]:
+    """`own_limit` is a route's limit in bytes, and its advice. The lower one holds."""
     headers = dict(scope["headers"])
     # Every role may predict, so any valid key will do.
     caller = await state.lookups.caller(headers.get(b"authorization", b""))
     loaded = await state.lookups.model(caller.workspace, ref)
     limit = state.backend.settings.max_request_mb * MEGABYTE
-    if int(headers.get(b"content-length", limit)) > _INLINE_BYTES:
-        advice = "Send fewer rows, or start a batch prediction (COVEY_MAX_REQUEST_MB)."
-        receive = limit_body(scope, receive, limit, advice)
+    declared = int(headers.get(b"content-length", limit))
+    if declared > _INLINE_BYTES or b"content-encoding" in headers:
+        lower = own_limit if own_limit and own_limit[0] <= limit else (limit, _ADVICE)
+        receive = limit_body(scope, receive, *lower)
     body = await read_rest(await receive(), receive)
-    return loaded, RawRequest(headers, body, limit * _MAX_COMPRESSION_RATIO)
+    return loaded, RawRequest(headers, body, limit * _MAX_COMPRESSION_RATIO, options)
 
 
 async def answer(
@@ -81,8 +123,9 @@ async def answer(
     receive: Receive,
     reader: RequestParser = read,
     level: float | None = None,
+    options: ReadOptions | None = None,
 ) -> RawResponse:
-    loaded, raw = await receive_request(state, ref, scope, receive)
+    loaded, raw = await receive_request(state, ref, scope, receive, options)
     model, parsed = loaded.model, None
     if len(raw.body) <= _INLINE_BYTES:
         rows, write = parsed = reader(loaded, raw)

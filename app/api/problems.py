@@ -39,7 +39,8 @@ _HEADERS = {
     503: {"Retry-After": "1"},
 }
 _FAULTS_LISTED = 20
-_MAX_TEXT_LENGTH = 2_000
+# Room for a file's screenful of faults, and the remedies that follow them.
+_MAX_TEXT_LENGTH = 8_000
 
 
 class Fault(BaseModel):

@@ -12,6 +12,7 @@ from app.limits import MAX_PREDICT_CELLS, MAX_PREDICT_ROWS
 from app.ml.plan.model import Model
 from app.ml.uncertainty.conformal_intervals import intervals
 from app.serving.cache import LoadedModel
+from app.serving.file_options import options_for_scoring
 from app.serving.scoring import distinct_warnings
 from app.tabular.options import ReadOptions
 from app.tabular.rows.file_rows import read_file
@@ -37,10 +38,11 @@ def read_json(loaded: LoadedModel, body: Any) -> Rows:
 
 
 def read_table(
-    loaded: LoadedModel, body: bytes, media_type: str, max_bytes: int
+    model: Model, content: bytes, name: str, options: ReadOptions, max_bytes: int
 ) -> Iterable[Rows]:
-    reader = loaded.model.reader
-    return read_file(reader, body, media_type, ReadOptions(), max_bytes=max_bytes)
+    """`name` is the file's name, or its media type."""
+    options = options_for_scoring(model.fields, options)
+    return read_file(model.reader, content, name, options, max_bytes=max_bytes)
 
 
 def check_size(model: Model, rows: int) -> None:

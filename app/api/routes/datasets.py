@@ -1,6 +1,7 @@
 """/v1/datasets"""
 
 import hashlib
+from collections.abc import Callable
 from itertools import chain
 from typing import Annotated
 
@@ -10,9 +11,11 @@ from fastapi.responses import StreamingResponse
 
 from app.api.access import CurrentRequest, IdempotencyKey, guarded_router
 from app.api.attachments import attachment
-from app.api.formats import ANY_FILE
+from app.api.formats import ANY_FILE, FORM
 from app.api.openapi import BINARY, request_body, schema_ref
+from app.api.read_options import DatasetRequest
 from app.api.schemas import Dataset, DatasetList, DatasetRows, Paging
+from app.api.state import AppState
 from app.api.uploads import receive_upload
 from app.limits import MAX_PAGE_ROWS
 from app.services.datasets import DownloadFormat, Upload
@@ -30,7 +33,7 @@ _DOCUMENTED = (ANY_FILE, *_DOWNLOADS.values())
 @router.post(
     "/v1/datasets",
     status_code=201,
-    openapi_extra=request_body({"multipart/form-data": schema_ref("DatasetUpload")}),
+    openapi_extra=request_body({FORM: schema_ref("DatasetUpload")}),
 )
 async def upload_dataset(
     context: CurrentRequest, key: IdempotencyKey = None
@@ -45,9 +48,7 @@ async def upload_dataset(
     with state.backend.store.scratch.folder() as staging:
         limit = state.backend.settings.max_upload_mb * MEGABYTE
         upload = await receive_upload(context.request, staging, limit)
-        small = (staging / ORIGINAL).stat().st_size < MEGABYTE  # Skips the limiter.
-        limiter = None if small else state.ingestions
-        return await to_thread.run_sync(add, upload, limiter=limiter)
+        return await _ingest(state, upload, add)
 
 
 @router.post("/v1/datasets/samples/{name}", status_code=201)
@@ -59,6 +60,30 @@ def add_sample_dataset(
     return Dataset.of(
         datasets.add_sample(context.workspace, name, context.idempotent(key))
     )
+
+
+@router.post("/v1/datasets/{id}/reread", status_code=201)
+async def reread_dataset(
+    context: CurrentRequest, id: str, body: DatasetRequest, key: IdempotencyKey = None
+) -> Dataset:
+    """Make a new dataset, as if this one's file were uploaded again with `options`.
+
+    No option is carried over. The name is, unless `name` gives another.
+    """
+    state, workspace = context.state, context.workspace
+    datasets, idempotent = state.datasets, context.idempotent(key, body)
+
+    def add(upload: Upload) -> Dataset:
+        return Dataset.of(datasets.add(workspace, upload, idempotent))
+
+    # A repeat is answered even if the old dataset has been deleted since.
+    if earlier := await to_thread.run_sync(datasets.replay, workspace, idempotent):
+        return Dataset.of(earlier)
+    with state.backend.store.scratch.folder() as staging:
+        upload = await to_thread.run_sync(
+            datasets.stage_again, workspace, id, staging, body.name, body.options
+        )
+        return await _ingest(state, upload, add)
 
 
 @router.get("/v1/datasets")
@@ -111,6 +136,14 @@ def download_dataset(
         media_type=_DOWNLOADS[format],
         headers=attachment(id, dataset.name, format),
     )
+
+
+async def _ingest(
+    state: AppState, upload: Upload, add: Callable[[Upload], Dataset]
+) -> Dataset:
+    small = (upload.staging / ORIGINAL).stat().st_size < MEGABYTE  # Skips the limiter.
+    limiter = None if small else state.ingestions
+    return await to_thread.run_sync(add, upload, limiter=limiter)
 
 
 def _fingerprint(upload: Upload) -> object:

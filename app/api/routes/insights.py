@@ -8,6 +8,7 @@ from app.api import explanations
 from app.api.access import CurrentRequest, IdempotencyKey, guarded_router, requires_role
 from app.api.formats import JSON
 from app.api.openapi import rows_body
+from app.api.read_options import QueryOptions
 from app.api.routes.models import Ref
 from app.api.schemas import Job
 from app.ml.inspection.report_schema import Report
@@ -27,9 +28,9 @@ router = guarded_router("insights")
     response_model=Explanation,
     openapi_extra=requires_role("predict") | rows_body("PredictRequest"),
 )
-async def explain(context: CurrentRequest, ref: Ref) -> Response:
+async def explain(context: CurrentRequest, ref: Ref, options: QueryOptions) -> Response:
     """Each column's share of each row's prediction. The body is as for `predict`."""
-    body = await explanations.explanation(context.state, ref, context.request)
+    body = await explanations.explanation(context.state, ref, context.request, options)
     return Response(body, media_type=JSON)
 
 

@@ -14,9 +14,11 @@ from app.api.access import (
 )
 from app.api.formats import TABLE_WRITERS
 from app.api.openapi import BINARY, rows_body
+from app.api.read_options import QueryOptions
 from app.api.schemas import Job, Model, ModelList, Paging, Prediction
 from app.services.names import Alias
 from app.services.submissions import BatchPredictionRequest
+from app.tabular.options import ReadOptions
 
 router = guarded_router("models")
 
@@ -43,10 +45,11 @@ async def respond(
     ref: str,
     reader: prediction.RequestParser,
     level: float | None = None,
+    options: ReadOptions | None = None,
 ) -> Response:
     request = context.request
     headers, body = await prediction.answer(
-        context.state, ref, request.scope, request.receive, reader, level
+        context.state, ref, request.scope, request.receive, reader, level, options
     )
     response = Response(body)
     response.raw_headers += headers
@@ -99,14 +102,14 @@ def delete_alias(context: CurrentRequest, ref: Ref, alias: str) -> None:
     openapi_extra=requires_role("predict") | rows_body("PredictRequest"),
 )
 async def predict(
-    context: CurrentRequest, ref: Ref, interval: Level = None
+    context: CurrentRequest, ref: Ref, options: QueryOptions, interval: Level = None
 ) -> Response:
     """Score rows sent as JSON or as a table. `Accept` may ask for a table back.
 
     Columns are matched by name. Every row needs every feature of the model, and any
     other column is ignored.
     """
-    return await respond(context, ref, prediction.read, interval)
+    return await respond(context, ref, prediction.read, interval, options)
 
 
 @router.post("/v1/models/{ref}/batch-predictions", status_code=202)

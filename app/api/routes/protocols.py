@@ -19,6 +19,7 @@ from app.api.protocol_schemas import (
     ServerMetadata,
     ServerReady,
 )
+from app.api.read_options import QueryOptions
 from app.api.routes.models import Ref, respond
 from app.api.routes.operations import check_readiness
 from app.db.repository import PageRequest
@@ -121,6 +122,6 @@ async def infer_with_version(
     response_model=Invocation,
     openapi_extra=requires_role("predict") | rows_body("InvocationRequest"),
 )
-async def invoke(context: CurrentRequest, ref: Ref) -> Response:
+async def invoke(context: CurrentRequest, ref: Ref, options: QueryOptions) -> Response:
     """Score a body that was written for MLflow's scoring server."""
-    return await respond(context, ref, invocations.read)
+    return await respond(context, ref, invocations.read, options=options)

@@ -86,6 +86,15 @@ def test_a_generated_python_client_trains_and_predicts(covey, tmp_path, monkeypa
     assert call("models.predict", model.id, body=rows).predictions == ["yes"]
     table = call("datasets.download_dataset", dataset.id)
     assert len(call("models.predict", model.id, body=table).predictions) == dataset.rows
+    barred = types.File(io.BytesIO(b"Today\nplan|age\npro|75\n"), "new.txt")
+    options = json.dumps({"delimiter": "|", "skip_rows": 1})
+    form = models.DatasetUpload(file=barred, options=options)
+    assert call("models.predict", model.id, body=form).predictions == ["yes"]
+    barred.payload.seek(0)
+    answer = call("models.predict", model.id, body=barred, options=options)
+    assert answer.predictions == ["yes"]
+    again = models.DatasetRequest(options=dataset.options)
+    assert call("datasets.reread_dataset", dataset.id, body=again).rows == dataset.rows
     assert call("insights.get_report", model.id).members[0].type_ == "bagging"
 
 

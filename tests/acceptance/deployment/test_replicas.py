@@ -73,3 +73,15 @@ def test_a_revoked_key_holds_on_every_replica(site, pair):
         assert predict(app, model["id"]).status_code == 200
         pair[0].call("DELETE", f"/v1/keys/{key['id']}")
         eventually(lambda: predict(app, model["id"]).status_code == 401, PROMISED_S)
+
+
+def test_a_file_is_reread_by_a_replica_that_never_held_it(site):
+    one, other = site.clients()
+    with one, other:
+        old = one.upload(CUSTOMERS)
+        body = {"options": {"types": {"months": "category"}}}
+        new = other.call("POST", f"/v1/datasets/{old['id']}/reread", body)
+        assert new["columns"] != old["columns"]
+        one.call("DELETE", f"/v1/datasets/{old['id']}")
+        again = one.call("POST", f"/v1/datasets/{new['id']}/reread", {})
+    assert again["columns"] == old["columns"]
