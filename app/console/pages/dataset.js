@@ -1,12 +1,13 @@
-// One dataset: its columns, and its first rows.
+// One dataset: its columns, its first rows, and reading its file again.
 
 import { call, download, get, path } from "../api/client.js";
-import { badge, facts, heading, tabs, warnings } from "../ui/blocks.js";
-import { button, confirmed } from "../ui/controls.js";
+import { badge, card, facts, heading, tabs, warnings } from "../ui/blocks.js";
+import { button, confirmed, form } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { NOTHING, count, isNumeric, number, percent, when } from "../ui/format.js";
 import { datasetLink, go } from "../ui/links.js";
 import { table } from "../ui/table.js";
+import { readingOptions } from "./reading-options.js";
 
 const ROWS_SHOWN = 50;
 const COLUMNS_SHOWN = 200;
@@ -26,8 +27,12 @@ export async function datasetPage({ id, view, signal }) {
       actions: actions(dataset),
     }),
     warnings(dataset.warnings),
-    tabs(["Columns", datasetLink(id)], ["Rows", datasetLink(id, "rows")]),
-    view === "rows" ? await firstRows(dataset, signal) : profile(dataset),
+    tabs(
+      ["Columns", datasetLink(id)],
+      ["Rows", datasetLink(id, "rows")],
+      ["Read again", datasetLink(id, "reread")],
+    ),
+    await ({ rows: firstRows, reread }[view] ?? profile)(dataset, signal),
   ];
 }
 
@@ -45,6 +50,20 @@ function actions({ id }) {
     button("button", "Download", save),
     h("a.button.primary", { href: datasetLink(id, "train") }, "Train a model"),
   ];
+}
+
+function reread({ id }, signal) {
+  const options = readingOptions();
+  options.element.open = true;
+  async function submit() {
+    const dataset = await call("POST", path`v1/datasets/${id}/reread`, {
+      body: { options: options.read() },
+      action: "Read a file again",
+    });
+    if (!signal.aborted) go(datasetLink(dataset.id));
+  }
+  const about = "This makes a new dataset, as if the file were uploaded with these options.";
+  return card("Read the file again", about, form(options.element, "Read again", submit));
 }
 
 function profile({ columns, rows }) {
@@ -81,7 +100,7 @@ function values({ top, min, max, mean }, rows) {
   }
   if (min == null) return h("span.muted", NOTHING);
   if (min === max) return `always ${bound(min)}`;
- const average = mean != null && h("span.muted", `mean ${number(mean)}`);
+  const average = mean != null && h("span.muted", `mean ${number(mean)}`);
   return facts(`${bound(min)} to ${bound(max)}`, average);
 }
 

@@ -19,10 +19,13 @@ const categories = (text) => Object.fromEntries(list(text).map((name) => [name, 
 export function readingOptions() {
   const rows = { type: "number", min: 0 };
   const options = [
-    ["delimiter", "Between cells", choice([",", "Comma"], [";", "Semicolon"], ["\t", "Tab"], ["|", "Bar"])],
+    ["delimiter", "Between cells", choice([",", "Comma"], [";", "Semicolon"], ["\t", "Tab"], ["|", "Bar"], [" ", "Spaces"])],
+    ["quote", "Around cells", choice(['"', "Double quotes"], ["'", "Single quotes"], ["none", "Nothing"])],
+    ["escape", "A quote in a cell", choice(["double", 'Doubled: ""'], ["backslash", 'Escaped: \\"'])],
     ["decimal", "Decimal mark", choice([".", "Point: 1.5"], [",", "Comma: 1,5"])],
     ["day_first", "01/02 is in", choice([true, "February"], [false, "January"])],
     ["header", "First row", choice([true, "Column names"], [false, "Data"])],
+    ["header_rows", "Rows of names", typed(Number, { ...rows, min: 1 })],
     ["skip_rows", "Lines above", typed(Number, rows)],
     ["skip_footer", "Rows of notes below", typed(Number, rows)],
     ["encoding", "Text encoding", typed(String)],

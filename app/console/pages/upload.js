@@ -44,7 +44,7 @@ function dropZone(input, take) {
     input,
     icon("upload"),
     h("strong", "Drop a file here, or ", h("u", "choose one")),
-    h("small.muted", "CSV, TSV, Parquet, Excel, JSON or JSON Lines"),
+    h("small.muted", "CSV, TSV or text, Excel, ODS, Parquet, Arrow or JSON; zipped or not"),
   );
   return zone;
 }
