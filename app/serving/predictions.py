@@ -42,7 +42,9 @@ def read_table(
 ) -> Iterable[Rows]:
     """`name` is the file's name, or its media type."""
     options = options_for_scoring(model.fields, options)
-    return read_file(model.reader, content, name, options, max_bytes=max_bytes)
+    return read_file(
+        model.reader, content, name, options, model.training_file, max_bytes=max_bytes
+    )
 
 
 def check_size(model: Model, rows: int) -> None:

@@ -1,17 +1,33 @@
 """Trains a model and stores it."""
 
+from dataclasses import replace
+
 from app.ids import new_id
 from app.jobs.contracts.payloads import NewModel, Outcome, TrainPayload, TrainResult
 from app.jobs.tasks.context import TaskContext
 from app.ml.serialization.codec import pack_in_parts
 from app.ml.training.job import train
 from app.storage.artifacts import save_artifact
+from app.tabular.earlier import EarlierFile
 
 
 def run(payload: TrainPayload, task: TaskContext) -> Outcome:
     with task.open(payload.dataset.table) as table:
         trained = train(payload.recipe, table, task.context())
     task.report(1, "saving")
-    artifact = save_artifact(task.store, task.folder, pack_in_parts(trained.model))
+    packed = pack_in_parts(
+        replace(trained.model, training_file=_training_file(payload))
+    )
+    artifact = save_artifact(task.store, task.folder, packed)
     model = NewModel(new_id("mdl"), payload.name, artifact, trained.summary)
     return Outcome(TrainResult(kind="train", model_id=model.id), model)
+
+
+def _training_file(payload: TrainPayload) -> EarlierFile:
+    """The model's fields hold what `types` and `like` decided."""
+    profile = payload.dataset.profile
+    return EarlierFile(
+        options=profile.options.model_copy(update={"types": {}, "like": None}),
+        columns=tuple(column.name for column in profile.columns),
+        target=payload.recipe.target,
+    )

@@ -21,6 +21,7 @@ from app.ml.plan.diagnostics import TrainingDiagnostics
 from app.ml.plan.node import Plan
 from app.ml.plan.wrappers import Transformed
 from app.spec.values import Label
+from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.fields import Field
 from app.tabular.rows.reader import RowReader
 from app.tabular.rows.texts import NO_TEXTS, Texts
@@ -44,6 +45,7 @@ class Model:
     tweedie_power: float | None = None  # under a log link
     quantiles: tuple[float, ...] = ()
     has_exposure: bool = False  # as the last of `fields`
+    training_file: EarlierFile = NO_EARLIER_FILE
 
     @property
     def features(self) -> tuple[Field, ...]:

@@ -30,9 +30,10 @@ from app.ml.plan.network import Neighbours, Net, Scaling
 from app.ml.plan.trend import Trend, Trended
 from app.ml.plan.wrappers import Linked, Transformed
 from app.ml.serialization.upgrades import upgraded
+from app.tabular.earlier import EarlierFile
 from app.tabular.fields import Field
 
-FORMAT = 4
+FORMAT = 5
 
 _ALIGNMENT = 64
 _NODES: dict[str, type[Any]] = {
@@ -112,6 +113,11 @@ class _Packer:
             return {"is": "array", "at": at, "type": dtype, "shape": value.shape}
         if isinstance(value, Field):
             return {"is": "field", **value.model_dump(mode="json")}
+        if isinstance(value, EarlierFile):
+            return {
+                "is": "file",
+                **value.model_dump(mode="json", exclude_defaults=True),
+            }
         if isinstance(value, tuple):
             return [self.describe(item) for item in value]
         if isinstance(value, np.generic):
@@ -143,4 +149,6 @@ def _rebuild(entry: Any, buffer: NDArray[np.uint8], types: dict[str, type[Any]])
         return np.ndarray(parts["shape"], parts["type"], buffer, parts["at"])
     if kind == "field":
         return Field.model_validate(parts)
+    if kind == "file":
+        return EarlierFile.model_validate(parts)
     return types[kind](**{n: _rebuild(p, buffer, types) for n, p in parts.items()})

@@ -26,7 +26,7 @@ def upgraded(index: _Entry, stored_format: int) -> _Entry:
 def _rewritten(entry: Any, step: Callable[[_Entry], _Entry]) -> Any:
     if isinstance(entry, list):
         return [_rewritten(item, step) for item in entry]
-    if not isinstance(entry, dict) or entry["is"] in ("array", "field"):
+    if not isinstance(entry, dict) or entry["is"] in ("array", "field", "file"):
         return entry
     return step({name: _rewritten(part, step) for name, part in entry.items()})
 
@@ -84,4 +84,9 @@ def _from_3_to_4(old: _Entry) -> _Entry:
     return old | added.get(old["is"], {})
 
 
-_STEPS = (_from_1_to_2, _from_2_to_3, _from_3_to_4)
+def _from_4_to_5(old: _Entry) -> _Entry:
+    """Format 4 did not record how the training file was read."""
+    return old | {"training_file": {"is": "file"}} if old["is"] == "model" else old
+
+
+_STEPS = (_from_1_to_2, _from_2_to_3, _from_3_to_4, _from_4_to_5)
