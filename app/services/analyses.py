@@ -11,6 +11,7 @@ from app.ml.recipe.objective import choose_metric, objective_of
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import Recipe, resolve
 from app.ml.recipe.summary import Summary
+from app.services.dataset_columns import require_columns, stored_names
 from app.spec.base import suggest
 from app.storage.store import Store
 
@@ -29,12 +30,18 @@ def analysis_payload(
     """The order, and what is worth knowing before it runs."""
     summary = model.summary
     columns = {column.name: column for column in dataset.files.profile.columns}
-    require_columns(summary.inputs, list(columns), "dataset_id", "the model needs")
-    reads_target = summary.target in columns and request.type != "partial_dependence"
+    names = stored_names(model, dataset, store, max_bytes)
+    require_columns(summary.inputs, names, "dataset_id", "the model needs")
+    reads_target = summary.target in names and request.type != "partial_dependence"
     if request.type in ("bias_variance", "permutation_importance") or against:
-        require_columns([summary.target], list(columns), "dataset_id", "is the target")
+        require_columns([summary.target], names, "dataset_id", "is the target")
     if isinstance(request, requests.EvaluationRequest):
         _check_evaluation(model, against, dataset)
+        if against is not None:
+            known = stored_names(against, dataset, store, max_bytes)
+            require_columns(
+                against.summary.inputs, known, "against", "that model needs"
+            )
     elif isinstance(request, requests.PartialDependenceRequest):
         _check_dependence(request, summary)
     elif request.type == "bias_variance" and summary.quantiles:
@@ -48,8 +55,8 @@ def analysis_payload(
     )
     weight, group = summary.options.weight, summary.validation.group
     warnings = []
-    if weight in columns:
-        check_roles(columns, TrainingOptions(weight=weight))
+    if weight in names:
+        check_roles(columns, TrainingOptions(weight=names[weight]))
     elif weight is not None:
         message = f"The dataset has no '{weight}', so every row has the same weight."
         warnings.append(Notice(code="no_weights", message=message, column=weight))
@@ -62,20 +69,11 @@ def analysis_payload(
         recipe=_recipe(summary, dataset, store, memory_bytes) if refits else None,
         metric=_metric(request, summary),
         reads_target=reads_target,
-        weight=weight if weight in columns else None,
-        group=group if group in columns else None,
+        weight=names[weight] if weight in names else None,
+        group=names[group] if group in names else None,
         max_bytes=max_bytes,
     )
     return payload, warnings
-
-
-def require_columns(wanted: list[str], names: list[str], field: str, why: str) -> None:
-    present = set(names)
-    for name in wanted:
-        if name not in present:
-            detail = f"The dataset has no column '{name}', which {why}."
-            hint = suggest(name, names)
-            raise InvalidInputError("unknown_column", f"{detail} {hint}", (field,))
 
 
 def _check_evaluation(
@@ -100,8 +98,6 @@ def _check_evaluation(
                 f"and {other!r} for the other.",
                 ("against",),
             )
-    names = [column.name for column in dataset.files.profile.columns]
-    require_columns(against.summary.inputs, names, "against", "that model needs")
 
 
 def _check_dependence(

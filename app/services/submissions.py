@@ -21,8 +21,9 @@ from app.ml.inspection.requests import AnyAnalysis, TimeLimit
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import resolve
 from app.runtime.resource_limits import ResourceLimits
-from app.services.analyses import analysis_payload, require_columns
+from app.services.analyses import analysis_payload
 from app.services.backend import Backend
+from app.services.dataset_columns import require_columns, stored_names
 from app.services.names import DisplayName, ModelName, model_name
 from app.services.retraining import retraining_recipe
 from app.settings import MEGABYTE
@@ -106,14 +107,17 @@ class Submissions:
             dataset = datasets.get(connection, workspace, request.dataset_id)
         names = [column.name for column in dataset.files.profile.columns]
         keep = names if request.keep is None else list(dict.fromkeys(request.keep))
-        require_columns(model.summary.inputs, names, "dataset_id", "the model needs")
+        max_bytes = self.backend.settings.max_upload_mb * MEGABYTE
+        known = stored_names(model, dataset, self.backend.store, max_bytes)
+        require_columns(model.summary.inputs, known, "dataset_id", "the model needs")
         require_columns(keep, names, "keep", "'keep' lists")
         payload = BatchPredictionPayload(
             name=request.name or f"{dataset.name}-predictions"[-MAX_NAME_LENGTH:],
             dataset=dataset.files,
             artifact=model.artifact,
             keep=keep,
-            max_bytes=self.backend.settings.max_upload_mb * MEGABYTE,
+            renamed={name: stored for name, stored in known.items() if name != stored},
+            max_bytes=max_bytes,
         )
         limit = request.time_limit_s
         return self._enqueue(payload, dataset, [model], idempotent, time_limit_s=limit)

@@ -39,6 +39,8 @@ class BatchPredictionPayload(BaseModel):
     dataset: DatasetFiles
     artifact: Artifact
     keep: list[str]
+    # The dataset's names for the model's columns, where those differ.
+    renamed: dict[str, str] = {}
     max_bytes: int
 
 

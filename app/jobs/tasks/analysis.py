@@ -131,6 +131,7 @@ def _rows(
             original,
             dataset.original_name,
             dataset.profile.options_as_read,
+            model.training_file,
             max_bytes=payload.max_bytes,
         ):
             task.report(0, "reading")

@@ -31,7 +31,7 @@ from app.tabular.rows.dataset_rows import (
     read_stored,
     stored_table_suffices,
 )
-from app.tabular.rows.reader import Rows
+from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.rows.texts import Texts, texts_in
 
 # Enough rows at a time to be worth a trip to the cluster.
@@ -80,13 +80,17 @@ def _read(
     payload: BatchPredictionPayload, model: Model, store: Store
 ) -> Iterator[RowsAndKept]:
     dataset = payload.dataset
-    if stored_table_suffices(model.fields, dataset.profile):
+    fields = [
+        field.model_copy(update={"name": payload.renamed.get(field.name, field.name)})
+        for field in model.fields
+    ]
+    if stored_table_suffices(fields, dataset.profile):
         with dataset.table(store) as table:
-            yield from read_stored(model.fields, table, payload.keep)
+            yield from read_stored(fields, table, payload.keep)
         return
     with dataset.original(store) as original:
         yield from read_original(
-            model.reader,
+            RowReader(fields),
             original,
             dataset.original_name,
             dataset.profile,
