@@ -13,6 +13,8 @@ from app.errors import MalformedError, UnsupportedTypeError
 type _Decompressor = zlib._Decompress | zstd.ZstdDecompressor
 
 _BLOCK_BYTES = 2**20
+# Whatever follows the end of a stream is copied, so it is given little at a time.
+_PIECE_BYTES = 2**13
 # RFC 9659 holds HTTP's zstd to a window of 8 MB, which bounds the decoder's memory.
 _ZSTD_OPTIONS: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 23}
 _CODINGS: dict[str, Callable[[], _Decompressor]] = {
@@ -40,7 +42,7 @@ class _Decoder:
     def __init__(self, receive: Receive, coding: str) -> None:
         self._receive, self._coding = receive, coding
         self._stream = _CODINGS[coding]()
-        self._input = b""
+        self._input, self._at = b"", 0
         self._needs_input = True
         self._more_input = True
 
@@ -49,7 +51,8 @@ class _Decoder:
             message = await self._receive()
             if message["type"] != "http.request":
                 return message
-            self._input, self._more_input = message["body"], message["more_body"]
+            self._input, self._at = message["body"], 0
+            self._more_input = message["more_body"]
         try:
             block = await asyncio.to_thread(self._next_block)
         except (zlib.error, zstd.ZstdError) as error:
@@ -63,16 +66,17 @@ class _Decoder:
         block = bytearray()
         while len(block) < _BLOCK_BYTES:
             if self._stream.eof:
-                if not self._input:
+                if self._at == len(self._input):
                     break
                 self._stream = _CODINGS[self._coding]()  # Streams may be concatenated.
             stream = self._stream
-            block += stream.decompress(self._input, _BLOCK_BYTES - len(block))
-            if stream.eof:
-                self._input = stream.unused_data
-            else:
-                # zlib hands back the input that it had no room for, and zstd keeps it.
-                self._input = getattr(stream, "unconsumed_tail", b"")
+            piece = self._input[self._at : self._at + _PIECE_BYTES]
+            block += stream.decompress(piece, _BLOCK_BYTES - len(block))
+            # zlib hands back the input that it had no room for, and zstd keeps it.
+            tail = getattr(stream, "unconsumed_tail", b"")
+            left = stream.unused_data if stream.eof else tail
+            self._at += len(piece) - len(left)
+            if self._at == len(self._input):
                 break
         self._needs_input = len(block) < _BLOCK_BYTES
         return bytes(block)

@@ -29,10 +29,10 @@ async def blocks_of(packed, coding, step):
 
 
 @pytest.mark.parametrize("coding", CODINGS)
-@pytest.mark.parametrize("step", [37, MEGABYTE])
+@pytest.mark.parametrize("step", [373, MEGABYTE])
 @pytest.mark.parametrize("size", [0, MEGABYTE, 2 * MEGABYTE + 1])
 def test_joined_streams_come_whole_in_blocks_of_a_megabyte(coding, step, size):
-    parts = [bytes(size), random.Random(0).randbytes(500), bytes(size)]
+    parts = [bytes(size), random.Random(0).randbytes(20_000), bytes(size)]
     packed = b"".join(map(CODINGS[coding], parts))
     blocks = asyncio.run(blocks_of(packed, coding, step))
     assert b"".join(blocks) == b"".join(parts)
