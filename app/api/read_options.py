@@ -20,6 +20,8 @@ class _StrictOptions(Strict, ReadOptions, frozen=True):
 
 
 def _with_suggestions(given: Any) -> Any:
+    if not isinstance(given, dict):
+        return given
     return _StrictOptions.model_validate(given).model_dump(exclude_unset=True)
 
 
