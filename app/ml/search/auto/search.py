@@ -35,6 +35,9 @@ _MOST_ROWS_TO_REPEAT, _ROUNDS_TO_REPEAT = 2_000, 30_000
 # Assembling, measuring and saving take about this long, plus this share of the budget.
 _RESERVE_S, _RESERVE = 0.3, 0.03
 _SHARE_OF_LATER_FIT, _MOST_LATER_SHARE = 0.04, 0.12
+# Fitting features cannot be cut short, and on a busy machine can take the whole budget.
+# The candidates then still get this share of it: a late model beats a useless one.
+_LEAST_SHARE_OF_CANDIDATES = 0.25
 
 
 def find_best(
@@ -60,7 +63,9 @@ def find_best(
     )
     features = rank_features(folds, seconds - later_s, context.part(_FEATURE_SEARCH))
     portfolio = Portfolio(sample, folds.training_rows, folds.kept_fits, features)
-    scheduler = Scheduler(folds, deadline - later_s, context, portfolio.candidates())
+    soonest = time.monotonic() + seconds * _LEAST_SHARE_OF_CANDIDATES
+    until = max(deadline - later_s, soonest)
+    scheduler = Scheduler(folds, until, context, portfolio.candidates())
     results: list[CandidateResult] = []
     while budgets := scheduler.next_budgets():
         part = context.part(len(results) + 1, scheduler.progress_of(budgets))

@@ -1,6 +1,7 @@
 """The `auto` spec."""
 
 import json
+import time
 
 import numpy as np
 import pytest
@@ -36,6 +37,16 @@ def test_autos_resolved_spec_trains_the_very_same_model(task, validation):
     again = trained(columns, spec=spec, validation=unmeasured, seed=3)
     assert again.model.diagnostics.search is None
     np.testing.assert_allclose(scores(again.model, new), scores(found.model, new))
+
+
+def test_candidates_get_time_even_if_choosing_features_took_it_all(monkeypatch):
+    def overrunning(folds, seconds, context):
+        time.sleep(seconds)
+        return [None]
+
+    monkeypatch.setattr("app.ml.search.auto.search.rank_features", overrunning)
+    found = trained(table_for("regression"), spec=AUTO)
+    assert found.summary.metrics.r2.value > 0.4
 
 
 def test_auto_beats_a_tree_and_lists_its_candidates():
