@@ -22,6 +22,7 @@ from app.ml.task import Task
 class TrendForm(NamedTuple):
     feature: int  # the clock
     is_factor: bool  # whether it multiplies the targets, or adds to them
+    is_adjusted: bool = False  # whether its slope is net of the other features' effects
 
 
 @dataclass(frozen=True, eq=False)

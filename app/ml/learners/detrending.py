@@ -3,10 +3,12 @@
 from dataclasses import replace
 
 import numpy as np
+from scipy.optimize import brentq
 
 from app.ml.arrays import Bools, Floats, Floats2D
 from app.ml.data.sample import Sample, TrendForm
 from app.ml.learners.base import Setup
+from app.ml.learners.confounding import unexplained_times
 from app.ml.learners.exposure import divided, reweighted
 from app.ml.learners.wrapping import Start, Wrapper
 from app.ml.plan.node import Plan
@@ -21,7 +23,10 @@ _OUTLYING_SHARE = 0.05  # of the times, at either end
 
 
 def fit_trend(sample: Sample, form: TrendForm) -> Trend:
-    """By weighted least squares. For a factor, no target may be negative."""
+    """By weighted least squares, or among like rows if the form is adjusted.
+
+    For a factor, no target may be negative.
+    """
     feature = form.feature
     times = sample.batch().values[:, feature]
     known = _is_plausible(times)
@@ -33,19 +38,36 @@ def fit_trend(sample: Sample, form: TrendForm) -> Trend:
     targets, span = targets[sample.rows[known]], last - first
     origin = float(np.average(times, weights=weights))
     mean, centred = np.average(targets, weights=weights), (times - origin) / span
-    slope = (
-        float(weights @ (centred * (targets - mean)) / (weights @ centred**2)) / span
-    )
+    along = None
+    if form.is_adjusted:
+        along = unexplained_times(sample.at(np.flatnonzero(known)), centred)
+    lever = weights * (centred if along is None else along)
+    slope = float(lever @ (targets - mean) / (lever @ centred)) / span
     earliest, latest = first, last + _REACH * span
     if not form.is_factor or not slope:
         return Trend(feature, earliest, latest, origin, slope * unit, is_factor=False)
     slope /= float(mean)
+    if along is not None:
+        slope = (_levelling_slope(targets, centred, lever) or slope * span) / span
     too_low = origin + (_LEAST_FACTOR - 1) / slope
     if slope > 0:
         earliest = max(earliest, too_low)
     else:
         latest = min(latest, too_low)
     return Trend(feature, earliest, latest, origin, slope, is_factor=True)
+
+
+def _levelling_slope(targets: Floats, times: Floats, lever: Floats) -> float | None:
+    """That of the factor which leaves the targets no drift along `lever`, if any does.
+
+    Features then multiply the targets too, so a slope over the mean would be biased.
+    """
+
+    def drift(slope: float) -> float:
+        return float(lever @ (targets / (1 + slope * times)))
+
+    low, high = (_LEAST_FACTOR - 1) / np.array([times.max(), times.min()])
+    return float(brentq(drift, low, high)) if drift(low) > 0 > drift(high) else None
 
 
 def _is_plausible(times: Floats) -> Bools:

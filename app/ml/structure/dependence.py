@@ -10,6 +10,7 @@ from app.ml.context import Context
 from app.ml.data.sample import Sample, Table, TrendForm
 from app.ml.data.splits import at_most, folds, holdout
 from app.ml.fitting import fit
+from app.ml.learners.detrending import fit_trend
 from app.spec.learners import RandomForestSpec
 
 _MOST_ROWS, _MOST_CELLS = 20_000, 400_000
@@ -17,6 +18,9 @@ _LATEST_SHARE = 0.2
 _STANDARD_ERRORS = 2
 # A wrong trend costs far more than a faint one gains.
 _TREND_FOLDS, _TREND_MUST_GAIN = 5, 0.05
+# The probe is too coarse to show most of what an adjusted slope gains. It does show the
+# harm where a feature carries the trend itself, as last week's target does.
+_ADJUSTING_MAY_LOSE = 0.02
 # With all features, since a tree that lacks the clock takes the calendar for it.
 _PROBE = RandomForestSpec(
     type="random_forest", n_estimators=12, min_samples_leaf=3, max_features=1.0
@@ -53,7 +57,7 @@ def best_trend(sample: Sample, feature: int, context: Context) -> TrendForm | No
     """The form with which a small forest does best on forward folds, if any helps.
 
     It must help in most folds, and in the latest together, since a line also helps in
-    the fold that follows a one-off step.
+    the fold that follows a one-off step. Its slope is adjusted unless that does harm.
     """
     rng, forms = context.rng(), []
     # Under a log link, a line that is added could take a prediction below 0.
@@ -72,12 +76,22 @@ def best_trend(sample: Sample, feature: int, context: Context) -> TrendForm | No
 
     to_beat, helping = losses(None) * (1 - _TREND_MUST_GAIN), {}
     for form in forms:
-        # Relative, so that one fold's large errors do not decide.
-        own = losses(form)
-        gains = (to_beat - own) / np.maximum(to_beat + own, np.finfo(float).tiny)
-        if min(np.median(gains), gains[-2:].sum(), gains.sum()) > 0:
-            helping[form] = gains.sum()
+        own, adjusted = losses(form), form._replace(is_adjusted=True)
+        gains = _gains(own, to_beat)
+        if not min(np.median(gains), gains[-2:].sum(), gains.sum()) > 0:
+            continue
+        if fit_trend(sample, adjusted).slope != fit_trend(sample, form).slope:
+            other = losses(adjusted)
+            if _gains(other, own * (1 + _ADJUSTING_MAY_LOSE)).sum() > 0:
+                helping[adjusted] = _gains(other, to_beat).sum()
+                continue
+        helping[form] = gains.sum()
     return max(helping, key=helping.__getitem__, default=None)
+
+
+def _gains(losses: Floats, to_beat: Floats) -> Floats:
+    """By fold, and relative, so that one fold's large errors do not decide."""
+    return (to_beat - losses) / np.maximum(to_beat + losses, np.finfo(float).tiny)
 
 
 def _thinned(sample: Sample, rng: np.random.Generator) -> Sample:

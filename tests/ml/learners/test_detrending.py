@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from app.ml.data.batch import NUMERIC
 from app.ml.data.sample import TrendForm
 from app.ml.inspection.report import build_report
 from app.ml.learners.detrending import fit_trend
@@ -81,6 +82,56 @@ def test_a_step_is_no_trend(at):
 def test_one_wrong_time_does_not_tilt_the_line(wrong):
     sample = sample_of(np.append(wrong, STEPS[1:])[:, None], 2 * STEPS, 0)
     assert fit_trend(sample, TrendForm(0, False)).slope == pytest.approx(2)
+
+
+def seasonal(is_factor):
+    """A level that rises by 0.5 a step, from a cold season to a warm one."""
+    warmth = np.random.default_rng(0).integers(6, size=600)
+    warmth = warmth + np.rint(3 - 3 * np.cos(STEPS / 150))
+    level = 100 + STEPS / 2
+    return warmth, level * (1 + warmth / 10) if is_factor else level + 20 * warmth
+
+
+@pytest.mark.parametrize("unit", [1, 1e200])
+@pytest.mark.parametrize("levels", [NUMERIC, 12])
+@pytest.mark.parametrize("is_factor", [False, True])
+def test_a_feature_that_drifts_does_not_tilt_an_adjusted_line(is_factor, levels, unit):
+    warmth, targets = seasonal(is_factor)
+    values = np.column_stack([STEPS, warmth, STEPS // 3])  # The last is a second clock.
+    sample = sample_of(values, targets * unit, 0, [NUMERIC, levels, NUMERIC])
+    plain, adjusted = (
+        fit_trend(sample, TrendForm(0, is_factor, is_adjusted)).slope
+        for is_adjusted in (False, True)
+    )
+    true = 0.5 / (100 + STEPS.mean() / 2) if is_factor else 0.5 * unit
+    assert adjusted == pytest.approx(true)
+    assert plain > 1.05 * true
+
+
+def test_features_that_do_not_drift_leave_the_line_as_it_is():
+    values = np.column_stack([STEPS, STEPS % 5, STEPS, np.full(600, np.nan)])
+    sample = sample_of(values, growing()["y"], 0, [NUMERIC, NUMERIC, 600, NUMERIC])
+    plain, adjusted = (fit_trend(sample, TrendForm(0, True, a)) for a in (False, True))
+    assert adjusted.slope == plain.slope
+
+
+def test_a_job_does_not_take_a_season_for_growth():
+    warmth, targets = seasonal(is_factor=True)
+    columns = {"step": STEPS, "warmth": warmth, "y": targets}
+    model = trained(columns, spec={"type": "tree"}, **TIME).model
+    [[later]] = predicted(model, [{"step": 800, "warmth": 5}])
+    assert later == pytest.approx(500 * 1.5, rel=0.01)
+
+
+def test_a_feature_that_carries_the_trend_does_not_take_it_from_the_line():
+    weekday = STEPS % 7
+    targets = 100 + STEPS / 2 + 50 * weekday
+    last_week = targets + np.random.default_rng(0).normal(-3.5, 20, 600)
+    columns = {"step": STEPS, "weekday": weekday, "last_week": last_week, "y": targets}
+    sample = sample_of(np.column_stack([STEPS, weekday, last_week]), targets, 0)
+    assert fit_trend(sample, TrendForm(0, False, is_adjusted=True)).slope < 0.1
+    model = trained(columns, spec={"type": "tree"}, **TIME).model
+    assert model.plan.trend.slope == pytest.approx(0.5, rel=0.02)
 
 
 @pytest.mark.slow
