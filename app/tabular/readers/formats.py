@@ -8,7 +8,7 @@ from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.options import ReadOptions
 from app.tabular.readers.columnar import open_arrow, open_parquet
 from app.tabular.readers.content import FileContent
-from app.tabular.readers.delimited import open_delimited
+from app.tabular.readers.delimited.opening import open_delimited
 from app.tabular.readers.json_records import open_records
 from app.tabular.readers.source import RawTable, no_rows_error, unreadable_error
 from app.tabular.readers.workbook import open_workbook

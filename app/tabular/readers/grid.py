@@ -10,13 +10,9 @@ from app.tabular.faults import Faults
 from app.tabular.options import ReadOptions
 from app.tabular.parsing import text as texts
 from app.tabular.parsing.cells import RawColumn
-from app.tabular.readers.layout import (
-    HEAD_ROWS,
-    TAIL_ROWS,
-    TextRow,
-    find_table_end,
-    find_table_start,
-)
+from app.tabular.readers.layout.footer import find_table_end
+from app.tabular.readers.layout.header import find_table_start
+from app.tabular.readers.layout.rows import HEAD_ROWS, TAIL_ROWS, TextRow
 from app.tabular.readers.source import RawBatch, RawTable
 
 _BATCH_CELLS = 1 << 20
@@ -48,29 +44,24 @@ def open_grid(
             )
         ]
 
-    head = rows(indices[:HEAD_ROWS])
-    start = find_table_start(head, options, earlier.required)
-    indices = indices[start.index + start.has_header :]
-    tail = rows(indices[-TAIL_ROWS:])
-    end, notices = find_table_end(tail, grid.num_columns, options)
-    indices = indices[: len(indices) - len(tail) + end]
-
     def batch(chosen: texts.Indices) -> RawBatch:
         columns = [read_column(index, chosen) for index in range(grid.num_columns)]
         return RawBatch(columns, lambda row: f"row {chosen[row] + 1}")
 
+    def read_all_but(count: int) -> Iterator[RawBatch]:
+        kept, size = body[: len(body) - count], _BATCH_CELLS // grid.num_columns
+        for first in range(0, len(kept), size):
+            yield batch(kept[first : first + size])
+
     def batches() -> Iterator[RawBatch]:
-        size = _BATCH_CELLS // grid.num_columns
-        for first in range(0, len(indices), size):
-            yield batch(indices[first : first + size])
+        yield from read_all_but(len(tail) - end)
         faults.check()
 
-    first = head[start.index]
-    found = {"header": start.has_header, "skip_rows": first.line - 1}
-    return RawTable(
-        first.cells if start.has_header else [""] * grid.num_columns,
-        batches,
-        options.model_copy(update=found),
-        start.notices + notices,
-        faults=faults,
+    start = find_table_start(rows(indices[:HEAD_ROWS]), options, earlier, faults)
+    body = indices[start.body :]
+    tail = rows(body[-TAIL_ROWS:])
+    end, notices = find_table_end(
+        tail, grid.num_columns, options, earlier, faults, read_all_but
     )
+    notices = start.notices + notices
+    return RawTable(start.names, batches, start.options, notices, faults=faults)

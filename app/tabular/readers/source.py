@@ -44,6 +44,10 @@ class RawTable:
     def __post_init__(self) -> None:
         check_width(len(self.header))
 
+    def notify(self, *notices: Notice) -> None:
+        """Add those that an earlier pass has not."""
+        self.notices += [notice for notice in notices if notice not in self.notices]
+
 
 def check_width(columns: int) -> None:
     if columns > MAX_COLUMNS:

@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 
 from app.errors import InvalidInputError, Location, closest_name
+from app.tabular.earlier import EarlierFile
 from app.tabular.parsing.text import quote
 from app.tabular.readers.source import unique_names
 
@@ -31,6 +32,28 @@ def match_columns(
     if absent := [name for name in absent if name not in indices]:
         raise missing_feature_error("The table", absent, indices.keys() - features)
     return [indices[name] for name in features]
+
+
+def names_by_place(
+    width: int, features: Sequence[str], earlier: EarlierFile
+) -> list[str]:
+    """The columns of a file that has no header, like the model's training file.
+
+    It may have all of that file's columns, all but the target, or only the features.
+    """
+    columns = list(earlier.columns)
+    if width >= len(columns):
+        return []
+    without_target = [name for name in columns if name != earlier.target]
+    only_features = [name for name in columns if name in features]
+    for names in (without_target, only_features):
+        if len(names) == width:
+            return names
+    raise InvalidInputError(
+        "missing_feature",
+        f"The table has no header, and {width} columns. Send the {len(columns)} of the "
+        f"training file, with or without its target, or a header that names them.",
+    )
 
 
 def missing_feature_error(

@@ -7,7 +7,7 @@ from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.options import ReadOptions
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import RawBatch, RawTable, no_rows_error
-from app.tabular.rows.column_matching import match_columns
+from app.tabular.rows.column_matching import match_columns, names_by_place
 from app.tabular.rows.file_locale import FileLocale
 from app.tabular.rows.reader import RowReader, Rows
 
@@ -25,16 +25,19 @@ def read_file(
     names = tuple(field.name for field in reader.fields)
     earlier = earlier.model_copy(update={"required": names})
     table = open_table(source, filename_or_media_type, options, max_bytes, earlier)
-    for rows, _ in read_raw_table(reader, table):
+    for rows, _ in read_raw_table(reader, table, earlier):
         yield rows
 
 
 def read_raw_table(
-    reader: RowReader, table: RawTable
+    reader: RowReader, table: RawTable, earlier: EarlierFile = NO_EARLIER_FILE
 ) -> Iterator[tuple[Rows, RawBatch]]:
     """Read an opened file. Each batch of rows comes with its raw cells."""
     names = [field.name for field in reader.fields]
-    indices = match_columns(names, table.header, any_case=True)
+    header = table.header
+    if table.options.header is False and earlier.options.header is False:
+        header = names_by_place(len(header), names, earlier) or header
+    indices = match_columns(names, header, any_case=True)
     locale = FileLocale(reader.fields, table, indices)
     last = None
     for batch in table.batches():

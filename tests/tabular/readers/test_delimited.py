@@ -7,8 +7,8 @@ import re
 import pytest
 
 from app.errors import CoveyError
-from app.tabular.readers import delimited
-from app.tabular.readers.dialect import may_have_leading_zeros
+from app.tabular.readers.delimited import body
+from app.tabular.readers.delimited.arrow_csv import may_have_leading_zeros
 from tests.support.ingesting import columns, read
 from tests.support.machine import public_data
 
@@ -34,7 +34,7 @@ def test_the_imfs_table_reads_as_it_was_published():
 @pytest.mark.parametrize("code", ["007", " 007", '"007"', "\t07"])
 @pytest.mark.parametrize("line", ["{},1.5", "1.5,{}"])
 def test_a_code_far_down_among_integers_keeps_its_zeros(code, line, monkeypatch):
-    monkeypatch.setattr(delimited, "batch_bytes", lambda columns: 20_000)
+    monkeypatch.setattr(body, "batch_bytes", lambda columns: 20_000)
     cells = [*range(30_000), code, *range(30_000)]
     text = "\n".join(["a,b", *map(line.format, cells)])
     read_back = columns(text)["a" if line[0] == "{" else "b"]
@@ -43,7 +43,7 @@ def test_a_code_far_down_among_integers_keeps_its_zeros(code, line, monkeypatch)
 
 @pytest.mark.parametrize("cell", ["0x1F", "0X1f", "1e", "12 34"])
 def test_a_stray_far_down_among_integers_is_refused(cell, monkeypatch):
-    monkeypatch.setattr(delimited, "batch_bytes", lambda columns: 20_000)
+    monkeypatch.setattr(body, "batch_bytes", lambda columns: 20_000)
     cells = [*range(30_000), cell, *range(30_000)]
     with pytest.raises(CoveyError, match="line 30002"):
         read("\n".join(["a,b", *map("{},x".format, cells)]))

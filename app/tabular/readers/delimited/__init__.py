@@ -1,0 +1,1 @@
+"""CSV, TSV and other text in which a delimiter separates the cells."""

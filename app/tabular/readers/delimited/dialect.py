@@ -1,0 +1,156 @@
+"""How a text is cut into rows and cells.
+
+Python's `csv` cannot do this: it does not tell which cells were quoted, drops every
+backslash where only some are escapes, and lets a stray quote swallow the rows below.
+"""
+
+import re
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from itertools import pairwise
+from typing import Literal, NamedTuple
+
+from app.tabular.readers.layout.rows import TextRow
+
+# What R and databases write without quotes, while they quote all text.
+UNQUOTED_MISSING = ("NA", "NULL", "\\N")
+
+_RUNS = {1: re.compile(r"[ \t]+"), 2: re.compile(r"[ \t]{2,}|\t")}
+_ESCAPED = re.compile(r"\\([^N])")
+_CONTROL_CHARACTERS = {"t": "\t", "n": "\n", "r": "\r", "0": "\0"}
+
+# `sloppy`: quotes inside a cell are not escaped. `open`: the text ends inside a cell.
+type Flaw = Literal["sloppy", "unclosed", "open"]
+
+
+@dataclass(frozen=True)
+class Dialect:
+    delimiter: str = ","
+    quote: str = '"'  # Empty if the file does not quote.
+    escapes_with_backslash: bool = False
+    unquoted_missing: bool = False
+    # Where the delimiter is a space: so many spaces or more are one delimiter. Or else
+    # the columns are lined up, and start at these places in each line.
+    shortest_run: int = 0
+    starts: tuple[int, ...] = ()
+
+
+@dataclass(slots=True)
+class DelimitedRow(TextRow):
+    lines: int = 1  # More if a cell has line breaks.
+    flaw: Flaw | None = None
+
+
+def split_rows(
+    lines: Sequence[str], dialect: Dialect, first_line: int
+) -> Iterator[DelimitedRow]:
+    """The rows that are not blank. Each of `lines` has its line end."""
+    blank = f"{dialect.delimiter} \t\r\n\0\x1a\xa0"
+    special = dialect.quote or "\\" * dialect.escapes_with_backslash
+    text = "".join(lines) if special else ""
+    index, position, after_gap = 0, 0, False
+    while index < len(lines):
+        line, count = lines[index], 1
+        if line.strip(blank):
+            row = DelimitedRow(first_line + index, [], after_gap)
+            if special and special in line:
+                _read_quoted(row, text, position, dialect)
+                count = row.lines = min(row.lines, len(lines) - index)
+            else:
+                row.cells = _split_plain(line.rstrip("\r\n"), dialect)
+            yield row
+        after_gap = not line.strip(blank)
+        position += (
+            len(line) if count == 1 else sum(map(len, lines[index : index + count]))
+        )
+        index += count
+
+
+def line_breaks(text: str) -> int:
+    return text.count("\n") + text.count("\r") - text.count("\r\n")
+
+
+def _split_plain(line: str, dialect: Dialect) -> list[str]:
+    if dialect.starts:
+        if any(line[start - 1 : start].strip() for start in dialect.starts[1:]):
+            return [line]  # It is not lined up with the others.
+        return [line[a:b].strip() for a, b in pairwise([*dialect.starts, None])]
+    if dialect.shortest_run:
+        cells = _RUNS[dialect.shortest_run].split(line.strip(" \t"))
+    else:
+        cells = line.split(dialect.delimiter)
+    if dialect.unquoted_missing:
+        return ["" if cell in UNQUOTED_MISSING else cell for cell in cells]
+    return cells
+
+
+def _read_quoted(row: DelimitedRow, text: str, position: int, dialect: Dialect) -> None:
+    """Fill in the row that starts at `position`."""
+    patterns, quote = _patterns(dialect), dialect.quote
+    match = patterns.row.match(text, position)
+    assert match  # Any text is some row.
+    written = match[0].strip(" \t") if dialect.shortest_run else match[0]
+    row.lines += line_breaks(written)
+    missing = UNQUOTED_MISSING if dialect.unquoted_missing else ()
+    for cell in patterns.cell.findall(written):
+        if not quote:
+            cell = _ESCAPED.sub(lambda m: _CONTROL_CHARACTERS.get(m[1], m[1]), cell)
+        elif not cell.startswith(quote):
+            if dialect.escapes_with_backslash:
+                cell = cell.replace(f"\\{quote}", quote)
+            cell = "" if cell in missing else cell
+        else:
+            cell = _unquote(cell.rstrip(" "), row, dialect)
+        row.cells.append(cell)
+    if match["open"]:
+        row.flaw = "open"
+
+
+def _unquote(cell: str, row: DelimitedRow, dialect: Dialect) -> str:
+    quote, inner = dialect.quote, cell[1:-1]
+    is_closed = len(cell) > 1 and cell[-1] == quote
+    if is_closed and quote not in inner and "\\" not in inner:
+        return inner
+    patterns = _patterns(dialect)
+    if patterns.quoted.fullmatch(cell):
+        return patterns.escape.sub(r"\1", inner)
+    if cell.count(quote) == 1:
+        row.flaw = "unclosed"
+    row.flaw = row.flaw or "sloppy"
+    return inner if is_closed else cell
+
+
+class _Patterns(NamedTuple):
+    row: re.Pattern[str]
+    cell: re.Pattern[str]
+    quoted: re.Pattern[str]
+    escape: re.Pattern[str]
+
+
+@lru_cache(maxsize=64)
+def _patterns(dialect: Dialect) -> _Patterns:
+    q = dialect.quote
+    d = r" \t" if dialect.shortest_run else re.escape(dialect.delimiter)
+    between = f"[{d}]++" if dialect.shortest_run else d
+    padding = "" if dialect.delimiter == " " else " *+"
+    end = rf"{padding}(?=[{d}\r\n]|\Z)"
+    inner, escape = f"(?:[^{q}]++|{q}{q})*+", f"{q}({q})"
+    if dialect.escapes_with_backslash:
+        inner = rf"(?:[^{q}\\]++|\\.|{q}{q})*+"
+        escape = rf"(?:\\|{q}(?={q}))([{q}\\\r\n])"
+    quoted, unfinished = f"{q}{inner}{q}", rf"{q}{inner}\Z"
+    others = [
+        rf"{q}[^{q}\r\n]*+{q}[^{q}{d}\r\n]++{end}",  # "Heroes" by Bowie
+        rf"{q}(?:(?![{d}]{q})[^\r\n])*?{q}{end}",  # "a 5" nail"
+        rf"[^{d}\r\n]*+",
+    ]
+    if not q:  # A backslash escapes delimiters and line ends.
+        quoted = unfinished = "(?!)"
+        others = [rf"(?:[^{d}\\\r\n]++|\\\r\n|\\.?)*+"]
+    cell = f"{quoted}{end}|{'|'.join(others)}"
+    any_cell = f"{padding}(?>{quoted}{end}|(?P<open>{unfinished})|{cell})"
+    lead = f"[{d}]*+" if dialect.shortest_run else ""
+    row = rf"{lead}(?:{any_cell}(?:{between}|(?=[\r\n]|\Z)))*+"
+    patterns = row, rf"(?:\A|{between}){padding}({cell})", quoted, escape
+    return _Patterns(*(re.compile(pattern, re.DOTALL) for pattern in patterns))

@@ -1,0 +1,81 @@
+"""Tables whose cells are separated by spaces, which cells may also hold."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import replace
+
+from app.tabular.inference.column_types import is_value, is_word
+from app.tabular.options import ReadOptions
+from app.tabular.readers.delimited.dialect import Dialect, split_rows
+from app.tabular.readers.delimited.quoting import choose_quoting, misfit
+from app.tabular.readers.layout.rows import commonest
+
+_FEWEST_ROWS_OF_WORDS = 10
+_LONGEST_LINED_UP = 2000
+
+
+def choose_spacing(lines: Sequence[str], options: ReadOptions, quotes: str) -> Dialect:
+    """Runs of spaces, single spaces, wide gaps or fixed places: whichever fits."""
+    runs = choose_quoting(lines, Dialect(" ", shortest_run=1), options, quotes)
+    least = misfit(lines, runs)
+    if not least:
+        return runs
+    others = [replace(runs, shortest_run=0), Dialect(" ", "", shortest_run=2)]
+    if least >= 1 and (lined_up := _lined_up(lines)):
+        others.append(lined_up)
+    others = [dialect for dialect in others if _has_sound_cells(lines, dialect)]
+    return min([runs, *others], key=lambda dialect: misfit(lines, dialect))
+
+
+def is_spaced_table(lines: Sequence[str], dialect: Dialect) -> bool:
+    """Whether the lines are a table, and not one column of phrases or dates."""
+    rows = list(split_rows(lines, dialect, 0))
+    width = commonest(len(row.cells) for row in rows)
+    body = [row for row in rows if len(row.cells) == width]
+    if width < 2 or len(body) * 2 < len(rows):
+        return False
+    written = [lines[row.line].strip() for row in body]
+    # Numbers that all have the same word after them have a unit.
+    words = set(filter(is_word, (row.cells[-1] for row in body[1:])))
+    if all(map(is_value, written[1:] or written)) and (width > 2 or len(words) < 2):
+        return False
+    if all('" ' in line or ' "' in line or "  " in line for line in written[1:]):
+        return len(rows) > 1
+    values = sum(map(is_value, body[-1].cells))
+    is_header_as_wide = rows[0] is body[0]
+    if not values:
+        return width > 2 and len(body) == len(rows) >= _FEWEST_ROWS_OF_WORDS
+    return is_header_as_wide or values == width or values > 1 < len(rows[0].cells)
+
+
+def _has_sound_cells(lines: Sequence[str], dialect: Dialect) -> bool:
+    """Whether the last row has several cells, of which none holds several values."""
+    *_, last = split_rows(lines, dialect, 0)
+    return len(last.filled) > 1 and not any(
+        "  " in cell
+        or (" " in cell and not is_value(cell) and all(map(is_value, cell.split())))
+        for cell in last.filled
+    )
+
+
+def _lined_up(lines: Sequence[str]) -> Dialect | None:
+    """Columns start after the places that are blank in every line."""
+    filled = [line.rstrip() for line in lines if line.strip()]
+    length = max(map(len, filled))
+    if length > _LONGEST_LINED_UP:
+        return None
+    places = zip(*(line.ljust(length) for line in filled), strict=True)
+    used = "".join(" " if set(place) == {" "} else "x" for place in places)
+    spans = [part.span() for part in re.finditer("x+", used)]
+    names = [filled[0][start:end].ljust(end - start) for start, end in spans]
+    is_right_aligned = all(name[-1] != " " for name in names if name.strip())
+    starts = [0]
+    for index in range(1, len(spans)):
+        # After one space, a part is a new column only if its neighbour or it is named,
+        # whichever the names are aligned to. So a timestamp stays in one piece.
+        is_far = spans[index][0] - spans[index - 1][1] > 1
+        if is_far or names[index - is_right_aligned].strip():
+            starts.append(spans[index][0])
+        elif index == 1 and names[1].strip() and is_value(filled[-1][slice(*spans[1])]):
+            starts.append(spans[1][0])  # Row labels have no name.
+    return Dialect(" ", "", starts=tuple(starts)) if len(starts) > 1 else None

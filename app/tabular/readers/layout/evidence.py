@@ -1,0 +1,209 @@
+"""Whether a row holds names or data, judged against the other rows of its table."""
+
+import math
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from itertools import pairwise
+from typing import Literal
+
+from app.tabular.inference.column_types import is_value, is_word
+from app.tabular.parsing.numbers import format_of
+from app.tabular.parsing.text import TO_SHAPE
+from app.tabular.readers.layout.rows import TextRow
+
+type Verdict = Literal["names", "data", "unclear"]
+
+# A wider table is judged by the columns at its two sides.
+_COLUMNS_AT_EACH_SIDE = 32
+# So many cells tell whether a column holds values or words.
+_CELLS_FOR_KIND = 9
+_WORDS_OF_A_SENTENCE = 5
+_YEARS = range(1800, 2101)
+
+
+def number_in(cell: str) -> float:
+    """NaN if it is none. `1,234` and `1.234` are both a little over one."""
+    written = cell.encode()
+    form = format_of(written.translate(TO_SHAPE)) if len(written) <= 64 else None
+    if form is None:
+        return math.nan
+    number = float(bytes(written[index] for index in form.keep).replace(b",", b"."))
+    return -number if form.negative else number
+
+
+@dataclass
+class _Cell:
+    """A filled cell, and the other rows' cells in its column."""
+
+    text: str
+    index: int
+    rows: Sequence[TextRow]
+
+    @cached_property
+    def others(self) -> list[str]:
+        return list(self._others())
+
+    def _others(self) -> Iterator[str]:
+        return filter(None, (row.cell(self.index) for row in self.rows))
+
+    @cached_property
+    def is_among_values(self) -> bool:
+        """Whether its column holds numbers, dates or booleans."""
+        lead = 0
+        for cell in self._others():
+            lead += is_value(cell) - is_word(cell)
+            if abs(lead) * 2 > _CELLS_FOR_KIND:
+                break
+        return lead > 0
+
+    @cached_property
+    def recurs(self) -> bool:
+        return any(self.text in row.cells for row in self.rows) and (
+            self.text in self.others
+        )
+
+    @property
+    def is_among_labels(self) -> bool:
+        """Whether its column's words repeat so much that a new one is a surprise."""
+        return len(set(self.others)) * 3 <= len(self.others) > 0
+
+    @property
+    def looks_like_others(self) -> bool:
+        """Whether it is a sentence among sentences, or a code among codes."""
+        if self.text.count(" ") + 1 >= _WORDS_OF_A_SENTENCE:
+            return any(" " in other for other in self.others)
+        shape = self.text.encode().translate(TO_SHAPE)
+        return b"9" in shape and any(
+            other.encode().translate(TO_SHAPE) == shape for other in self.others
+        )
+
+    @property
+    def is_outlier(self) -> bool:
+        """Whether it is a number that lies far from all the others."""
+        numbers = [n for n in map(number_in, self.others) if not math.isnan(n)]
+        number = number_in(self.text)
+        if len(numbers) < 3 or math.isnan(number):
+            return False
+        low, high = min(numbers), max(numbers)
+        return not 2 * low - high - 1 <= number <= 2 * high - low + 1
+
+
+class RowEvidence:
+    """How one row compares with the `others` of its table."""
+
+    def __init__(self, row: TextRow, others: Sequence[TextRow]) -> None:
+        self._row, self._others = row, others
+        indices = list(range(len(row.cells)))
+        del indices[_COLUMNS_AT_EACH_SIDE:-_COLUMNS_AT_EACH_SIDE]
+        cells = [_Cell(text, n, others) for n in indices if (text := row.cell(n))]
+        self._words = [cell for cell in cells if is_word(cell.text)]
+        self._values = [cell for cell in cells if is_value(cell.text)]
+
+    @cached_property
+    def names_above_values(self) -> list[str]:
+        """Its words in columns of values. Unlike a stray word, a name stands once."""
+        words = [cell for cell in self._words if cell.is_among_values]
+        is_repeated_header = len(words) > 1 and not self._values
+        return [cell.text for cell in words if is_repeated_header or not cell.recurs]
+
+    @cached_property
+    def has_data(self) -> bool:
+        """Whether any of its cells is such as the other rows have."""
+        return bool(self._data_values) or any(cell.recurs for cell in self._words)
+
+    @property
+    def has_words_among_words(self) -> bool:
+        return not all(cell.is_among_values for cell in self._words)
+
+    @property
+    def has_names(self) -> bool:
+        """Whether something speaks for names, where `verdict` may only assume them."""
+        new_labels = sum(c.is_among_labels and not c.recurs for c in self._words)
+        return bool(self.names_above_values) or self._is_numbered or new_labels > 1
+
+    @property
+    def verdict(self) -> Verdict:
+        if not self._others:
+            return "data" if self._values and not self._words else "names"
+        values = self._data_values
+        if (self._is_numbered and not values) or (
+            self.names_above_values and self._may_be_names
+        ):
+            return "names"
+        outliers = sum(cell.is_outlier for cell in values)
+        for_data = len(values) - outliers + sum(map(_votes_for_data, self._words))
+        for_names = outliers + sum(map(_votes_for_names, self._words))
+        if for_data > 2 * for_names:
+            return "data"
+        if self.names_above_values or not values:
+            return "names" if for_names >= for_data or values else "unclear"
+        if for_data > for_names:
+            return "data"
+        return "names" if self._words and not for_data else "unclear"
+
+    @property
+    def _may_be_names(self) -> bool:
+        """Whole numbers can be names, unless one stands twice or a word recurs."""
+        values = [cell.text for cell in self._data_values]
+        if not values:
+            return True
+        are_whole = not any(number_in(value) % 1 > 0 for value in values)
+        are_distinct = len(set(values)) == len(values)
+        return are_whole and are_distinct and not any(c.recurs for c in self._words)
+
+    @cached_property
+    def _data_values(self) -> list[_Cell]:
+        values = [cell for cell in self._values if cell.is_among_values]
+        return [] if values and self._is_numbered else values
+
+    @cached_property
+    def _is_numbered(self) -> bool:
+        """Whether its values are a series, such as years, that other rows lack."""
+        texts = [cell.text for cell in self._values]
+        if not texts or any(cell.recurs for cell in self._words):
+            return False
+        if texts == ["0"]:  # pandas' name for a series, beside its unnamed index
+            return len(self._row.cells) == 2 and not self._row.cell(0)
+        if not _is_series(texts):
+            return False
+        rows = ([row.cell(cell.index) for cell in self._values] for row in self._others)
+        alike = sum(_is_series(row) or _steps(row) == _steps(texts) for row in rows)
+        return alike * 10 < len(self._others)
+
+
+def _votes_for_data(word: _Cell) -> float:
+    return word.recurs or (not word.is_among_values and word.looks_like_others)
+
+
+def _votes_for_names(word: _Cell) -> float:
+    if _votes_for_data(word):
+        return 0
+    if word.is_among_values or word.is_among_labels:
+        return 1
+    # Among words that all differ, one more says little, unless it is not like them.
+    fits = any(_look_alike(word.text, other) for other in word.others)
+    return 0.5 if fits else 1
+
+
+def _look_alike(one: str, other: str) -> bool:
+    return (one[0].isupper(), one.count(" ")) == (other[0].isupper(), other.count(" "))
+
+
+def _is_series(cells: Sequence[str]) -> bool:
+    """Years, days, 0, 1, 2 and so on, or a long rising scale such as wavelengths."""
+    if len(cells) < 2 or len(set(cells)) < len(cells) or not all(map(is_value, cells)):
+        return False
+    steps = _steps(cells)
+    if all(map(math.isnan, steps)):
+        return len(cells) > 2
+    is_monotonic = min(steps) > 0 or max(steps) < 0
+    if all(cell.isdecimal() and int(cell) in _YEARS for cell in cells):
+        return is_monotonic or len(cells) > 2
+    if len(steps) == 1 and (len(cells) > 3 or (steps == {1} and cells[0] in "01")):
+        return True
+    return is_monotonic and len(cells) >= 10
+
+
+def _steps(cells: Sequence[str]) -> set[float]:
+    return {round(b - a, 9) for a, b in pairwise(map(number_in, cells))}
