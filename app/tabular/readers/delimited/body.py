@@ -41,6 +41,7 @@ from app.tabular.readers.source import MAX_ROW_BYTES, RawBatch, RawTable, batch_
 
 _TAIL_BYTES = 1 << 14
 _FEWEST_TAIL_LINES = 5
+_END_OF_FILE_MARKS = b"\x1a\0"
 # Spreadsheets take the apostrophe in '=1+1 to mean "text", and so does our own CSV.
 _FORMULA_ESCAPE = re.compile(r"^'('*[-=+@])")
 _MAY_HAVE_ESCAPE = re.compile(rb"'[-=+@]")
@@ -105,7 +106,6 @@ class Body:
     def _use(self, dialect: Dialect) -> None:
         self.dialect = dialect
         found = {
-            "delimiter": dialect.delimiter,
             "quote": dialect.quote or "none",
             "escape": "backslash" if dialect.escapes_with_backslash else "double",
         }
@@ -125,7 +125,8 @@ class Body:
         return self._batch(rows, lines, line), sum(map(len, written)), len(written)
 
     def _parse_tail(self, data: bytes, line: int) -> RawBatch:
-        lines = decode_lines(data.splitlines(True), line, self.table.faults)
+        written = data.rstrip(_END_OF_FILE_MARKS).splitlines(True)
+        lines = decode_lines(written, line, self.table.faults)
         rows = self._split(lines, line, is_tail=True)
         if rows and rows[-1].flaw == "open":  # It is no note, whatever it looks like.
             self.checks.has_closed_quotes(rows.pop())

@@ -41,7 +41,11 @@ def open_delimited(
         where = f"Line {rows[0].line}, with zero bytes,"
         raise bad_encoding_error(content.encoding, where)
 
-    found = {"encoding": content.encoding, "unquoted_missing": dialect.unquoted_missing}
+    found = {
+        "encoding": content.encoding,
+        "delimiter": dialect.delimiter,
+        "unquoted_missing": dialect.unquoted_missing,
+    }
     start = find_table_start(rows, options.model_copy(update=found), earlier, faults)
     names = list(map(unescape_formula, start.names))
     header, data = rows[start.first : start.body], rows[start.body :]

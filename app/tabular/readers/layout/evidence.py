@@ -157,14 +157,24 @@ class RowEvidence:
         values = [cell for cell in self._values if cell.is_among_values]
         return [] if values and self._is_numbered else values
 
+    @property
+    def _is_above_row_labels(self) -> bool:
+        """Whether only its first cell is blank, as data frames leave it."""
+        if self._row.cell(0) or len(self._row.filled) < len(self._row.cells) - 1:
+            return False
+        labels = {row.cell(0) for row in self._others} - {""}
+        return len(labels) == len(self._others) and not any(
+            number_in(label) % 1 > 0 for label in labels
+        )
+
     @cached_property
     def _is_numbered(self) -> bool:
         """Whether its values are a series, such as years, that other rows lack."""
         texts = [cell.text for cell in self._values]
         if not texts or any(cell.recurs for cell in self._words):
             return False
-        if texts == ["0"]:  # pandas' name for a series, beside its unnamed index
-            return len(self._row.cells) == 2 and not self._row.cell(0)
+        if self._is_above_row_labels and len(set(texts)) == len(texts):
+            return True
         if not _is_series(texts):
             return False
         rows = ([row.cell(cell.index) for cell in self._values] for row in self._others)

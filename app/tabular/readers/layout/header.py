@@ -259,7 +259,9 @@ class _Head:
             return False
         if RowEvidence(below[0], below[1:]).names_above_values:
             return False
-        return all(map(is_word, labels)) or _are_row_numbers(labels)
+        # With commas, a cell too many is as likely to come from a decimal comma.
+        is_spaced = self.options.delimiter in ("\t", " ")
+        return is_spaced or all(map(is_word, labels)) or _are_row_numbers(labels)
 
 
 def _is_comment(row: TextRow) -> bool:
