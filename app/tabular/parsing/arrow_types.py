@@ -26,10 +26,10 @@ _SCALAR_TYPES = (
 )
 
 
-def is_readable(kind: pa.DataType) -> bool:
+def _is_readable(kind: pa.DataType) -> bool:
     """Whether a column of this Arrow type holds single values."""
     if pa.types.is_dictionary(kind):
-        return is_readable(kind.value_type)
+        return _is_readable(kind.value_type)
     return not pa.types.is_interval(kind) and any(
         getattr(pa.types, f"is_{name}")(kind) for name in _SCALAR_TYPES
     )
@@ -57,7 +57,7 @@ def to_supported_type(array: pa.Array) -> pa.Array:
     kind = array.type
     if kind == pa.string() or kind in COLUMN_TYPES:
         return array
-    if not is_readable(kind):
+    if not _is_readable(kind):
         raise BadCellError(0, f"its cells are of type {kind}, not single values")
     try:
         if pa.types.is_dictionary(kind):
@@ -78,6 +78,10 @@ def to_supported_type(array: pa.Array) -> pa.Array:
             return array.cast(pa.float64())
         if pa.types.is_integer(kind) and (pc.max(array).as_py() or 0) < 2**63:
             return array.cast(pa.int64())
+        if pa.types.is_time(kind):
+            # The same text in every unit: without the zeros that end a fraction.
+            text = array.cast(pa.string())
+            return pc.replace_substring_regex(text, r"(\.\d*[1-9])0+$|\.0+$", r"\1")
         return array.cast(pa.string())
     except (pa.ArrowInvalid, pa.ArrowNotImplementedError) as error:
         raise BadCellError(0, f"its {kind} cells cannot be read: {error}") from None

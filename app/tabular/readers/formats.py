@@ -3,33 +3,22 @@
 import re
 from pathlib import Path
 
-from app.errors import InvalidInputError
 from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.options import ReadOptions
-from app.tabular.readers.columnar import open_arrow, open_parquet
+from app.tabular.readers.archives import ZipArchive
+from app.tabular.readers.columnar.ipc import open_arrow
+from app.tabular.readers.columnar.parquet import open_parquet
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.delimited.opening import open_delimited
 from app.tabular.readers.json_records import open_records
 from app.tabular.readers.source import RawTable, no_rows_error, unreadable_error
-from app.tabular.readers.workbook import open_workbook
+from app.tabular.readers.unsupported import reject_unsupported, unsupported_error
+from app.tabular.readers.workbooks.sheets import open_workbook
 
 _JSON = re.compile(rb'\s*(\[\s*([{\[\]]|$)|\{\s*("|\}))')
-_NAMED_JSON = re.compile(r"\.(json|jsonl|ndjson)(\.gz)?$", re.IGNORECASE)
+_NAMED_JSON = re.compile(r"\.(json|jsonl|ndjson)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _NAMED_BINARY = re.compile(r"[./](parquet|xlsx|arrow)(\.stream)?$", re.IGNORECASE)
-_OTHER_FORMATS = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel workbook",
-    b"%PDF-": "a PDF document",
-    b"\x89PNG": "an image",
-    b"\xff\xd8\xff": "an image",
-    b"\xfd7zXZ": "compressed with xz",
-    b"\x28\xb5\x2f\xfd": "compressed with Zstandard",
-    b"BZh91AY": "compressed with bzip2",
-    b"SQLite format": "a SQLite database",
-    b"<!DOCTYPE": "a web page",
-    b"<!doctype": "a web page",
-    b"<html": "a web page",
-    b"<?xml": "XML",
-}
+_ARROW = re.compile(rb"ARROW1\0|\xff\xff\xff\xff|FEA1\0")
 
 
 def open_table(
@@ -40,22 +29,37 @@ def open_table(
     earlier: EarlierFile = NO_EARLIER_FILE,
 ) -> RawTable:
     """Open a file of any format."""
-    content = FileContent(origin, max_bytes, options.encoding)
+    content = FileContent(origin, max_bytes, options.encoding, earlier.options.encoding)
+    return _open(content, name, options, earlier)
+
+
+def _open(
+    content: FileContent,
+    name: str,
+    options: ReadOptions,
+    earlier: EarlierFile,
+    *,
+    in_archive: bool = False,
+) -> RawTable:
     head = content.head
     if not head:
         raise no_rows_error()
     if head.startswith(b"PAR1\x15"):
-        return open_parquet(content, options)
-    if head.startswith((b"ARROW1\0", b"\xff\xff\xff\xff")):
-        return open_arrow(content, options)
-    if head.startswith(b"PK\x03\x04"):
-        return open_workbook(content, options, earlier)
-    for magic, what in _OTHER_FORMATS.items():
-        if head.startswith(magic):
-            raise InvalidInputError(
-                "unsupported_format",
-                f"The file is {what}. Save the table as CSV, xlsx, Parquet or JSON.",
-            )
+        return open_parquet(content.unpacked(), options, earlier)
+    if _ARROW.match(head):
+        return open_arrow(content.unpacked(), options, earlier)
+    if head.startswith(b"\xd0\xcf\x11\xe0"):
+        return open_workbook(content, "xls", options, earlier)
+    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+        archive = ZipArchive(content.unpacked())
+        if kind := archive.workbook_kind():
+            return open_workbook(archive.content, kind, options, earlier)
+        if in_archive:
+            raise unsupported_error("a zip archive inside another")
+        return _open_member(archive, options, earlier)
+    if content.compression and FileContent(head, content.max_bytes).compression:
+        raise unsupported_error("compressed twice")
+    reject_unsupported(head)
     if named := _NAMED_BINARY.search(name):
         raise unreadable_error(
             named[1].lower(), "it does not start as such a file does."
@@ -63,3 +67,18 @@ def open_table(
     if _NAMED_JSON.search(name) or _JSON.match(next(content.utf8(1024))):
         return open_records(content, options)
     return open_delimited(content, options, earlier)
+
+
+def _open_member(
+    archive: ZipArchive, options: ReadOptions, earlier: EarlierFile
+) -> RawTable:
+    """Where `sheet` chooses the member, it cannot also choose that one's sheet."""
+    member = archive.choose(options.sheet, earlier.options.sheet)
+    if member.by_option:
+        options = options.model_copy(update={"sheet": None})
+    content = archive.extract(member.name)
+    table = _open(content, member.name, options, earlier, in_archive=True)
+    if member.by_option:
+        table.options = table.options.model_copy(update={"sheet": member.name})
+    table.notices[:0] = member.notices
+    return table

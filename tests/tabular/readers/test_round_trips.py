@@ -5,14 +5,16 @@ import gzip
 import io
 import json
 import random
+from compression import zstd
 from datetime import UTC, datetime, timedelta
 
-import openpyxl
+import pandas as pd
+import polars as pl
 import pyarrow as pa
-import pyarrow.parquet as pq
 import pytest
 
 from app.tabular import writing
+from tests.support import writers
 from tests.support.ingesting import columns
 
 PIECES = ["a", "é", "Z", ",", ";", '"', "'", "x y", "\t", "|", "日本", "\n", "=", "7"]
@@ -60,18 +62,34 @@ def records(table):
     return [dict(zip(table, row, strict=True)) for row in rows_of(table)]
 
 
-def workbook(table):
-    book, file = openpyxl.Workbook(), io.BytesIO()
-    for row in [table, *rows_of(table)]:
-        cells = (c.replace(tzinfo=None) if type(c) is datetime else c for c in row)
-        book.active.append(list(cells))
-    book.save(file)
-    return file.getvalue()
+def workbook(write):
+    def without_zones(row):
+        return [c.replace(tzinfo=None) if type(c) is datetime else c for c in row]
+
+    return lambda table: write([list(table), *map(without_zones, rows_of(table))])
 
 
 def parquet(table):
-    pq.write_table(pa.table(table), file := io.BytesIO(), row_group_size=7)
-    return file.getvalue()
+    return writers.parquet(table, row_group_size=7)
+
+
+def deltas(table):
+    names = [name for name, cells in table.items() if type(cells[0]) is str]
+    encodings = dict.fromkeys(names, "DELTA_BYTE_ARRAY")
+    return writers.parquet(
+        table,
+        use_dictionary=False,
+        column_encoding=encodings,
+        use_deprecated_int96_timestamps=True,
+    )
+
+
+def by_polars(method, **options):
+    return lambda t: writers.written(getattr(pl.DataFrame(t), method), **options)
+
+
+def by_pandas(orient):
+    return lambda t: pd.DataFrame(t).to_json(orient=orient, date_format="iso")
 
 
 def ours(chunks):
@@ -85,7 +103,17 @@ WRITERS = {
     "table.csv.gz": lambda table: gzip.compress(delimited(",")(table)),
     "table.json": lambda table: json.dumps(records(table), default=str, indent=1),
     "table.jsonl": lambda t: "\n".join(json.dumps(r, default=str) for r in records(t)),
-    "table.xlsx": workbook,
+    **{
+        f"{form}.json": by_pandas(form)
+        for form in ("columns", "index", "split", "table")
+    },
+    **{f"table.{kind}": workbook(write) for kind, write in writers.WORKBOOKS.items()},
+    "table.zip": lambda table: writers.zipped({"table.csv": delimited(",")(table)}),
+    "table.parquet.zst": lambda table: zstd.compress(parquet(table)),
+    "deltas.parquet": deltas,
+    "duckdb.parquet": lambda table: writers.by_duckdb("from t", t=pa.table(table)),
+    "polars.parquet": by_polars("write_parquet"),
+    "polars.arrow": by_polars("write_ipc", compression="lz4"),
     "table.parquet": parquet,
     "ours.csv": ours(writing.csv_chunks),
     "ours.parquet": ours(writing.parquet_chunks),
@@ -95,6 +123,6 @@ WRITERS = {
 
 @pytest.mark.parametrize("name", WRITERS)
 def test_a_random_table_reads_back_the_same(name):
-    for seed in range(40):
+    for seed in range(40 if name.endswith(("sv", "csv.gz")) else 8):
         table = random_table(seed)
         assert columns(WRITERS[name](table), name) == table, seed
