@@ -223,3 +223,12 @@ def test_a_tiny_workbook_that_needs_gigabytes_is_refused(name):
     assert len(content) < 10_000
     with refused("too_large"):
         read(content)
+
+
+@each_format
+def test_a_name_that_is_merged_over_a_header_s_two_rows_stands_once(write):
+    rows = [["Kind", "Place", None, "Year"], [None, "Town", "Shop", None]]
+    rows += [[f"k{n % 3}", f"t{n % 4}", n * 2, 2000 + n] for n in range(12)]
+    found = columns(write(rows, [(0, 1, 0, 0), (0, 0, 1, 2), (0, 1, 3, 3)]))
+    assert list(found) == ["Kind", "Town", "Shop", "Year"]
+    assert len(found["Kind"]) == 12

@@ -78,10 +78,20 @@ class Grid:
             raise ValueError("its merged cells overlap.")
         width = len(self.columns)
         filled = [row.count(None) < width for row in zip(*self.columns, strict=True)]
+        first = min(top for _, top, _ in merges)
+        header = first if self._has_group_labels(first) else None
         for cells, top, end in merges:
             # A title or a whole header that is two rows tall is still one row.
-            if any(filled[top + 1 : end]):
+            if top != header and any(filled[top + 1 : end]):
                 cells[top:end] = [cells[top]] * (end - top)
+
+    def _has_group_labels(self, row: int) -> bool:
+        """Whether a row has only text, some of which is merged sideways."""
+        return all(
+            isinstance(cells[row], str | None) for cells in self.columns
+        ) and any(
+            top == row and left < right for (top, left), (_, right) in self.merges
+        )
 
 
 def _letters(column: int) -> str:

@@ -21,8 +21,8 @@ _CELL_PARTS = {
     f"{_TABLE}table-cell",
     "{urn:oasis:names:tc:opendocument:xmlns:text:1.0}p",
 }
-_ROWS_SPANNED, _FORMULA = f"{_TABLE}number-rows-spanned", f"{_TABLE}formula"
-_TIME_VALUE = f"{_OFFICE}time-value"
+_HEIGHT, _WIDTH = f"{_TABLE}number-rows-spanned", f"{_TABLE}number-columns-spanned"
+_FORMULA, _TIME_VALUE = f"{_TABLE}formula", f"{_OFFICE}time-value"
 _VALUES = {
     f"{_OFFICE}{kind}value" for kind in ("", "string-", "date-", "time-", "boolean-")
 }
@@ -106,9 +106,10 @@ def _mend(
 ) -> list[Place]:
     uncached: list[Place] = []
     for cell, rows, columns in cells:
-        if (height := int(cell.get(_ROWS_SPANNED, 1))) > 1:
+        height, width = int(cell.get(_HEIGHT, 1)), int(cell.get(_WIDTH, 1))
+        if height * width > 1:
             grid.merges += [
-                ((rows.start, column), (rows.start + height - 1, column))
+                ((rows.start, column), (rows.start + height - 1, column + width - 1))
                 for column in columns[: len(grid.columns)]
             ]
         formula = cell.get(_FORMULA, "")
