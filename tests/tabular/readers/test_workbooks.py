@@ -72,7 +72,7 @@ def test_merges_fill_downwards_only(write):
 
 @pytest.mark.parametrize("engine", ["openpyxl", "xlsxwriter", "odf"])
 def test_a_frame_s_merged_index_is_read(engine):
-    table = {"region": ["n", "n", "s", "s"], "shop": [*"abab"], "sold": [1, 2, 3, 5]}
+    table = {"region": [*"nnssewww"], "shop": [*"ababaabc"], "sold": [1, 2, 3, 5] * 2}
     frame = pd.DataFrame(table).set_index(["region", "shop"])
     assert columns(written(frame.to_excel, engine=engine)) == table
 

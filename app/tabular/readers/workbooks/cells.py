@@ -74,13 +74,14 @@ class Grid:
         ]
         if not merges:
             return
-        if sum(end - top for _, top, end in merges) > self.height * len(self.columns):
-            raise ValueError("its merged cells overlap.")
         width = len(self.columns)
         filled = [row.count(None) < width for row in zip(*self.columns, strict=True)]
         first = min(top for _, top, _ in merges)
         header = first if self._has_group_labels(first) else None
-        for cells, top, end in merges:
+        for cells, top, stop in merges:
+            # A merge ends at the next value, as pandas makes those of ods too tall.
+            below = (row for row in range(top + 1, stop) if cells[row] is not None)
+            end = next(below, stop)
             # A title or a whole header that is two rows tall is still one row.
             if top != header and any(filled[top + 1 : end]):
                 cells[top:end] = [cells[top]] * (end - top)

@@ -107,7 +107,7 @@ def _mend(
     uncached: list[Place] = []
     for cell, rows, columns in cells:
         height, width = int(cell.get(_HEIGHT, 1)), int(cell.get(_WIDTH, 1))
-        if height * width > 1:
+        if height > 1 or width > 1:
             grid.merges += [
                 ((rows.start, column), (rows.start + height - 1, column + width - 1))
                 for column in columns[: len(grid.columns)]
