@@ -10,6 +10,7 @@ from app.spec.base import suggest
 from app.storage.store import Store
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import unique_names
+from app.tabular.rows.column_matching import names_by_place
 
 
 def stored_names(
@@ -17,22 +18,23 @@ def stored_names(
 ) -> dict[str, str]:
     """The dataset's name for each of its columns, by the model's name for it.
 
-    They differ only if the file has no header. Its columns are then numbered, and the
-    model takes them by their places in its training file, as it does in a request.
+    They differ only if neither its file nor the training file has a header. Columns
+    are then numbered, so without the target, those that follow it have other numbers.
     """
     files = dataset.files
     names = {column.name: column.name for column in files.profile.columns}
     if files.profile.options.header is not False or dataset.id == model.dataset_id:
         return names
     earlier = load_model(store, model.artifact).training_file
-    earlier = earlier.model_copy(update={"required": tuple(model.summary.inputs)})
+    if earlier.options.header is not False:
+        return names
+    # The profile leaves out empty columns, so only the file shows how many there are.
     with files.original(store) as original:
         options = files.profile.options_as_read
-        table = open_table(original, files.original_name, options, max_bytes, earlier)
-    numbered = unique_names([""] * len(table.header))
-    if names.keys() - numbered:
-        return names
-    pairs = zip(unique_names(table.header), numbered, strict=True)
+        header = open_table(original, files.original_name, options, max_bytes).header
+    numbered = unique_names(header)
+    by_place = names_by_place(len(header), model.summary.inputs, earlier)
+    pairs = zip(by_place or numbered, numbered, strict=True)
     return {known: stored for known, stored in pairs if stored in names}
 
 
