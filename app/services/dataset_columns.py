@@ -8,13 +8,11 @@ from app.errors import InvalidInputError
 from app.serving.scoring import load_model
 from app.spec.base import suggest
 from app.storage.store import Store
-from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import unique_names
 from app.tabular.rows.column_matching import names_by_place
 
 
 def stored_names(
-    model: ModelRecord, dataset: DatasetRecord, store: Store, max_bytes: int
+    model: ModelRecord, dataset: DatasetRecord, store: Store
 ) -> dict[str, str]:
     """The dataset's name for each of its columns, by the model's name for it.
 
@@ -28,12 +26,8 @@ def stored_names(
     earlier = load_model(store, model.artifact).training_file
     if earlier.options.header is not False:
         return names
-    # The profile leaves out empty columns, so only the file shows how many there are.
-    with files.original(store) as original:
-        options = files.profile.options_as_read
-        header = open_table(original, files.original_name, options, max_bytes).header
-    numbered = unique_names(header)
-    by_place = names_by_place(len(header), model.summary.inputs, earlier)
+    numbered = files.file_columns(store)
+    by_place = names_by_place(len(numbered), model.summary.inputs, earlier)
     pairs = zip(by_place or numbered, numbered, strict=True)
     return {known: stored for known, stored in pairs if stored in names}
 

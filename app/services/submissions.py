@@ -107,8 +107,7 @@ class Submissions:
             dataset = datasets.get(connection, workspace, request.dataset_id)
         names = [column.name for column in dataset.files.profile.columns]
         keep = names if request.keep is None else list(dict.fromkeys(request.keep))
-        max_bytes = self.backend.settings.max_upload_mb * MEGABYTE
-        known = stored_names(model, dataset, self.backend.store, max_bytes)
+        known = stored_names(model, dataset, self.backend.store)
         require_columns(model.summary.inputs, known, "dataset_id", "the model needs")
         require_columns(keep, names, "keep", "'keep' lists")
         payload = BatchPredictionPayload(
@@ -117,7 +116,7 @@ class Submissions:
             artifact=model.artifact,
             keep=keep,
             renamed={name: stored for name, stored in known.items() if name != stored},
-            max_bytes=max_bytes,
+            max_bytes=self.backend.settings.max_upload_mb * MEGABYTE,
         )
         limit = request.time_limit_s
         return self._enqueue(payload, dataset, [model], idempotent, time_limit_s=limit)
