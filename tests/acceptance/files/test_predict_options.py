@@ -142,6 +142,11 @@ FILES = {
     "text/plain; charset=utf-8": TABLE,
     "text/tab-separated-values": TABLE.replace(b",", b"\t"),
     "application/gzip": gzip.compress(TABLE),
+    "application/zip": written(FRAME.to_csv, index=False, compression="zip"),
+    "application/x-xz": written(FRAME.to_csv, index=False, compression="xz"),
+    "application/vnd.oasis.opendocument.spreadsheet": written(
+        FRAME.to_excel, index=False, engine="odf"
+    ),
     "application/x-ndjson": FRAME.to_json(orient="records", lines=True),
     "application/vnd.ms-excel": TABLE,  # What a browser on Windows calls a CSV file.
     "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet": written(
