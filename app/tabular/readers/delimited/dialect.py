@@ -49,21 +49,22 @@ def split_rows(
     blank = f"{dialect.delimiter} \t\r\n\0\x1a\xa0"
     special = dialect.quote or "\\" * dialect.escapes_with_backslash
     text = "".join(lines) if special else ""
+    is_simple = _patterns(dialect).simple_line.fullmatch
     index, position, after_gap = 0, 0, False
     while index < len(lines):
         line, count = lines[index], 1
-        if line.strip(blank):
+        if is_filled := bool(line.strip(blank)):
             row = DelimitedRow(first_line + index, [], after_gap)
-            if special and special in line:
+            if not special or special not in line:
+                row.cells = _split_plain(line.rstrip("\r\n"), dialect)
+            elif is_simple(line):
+                row.cells = _split_simple(line, dialect)
+            else:
                 _read_quoted(row, text, position, dialect)
                 count = row.lines = min(row.lines, len(lines) - index)
-            else:
-                row.cells = _split_plain(line.rstrip("\r\n"), dialect)
             yield row
-        after_gap = not line.strip(blank)
-        position += (
-            len(line) if count == 1 else sum(map(len, lines[index : index + count]))
-        )
+        after_gap = not is_filled
+        position += sum(map(len, lines[index : index + count]))
         index += count
 
 
@@ -83,6 +84,14 @@ def _split_plain(line: str, dialect: Dialect) -> list[str]:
     if dialect.unquoted_missing:
         return ["" if cell in UNQUOTED_MISSING else cell for cell in cells]
     return cells
+
+
+def _split_simple(line: str, dialect: Dialect) -> list[str]:
+    """The fast path, for quoted cells that hold no delimiter and no escape."""
+    written = line.rstrip("\r\n")
+    if dialect.unquoted_missing and ("NA" in line or "NULL" in line):
+        return [cell.strip('"') for cell in _split_plain(written, dialect)]
+    return written.replace('"', "").split(dialect.delimiter)
 
 
 def _read_quoted(row: DelimitedRow, text: str, position: int, dialect: Dialect) -> None:
@@ -122,6 +131,7 @@ def _unquote(cell: str, row: DelimitedRow, dialect: Dialect) -> str:
 
 
 class _Patterns(NamedTuple):
+    simple_line: re.Pattern[str]
     row: re.Pattern[str]
     cell: re.Pattern[str]
     quoted: re.Pattern[str]
@@ -152,5 +162,14 @@ def _patterns(dialect: Dialect) -> _Patterns:
     any_cell = f"{padding}(?>{quoted}{end}|(?P<open>{unfinished})|{cell})"
     lead = f"[{d}]*+" if dialect.shortest_run else ""
     row = rf"{lead}(?:{any_cell}(?:{between}|(?=[\r\n]|\Z)))*+"
-    patterns = row, rf"(?:\A|{between}){padding}({cell})", quoted, escape
+    simple_cell = rf'(?:"[^"\\{d}\r\n]*+"|[^"\\{d}\r\n]++)'
+    simple_cell += "" if dialect.shortest_run else "?"
+    simple = rf"{simple_cell}(?:{re.escape(dialect.delimiter)}{simple_cell})*+[\r\n]*"
+    patterns = (
+        simple if q == '"' else "(?!)",
+        row,
+        rf"(?:\A|{between}){padding}({cell})",
+        quoted,
+        escape,
+    )
     return _Patterns(*(re.compile(pattern, re.DOTALL) for pattern in patterns))

@@ -76,7 +76,8 @@ def may_join_rows(data: bytes, dialect: Dialect, width: int) -> bool:
 
 def without_unfinished_row(lines: Sequence[str], dialect: Dialect) -> Sequence[str]:
     """Of lines from within a file: all but a last row whose quote may yet be closed."""
-    if not any(dialect.quote in line for line in lines):
+    text = "".join(lines)
+    if not dialect.quote or not (text.count(dialect.quote) % 2 or "\\" in text):
         return lines
     rows = list(split_rows(lines, dialect, 0))
     if not rows or rows[-1].flaw != "open":

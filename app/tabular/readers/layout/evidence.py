@@ -182,6 +182,14 @@ class RowEvidence:
         return alike * 10 < len(self._others)
 
 
+def stands_above_values(header: TextRow, body: Sequence[TextRow]) -> bool:
+    """Whether any of its words names a column of values."""
+    return any(
+        is_word(name := header.cell(index)) and _Cell(name, index, body).is_among_values
+        for index in range(len(header.cells))
+    )
+
+
 def _votes_for_data(word: _Cell) -> float:
     return word.recurs or (not word.is_among_values and word.looks_like_others)
 

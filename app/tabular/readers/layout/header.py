@@ -8,10 +8,10 @@ from itertools import pairwise
 from app.errors import Notice
 from app.tabular.earlier import EarlierFile
 from app.tabular.faults import Faults
-from app.tabular.inference.column_types import is_word
+from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.text import quote, words_of
-from app.tabular.readers.layout.evidence import RowEvidence
+from app.tabular.readers.layout.evidence import RowEvidence, stands_above_values
 from app.tabular.readers.layout.names import column_names, names_every_column
 from app.tabular.readers.layout.rows import TextRow, commonest, skipped_lines_notice
 from app.tabular.readers.layout.totals import check_first_row
@@ -61,13 +61,9 @@ def find_table_start(
         "header_rows": len(header) or None,
         "skip_rows": rows[first].line - 1,
     }
-    is_typed = (
-        len(header) == 1
-        and len(rows) > body + 1
-        and RowEvidence(header[0], rows[body:][:20]).names_above_values
-    )
     options = options.model_copy(update=found)
-    return TableStart(first, body, names, notices, options, bool(is_typed))
+    is_distinct = len(header) == 1 and stands_above_values(header[0], rows[body:])
+    return TableStart(first, body, names, notices, options, is_distinct)
 
 
 class _Head:
@@ -218,15 +214,12 @@ class _Head:
         )
         if len(above) > 1 and is_under_blanks:  # Where pandas names the index.
             return row.extent < self.width
-        if not any(map(is_word, row.filled)) and names_every_column(
-            above[-1], self.width
-        ):
+        is_complete = any(names_every_column(each, self.width) for each in above)
+        if is_complete and any(map(is_value, row.filled)):
             return False
         evidence = self._evidence(index)
-        if evidence.has_data:
-            return False
-        if not any(names_every_column(each, self.width) for each in above):
-            return evidence.has_names
+        if evidence.has_data or not is_complete:
+            return not evidence.has_data and evidence.has_names
         # Units, unless a label beside them makes them a row's stray words.
         units = evidence.names_above_values
         return bool(units) and (

@@ -8,7 +8,7 @@ from app.errors import Notice
 from app.tabular.parsing.text import normalize, quote
 
 # How many rows are looked at.
-HEAD_ROWS = 240
+HEAD_ROWS = 120
 TAIL_ROWS = 120
 
 

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.tabular.faults import Faults
-from app.tabular.inference.column_types import is_word
+from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.parsing.cells import Cells, RawColumn
 from app.tabular.parsing.numbers import Mark
 from app.tabular.parsing.text import quote
@@ -42,7 +42,7 @@ def is_totals_row(
     if labels and words == row.filled[:1] != row.filled and _TOTAL.fullmatch(words[0]):
         return True
     is_labelled = bool(labels) or _has_blank_label(row, above)
-    numbers = [n for n in range(len(row.cells)) if any(map(str.isdigit, row.cell(n)))]
+    numbers = [n for n in range(len(row.cells)) if is_value(row.cell(n))]
     numbers = numbers[-_MOST_COLUMNS:]
     needed = 1 if is_labelled else max(2, (len(numbers) + 1) // 2)
     # Adding up the columns takes another pass over the file, so most rows stop here.
@@ -86,7 +86,9 @@ def _has_blank_label(row: TextRow, others: Sequence[TextRow]) -> bool:
 def _outweighs(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
     """Whether its number is at least the sum of the others, and none is negative."""
     total, terms, number = 0.0, 0, _size(row.cell(index))
-    for other in others:
+    if not number > 0:
+        return False
+    for other in reversed(others):
         term = _size(other.cell(index))
         if term > 0:
             total, terms = total + term, terms + 1
@@ -96,6 +98,8 @@ def _outweighs(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
 
 
 def _size(cell: str) -> float:
+    if cell.isascii() and cell.isdecimal():
+        return float(cell)
     return number_in(cell) * (1000 if re.search(r"^\D*\d{1,3},\d{3}\D*$", cell) else 1)
 
 
