@@ -3,7 +3,7 @@
 from collections.abc import Collection, Mapping
 
 from app.errors import InvalidInputError, Location, Notice
-from app.ml.recipe.identifiers import is_numeric_code, names_a_row_id
+from app.ml.recipe.identifiers import index_columns, is_numeric_code, names_a_row_id
 from app.ml.recipe.options import TrainingOptions, Validation
 from app.spec.base import suggest
 from app.tabular.columns import Column
@@ -84,12 +84,12 @@ def choose_features(
     else:
         group = options.validation and options.validation.group
         roles = (options.target, options.weight, options.exposure, group)
-        chosen = []
+        chosen, index = [], index_columns(list(columns.values()), rows)
         for name, column in columns.items():
             if name in excluded or name in roles:
                 continue
             exact = exact_up_to(len(columns))
-            if notice := _unusable(column, rows, exact, name in codes):
+            if notice := _unusable(column, rows, exact, name in codes, name in index):
                 notices.append(notice)
             else:
                 chosen.append(column)
@@ -112,11 +112,15 @@ def share_of_equal_rows(features: list[Column], rows: int) -> float:
     return share
 
 
-def _unusable(column: Column, rows: int, exact: int, is_code: bool) -> Notice | None:
+def _unusable(
+    column: Column, rows: int, exact: int, is_code: bool, is_index: bool
+) -> Notice | None:
     if column.missing == rows:
         code, reason = "empty_column", "is empty in every row"
     elif column.distinct == 1 and not column.missing:
         code, reason = "constant_column", "has the same value in every row"
+    elif is_index:
+        code, reason = "identifier_column", "has no name and looks like row labels"
     elif _is_identifier(column, rows - column.missing, exact, is_code):
         code, reason = "identifier_column", "looks like an identifier"
     else:
@@ -125,7 +129,7 @@ def _unusable(column: Column, rows: int, exact: int, is_code: bool) -> Notice | 
         f"Column '{column.name}' {reason}, so it is not used. "
         "List it in 'features' to use it."
     )
-    if code == "identifier_column" and column.type == "category":
+    if code == "identifier_column" and column.type == "category" and not is_index:
         message += (
             " If its parts say something, as a URL's do, upload it with the type "
             "'text' in 'types' instead."

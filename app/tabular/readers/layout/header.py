@@ -99,7 +99,7 @@ class _Head:
 
     def _row_with_known_names(self) -> int | None:
         known = set(self.earlier.required or self.earlier.columns)
-        if self.options.header is False or not known:
+        if self.options.header is False or self.options.header_rows or not known:
             return None
         for index, row in enumerate(self.rows):
             if known.intersection(row.filled) and known.issubset(

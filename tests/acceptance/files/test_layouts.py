@@ -1,0 +1,129 @@
+"""Finding the table in a text file, on upload and on predict."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from tests.support.steps import UNVALIDATED, problem
+
+TREE = {"type": "tree"}
+
+
+def send(covey, model, text):
+    headers = {"Content-Type": "text/csv"}
+    route = f"/v1/models/{model['id']}/predict"
+    return covey.post(route, content=text, headers=headers)
+
+
+def lines(make, count=40):
+    return "".join(f"{make(n)}\n" for n in range(count))
+
+
+def quoted_cell(n):
+    return {1: '"open', 21: 'shut"'}.get(n, f"w{n % 4}")
+
+
+GENERATED = ["column_1", "column_2", "column_3"]
+FILES = {
+    "stray quotes": (
+        "n\tnote\ty\n" + lines(lambda n: f"{n}\t{quoted_cell(n)}\tk{n % 2}"),
+        ["n", "note", "y"],
+    ),
+    "words without a header": (
+        lines(lambda n: f"{['red', 'blue'][n % 2]},small,{['yes', 'no'][n % 2]}"),
+        GENERATED,
+    ),
+    "numbers without a header": (
+        lines(lambda n: f"{3.6216 + n % 2},{8.6661 - n},{n % 2}"),
+        GENERATED,
+    ),
+    "spaces": (
+        "len wid kind\n" + lines(lambda n: f"{n}.5 {n % 2} k{n % 2}"),
+        ["len", "wid", "kind"],
+    ),
+    "lined up": (
+        "  len   wid  kind\n" + lines(lambda n: f"{n:>3}.5 {n * 7:>5} {n % 2:>5}"),
+        ["len", "wid", "kind"],
+    ),
+    "group labels": (
+        "Class,,Place,,\nKind,Cover,Town,2001,2002\n"
+        + lines(lambda n: f"k{n % 2},c{n % 3},t{n % 5},{n * 70},{n % 2}"),
+        ["Kind", "Cover", "Town", "2001", "2002"],
+    ),
+    "groups that tell names apart": (
+        "a,a,b\nx,y,x\n" + lines(lambda n: f"{n % 2},{n},{n % 2}"),
+        ["a x", "y", "b x"],
+    ),
+    "units": (
+        "len,mass,y\nm,kg,\n" + lines(lambda n: f"{n % 2}.5,{n},k{n % 2}"),
+        ["len", "mass", "y"],
+    ),
+    "row names": (
+        '"len" "kind"\n' + lines(lambda n: f'"{n + 1}" {n}.5 "k{n % 2}"'),
+        ["column_1", "len", "kind"],
+    ),
+}
+
+
+@pytest.mark.parametrize("name", FILES)
+def test_every_row_is_read_trained_on_and_scored(covey, name):
+    text, names = FILES[name]
+    dataset = covey.upload(text)
+    assert [column["name"] for column in dataset["columns"]] == names
+    truth = [row[names[-1]] for row in covey.rows(dataset)]
+    model = covey.train(dataset, names[-1], TREE, **UNVALIDATED)
+    assert len(truth) == 40
+    assert send(covey, model, text).json()["predictions"] == truth
+    body = {"dataset_id": dataset["id"]}
+    job = covey.call("POST", f"/v1/models/{model['id']}/evaluations", body)
+    assert covey.finish(job)["result"]["rows"] == 40
+
+
+@pytest.mark.parametrize("label", ["Total,k", "k,Total"])
+def test_totals_are_refused_wherever_their_label_stands(covey, label):
+    table = "kind,town,a,b\n" + lines(lambda n: f"k,t{n % 3},{n + 1},30", 30)
+    text = f"{table}{label},465,900\n"
+    response = covey.post("/v1/datasets", files={"file": ("t.csv", text)})
+    assert "Line 32" in problem(response, 422, "totals_row")
+    model = covey.train(covey.upload(table), "a", TREE, **UNVALIDATED)
+    assert "Line 32" in problem(send(covey, model, text), 422, "totals_row")
+
+
+@pytest.mark.parametrize("way", ["sorted", "joined", "filtered", "named", "no header"])
+def test_a_data_frames_index_is_no_feature(covey, way):
+    frame = pd.DataFrame(np.random.default_rng(0).random((300, 2)), columns=["a", "b"])
+    frame["y"] = ["no"] * 150 + ["yes"] * 150
+    frame.index = {
+        "joined": [*range(200), *range(100)],
+        "filtered": range(5, 905, 3),
+        "named": [f"r{n}" for n in range(300)],
+    }.get(way, frame.index)
+    has_header = way != "no header"
+    dataset = covey.upload(frame.to_csv(header=has_header))
+    _, *features, target = [column["name"] for column in dataset["columns"]]
+    model = covey.train(dataset, target, TREE)
+    assert model["features"] == features
+    assert model["metrics"]["accuracy"]["value"] < 0.62
+    assert {w["column"]: w["code"] for w in model["warnings"]}["column_1"] == (
+        "identifier_column"
+    )
+    new = frame[["a", "b"]].to_csv(index=False, header=has_header)
+    assert len(send(covey, model, new).json()["predictions"]) == 300
+
+
+def test_rs_bare_na_is_missing_and_a_quoted_one_is_a_word(covey):
+    cells = [('"NA"', '"F"'), ('"EU"', '"M"'), ("NA", '"M"'), ('"EU"', "NA")]
+    text = '"area","sex"\n' + lines(lambda n: ",".join(cells[n % 4]))
+    dataset = covey.upload(text)
+    assert [row["area"] for row in covey.rows(dataset, 3)] == ["NA", "EU", None]
+    model = covey.train(dataset, "sex", TREE, **UNVALIDATED)
+    assert model["classes"] == ["F", "M"]
+    assert send(covey, model, '"area"\n"NA"\nNA\n').json()["predictions"] == ["F", "M"]
+
+
+def test_one_refusal_names_damaged_characters_and_ragged_rows(covey):
+    rows = [b"town,n", *("Köln,%d".encode() % n for n in range(40))]
+    rows[5], rows[17], rows[30] = b"K\xc3ln,4", b"Oslo,1,2", b"K\xb6ln,5"
+    files = {"file": ("t.csv", b"\n".join(rows))}
+    detail = problem(covey.post("/v1/datasets", files=files), 422)
+    assert [line for line in (6, 18, 31) if f"Line {line} " not in detail] == []
