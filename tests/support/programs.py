@@ -93,7 +93,8 @@ def r(folder):
         d$seen <- format(d$seen)  # Else its space is not quoted, and R cannot read it.
         write.table(d, "write.table")
     """
-    _run(folder, program("Rscript"), "--vanilla", "-e", script.replace("\\", "\\\\"))
+    (folder.parent / "write.R").write_text(script)
+    _run(folder, program("Rscript"), "--vanilla", "../write.R")
 
 
 def spark(folder):
@@ -162,7 +163,9 @@ def mariadb(folder):
     named = f"SELECT {', '.join(map(literal, ROWS[0]))} UNION ALL SELECT * FROM t"
     columns = _COLUMNS.replace("boolean", "text").replace("timestamp", "datetime")
     script = f"""
-        CREATE DATABASE d; USE d; CREATE TABLE t ({columns}) ENGINE=MyISAM;
+        CREATE DATABASE d;
+        USE d;
+        CREATE TABLE t ({columns}) ENGINE=MyISAM;
         INSERT INTO t VALUES {rows};
         {named} INTO OUTFILE '{folder}/outfile.txt';
         {named} INTO OUTFILE '{folder}/commas.txt' FIELDS TERMINATED BY ',';
@@ -174,8 +177,7 @@ def mariadb(folder):
     options += ["--default-storage-engine=MyISAM", "--character-set-server=utf8mb4"]
     options += ["--user=root"] * (os.geteuid() == 0)
     command = [program("mariadbd", "/usr/sbin"), *options]
-    statements = script.replace("; ", ";\n").encode()
-    subprocess.run(command, input=statements, check=True, capture_output=True)
+    subprocess.run(command, input=script.encode(), check=True, capture_output=True)
 
 
 def libreoffice(folder):

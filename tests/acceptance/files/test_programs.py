@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from tests.support import writers
-from tests.support.writers import ROWS
+from tests.support import programs
+from tests.support.programs import ROWS
 
 pytestmark = pytest.mark.slow
 
@@ -52,10 +52,10 @@ def folder(tmp_path):
     ["pandas", "polars", "duck", "r", "spark", "sqlite", "mariadb", "libreoffice"],
 )
 def test_a_programs_files_are_read_with_no_options(covey, folder, writer):
-    getattr(writers, writer)(folder)
+    getattr(programs, writer)(folder)
     check(covey, folder)
 
 
 def test_postgres_exports_are_read_with_no_options(covey, folder, postgres):
-    writers.postgres(folder, postgres.new_database())
+    programs.postgres(folder, postgres.new_database())
     check(covey, folder)

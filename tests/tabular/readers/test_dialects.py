@@ -171,6 +171,13 @@ def test_cells_that_are_lined_up_may_hold_spaces(line):
 
 def test_single_spaces_may_stand_around_a_gap():
     assert columns("a b c\n1  3\n4 5 6\n7 8 \n")["b"] == [None, 5, 8]
+    late = columns("a b c\n" + "4 5 6\n" * 4000 + "1  3\n" + "4 5 6\n" * 4000)
+    assert late["b"][3999:4002] == [5, None, 5]
+
+
+def test_two_names_part_numbers_that_could_be_thousands():
+    assert columns("x y\n258 284\n23 299\n") == {"x": [258, 23], "y": [284, 299]}
+    assert columns("x\n258 284\n23 299\n") == {"x": [258284, 23299]}
 
 
 @pytest.mark.parametrize(

@@ -84,6 +84,7 @@ def town(n):
 TALL_HEADERS = {
     "Class,,Place,,\nKind,Cover,Town,2001,2002": "Kind,Cover,Town,2001,2002",
     ",,,Sales,\nKind,Cover,Town,2001,2002": "Kind,Cover,Town,2001,2002",
+    "Kind,Place,,Low,High\nKind,Cover,Town,Low,High": "Kind,Cover,Town,Low,High",
     "A,A,B,C,C\nKind,Cover,Town,Low,High": "Kind,Cover,Town,Low,High",
     "Kind,Cover,Town,Sales,\n,,,Low,High": "Kind,Cover,Town,Low,High",
     "Report\n\nClass,,,,Sum\nKind,Cover,Town,Low,High": "Kind,Cover,Town,Low,High",

@@ -8,6 +8,8 @@ import re
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from copy import copy
+from dataclasses import replace
+from functools import partial
 from itertools import islice
 from typing import NamedTuple
 
@@ -32,6 +34,7 @@ from app.tabular.readers.delimited.quoting import (
     USUALLY_QUOTED,
     choose_quoting,
     may_join_rows,
+    misfit,
     without_unfinished_row,
 )
 from app.tabular.readers.delimited.row_checks import EMPTY_ROWS, RowChecks
@@ -144,11 +147,14 @@ class Body:
             yield from shorter.batches()
 
     def _split(self, lines: list[str], line: int, is_tail: bool) -> list[DelimitedRow]:
-        """A file's first odd quote may come late, and show that it quotes otherwise."""
+        """The first odd row may come late, and show that the dialect is another."""
         rows = list(split_rows(lines, self.dialect, line))
         if any(r.flaw or r.lines > 1 or len(r.cells) != self.cells for r in rows):
             whole = lines if is_tail else without_unfinished_row(lines, self.dialect)
             other = choose_quoting(whole, self.dialect, self.given)
+            if other.shortest_run == 1:  # Or two spaces may stand around a gap.
+                single = replace(other, shortest_run=0)
+                other = min(other, single, key=partial(misfit, whole))
             if self._may_change_to(other):
                 self._use(other)
                 rows = list(split_rows(lines, other, line))

@@ -6,12 +6,13 @@ from dataclasses import replace
 
 from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
-from app.tabular.readers.delimited.dialect import Dialect, split_rows
+from app.tabular.readers.delimited.dialect import DelimitedRow, Dialect, split_rows
 from app.tabular.readers.delimited.quoting import choose_quoting, misfit
 from app.tabular.readers.layout.rows import commonest
 
 _FEWEST_ROWS_OF_WORDS = 10
 _LONGEST_LINED_UP = 2000
+_QUOTED_CELL = re.compile(r'^"[^"]+" | "[^"]+"$')
 
 
 def choose_spacing(lines: Sequence[str], options: ReadOptions, quotes: str) -> Dialect:
@@ -35,17 +36,28 @@ def is_spaced_table(lines: Sequence[str], dialect: Dialect) -> bool:
     if width < 2 or len(body) * 2 < len(rows):
         return False
     written = [lines[row.line].strip() for row in body]
-    # Numbers that all have the same word after them have a unit.
-    words = set(filter(is_word, (row.cells[-1] for row in body[1:])))
-    if all(map(is_value, written[1:] or written)) and (width > 2 or len(words) < 2):
+    if all(map(is_value, written[1:] or written)) and not _are_several_values(rows):
         return False
     if all('" ' in line or ' "' in line or "  " in line for line in written[1:]):
         return len(rows) > 1
+    if len(body) == len(rows) and any(_QUOTED_CELL.search(line) for line in written):
+        return True
     values = sum(map(is_value, body[-1].cells))
     is_header_as_wide = rows[0] is body[0]
     if not values:
         return width > 2 and len(body) == len(rows) >= _FEWEST_ROWS_OF_WORDS
     return is_header_as_wide or values == width or values > 1 < len(rows[0].cells)
+
+
+def _are_several_values(rows: Sequence[DelimitedRow]) -> bool:
+    """Of lines that could each be one value, such as `258 284` or `5 kg`."""
+    first, last = rows[0].cells, rows[-1].cells
+    if len(first) != len(last):
+        return False
+    if all(map(is_value, last)):
+        return len(last) > 2 or all(map(is_word, first))
+    words = set(filter(is_word, (row.cells[-1] for row in rows[1:])))
+    return len(last) == 2 and len(words) > 1 and not any(":" in w for w in words)
 
 
 def _has_sound_cells(lines: Sequence[str], dialect: Dialect) -> bool:

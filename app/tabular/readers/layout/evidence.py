@@ -59,9 +59,9 @@ class _Cell:
 
     @cached_property
     def recurs(self) -> bool:
-        return any(self.text in row.cells for row in self.rows) and (
-            self.text in self.others
-        )
+        """The next row alone proves nothing, since it may be part of the header."""
+        rows = self.rows[1:] if len(self.rows) > _CELLS_FOR_KIND else self.rows
+        return any(row.cell(self.index) == self.text for row in rows)
 
     @property
     def is_among_labels(self) -> bool:
@@ -84,6 +84,8 @@ class _Cell:
         numbers = [n for n in map(number_in, self.others) if not math.isnan(n)]
         number = number_in(self.text)
         if len(numbers) < 3 or math.isnan(number):
+            return False
+        if round(number, 2) != number:  # No name has so many decimals.
             return False
         low, high = min(numbers), max(numbers)
         return not 2 * low - high - 1 <= number <= 2 * high - low + 1
@@ -126,21 +128,28 @@ class RowEvidence:
     def verdict(self) -> Verdict:
         if not self._others:
             return "data" if self._values and not self._words else "names"
-        values = self._data_values
-        if (self._is_numbered and not values) or (
-            self.names_above_values and self._may_be_names
-        ):
+        if self._is_numbered:
+            return "unclear" if self._is_just_zero_and_one else "names"
+        if self.names_above_values and self._may_be_names:
             return "names"
-        outliers = sum(cell.is_outlier for cell in values)
+        values = self._data_values
+        are_distinct = len({cell.text for cell in values}) == len(values)
+        outliers = sum(cell.is_outlier for cell in values) if are_distinct else 0
         for_data = len(values) - outliers + sum(map(_votes_for_data, self._words))
-        for_names = outliers + sum(map(_votes_for_names, self._words))
+        for_names = outliers / 2 + sum(map(_votes_for_names, self._words))
+        if self.names_above_values and for_data <= 2 * for_names + outliers:
+            return "names"
         if for_data > 2 * for_names:
             return "data"
-        if self.names_above_values or not values:
-            return "names" if for_names >= for_data or values else "unclear"
         if for_data > for_names:
-            return "data"
-        return "names" if self._words and not for_data else "unclear"
+            return "data" if values else "unclear"
+        return "names" if self._words and not (values and for_data) else "unclear"
+
+    @property
+    def _is_just_zero_and_one(self) -> bool:
+        """pandas' names for two columns, and as likely a row among whole numbers."""
+        cells = (cell for row in self._others for cell in row.filled)
+        return self._row.cells == ["0", "1"] and all(map(str.isdecimal, cells))
 
     @property
     def _may_be_names(self) -> bool:
@@ -218,7 +227,9 @@ def _is_series(cells: Sequence[str]) -> bool:
     is_monotonic = min(steps) > 0 or max(steps) < 0
     if all(cell.isdecimal() and int(cell) in _YEARS for cell in cells):
         return is_monotonic or len(cells) > 2
-    if len(steps) == 1 and (len(cells) > 3 or (steps == {1} and cells[0] in "01")):
+    if steps == {1} and (cells[0] == "0" or (cells[0] == "1" and len(cells) > 2)):
+        return True
+    if len(steps) == 1 and len(cells) > 3:
         return True
     return is_monotonic and len(cells) >= 10
 

@@ -8,7 +8,8 @@ from app.tabular.readers.layout.rows import TextRow
 
 def names_every_column(row: TextRow, width: int) -> bool:
     """All with different names. The first column may hold row labels, and have none."""
-    return len({row.cell(index) for index in range(1, width)} - {""}) == width - 1
+    names = [row.cell(index) for index in range(width)]
+    return all(names[1:]) and len(set(names)) == width
 
 
 def column_names(header: Sequence[TextRow], width: int) -> list[str]:
