@@ -51,6 +51,11 @@ constraints: $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.runtime
 
+# At 450 MB, it is left out of the other extras. Without it, its one test is skipped.
+.venv/.spark: constraints.txt | $(BIN)/uv
+	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt pyspark
+	@touch $@
+
 $(BIN)/uv:
 	@$(PYTHON) -c "import sys; sys.exit(sys.version_info < (3, 14) and \
 		'Covey needs Python 3.14. Name one: make PYTHON=/path/to/python3.14')"

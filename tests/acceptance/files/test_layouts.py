@@ -74,7 +74,7 @@ def test_every_row_is_read_trained_on_and_scored(covey, name):
     model = covey.train(dataset, names[-1], TREE, **UNVALIDATED)
     assert len(truth) == 40
     assert send(covey, model, text).json()["predictions"] == truth
-    body = {"type": "evaluation", "dataset_id": dataset["id"]}
+    body = {"type": "evaluation", "dataset_id": covey.upload(text)["id"]}
     job = covey.call("POST", f"/v1/models/{model['id']}/analyses", body)
     assert covey.finish(job)["result"]["rows"] == 40
 
