@@ -43,6 +43,13 @@ FILES = {
     "an empty column": (lines("{age},,{label}"), {"header": False}, "column_3"),
     "delimiter": (lines("{age}!a,b!{label}", "age!c,d!y"), {"delimiter": "!"}, "y"),
     "a table above": ("made,by\n2024,us\n" + PLAIN, {"skip_rows": 2}, "y"),
+    "its like above": ("age,y\n1,no\n" + PLAIN, {"skip_rows": 2}, "y"),
+    "a row of units": (
+        lines("{sign},{age},{label}", "a,b,y\nis,kg,is"),
+        {"header_rows": 2},
+        "y",
+    ),
+    "no quoting": (lines('"{sign},{label}', "x,y"), {"quote": "none"}, "y"),
     "totals": (PLAIN + f"Total,{COUNT}\n", {"skip_footer": 1}, "y"),
     "encoding": (
         lines("{sign},{label}", "年齢,y", "若い", "高齢").encode("shift_jis"),

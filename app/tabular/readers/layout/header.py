@@ -101,7 +101,9 @@ class _Head:
         known = set(self.earlier.required or self.earlier.columns)
         if self.options.header is False or self.options.header_rows or not known:
             return None
-        for index, row in enumerate(self.rows):
+        # The first that has them, unless the earlier file's own line does.
+        line = (self.earlier.options.skip_rows or 0) + 1
+        for index, row in sorted(enumerate(self.rows), key=lambda r: r[1].line != line):
             if known.intersection(row.filled) and known.issubset(
                 unique_names(self._aligned(index).cells)
             ):
