@@ -3,8 +3,9 @@
 from collections.abc import Collection, Mapping
 
 from app.errors import InvalidInputError, Location, Notice
-from app.ml.recipe.identifiers import index_columns, is_numeric_code, names_a_row_id
+from app.ml.recipe.identifiers import is_numeric_code, names_a_row_id
 from app.ml.recipe.options import TrainingOptions, Validation
+from app.ml.recipe.unnamed_columns import Extra, unnamed_extras
 from app.spec.base import suggest
 from app.tabular.columns import Column
 from app.tabular.inference.profiling import exact_up_to
@@ -84,12 +85,12 @@ def choose_features(
     else:
         group = options.validation and options.validation.group
         roles = (options.target, options.weight, options.exposure, group)
-        chosen, index = [], index_columns(list(columns.values()), rows)
+        chosen, unnamed = [], unnamed_extras(list(columns.values()), rows)
         for name, column in columns.items():
             if name in excluded or name in roles:
                 continue
             exact = exact_up_to(len(columns))
-            if notice := _unusable(column, rows, exact, name in codes, name in index):
+            if notice := _unusable(column, rows, exact, name in codes, unnamed):
                 notices.append(notice)
             else:
                 chosen.append(column)
@@ -113,14 +114,16 @@ def share_of_equal_rows(features: list[Column], rows: int) -> float:
 
 
 def _unusable(
-    column: Column, rows: int, exact: int, is_code: bool, is_index: bool
+    column: Column, rows: int, exact: int, is_code: bool, unnamed: Mapping[str, Extra]
 ) -> Notice | None:
     if column.missing == rows:
         code, reason = "empty_column", "is empty in every row"
     elif column.distinct == 1 and not column.missing:
         code, reason = "constant_column", "has the same value in every row"
-    elif is_index:
+    elif unnamed.get(column.name) == "index":
         code, reason = "identifier_column", "has no name and looks like row labels"
+    elif unnamed.get(column.name) == "notes":
+        code, reason = "empty_column", "has no name and is nearly empty"
     elif _is_identifier(column, rows - column.missing, exact, is_code):
         code, reason = "identifier_column", "looks like an identifier"
     else:
@@ -129,7 +132,8 @@ def _unusable(
         f"Column '{column.name}' {reason}, so it is not used. "
         "List it in 'features' to use it."
     )
-    if code == "identifier_column" and column.type == "category" and not is_index:
+    is_named = column.name not in unnamed
+    if code == "identifier_column" and column.type == "category" and is_named:
         message += (
             " If its parts say something, as a URL's do, upload it with the type "
             "'text' in 'types' instead."

@@ -1,8 +1,6 @@
 """Telling ids and codes from quantities, which only a column's name can do."""
 
 import re
-from collections.abc import Sequence
-from itertools import takewhile
 
 from app.ml.recipe.whole_numbers import task_by_name
 from app.tabular.columns import Column
@@ -39,8 +37,6 @@ _NO_LABEL = re.compile(
     r"|(.* )?(date|time|hour|day|week|month|quarter|year|period) (id|key|code)"
 )
 
-# What Covey, pandas, Spark and readr call a column that has no name.
-_UNNAMED = re.compile(r"column_\d+|Unnamed: \d+(\.\d+)?|_c\d+|\.\.\.\d+")
 _ROW_ID_FIRST = re.compile(r"id|idx|pk|uid|unnamed")
 # Some of these count things when they come first, as in "num_words" or "order_total".
 _ROW_ID_LAST = re.compile(
@@ -78,25 +74,6 @@ def names_a_row_id(name: str) -> bool:
     if _ROW_ID_FIRST.fullmatch(first):
         return True
     return bool(_ROW_ID_LAST.fullmatch(last)) and not _ORDINARY_WORD.fullmatch(last)
-
-
-def index_columns(columns: Sequence[Column], rows: int) -> set[str]:
-    """The first columns, if they hold a data frame's index, which has no name."""
-    unnamed = list(takewhile(lambda column: _UNNAMED.fullmatch(column.name), columns))
-    if len(unnamed) == len(columns):
-        # Without a header, only the rows' own numbers give an index away.
-        first = columns[0]
-        is_count = first.type == "integer" and first.min in (0, 1)
-        is_range = is_count and first.max == int(first.min or 0) + rows - 1
-        are_distinct = first.distinct >= _MOST_DISTINCT * rows
-        return {first.name} if is_range and are_distinct and columns[2:] else set()
-    # Row numbers repeat in a frame that was joined from several, or sampled.
-    return {
-        column.name
-        for column in unnamed
-        if column.type == "integer"
-        or (column.holds_strings and column.distinct >= _MOST_DISTINCT * rows)
-    }
 
 
 def _can_label(column: Column) -> bool:

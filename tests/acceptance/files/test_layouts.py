@@ -111,6 +111,12 @@ def test_a_data_frames_index_is_no_feature(covey, way):
     assert len(send(covey, model, new).json()["predictions"]) == 300
 
 
+def test_a_note_beside_the_table_is_no_feature(covey):
+    text = "x,y,,\n" + lines(lambda n: f"{n},{n * 2.5},,{'check this' * (n == 3)}")
+    model = covey.train(covey.upload(text), "y", TREE, **UNVALIDATED)
+    assert (model["features"], model["warnings"][0]["column"]) == (["x"], "column_4")
+
+
 def test_rs_bare_na_is_missing_and_a_quoted_one_is_a_word(covey):
     cells = [('"NA"', '"F"'), ('"EU"', '"M"'), ("NA", '"M"'), ('"EU"', "NA")]
     text = '"area","sex"\n' + lines(lambda n: ",".join(cells[n % 4]))

@@ -59,3 +59,8 @@ def test_no_cell_with_a_leading_zero_is_left_to_arrow(seed):
         if any(re.fullmatch(r'[ "]*0[\dx]\d*[ "]*', cell) for cell in cells):
             assert may_have_leading_zeros(text.encode(), delimiter), text
     assert not may_have_leading_zeros(b"0,0.5,10,2024-01-02 09:05\n0,0,0,0\n", ",")
+
+
+def test_a_line_past_the_limit_is_refused():
+    with pytest.raises(CoveyError, match="line 3 is longer than 16 MB"):
+        read(f"a,b\n1,x\n2,{'x' * 17_000_000}\n3,x\n")

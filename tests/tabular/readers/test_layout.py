@@ -57,6 +57,7 @@ HEADERS = {
     "id,400.5,401.5,402.5": lambda n: f"{n},0.{n}1,0.{n}7,0.{n}3",
     "Place,1/22/20,1/23/20,1/24/20": lambda n: f"P{n},{n},{n % 3},{n % 7}",
     "id,1,5,10": lambda n: f"{n},{n % 3},{n % 7},{n % 11}",
+    "true,false": lambda n: f"{n},{n % 3}",
     "x1,x2,y": lambda n: f"{n},{n % 3},y{n % 2}",
     "y,n": lambda n: f"{'yn'[n % 2]},{n}",
 }
@@ -90,6 +91,7 @@ TALL_HEADERS = {
     "Report\n\nClass,,,,Sum\nKind,Cover,Town,Low,High": "Kind,Cover,Town,Low,High",
     "Home,,Away,,\nKind,Cover,Kind,n,n": "Home Kind,Cover,Away Kind,Away n,Away n_2",
     ",a,a,b,b\n,x,y,x,y\nkey,,,,": "key,a x,a y,b x,b y",
+    ",a,a,b,b\nlevel,x,y,x,y\nkey,,,,": "key,a x,a y,b x,b y",
     "Kind,Cover,Town,Low,High\n,,,kg,kg": "Kind,Cover,Town,Low,High",
     "Kind,Cover,Town,Low,High\ntext,text,text,m,m/s": "Kind,Cover,Town,Low,High",
     "Kind,Cover,Town,Low,High\n----,-----,----,---,----": "Kind,Cover,Town,Low,High",
@@ -104,6 +106,12 @@ def test_a_header_of_several_rows_names_the_columns(header, saved):
     assert (list(found), profile.rows) == (TALL_HEADERS[header].split(","), 30)
     assert [column.type for column in profile.columns[3:]] == ["integer"] * 2
     assert columns(content, **profile.options_as_read.model_dump()) == found
+
+
+def test_the_last_row_of_a_header_may_name_an_index_of_dates():
+    text = "Price,Close,High\nTicker,A,A\nDate,,\n"
+    text += lines(lambda n: f"2024-01-{n + 1:02},{n}.5,{n}.25")
+    assert list(columns(text)) == ["Date", "Close", "High"]
 
 
 def test_group_labels_are_found_above_a_table_of_words():
@@ -168,6 +176,12 @@ def test_totals_above_other_statistics_or_above_the_data_are_refused():
     with refused("totals_row", "Line 2.*`header_rows`"):
         read(text)
     assert columns(text, header_rows=2) == columns(sales(30))
+
+
+def test_subtotals_are_named_with_their_total():
+    text = sales(10) + "k Total,,45,47.5\nGrand Total,,45,47.5\n"
+    with refused("totals_row", "(?s)Line 12.*Line 13"):
+        read(text)
 
 
 def test_random_last_rows_are_never_taken_for_totals():

@@ -24,6 +24,7 @@ from app.tabular.readers.content import FileContent
 from app.tabular.readers.delimited import arrow_csv
 from app.tabular.readers.delimited.dialect import DelimitedRow, Dialect, split_rows
 from app.tabular.readers.delimited.lines import (
+    check_line_lengths,
     count_lines,
     decode_lines,
     last_line_end,
@@ -95,6 +96,7 @@ class Body:
             if line < self.first_line:
                 data, skipped = without_lines(data, self.first_line - line)
                 line += skipped
+            check_line_lengths(data, line)
             if end := _start_of_tail(data, footer):
                 batch, used, lines = self._parse(data[:end], line)
                 if len(batch):

@@ -77,6 +77,13 @@ def last_line_end(data: bytes, before: int) -> int:
     return data.rfind(b"\n", 0, before) + 1 or data.rfind(b"\r", 0, before - 1) + 1
 
 
+def check_line_lengths(data: bytes, first_line: int) -> None:
+    if len(data) > MAX_ROW_BYTES:
+        for number, line in enumerate(data.splitlines(), first_line):
+            if len(line) > MAX_ROW_BYTES:
+                raise too_long_error(number)
+
+
 def too_long_error(line: int) -> InvalidInputError:
     return InvalidInputError(
         "row_too_long",

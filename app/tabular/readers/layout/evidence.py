@@ -4,7 +4,7 @@ import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from itertools import pairwise
+from itertools import islice, pairwise
 from typing import Literal
 
 from app.tabular.inference.column_types import is_value, is_word
@@ -78,6 +78,13 @@ class _Cell:
             other.encode().translate(TO_SHAPE) == shape for other in self.others
         )
 
+    @cached_property
+    def is_odd_above_numbers(self) -> bool:
+        if not is_value(self.text) or not math.isnan(number_in(self.text)):
+            return False
+        below = list(islice(self._others(), _CELLS_FOR_KIND))
+        return bool(below) and not any(math.isnan(number_in(cell)) for cell in below)
+
     @property
     def is_outlier(self) -> bool:
         """Whether it is a number that lies far from all the others."""
@@ -99,8 +106,11 @@ class RowEvidence:
         indices = list(range(len(row.cells)))
         del indices[_COLUMNS_AT_EACH_SIDE:-_COLUMNS_AT_EACH_SIDE]
         cells = [_Cell(text, n, others) for n in indices if (text := row.cell(n))]
-        self._words = [cell for cell in cells if is_word(cell.text)]
-        self._values = [cell for cell in cells if is_value(cell.text)]
+        # Above numbers, a date or `true` is as much a name as any word.
+        self._words = [c for c in cells if is_word(c.text) or c.is_odd_above_numbers]
+        self._values = [
+            c for c in cells if is_value(c.text) and not c.is_odd_above_numbers
+        ]
 
     @cached_property
     def names_above_values(self) -> list[str]:
@@ -218,12 +228,11 @@ def _look_alike(one: str, other: str) -> bool:
 
 
 def _is_series(cells: Sequence[str]) -> bool:
-    """Years, days, 0, 1, 2 and so on, or a long rising scale such as wavelengths."""
+    """Years, 0, 1, 2 and so on, or a long rising scale such as wavelengths."""
     if len(cells) < 2 or len(set(cells)) < len(cells) or not all(map(is_value, cells)):
         return False
-    steps = _steps(cells)
-    if all(map(math.isnan, steps)):
-        return len(cells) > 2
+    if any(map(math.isnan, steps := _steps(cells))):
+        return False
     is_monotonic = min(steps) > 0 or max(steps) < 0
     if all(cell.isdecimal() and int(cell) in _YEARS for cell in cells):
         return is_monotonic or len(cells) > 2

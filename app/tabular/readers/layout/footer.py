@@ -11,7 +11,11 @@ from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
 from app.tabular.readers.layout.evidence import RowEvidence
 from app.tabular.readers.layout.rows import TextRow, skipped_lines_notice
-from app.tabular.readers.layout.totals import add_totals_fault, is_totals_row
+from app.tabular.readers.layout.totals import (
+    add_totals_fault,
+    has_subtotal_label,
+    is_totals_row,
+)
 from app.tabular.readers.source import RawBatch
 
 _MOST_NOTES = 20
@@ -56,7 +60,8 @@ def find_table_end(
     if skipped != 0 and last > 1 and is_totals_row(rows[last], rows[:last], read_above):
         end = last
         if skipped is None:
-            add_totals_fault(rows[last], _TOTALS_REMEDY, faults)
+            for row in [*filter(has_subtotal_label, rows[:last]), rows[last]]:
+                add_totals_fault(row, _TOTALS_REMEDY, faults)
     if end == len(rows):
         return end, []
     return end, [skipped_lines_notice(rows[end:], "below", "skip_footer")]

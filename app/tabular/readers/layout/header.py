@@ -211,11 +211,10 @@ class _Head:
         row, above = self.rows[index], self.rows[first:index]
         if row.is_rule:
             return True
-        is_under_blanks = not any(
-            each.cell(n) for each in above for n in range(row.extent)
-        )
-        if len(above) > 1 and is_under_blanks:  # Where pandas names the index.
-            return row.extent < self.width
+        # pandas names the index in a last row, under a blank or a level's name.
+        is_under_blanks = not any(above[0].cell(n) for n in range(row.extent))
+        if len(above) > 1 and is_under_blanks and row.extent < self.width:
+            return True
         is_complete = any(names_every_column(each, self.width) for each in above)
         if is_complete and any(map(is_value, row.filled)):
             return False

@@ -24,7 +24,8 @@ def column_names(header: Sequence[TextRow], width: int) -> list[str]:
     if all(top[1:]) and len(set(top)) >= max(len(set(row)) for row in lower) + (
         not names_every_column(rows[0], width)
     ):
-        return top
+        has_index_name = lower[1:] and lower[-1][0] and not any(lower[-1][1:])
+        return [lower[-1][0], *top[1:]] if has_index_name else top
     columns = list(zip(top, *lower, strict=True))
     names = [next(filter(None, reversed(column)), "") for column in columns]
     groups = map(_filled_rightwards, [top, *lower])

@@ -21,6 +21,7 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _MAY_BE_TOTAL = re.compile(rf"{_TOTAL.pattern}|all|overall|.*\btotals?\b.*", re.I)
+_SUBTOTAL = re.compile(r"sub-?total.*|.+ (total|result|ergebnis|sum)", re.IGNORECASE)
 _MOST_COLUMNS = 12
 # Fewer numbers than these often add up to the next by chance.
 _FEWEST_TERMS = 3
@@ -56,6 +57,10 @@ def is_totals_row(
     matches = [np.isclose(sums, times * given, _ROUNDING, 0) for times in (1, 2)]
     is_sum = (matches[0] | (matches[1] & bool(labels))) & (given != 0)
     return int(is_sum.any(axis=1).sum()) >= needed
+
+
+def has_subtotal_label(row: TextRow) -> bool:
+    return any(map(_SUBTOTAL.fullmatch, row.filled))
 
 
 def check_first_row(rows: Sequence[TextRow], header_rows: int, faults: Faults) -> None:
