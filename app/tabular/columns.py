@@ -26,8 +26,23 @@ class Spelling(BaseModel, frozen=True):
         default=None,
         description="Whether 01/02/2024 is in February, if dates were so written.",
     )
+    latest_year: int | None = Field(
+        default=None,
+        description="Two-digit years stand for the hundred years that end with this "
+        "one. Null means 2068.",
+    )
+    duration: bool = Field(
+        default=False,
+        description="Whether the numbers are seconds, which may be written as "
+        "`26:30:00` or `PT1H30M`.",
+    )
     missing: tuple[str, ...] = Field(
-        default=(), description="Texts that were declared to mean a missing value."
+        default=(),
+        description="Texts that were declared to mean a missing value, or found to "
+        "among labels.",
+    )
+    ignore_case: bool = Field(
+        default=False, description="Whether `Pro` is the same label as `pro`."
     )
 
 
@@ -64,6 +79,10 @@ class Column(BaseModel, frozen=True):
     @property
     def holds_strings(self) -> bool:
         return self.type in ("category", "text")
+
+    def ignoring_case(self) -> Column:
+        spelling = self.spelling.model_copy(update={"ignore_case": True})
+        return self.model_copy(update={"spelling": spelling})
 
 
 class Profile(BaseModel, frozen=True):

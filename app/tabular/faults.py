@@ -1,5 +1,7 @@
 """One refusal for everything that is wrong with a file."""
 
+from collections.abc import Iterable, Iterator
+
 from app.errors import InvalidInputError
 
 MOST_FAULTS = 20
@@ -15,8 +17,8 @@ class Faults:
     def __init__(self) -> None:
         self._found: dict[str, tuple[str, str]] = {}
 
-    def __bool__(self) -> bool:
-        return bool(self._found)
+    def __len__(self) -> int:
+        return len(self._found)
 
     def add(self, code: str, description: str, remedy: str = "") -> None:
         """`description` names the place. Raises once there is a screenful."""
@@ -34,3 +36,15 @@ class Faults:
         parts = [*listed, *more, *filter(None, dict.fromkeys(remedies))]
         between = "\n" if len(listed) > 1 else " "
         raise FaultyFileError(codes[0], between.join(parts))
+
+
+def until_refused[T](batches: Iterable[T], faults: Faults) -> Iterator[T]:
+    """A reader's batches, without its refusal, so that the caller can add to `faults`.
+
+    The refusal is not held back if it is a screenful already.
+    """
+    try:
+        yield from batches
+    except FaultyFileError:
+        if not 0 < len(faults) <= MOST_FAULTS:
+            raise

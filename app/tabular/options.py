@@ -62,10 +62,27 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     day_first: bool | None = Field(
         default=None, description="Whether 01/02/2024 is in February."
     )
+    latest_year: int | None = Field(
+        default=None,
+        ge=100,
+        le=9999,
+        description="Two-digit years stand for the hundred years that end with this "
+        "one: with 2030, `45` is 1945.",
+    )
     missing: list[str] = Field(
         default=[],
         max_length=100,
         description="More texts that mean a missing value, in any column.",
+    )
+    not_missing: list[str] = Field(
+        default=[],
+        max_length=100,
+        description="Texts such as `NULL` or `NA` that stay labels in category and "
+        "text columns.",
+    )
+    case_sensitive: list[str] = Field(
+        default=[],
+        description="Columns whose labels stay apart if they differ only in case.",
     )
     types: dict[str, ColumnType] = Field(
         default={}, description="Types for named columns, in place of inferred ones."

@@ -4,10 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
-import pyarrow as pa
-
-from app.tabular.columns import ColumnType, Spelling
-from app.tabular.inference.column_types import Decimal, TypeEvidence
+from app.tabular.columns import Spelling
+from app.tabular.inference.evidence import TypeEvidence
+from app.tabular.inference.number_evidence import Decimal, NumberEvidence
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.numbers import Mark
 
@@ -25,13 +24,11 @@ class InferredLocale:
 
     @classmethod
     def of(cls, columns: Sequence[TypeEvidence], options: ReadOptions) -> Self:
-        numeric = [
-            column for column in columns if column.numbers > column.nonconforming
-        ]
-        marks = {column.decimal for column in numeric} - {None}
-        dated = [column for column in columns if column.dates > column.nonconforming]
-        orders = {column.day_first for column in dated} - {None}
-        points = any(Mark.POINT_OR_GROUP in column.marks for column in numeric)
+        typed = [column for column in columns if column.values > column.nonconforming]
+        numeric = [c.numbers for c in typed if c.numbers.count == c.values]
+        marks = {numbers.decimal for numbers in numeric} - {None}
+        orders = {column.dates.day_first for column in typed} - {None}
+        points = any(Mark.POINT_OR_GROUP in numbers.marks for numbers in numeric)
         return cls(
             next(iter(marks)) if len(marks) == 1 else None,
             orders.pop() if len(orders) == 1 else None,
@@ -50,31 +47,33 @@ def infer_spelling(
     The user's options come first, then the column's own evidence, then that of other
     columns, and last what is `known` of the column from an earlier file.
     """
-    earlier = known or Spelling()
-    orders = [options.day_first, column.day_first, locale.day_first]
-    orders += [earlier.day_first, column.dotted or None]
+    earlier, numbers, dates = known or Spelling(), column.numbers, column.dates
+    orders = [options.day_first, dates.day_first, locale.day_first]
+    orders += [earlier.day_first, dates.dotted or None]
     day_first = next((order for order in orders if order is not None), None)
 
-    decimal = options.decimal or _OPPOSITE.get(options.thousands) or column.decimal
-    if not {Mark.POINT, Mark.COMMA} <= column.marks:
+    decimal = options.decimal or _OPPOSITE.get(options.thousands) or numbers.decimal
+    if not {Mark.POINT, Mark.COMMA} <= numbers.marks:
         decimal = decimal or locale.decimal
-    thousands = options.thousands or column.thousands
+    thousands = options.thousands or numbers.thousands
     if decimal is None and known is not None:
         decimal, thousands = known.decimal, known.thousands
-    elif decimal := decimal or _likely_decimal(column, locale, options):
+    elif decimal := decimal or _likely_decimal(numbers, locale, options):
         group = Mark.COMMA_OR_GROUP if decimal == "." else Mark.POINT_OR_GROUP
-        thousands = _OPPOSITE[decimal] if group in column.marks else thousands
+        thousands = _OPPOSITE[decimal] if group in numbers.marks else thousands
     return Spelling(
         decimal=decimal,
         thousands=None if decimal in (None, thousands) else thousands,
-        unit=earlier.unit or column.unit,
-        day_first=day_first if column.ambiguous_order else earlier.day_first,
+        unit=earlier.unit or numbers.unit,
+        day_first=day_first if dates.ambiguous_order else earlier.day_first,
+        latest_year=options.latest_year or earlier.latest_year,
+        duration=earlier.duration,
         missing=tuple(dict.fromkeys([*options.missing, *earlier.missing])),
     )
 
 
 def _likely_decimal(
-    column: TypeEvidence, locale: InferredLocale, options: ReadOptions
+    column: NumberEvidence, locale: InferredLocale, options: ReadOptions
 ) -> Decimal | None:
     """The decimal mark where nothing proves it, or None if it is ambiguous."""
     ambiguous = column.marks & {Mark.POINT_OR_GROUP, Mark.COMMA_OR_GROUP}
@@ -87,22 +86,6 @@ def _likely_decimal(
     if locale.likely_point:
         return "."
     # Among 950 and 320, with never a fraction, 1,234 is one more whole number.
-    hundreds = sum(abs(number) >= 100 for number in column.sample_numbers)
-    if hundreds > 1 and column.largest < 1000:
+    if len(column.hundreds) > 1 and column.largest < 1000:
         return "." if Mark.COMMA_OR_GROUP in ambiguous else ","
     return None
-
-
-def infer_type(
-    column: TypeEvidence, spelling: Spelling, native: pa.DataType | None
-) -> ColumnType:
-    """A column's type, given its spelling and the type that it came with."""
-    if native is not None and pa.types.is_dictionary(native):
-        return "category"
-    kind = column.kind()
-    if kind != "integer":
-        return kind
-    if native is not None and pa.types.is_floating(native):
-        return "number"
-    grouped = spelling.thousands in (".", ",")
-    return "number" if column.ambiguous_fractions and not grouped else "integer"

@@ -2,10 +2,11 @@
 
 import math
 import re
-import zlib
-from collections import defaultdict
+from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from datetime import date, timedelta
+from functools import cached_property
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -14,14 +15,14 @@ from numpy.typing import NDArray
 
 from app.errors import Notice
 from app.tabular.columns import Column, ColumnType, Profile, Spelling, TopValue
-from app.tabular.inference.words import SAMPLED_VALUES, Strings, spread_sample
+from app.tabular.inference.counting import DistinctCounter, LabelCounts
+from app.tabular.inference.words import Strings
 from app.tabular.parsing.arrow_types import COLUMN_TYPES, as_text
+from app.tabular.parsing.cells import count_labels
 from app.tabular.parsing.text import fold_text, quote, words_of
 
 # How many different values are kept to count them: in one column, and in all.
 _MIN_KEPT, _MAX_KEPT, _KEPT_PER_TABLE = 1024, 100_000, 4_000_000
-# Once a count is an estimate, this many hashes keep it within about 1%.
-_KEPT_FOR_ESTIMATES = 16_384
 _TOP_VALUES = 10
 _MAX_COMPARED = 1000
 _LIKELY_SERIALS = 10_000, 60_000  # The days of 1927 to 2064.
@@ -50,6 +51,10 @@ class Profiler:
             for chunk in column.chunks:
                 statistics.add(chunk)
 
+    def labels(self, index: int) -> LabelCounts:
+        """Of a category."""
+        return self._statistics[index].labels
+
     def profile(
         self,
         spellings: Sequence[Spelling] = (),
@@ -73,50 +78,6 @@ class Profiler:
         )
 
 
-class _DistinctCounter:
-    """Counts distinct 64-bit values with a k-minimum-values (KMV) sketch.
-
-    The hash is a bijection, so the count is exact up to `kept` values. Above that, the
-    density of the k smallest hashes gives an estimate with relative error 1/sqrt(k).
-    """
-
-    def __init__(self, kept: int) -> None:
-        self._exact = self._kept = kept
-        self._parts: list[NDArray[np.uint64]] = [np.empty(0, np.uint64)]
-        self._unmerged = 0
-        self._ceiling: int | None = None
-
-    def add(self, values: NDArray[np.uint64]) -> None:
-        hashes: NDArray[np.uint64] = values >> np.uint64(32)
-        hashes ^= values
-        hashes *= 0xBF58476D1CE4E5B9
-        hashes ^= hashes >> 29
-        hashes *= 0x94D049BB133111EB
-        if self._ceiling is not None:
-            hashes = hashes.compress(hashes < self._ceiling)
-        self._parts.append(hashes)
-        self._unmerged += len(hashes)
-        if self._unmerged > self._kept:
-            self._merge()
-
-    def _merge(self) -> None:
-        hashes = np.concatenate(self._parts)
-        hashes.sort()
-        is_new = np.ones(len(hashes), np.bool_)
-        np.not_equal(hashes[1:], hashes[:-1], is_new[1:])
-        hashes = hashes.compress(is_new)
-        if len(hashes) > self._kept:
-            self._kept = min(self._kept, _KEPT_FOR_ESTIMATES)
-            self._ceiling = int(hashes[self._kept])
-        self._parts, self._unmerged = [hashes[: self._kept].copy()], 0
-
-    def count(self) -> int:
-        self._merge()
-        if self._ceiling is None:
-            return len(self._parts[0])
-        return max(self._exact + 1, self._kept * 2**64 // self._ceiling)
-
-
 class _ColumnStatistics:
     """One column's running statistics."""
 
@@ -126,13 +87,15 @@ class _ColumnStatistics:
         self.missing = self.count = 0
         # Nothing depends on just how many different fractions there are.
         few = max(kept // 10, _MIN_KEPT)
-        self.distinct = _DistinctCounter(few if self.kind == "number" else kept)
+        self.distinct = DistinctCounter(few if self.kind == "number" else kept)
         self.low: float = math.inf
         self.high: float = -math.inf
         self.mean = self.squares = 0.0
-        # Each value with its count, until there are too many values.
-        self.counts: list[pa.Table] | None = []
-        self.strings: list[str] = []  # some of the distinct ones
+        self.trues = 0
+
+    @cached_property
+    def labels(self) -> LabelCounts:
+        return LabelCounts(self.kept)
 
     def add(self, array: pa.Array) -> None:
         self.missing += array.null_count
@@ -141,9 +104,9 @@ class _ColumnStatistics:
         if not len(array):
             return
         if self.kind == "boolean":
-            self._add_labels(array.dictionary_encode())
+            self.trues += array.true_count
         elif self.kind == "category":
-            self._add_labels(array)
+            self.labels.add(*count_labels(array))
         elif self.kind == "number":
             self._add_values(array.to_numpy() + 0.0)  # Makes -0.0 and 0.0 one value.
         else:
@@ -169,68 +132,54 @@ class _ColumnStatistics:
         self.squares += squares + step * (step * self.count * share)
         self.mean += step * share
 
-    def _add_labels(self, array: pa.Array) -> None:
-        counts = np.bincount(array.indices.to_numpy(), minlength=len(array.dictionary))
-        values = array.dictionary.filter(counts > 0)
-        if self.kind == "category" and len(self.strings) < SAMPLED_VALUES:
-            self.strings += spread_sample(values)
-        if self.counts is not None:
-            self.counts.append(pa.table({"value": values, "count": counts[counts > 0]}))
-            if sum(map(len, self.counts[1:])) <= self.kept:
-                return
-            merged = self._merged_counts()
-            if len(merged) <= self.kept:
-                return
-            values, self.counts = merged["value"], None
-        checksums = map(zlib.crc32, values.cast(pa.binary()).to_pylist())
-        self.distinct.add(np.fromiter(checksums, np.uint64, len(values)))
-
-    def _merged_counts(self) -> pa.Table:
-        assert self.counts
-        if len(self.counts) > 1:
-            table = pa.concat_tables(self.counts)
-            encoded = table["value"].combine_chunks().dictionary_encode()
-            sums = np.bincount(encoded.indices.to_numpy(), table["count"].to_numpy())
-            self.counts = [
-                pa.table({"value": encoded.dictionary, "count": sums.astype(np.int64)})
-            ]
-        return self.counts[0]
-
     def column(self, spelling: Spelling, chosen_type: ColumnType | None) -> Column:
-        column = Column(
-            name=self.field.name,
-            type=self.kind,
-            missing=self.missing,
-            spelling=spelling,
-        )
-        summary: dict[str, object] = {
-            "distinct": min(self.distinct.count(), self.count)
-        }
-        if self.counts:
-            counts = self._merged_counts()
-            order = [("count", "descending"), ("value", "ascending")]
-            top = counts.take(pc.select_k_unstable(counts, _TOP_VALUES, order))
-            summary["distinct"] = len(counts)
-            summary["top"] = tuple(TopValue(**row) for row in top.to_pylist())
-        elif self.count and self.kind == "datetime":
-            ends = as_text(pa.array([self.low, self.high], self.field.type))
-            summary["min"], summary["max"] = ends.to_pylist()
-        elif self.count and self.kind != "category":
-            std = (
-                math.sqrt(self.squares / (self.count - 1))
-                if self.count > 1
-                else math.nan
+        kind: ColumnType = self.kind
+        summary: dict[str, Any]
+        if kind == "category":
+            distinct = min(self.labels.distinct(), self.count)
+            strings = (
+                chosen_type or Strings(self.labels.sample(), distinct, self.count).kind
             )
-            summary["min"], summary["max"] = self.low, self.high
-            summary["mean"] = self.mean if math.isfinite(self.mean) else None
-            summary["std"] = std if math.isfinite(std) else None
-        column = column.model_copy(update=summary)
-        if self.kind != "category":
-            return column
-        strings = Strings(self.strings, column.distinct, self.count)
-        if (chosen_type or strings.kind) != "text":
-            return column
-        return column.model_copy(update={"type": "text", "top": ()})
+            kind = "text" if strings == "text" else kind
+            summary = {
+                "distinct": distinct,
+                "top": () if kind == "text" else self._top(),
+            }
+        elif kind == "boolean":
+            counts = Counter({False: self.count - self.trues, True: self.trues})
+            top = [TopValue(value=v, count=n) for v, n in counts.most_common() if n]
+            summary = {"distinct": len(top), "top": top}
+        else:
+            summary = {
+                "distinct": min(self.distinct.count(), self.count),
+                **self._range(),
+            }
+        name, missing = self.field.name, self.missing
+        return Column(
+            name=name, type=kind, missing=missing, spelling=spelling, **summary
+        )
+
+    def _top(self) -> list[TopValue]:
+        if not self.count or not self.labels.is_exact:
+            return []
+        counts = pa.table(self.labels.totals(), names=["value", "count"])
+        order = [("count", "descending"), ("value", "ascending")]
+        top = counts.take(pc.select_k_unstable(counts, _TOP_VALUES, order))
+        return [TopValue(**row) for row in top.to_pylist()]
+
+    def _range(self) -> dict[str, Any]:
+        if not self.count:
+            return {}
+        if self.kind == "datetime":
+            ends = as_text(pa.array([self.low, self.high], self.field.type))
+            return dict(zip(("min", "max"), ends.to_pylist(), strict=True))
+        std = math.sqrt(self.squares / (self.count - 1)) if self.count > 1 else math.nan
+        return {
+            "min": self.low,
+            "max": self.high,
+            "mean": self.mean if math.isfinite(self.mean) else None,
+            "std": std if math.isfinite(std) else None,
+        }
 
     def notices(self) -> list[Notice]:
         if self.kind in ("integer", "number"):
@@ -253,10 +202,10 @@ class _ColumnStatistics:
 
     def _similar_categories(self) -> list[Notice]:
         """A notice of categories that differ only in case, width or a full stop."""
-        if not self.counts or len(self.counts[0]) > _MAX_COMPARED:
+        if self.labels.distinct() > _MAX_COMPARED:
             return []
         groups = defaultdict(list)
-        for value in self.counts[0]["value"].to_pylist():
+        for value in sorted(self.labels.totals()[0].to_pylist()):
             groups[fold_text(value)].append(value)
         alike = next(
             (group for key, group in groups.items() if group[1:] and key[1:]), None

@@ -4,7 +4,10 @@ import re
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+import numpy as np
 import pyarrow as pa
+
+from app.tabular.parsing.hashing import hash_strings
 
 # Thai, Lao, Tibetan, Burmese, Khmer, kana and Han: scripts written without spaces.
 UNSPACED = re.compile(
@@ -50,8 +53,12 @@ def are_repeated(distinct: int, rows: int) -> bool:
 
 
 def spread_sample(values: pa.Array) -> list[str]:
-    """Up to `SAMPLED_VALUES` of these, from all through the array."""
-    sample: list[str] = values[:: len(values) // SAMPLED_VALUES + 1].to_pylist()
+    """Up to `SAMPLED_VALUES` of these distinct values, whatever their order."""
+    if len(values) > SAMPLED_VALUES:
+        hashes = hash_strings(values)
+        limit = np.partition(hashes, SAMPLED_VALUES)[SAMPLED_VALUES]
+        values = values.filter(hashes < limit)
+    sample: list[str] = values.to_pylist()
     return sample
 
 

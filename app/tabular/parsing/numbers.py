@@ -15,6 +15,9 @@ from app.tabular.parsing.text import Indices, Mask
 
 EXACT_INTEGERS = 2**53
 CURRENCIES = ("$", "€", "£", "¥", "₹", "₩", "₽", "₺", "R$", "US$")
+INFINITIES = frozenset(
+    sign + word for sign in ("", "-", "+") for word in ("inf", "infinity", "∞")
+)
 
 _CURRENCY = "|".join(map(re.escape, CURRENCIES))
 _MINUS = "-\N{MINUS SIGN}\N{EN DASH}"
@@ -29,7 +32,6 @@ _NUMBER = re.compile(
 # Groups of three, or India's twos before a last three.
 _GROUPED = re.compile(r"9{1,3}(\D)999(?:(?:\1)999)*")
 _LAKHS = re.compile(r"99?(,)(?:99,)+999")
-_INFINITY = re.compile(rb"[-+]?(?:inf|infinity|\xe2\x88\x9e)", re.IGNORECASE)
 
 
 class Mark(IntEnum):
@@ -51,6 +53,7 @@ class NumberFormat:
     mark: Mark
     thousands: str | None
     unit: str | None
+    is_label: bool  # `1. Basic` and `2- Good` are items of a list.
 
 
 @lru_cache(maxsize=4096)
@@ -78,7 +81,14 @@ def format_of(shape: bytes) -> NumberFormat | None:
         if written[index] != thousands
     ]
     unit = (match["before"] or match["after"] or "").strip() or None
-    return NumberFormat(keep, signs not in ([], ["+"]), mark, thousands, unit)
+    is_listed = match["digits"][-1] == "." or bool(match["trailing"])
+    is_label = is_listed and (unit or "").isalpha()
+    return NumberFormat(keep, signs not in ([], ["+"]), mark, thousands, unit, is_label)
+
+
+def singular(unit: str | None) -> str | None:
+    """What `1 star` and `3 stars` have in common. `m` and `ms` stay apart."""
+    return unit.removesuffix("s") if unit and len(unit) > 2 else unit
 
 
 def _marks(digits: str) -> tuple[Mark, str | None] | None:
@@ -140,7 +150,26 @@ class ParsedNumbers:
         starts = offsets[:-1]
         zeros = data.take(starts, mode="clip") == ord("0")
         starts = starts[zeros & self.found & (np.diff(offsets) > 1)]
-        return bool(_is_digit(data[starts + 1]).any())
+        return bool(texts.is_digit(data[starts + 1]).any())
+
+    def with_plus(self) -> Mask:
+        data, offsets = texts.buffers(self.text)
+        return np.asarray(
+            self.found & (data.take(offsets[:-1], mode="clip") == ord("+"))
+        )
+
+    def with_bare_exponent(self) -> Mask:
+        """Such as `1E5`. Programs write `1e+05`, `1E+05` or `1.0E5`."""
+        if not (texts.buffers(self.text)[0] == ord("E")).any():
+            return np.zeros(len(self.values), np.bool_)
+        bare = pc.match_substring_regex(self.text, r"^\d+E\d+$").fill_null(False)
+        return np.asarray(self.found & bare.to_numpy(zero_copy_only=False))
+
+    def decimal_places(self) -> set[int]:
+        """How many digits stand after the last mark, in any of the numbers."""
+        shapes = texts.group_by_shape(self.text, self.found)
+        decimals = (re.search(rb"[.,](9*)[^9]*$", shape) for shape, _ in shapes)
+        return {len(match[1]) if match else 0 for match in decimals}
 
     def exact_integers(self, rows: Indices) -> list[int]:
         """The whole numbers in these rows, with the digits that a float would lose."""
@@ -174,7 +203,7 @@ def scan_numbers(text: pa.Array, typed: Mask | None = None) -> ParsedNumbers:
             read = digits.cast(pa.float64()).to_numpy()
             values[rows] = -read if form.negative else read
             numbers.formats.append((form, rows, digits))
-        elif _INFINITY.fullmatch(shape):
+        elif shape.decode().lower() in INFINITIES:
             values[rows] = np.inf
     return numbers
 
@@ -184,7 +213,7 @@ def _plain_numbers(text: pa.Array, filled: Mask) -> tuple[Mask, NDArray[np.float
     if data.size and not (data == ord(",")).any():
         # A cast that fails is twenty times slower than one that works, so words are
         # kept out of it, and it is tried on a few cells first.
-        likely = filled & _is_digit(data.take(offsets[1:] - 1, mode="clip"))
+        likely = filled & texts.is_digit(data.take(offsets[1:] - 1, mode="clip"))
         candidates = texts.null_unless(text, likely)
         try:
             candidates[:16].cast(pa.float64())
@@ -193,7 +222,3 @@ def _plain_numbers(text: pa.Array, filled: Mask) -> tuple[Mask, NDArray[np.float
         except pa.ArrowInvalid:
             pass
     return np.zeros(len(text), np.bool_), np.full(len(text), np.nan)
-
-
-def _is_digit(characters: texts.Bytes) -> Mask:
-    return characters - np.uint8(ord("0")) < 10

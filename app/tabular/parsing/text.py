@@ -7,7 +7,8 @@ the digits of all its cells from the same offsets.
 
 import re
 import unicodedata
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
+from functools import cache
 
 import numpy as np
 import pyarrow as pa
@@ -18,18 +19,12 @@ Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
 
-# In lower case. They mean "no value" among numbers, dates and booleans, never in text.
-MISSING_WORDS = frozenset(
-    {"", "na", "n/a", "n.a.", "n.a", "<na>", "nan", "-nan", "nat", "null", "(null)"}
-    | {"none", "nil", "missing", "\\n", "?", "-", "--", "---", ".", "..", "..."}
-    | {"\N{EN DASH}", "\N{EM DASH}", "0000-00-00", "0000-00-00 00:00:00"}
-    | {"#n/a", "#na", "#div/0!", "#value!", "#ref!", "#name?", "#num!", "#null!"}
-)
 TO_SHAPE = bytes.maketrans(b"012345678", b"999999999")
 
 _PADDING = " \t\r\n\v\f\0\ufeff\u200b"
 _SPACES = str.maketrans("\u00a0\u2009\u202f\u3000", "    ")
-_MAX_SHAPE_BYTES = 64
+_MAX_SHAPE_BYTES = 80
+_MANY_CELLS = 256
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+|#")
 
 
@@ -86,6 +81,14 @@ def null_unless(text: pa.Array, keep: Mask) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), len(text), parts, offset=text.offset)
 
 
+def without(text: pa.Array, words: Sequence[str]) -> pa.Array:
+    """A string array with nulls in place of these words."""
+    if not words:
+        return text
+    is_listed = pc.is_in(text, pa.array(words, pa.string()))
+    return null_unless(text, ~is_listed.to_numpy(zero_copy_only=False))
+
+
 def from_matrix(matrix: Bytes) -> pa.Array:
     """A string array with one cell for each row of ASCII bytes."""
     rows, width = matrix.shape
@@ -126,20 +129,62 @@ def bytes_at(text: pa.Array, rows: Indices, width: int) -> Bytes:
     return buffers(text.take(rows))[0].reshape(len(rows), width)
 
 
+def digits_at(cells: Bytes, start: int, end: int) -> NDArray[np.int64]:
+    """The whole number at these offsets in each row of `bytes_at`."""
+    value = np.zeros(len(cells), np.int64)
+    for index in range(start, end):
+        value = value * 10 + (cells[:, index] - ord("0"))
+    return value
+
+
+def is_digit(characters: Bytes) -> Mask:
+    return characters - np.uint8(ord("0")) < 10
+
+
 def is_in_words(text: pa.Array, words: frozenset[str], wanted: Mask) -> Mask:
     """Which of the wanted cells are one of these lower-case words, in any case."""
     found = np.zeros(len(text), np.bool_)
+    if len(text) > _MANY_CELLS:
+        wanted = wanted & _may_be_in(text, words)
     if wanted.any():
-        lowered = pc.ascii_lower(text.filter(wanted))
-        hits = pc.is_in(lowered, pa.array(list(words), pa.string()))
+        lowered = pc.utf8_lower(text.filter(wanted))
+        hits = pc.is_in(lowered, _as_array(words))
         found[wanted] = hits.to_numpy(zero_copy_only=False)
     return found
+
+
+def _may_be_in(text: pa.Array, words: frozenset[str]) -> Mask:
+    """By a cell's length and first byte, which is quicker than changing its case."""
+    data, offsets = buffers(text)
+    if not data.size:
+        return np.ones(len(text), np.bool_)
+    starts = _lengths_and_starts(words)
+    lengths = np.minimum(np.diff(offsets), len(starts) - 1)
+    return np.asarray(starts[lengths, data.take(offsets[:-1], mode="clip")])
+
+
+@cache
+def _lengths_and_starts(words: frozenset[str]) -> Mask:
+    written = [case(w).encode() for w in words if w for case in (str.lower, str.upper)]
+    starts = np.zeros((max(map(len, written)) + 2, 256), np.bool_)
+    starts[list(map(len, written)), [word[0] for word in written]] = True
+    return starts
+
+
+@cache
+def _as_array(words: frozenset[str]) -> pa.Array:
+    return pa.array(list(words), pa.string())
 
 
 def quote(cell: object) -> str:
     """A user's value, short enough to stand in a message."""
     text = str(cell)
     return repr(text if len(text) <= 80 else f"{text[:77]}...")
+
+
+def fold_case(cell: str) -> str:
+    # Turkish İ folds to an i with a second dot.
+    return cell.casefold().replace("i\N{COMBINING DOT ABOVE}", "i")
 
 
 def fold_text(cell: str) -> str:

@@ -22,12 +22,15 @@ from app.tabular.columns import Spelling
 from app.tabular.fields import Field
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
+from app.tabular.parsing.values import read_floats, read_values
+from app.tabular.rows.findings import Findings
+from app.tabular.rows.levels import UNSEEN as UNSEEN
+from app.tabular.rows.levels import NearLevels
 
 Floats = NDArray[np.float64]
 # JSON values, or a one-dimensional array of numbers or booleans.
 type ColumnValues = list[Any] | NDArray[Any]
 
-UNSEEN = -1.0
 # A fast path raises one of these to fall back to `Cells`.
 FAST_PATH_ERRORS = (KeyError, TypeError, ValueError, OverflowError, struct.error)
 
@@ -52,6 +55,7 @@ class Converter:
 
     def __init__(self, field: Field) -> None:
         self.field = field
+        self._near_levels = NearLevels(field)
         self.is_numeric = field.type in ("integer", "number") and not field.categories
         self.parse_cell: Callable[[Any], float]
         if field.holds_strings:
@@ -72,7 +76,7 @@ class Converter:
             uses_point = field.spelling.decimal == "."
             self.parse_cell = _parse_number if uses_point else _parse_json_number
 
-    def convert_json(self, cells: Sequence[Any]) -> Floats:
+    def convert_json(self, cells: Sequence[Any], findings: Findings) -> Floats:
         """Read cells that came from JSON."""
         try:
             if self.is_numeric and not self.field.spelling.missing:
@@ -87,7 +91,7 @@ class Converter:
                 return np.fromiter(map(self.parse_cell, cells), np.float64, len(cells))
         except FAST_PATH_ERRORS:
             pass
-        return self.convert(self.cells_of(cells), self.field.spelling)
+        return self.convert(self.cells_of(cells), self.field.spelling, findings)
 
     def cells_of(self, column: Sequence[Any] | NDArray[Any]) -> Cells:
         """JSON values, or an array of numbers or booleans."""
@@ -100,7 +104,7 @@ class Converter:
             raise BadCellError(row, "a list or an object is not a single value")
         return Cells(column, missing)
 
-    def convert_array(self, array: NDArray[Any]) -> Floats:
+    def convert_array(self, array: NDArray[Any], findings: Findings) -> Floats:
         """Read a one-dimensional array of numbers or booleans. NaN is missing."""
         spelling, kind = self.field.spelling, array.dtype.kind
         values = array.astype(np.float64)
@@ -111,14 +115,14 @@ class Converter:
                 kind == "b" or ((values == 0) | (values == 1) | np.isnan(values)).all()
             ):
                 return values
-        return self.convert(self.cells_of(array), spelling)
+        return self.convert(self.cells_of(array), spelling, findings)
 
-    def convert(self, cells: Cells, spelling: Spelling) -> Floats:
+    def convert(self, cells: Cells, spelling: Spelling, findings: Findings) -> Floats:
         if self.is_numeric:
-            return cells.floats(spelling)
-        array = cells.read(self.field.type, spelling)
+            return read_floats(cells, spelling)
+        array = read_values(cells, self.field.type, spelling)
         if self.field.type == "category":
-            codes = np.append(self._codes(array.dictionary), math.nan)
+            codes = np.append(self._codes(array, findings), math.nan)
             indices = array.indices.fill_null(len(codes) - 1).to_numpy()
             return np.asarray(codes.take(indices))
         if self.field.categories:
@@ -128,45 +132,31 @@ class Converter:
             array = array.view(pa.int64())
         return np.asarray(array.cast(pa.float64(), safe=False).to_numpy(False))
 
-    def _codes(self, values: pa.Array) -> Floats:
-        if len(values) * 8 < len(self.field.categories):  # Don't index them all again.
-            return np.array(
-                [self.code_of(value) for value in values.to_pylist()], float
-            )
-        indices = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
-        codes: Floats = indices.astype(np.float64)
-        if (unseen := np.flatnonzero(indices < 0)).size:
-            codes[unseen] = [self.code_of(v) for v in values.take(unseen).to_pylist()]
+    def _codes(self, labels: pa.Array, findings: Findings) -> Floats:
+        """Of a dictionary array's values. It may have some that no row uses."""
+        values = labels.dictionary
+        codes = np.full(len(values), UNSEEN)
+        if len(values) * 8 >= len(self.field.categories):  # Worth indexing them all.
+            codes[:] = pc.index_in(values, self._categories).fill_null(-1).to_numpy()
+        if (is_open := codes < 0).any():
+            used = np.bincount(labels.indices.drop_null(), minlength=len(values)) > 0
+            rest = np.flatnonzero(is_open & used)
+            texts = values.take(rest).to_pylist()
+            codes[rest] = [self.code_of(text, findings) for text in texts]
         return codes
 
-    def code_of(self, value: str) -> float:
-        """A normalized text's index in `categories`, or `UNSEEN`."""
+    def code_of(self, value: str, findings: Findings) -> float:
+        """A normalized text's index in `categories`, NaN for a gap, or `UNSEEN`."""
         try:
             return self.parse_cell(value)
         except KeyError:
-            return self._canonical_codes.get(_canonical(value), UNSEEN)
+            return self._near_levels.code_of(value, findings)
 
     @cached_property
     def _categories(self) -> pa.Array:
         if self.field.type == "category":
             return pa.array(self.field.categories, pa.string())
         return pa.array(self.field.numeric_levels)
-
-    @cached_property
-    def _canonical_codes(self) -> dict[str, float]:
-        codes: dict[str, float] = {}
-        for code, canonical in enumerate(map(_canonical, self.field.categories)):
-            codes[canonical] = UNSEEN if canonical in codes else code
-        return codes
-
-
-def _canonical(category: str) -> str:
-    """Undo what file formats do to a level: 3.0 is 3, TRUE is true, '=x is =x."""
-    if (number := _PLAIN_NUMBER.fullmatch(category)) and number[2]:
-        return category.rstrip("0").rstrip(".")
-    if category.lower() in ("true", "false"):
-        return category.lower()
-    return re.sub(r"^'+(?=[-=+@])", "", category)
 
 
 def pack_floats(cells: Sequence[float]) -> Floats:

@@ -4,13 +4,14 @@ from collections.abc import Sequence
 from contextlib import suppress
 
 from app.tabular.columns import Spelling
+from app.tabular.faults import until_refused
 from app.tabular.fields import Field
-from app.tabular.inference.column_types import TypeEvidence
+from app.tabular.inference.evidence import TypeEvidence
 from app.tabular.inference.locale_inference import InferredLocale, infer_spelling
-from app.tabular.parsing.cells import Cells, RawColumn
+from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.numbers import Mark
-from app.tabular.readers.source import RawTable
+from app.tabular.readers.source import RawBatch, RawTable
 
 
 class FileLocale:
@@ -23,21 +24,24 @@ class FileLocale:
     def __init__(
         self, fields: Sequence[Field], table: RawTable, indices: list[int]
     ) -> None:
-        self._fields, self._table, self._indices = fields, table, indices
+        self._fields, self.table, self._indices = fields, table, indices
         self._spellings: list[Spelling] | None = None
         options = table.options
         self.is_plain = (
             options.delimiter == "," and options.decimal != "," and not options.missing
         ) and options.thousands != "."
 
-    def cells(self, index: int, column: RawColumn) -> tuple[Cells, Spelling]:
-        field = self._fields[index]
-        cells = Cells(column, [*field.spelling.missing, *self._table.options.missing])
-        if cells.native or not self._is_ambiguous(field, cells):
-            return cells, field.spelling
-        if self._spellings is None:
-            self._spellings = self._infer_spellings()
-        return cells, self._spellings[index]
+    def cells(self, batch: RawBatch, index: int) -> tuple[Cells, Spelling]:
+        """Of the field with this index."""
+        field, options = self._fields[index], self.table.options
+        spelling, column = field.spelling, batch.columns[self._indices[index]]
+        cells = Cells(column, [*spelling.missing, *options.missing])
+        if not cells.native and self._is_ambiguous(field, cells):
+            self._spellings = self._spellings or self._infer_spellings()
+            spelling = self._spellings[index]
+        if options.latest_year:
+            spelling = spelling.model_copy(update={"latest_year": options.latest_year})
+        return cells, spelling
 
     def _is_ambiguous(self, field: Field, cells: Cells) -> bool:
         if field.type == "datetime":
@@ -53,9 +57,9 @@ class FileLocale:
         return bool((cells.numbers.marks > Mark.COMMA).any())
 
     def _infer_spellings(self) -> list[Spelling]:
-        options = self._table.options
-        columns = [TypeEvidence() for _ in self._table.header]
-        for batch in self._table.batches():
+        options = self.table.options
+        columns = [TypeEvidence() for _ in self.table.header]
+        for batch in until_refused(self.table.batches(), self.table.faults):
             for evidence, column in zip(columns, batch.columns, strict=True):
                 with suppress(BadCellError):
                     evidence.add(Cells(column, options.missing))

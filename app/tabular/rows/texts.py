@@ -11,10 +11,10 @@ from hashlib import blake2b
 import numpy as np
 import pyarrow as pa
 
-from app.tabular.columns import Spelling
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.text import normalize
 from app.tabular.rows.converters import UNSEEN, Converter, Floats
+from app.tabular.rows.findings import Findings
 
 type Texts = Mapping[float, str]  # by negative key
 
@@ -34,30 +34,31 @@ def texts_in(values: Floats, texts: Texts) -> dict[float, str]:
     return {key: texts[key] for key in keys if key in texts}
 
 
-def read_string(converter: Converter, cell: object, texts: dict[float, str]) -> float:
+def read_string(converter: Converter, cell: object, findings: Findings) -> float:
     """The fast path for a JSON value that is not just one of a field's categories."""
     field = converter.field
     if type(cell) is not str or not field.holds_strings:
         raise KeyError(cell)
     if (text := normalize(cell)) in field.spelling.missing:
         return math.nan
-    return (
-        _key(converter, text, texts) if field.reads_words else converter.code_of(text)
-    )
+    key = _key(converter, text, findings)
+    if key < 0 and field.type != "text":
+        findings.unseen(field, cell)
+    return key
 
 
-def read_texts(converter: Converter, cells: Cells, texts: dict[float, str]) -> Floats:
-    """The keys of a column's cells. New texts are added to `texts`."""
+def read_texts(converter: Converter, cells: Cells, findings: Findings) -> Floats:
+    """The keys of a column's cells. New texts are added to the findings."""
     if pa.types.is_dictionary(cells.array.type):  # It may serve far more rows.
         cells = Cells(cells.array.cast(pa.string()), cells.missing)
-    array = cells.read("category", Spelling())
-    keys = [_key(converter, text, texts) for text in array.dictionary.to_pylist()]
+    array = cells.labels
+    keys = [_key(converter, text, findings) for text in array.dictionary.to_pylist()]
     return np.take([*keys, math.nan], np.asarray(array.indices.fill_null(-1)))
 
 
-def _key(converter: Converter, text: str, texts: dict[float, str]) -> float:
-    key = converter.code_of(text)
-    if key == UNSEEN:
+def _key(converter: Converter, text: str, findings: Findings) -> float:
+    key = converter.code_of(text, findings)
+    if key == UNSEEN and converter.field.reads_words:
         key = key_of(text)
-        texts[key] = text
+        findings.texts[key] = text
     return key

@@ -2,6 +2,7 @@
 
 from math import nan
 
+import numpy as np
 import pytest
 from numpy.testing import assert_array_equal
 
@@ -18,11 +19,15 @@ SIZE = Field(name="size", type="number")
 PLAN = Field(name="plan", type="category", categories=("basic", "pro"))
 
 
-@pytest.fixture
-def profile(tmp_path):
-    (tmp_path / "original").write_text(CSV)
+def uploaded(tmp_path, text):
+    (tmp_path / "original").write_text(text)
     files = tmp_path / "original", "a.csv", ReadOptions(), tmp_path / "table"
     return ingest(*files, max_bytes=10**6)
+
+
+@pytest.fixture
+def profile(tmp_path):
+    return uploaded(tmp_path, CSV)
 
 
 def read_original(tmp_path, profile, fields):
@@ -59,3 +64,33 @@ def test_a_column_that_the_model_reads_differently_needs_the_uploaded_text(
     assert not dataset_rows.stored_table_suffices([field], profile)
     rows, _ = read_original(tmp_path, profile, [field])
     assert_array_equal(rows.values[:, 0], values)
+
+
+@pytest.mark.parametrize(
+    ("cells", "field", "suffices"),
+    [
+        ("pro NULL", {"type": "category", "categories": ("pro",)}, True),
+        ("pro NULL", {"type": "category", "categories": ("pro", "NULL")}, False),
+        ("pro NULL", {"type": "text", "reads_words": True}, False),
+        ("pro NA", {"type": "text", "reads_words": True, "missing": ("NA",)}, True),
+        ("pro pro Pro", {"type": "category", "categories": ("pro", "Pro")}, False),
+        ("13-Mar-45 13-Mar-50", {"type": "datetime", "latest_year": 2010}, True),
+        ("13-Mar-45 13-Mar-50", {"type": "datetime"}, False),
+    ],
+)
+def test_the_stored_table_is_used_only_if_it_gives_the_same_rows(
+    tmp_path, cells, field, suffices
+):
+    profile = uploaded(tmp_path, "id,x\n" + "".join(f"1,{c}\n" for c in cells.split()))
+    fields = [Field(name="x", spelling=Spelling(**field), **field)]
+    table = StoredTable(tmp_path / "table", profile)
+    [(stored, _)] = dataset_rows.read_stored(fields, table, [])
+    original, _ = read_original(tmp_path, profile, fields)
+    assert dataset_rows.stored_table_suffices(fields, profile) == suffices
+    assert np.array_equal(stored.values, original.values, equal_nan=True) == suffices
+
+
+def test_kept_columns_come_from_the_original_as_they_were_stored(tmp_path):
+    profile = uploaded(tmp_path, "id,size\nAnn,1\nann,2\nann,3\nNULL,4\n")
+    _, kept = read_original(tmp_path, profile, [SIZE])
+    assert kept["id"].to_pylist() == ["ann", "ann", "ann", None]

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 import pytest
 from numpy.testing import assert_array_equal
 
+from app.tabular.columns import Spelling
 from app.tabular.fields import Field
 from app.tabular.options import ReadOptions
 from app.tabular.rows.file_rows import read_file
@@ -21,7 +22,12 @@ READER = RowReader(
     [
         Field(name="age", type="integer"),
         Field(name="fee", type="number"),
-        Field(name="plan", type="category", categories=("basic", "prö")),
+        Field(
+            name="plan",
+            type="category",
+            categories=("basic", "prö"),
+            spelling=Spelling(ignore_case=True),
+        ),
         Field(name="active", type="boolean"),
         Field(name="joined", type="datetime"),
     ]
@@ -165,3 +171,26 @@ def test_only_a_file_s_header_may_differ_in_case():
 def test_a_model_of_one_numeric_feature_gets_a_column():
     reader = RowReader([Field(name="x", type="number")])
     assert reader.from_records([{"x": 1}, {"x": 2.5}]).values.tolist() == [[1], [2.5]]
+
+
+def test_a_file_s_refusal_names_all_its_faulty_columns():
+    rows = [ROW | {"fee": "a lot"}, ROW | {"age": "old", "active": "perhaps"}]
+    places = "(?s)line 3, column 'age'.*line 2, column 'fee'.*line 3, column 'active'"
+    with refused("invalid_value", places):
+        from_csv(rows)
+
+
+@each_form
+@each_size
+def test_a_level_in_another_case_is_that_level_with_a_warning(read, copies):
+    rows = read([ROW | {"plan": plan} for plan in ("PRÖ", "basic", "N/A")] * copies)
+    assert_array_equal(rows.values[:, 2], [1, 0, nan] * copies)
+    [warning] = rows.warnings
+    assert (warning.code, warning.column) == ("merged_case", "plan")
+    assert "'PRÖ' is read as 'prö'" in warning.message
+
+
+def test_another_case_is_unseen_where_case_matters():
+    reader = RowReader([Field(name="x", type="category", categories=("mW", "kW"))])
+    rows = reader.from_records([{"x": "MW"}])
+    assert (rows.values[0, 0], rows.warnings[0].code) == (-1, "unseen_category")
