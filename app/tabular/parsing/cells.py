@@ -27,14 +27,20 @@ from app.tabular.parsing.missing import MISSING_WORDS
 from app.tabular.parsing.numbers import ParsedNumbers, scan_numbers
 from app.tabular.parsing.text import Mask
 
-# In pairs of false and true. Only the first pair makes a column boolean by itself.
-_BOOLEAN_PAIRS = (("false", "true"), ("f", "t"), ("no", "yes"), ("n", "y"), ("0", "1"))
-_BOOLEAN_WORDS = [
+# In pairs of false and true, as spreadsheets write them in their main languages.
+_SPELT_OUT = (
+    *("false", "true", "falsch", "wahr", "faux", "vrai", "onwaar", "waar"),
+    *("falso", "verdadero", "falso", "vero", "falso", "verdadeiro"),
+    *("falskt", "sant", "fałsz", "prawda"),
+)
+# These are read in a column that is known to be boolean, but do not make it so.
+_SHORTHANDS = ("f", "t", "no", "yes", "n", "y", "0", "1", "0.0", "1.0")
+_BOOLEAN_WORDS = tuple(
     case(word)
-    for pair in (*_BOOLEAN_PAIRS, ("0.0", "1.0"))
+    for words in (_SPELT_OUT, _SHORTHANDS)
     for case in (str.lower, str.upper, str.title)
-    for word in pair
-]
+    for word in words
+)
 
 # An Arrow array of any type, or values as a JSON or CSV parser gives them.
 type RawColumn = pa.Array | Sequence[Any]
@@ -99,13 +105,13 @@ class Cells:
     @cached_property
     def boolean_codes(self) -> NDArray[np.int32]:
         """Odd for a cell that may mean true, even for false, and -1 for neither."""
-        indices = pc.index_in(self.text, pa.array(_BOOLEAN_WORDS, pa.string()))
+        indices = pc.index_in(self.text, texts.as_array(_BOOLEAN_WORDS))
         return np.asarray(indices.fill_null(-1).to_numpy())
 
     @property
     def booleans(self) -> Mask:
         """The cells that say true or false spelled out in full."""
-        return (self.boolean_codes >= 0) & (self.boolean_codes < 6)
+        return (self.boolean_codes >= 0) & (self.boolean_codes < 3 * len(_SPELT_OUT))
 
     @cached_property
     def dates(self) -> ParsedDates:

@@ -148,7 +148,7 @@ def is_in_words(text: pa.Array, words: frozenset[str], wanted: Mask) -> Mask:
         wanted = wanted & _may_be_in(text, words)
     if wanted.any():
         lowered = pc.utf8_lower(text.filter(wanted))
-        hits = pc.is_in(lowered, _as_array(words))
+        hits = pc.is_in(lowered, as_array(words))
         found[wanted] = hits.to_numpy(zero_copy_only=False)
     return found
 
@@ -172,7 +172,8 @@ def _lengths_and_starts(words: frozenset[str]) -> Mask:
 
 
 @cache
-def _as_array(words: frozenset[str]) -> pa.Array:
+def as_array(words: frozenset[str] | tuple[str, ...]) -> pa.Array:
+    """Of a constant list of words."""
     return pa.array(list(words), pa.string())
 
 

@@ -123,3 +123,8 @@ def test_a_gap_is_missing_among_numbers_dates_and_durations(gap):
         [False, True, False]
     ] * 3
     assert found["c"] == [60, None, 120]
+
+
+@pytest.mark.parametrize("words", ["WAHR FALSCH", "VRAI FAUX", "VERDADERO FALSO"])
+def test_a_spreadsheet_s_booleans_are_read_in_its_language(words):
+    assert column_of(words.split())[1] == [True, False]
