@@ -82,7 +82,7 @@ def _split_plain(line: str, dialect: Dialect) -> list[str]:
     else:
         cells = line.split(dialect.delimiter)
     if dialect.unquoted_missing:
-        return ["" if cell in UNQUOTED_MISSING else cell for cell in cells]
+        return ["" if cell.strip() in UNQUOTED_MISSING else cell for cell in cells]
     return cells
 
 
@@ -90,7 +90,7 @@ def _split_simple(line: str, dialect: Dialect) -> list[str]:
     """The fast path, for quoted cells that hold no delimiter and no escape."""
     written = line.rstrip("\r\n")
     if dialect.unquoted_missing and ("NA" in line or "NULL" in line):
-        return [cell.strip('"') for cell in _split_plain(written, dialect)]
+        return [cell.strip(' "') for cell in _split_plain(written, dialect)]
     return written.replace('"', "").split(dialect.delimiter)
 
 
@@ -162,7 +162,7 @@ def _patterns(dialect: Dialect) -> _Patterns:
     any_cell = f"{padding}(?>{quoted}{end}|(?P<open>{unfinished})|{cell})"
     lead = f"[{d}]*+" if dialect.shortest_run else ""
     row = rf"{lead}(?:{any_cell}(?:{between}|(?=[\r\n]|\Z)))*+"
-    simple_cell = rf'(?:"[^"\\{d}\r\n]*+"|[^"\\{d}\r\n]++)'
+    simple_cell = rf'(?:{padding}"[^"\\{d}\r\n]*+"{padding}|[^"\\{d}\r\n]++)'
     simple_cell += "" if dialect.shortest_run else "?"
     simple = rf"{simple_cell}(?:{re.escape(dialect.delimiter)}{simple_cell})*+[\r\n]*"
     patterns = (
