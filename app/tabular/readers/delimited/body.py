@@ -22,7 +22,7 @@ from app.tabular.faults import Faults, FaultyFileError
 from app.tabular.options import ReadOptions
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.delimited import arrow_csv
-from app.tabular.readers.delimited.dialect import DelimitedRow, Dialect, split_rows
+from app.tabular.readers.delimited.dialect import Dialect
 from app.tabular.readers.delimited.lines import (
     check_line_lengths,
     count_lines,
@@ -39,6 +39,7 @@ from app.tabular.readers.delimited.quoting import (
     without_unfinished_row,
 )
 from app.tabular.readers.delimited.row_checks import EMPTY_ROWS, RowChecks
+from app.tabular.readers.delimited.splitting import DelimitedRow, split_rows
 from app.tabular.readers.layout.footer import find_table_end
 from app.tabular.readers.layout.rows import TAIL_ROWS
 from app.tabular.readers.source import MAX_ROW_BYTES, RawBatch, RawTable, batch_bytes

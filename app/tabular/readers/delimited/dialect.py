@@ -1,27 +1,14 @@
-"""How a text is cut into rows and cells.
-
-Python's `csv` cannot do this: it does not tell which cells were quoted, drops every
-backslash where only some are escapes, and lets a stray quote swallow the rows below.
-"""
+"""A way of separating and quoting cells, and the regular expressions that read it."""
 
 import re
-from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import lru_cache
-from itertools import pairwise
-from typing import Literal, NamedTuple
-
-from app.tabular.readers.layout.rows import TextRow
+from typing import NamedTuple
 
 # What R and databases write without quotes, while they quote all text.
 UNQUOTED_MISSING = ("NA", "NULL", "\\N")
 
-_RUNS = {1: re.compile(r"[ \t]+"), 2: re.compile(r"[ \t]{2,}|\t")}
-_ESCAPED = re.compile(r"\\([^N])")
-_CONTROL_CHARACTERS = {"t": "\t", "n": "\n", "r": "\r", "0": "\0"}
-
-# `sloppy`: quotes inside a cell are not escaped. `open`: the text ends inside a cell.
-type Flaw = Literal["sloppy", "unclosed", "open"]
+_NEVER = "(?!)"
 
 
 @dataclass(frozen=True)
@@ -36,140 +23,42 @@ class Dialect:
     starts: tuple[int, ...] = ()
 
 
-@dataclass(slots=True)
-class DelimitedRow(TextRow):
-    lines: int = 1  # More if a cell has line breaks.
-    flaw: Flaw | None = None
-
-
-def split_rows(
-    lines: Sequence[str], dialect: Dialect, first_line: int
-) -> Iterator[DelimitedRow]:
-    """The rows that are not blank. Each of `lines` has its line end."""
-    blank = f"{dialect.delimiter} \t\r\n\0\x1a\xa0"
-    special = dialect.quote or "\\" * dialect.escapes_with_backslash
-    text = "".join(lines) if special else ""
-    is_simple = _patterns(dialect).simple_line.fullmatch
-    index, position, after_gap = 0, 0, False
-    while index < len(lines):
-        line, count = lines[index], 1
-        if is_filled := bool(line.strip(blank)):
-            row = DelimitedRow(first_line + index, [], after_gap)
-            if not special or special not in line:
-                row.cells = _split_plain(line.rstrip("\r\n"), dialect)
-            elif is_simple(line):
-                row.cells = _split_simple(line, dialect)
-            else:
-                _read_quoted(row, text, position, dialect)
-                count = row.lines = min(row.lines, len(lines) - index)
-            yield row
-        after_gap = not is_filled
-        position += sum(map(len, lines[index : index + count]))
-        index += count
-
-
-def line_breaks(text: str) -> int:
-    return text.count("\n") + text.count("\r") - text.count("\r\n")
-
-
-def _split_plain(line: str, dialect: Dialect) -> list[str]:
-    if dialect.starts:
-        if any(line[start - 1 : start].strip() for start in dialect.starts[1:]):
-            return [line]  # It is not lined up with the others.
-        return [line[a:b].strip() for a, b in pairwise([*dialect.starts, None])]
-    if dialect.shortest_run:
-        cells = _RUNS[dialect.shortest_run].split(line.strip(" \t"))
-    else:
-        cells = line.split(dialect.delimiter)
-    if dialect.unquoted_missing:
-        return ["" if cell.strip() in UNQUOTED_MISSING else cell for cell in cells]
-    return cells
-
-
-def _split_simple(line: str, dialect: Dialect) -> list[str]:
-    """The fast path, for quoted cells that hold no delimiter and no escape."""
-    written = line.rstrip("\r\n")
-    if dialect.unquoted_missing and ("NA" in line or "NULL" in line):
-        return [cell.strip(' "') for cell in _split_plain(written, dialect)]
-    return written.replace('"', "").split(dialect.delimiter)
-
-
-def _read_quoted(row: DelimitedRow, text: str, position: int, dialect: Dialect) -> None:
-    """Fill in the row that starts at `position`."""
-    patterns, quote = _patterns(dialect), dialect.quote
-    match = patterns.row.match(text, position)
-    assert match  # Any text is some row.
-    written = match[0].strip(" \t") if dialect.shortest_run else match[0]
-    row.lines += line_breaks(written)
-    missing = UNQUOTED_MISSING if dialect.unquoted_missing else ()
-    for cell in patterns.cell.findall(written):
-        if not quote:
-            cell = _ESCAPED.sub(lambda m: _CONTROL_CHARACTERS.get(m[1], m[1]), cell)
-        elif not cell.startswith(quote):
-            if dialect.escapes_with_backslash:
-                cell = cell.replace(f"\\{quote}", quote)
-            cell = "" if cell in missing else cell
-        else:
-            cell = _unquote(cell.rstrip(" "), row, dialect)
-        row.cells.append(cell)
-    if match["open"]:
-        row.flaw = "open"
-
-
-def _unquote(cell: str, row: DelimitedRow, dialect: Dialect) -> str:
-    quote, inner = dialect.quote, cell[1:-1]
-    is_closed = len(cell) > 1 and cell[-1] == quote
-    if is_closed and quote not in inner and "\\" not in inner:
-        return inner
-    patterns = _patterns(dialect)
-    if patterns.quoted.fullmatch(cell):
-        return patterns.escape.sub(r"\1", inner)
-    if cell.count(quote) == 1:
-        row.flaw = "unclosed"
-    row.flaw = row.flaw or "sloppy"
-    return inner if is_closed else cell
-
-
-class _Patterns(NamedTuple):
-    simple_line: re.Pattern[str]
-    row: re.Pattern[str]
-    cell: re.Pattern[str]
-    quoted: re.Pattern[str]
-    escape: re.Pattern[str]
+class Patterns(NamedTuple):
+    simple_line: re.Pattern[str]  # Its quoted cells hold no delimiter and no escape.
+    row: re.Pattern[str]  # The group `open` is a cell in which the text ends.
+    cell: re.Pattern[str]  # Finds each cell of a row, as it is written.
+    quoted: re.Pattern[str]  # A cell that is properly quoted.
+    escape: re.Pattern[str]  # Its group is the character that is meant.
 
 
 @lru_cache(maxsize=64)
-def _patterns(dialect: Dialect) -> _Patterns:
-    q = dialect.quote
-    d = r" \t" if dialect.shortest_run else re.escape(dialect.delimiter)
-    between = f"[{d}]++" if dialect.shortest_run else d
+def patterns_of(dialect: Dialect) -> Patterns:
+    """All are possessive or stop at the next cell, so matching takes linear time."""
+    q, in_runs = dialect.quote, bool(dialect.shortest_run)
+    d = r" \t" if in_runs else re.escape(dialect.delimiter)
+    between = f"[{d}]++" if in_runs else d
     padding = "" if dialect.delimiter == " " else " *+"
     end = rf"{padding}(?=[{d}\r\n]|\Z)"
+
     inner, escape = f"(?:[^{q}]++|{q}{q})*+", f"{q}({q})"
     if dialect.escapes_with_backslash:
         inner = rf"(?:[^{q}\\]++|\\.|{q}{q})*+"
         escape = rf"(?:\\|{q}(?={q}))([{q}\\\r\n])"
-    quoted, unfinished = f"{q}{inner}{q}", rf"{q}{inner}\Z"
-    others = [
-        rf"{q}[^{q}\r\n]*+{q}[^{q}{d}\r\n]++{end}",  # "Heroes" by Bowie
-        rf"{q}(?:(?![{d}]{q})[^\r\n])*?{q}{end}",  # "a 5" nail"
-        rf"[^{d}\r\n]*+",
-    ]
-    if not q:  # A backslash escapes delimiters and line ends.
-        quoted = unfinished = "(?!)"
-        others = [rf"(?:[^{d}\\\r\n]++|\\\r\n|\\.?)*+"]
-    cell = f"{quoted}{end}|{'|'.join(others)}"
-    any_cell = f"{padding}(?>{quoted}{end}|(?P<open>{unfinished})|{cell})"
-    lead = f"[{d}]*+" if dialect.shortest_run else ""
-    row = rf"{lead}(?:{any_cell}(?:{between}|(?=[\r\n]|\Z)))*+"
-    simple_cell = rf'(?:{padding}"[^"\\{d}\r\n]*+"{padding}|[^"\\{d}\r\n]++)'
-    simple_cell += "" if dialect.shortest_run else "?"
-    simple = rf"{simple_cell}(?:{re.escape(dialect.delimiter)}{simple_cell})*+[\r\n]*"
-    patterns = (
-        simple if q == '"' else "(?!)",
-        row,
-        rf"(?:\A|{between}){padding}({cell})",
-        quoted,
-        escape,
-    )
-    return _Patterns(*(re.compile(pattern, re.DOTALL) for pattern in patterns))
+    if q:
+        quoted, unfinished = f"{q}{inner}{q}", rf"{q}{inner}\Z"
+        text_after_quotes = rf"{q}[^{q}\r\n]*+{q}[^{q}{d}\r\n]++{end}"  # "Heroes" by
+        quotes_not_escaped = rf"{q}(?:(?![{d}]{q})[^\r\n])*?{q}{end}"  # "a 5" nail"
+        other = rf"{text_after_quotes}|{quotes_not_escaped}|[^{d}\r\n]*+"
+    else:  # A backslash escapes delimiters and line ends.
+        quoted = unfinished = _NEVER
+        other = rf"(?:[^{d}\\\r\n]++|\\\r\n|\\.?)*+"
+
+    any_cell = f"{padding}(?>{quoted}{end}|(?P<open>{unfinished})|{other})"
+    row = rf"{f'[{d}]*+' * in_runs}(?:{any_cell}(?:{between}|(?=[\r\n]|\Z)))*+"
+    cell = rf"(?:\A|{between}){padding}({quoted}{end}|{other})"
+
+    plain = rf'[^"\\{d}\r\n]'
+    simple = rf'(?:{padding}"{plain}*+"{padding}|{plain}++){"" if in_runs else "?"}'
+    simple_line = rf"{simple}(?:{re.escape(dialect.delimiter)}{simple})*+[\r\n]*"
+    patterns = simple_line if q == '"' else _NEVER, row, cell, quoted, escape
+    return Patterns(*(re.compile(pattern, re.DOTALL) for pattern in patterns))

@@ -7,13 +7,13 @@ from app.tabular.faults import Faults
 from app.tabular.options import ReadOptions
 from app.tabular.readers.content import FileContent, bad_encoding_error
 from app.tabular.readers.delimited.body import Body, Head, unescape_formula
-from app.tabular.readers.delimited.dialect import split_rows
 from app.tabular.readers.delimited.lines import (
     decode_lines,
     first_lines,
     leading_comments,
 )
 from app.tabular.readers.delimited.sniffing import sniff
+from app.tabular.readers.delimited.splitting import split_rows
 from app.tabular.readers.layout.header import find_table_start
 from app.tabular.readers.layout.rows import commonest
 from app.tabular.readers.source import RawTable, check_width

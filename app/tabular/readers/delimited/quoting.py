@@ -6,7 +6,8 @@ from dataclasses import replace
 
 from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
-from app.tabular.readers.delimited.dialect import DelimitedRow, Dialect, split_rows
+from app.tabular.readers.delimited.dialect import Dialect
+from app.tabular.readers.delimited.splitting import DelimitedRow, split_rows
 from app.tabular.readers.layout.rows import commonest
 
 # Files with these delimiters are seldom written without quoting.

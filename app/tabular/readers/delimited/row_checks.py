@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from app.errors import Notice
-from app.tabular.readers.delimited.dialect import DelimitedRow, Dialect
+from app.tabular.readers.delimited.dialect import Dialect
 from app.tabular.readers.delimited.quoting import are_rows
+from app.tabular.readers.delimited.splitting import DelimitedRow
 from app.tabular.readers.source import RawTable
 
 EMPTY_ROWS = Notice(

@@ -7,13 +7,14 @@ from dataclasses import replace
 from app.tabular.earlier import EarlierFile
 from app.tabular.inference.column_types import is_value
 from app.tabular.options import ReadOptions
-from app.tabular.readers.delimited.dialect import Dialect, split_rows
+from app.tabular.readers.delimited.dialect import Dialect
 from app.tabular.readers.delimited.quoting import (
     choose_quoting,
     quotes_all_text,
     without_unfinished_row,
 )
 from app.tabular.readers.delimited.spaces import choose_spacing, is_spaced_table
+from app.tabular.readers.delimited.splitting import split_rows
 
 _DELIMITERS = "\t;,|"  # In a tie the first wins: decimal commas can pass for columns.
 _RARE_DELIMITERS = "\x01~^:"  # These must cut every line alike.
