@@ -89,6 +89,14 @@ def test_totals_are_refused_wherever_their_label_stands(covey, label):
     assert "Line 32" in problem(send(covey, model, text), 422, "totals_row")
 
 
+def test_a_level_named_total_is_scored_in_the_last_row_too(covey):
+    firms = ["Shell", "Total", "BP"]
+    text = "firm,x,y\n" + lines(lambda n: f"{firms[n % 3]},{n % 7},{firms[n % 3]}s")
+    model = covey.train(covey.upload(text), "y", TREE, **UNVALIDATED)
+    answer = send(covey, model, "firm,x\nShell,4\nBP,5\nTotal,3\n").json()
+    assert answer["predictions"] == ["Shells", "BPs", "Totals"]
+
+
 @pytest.mark.parametrize("way", ["sorted", "joined", "filtered", "named", "no header"])
 def test_a_data_frames_index_is_no_feature(covey, way):
     frame = pd.DataFrame(np.random.default_rng(0).random((300, 2)), columns=["a", "b"])

@@ -49,6 +49,11 @@ FILES = {
         {"header_rows": 2},
         "y",
     ),
+    "quotes as text": (
+        lines("{sign}\t{label}", "x\ty", "a", '"a"'),
+        {"quote": "none"},
+        "y",
+    ),
     "no quoting": (lines('"{sign},{label}', "x,y"), {"quote": "none"}, "y"),
     "totals": (PLAIN + f"Total,{COUNT}\n", {"skip_footer": 1}, "y"),
     "encoding": (

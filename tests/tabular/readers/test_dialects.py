@@ -108,6 +108,15 @@ def test_random_cells_read_back_however_they_are_escaped(way, seed):
     assert columns(written(map(write, table), rows, delimiter)) == table
 
 
+def test_a_late_stray_quote_never_changes_how_earlier_cells_were_read(monkeypatch):
+    monkeypatch.setattr(body, "batch_bytes", lambda columns: 5000)
+    odd = {200: '"Heroes"', 5000: '"open', 5001: 'shut"'}
+    text = written("ab", [(n, odd.get(n, "x")) for n in range(9000)], "\t")
+    with refused("unclosed_quote", "Line 5002.*`quote`"):
+        read(text)
+    assert columns(text, quote="none")["b"][200] == '"Heroes"'
+
+
 def test_the_first_escaped_quote_may_come_late():
     cells = ['say "hi", you' if n == 3000 else "a, b" for n in range(4000)]
     profile, found = read(written("ab", enumerate(map(spark, cells)), ","))

@@ -178,6 +178,16 @@ def test_totals_above_other_statistics_or_above_the_data_are_refused():
     assert columns(text, header_rows=2) == columns(sales(30))
 
 
+@pytest.mark.parametrize("last", ["a total waste,neg", "all,neg", "Total,neg"])
+def test_a_table_of_words_has_no_totals(last):
+    assert read("text,y\n" + lines(lambda n: f"w{n},neg") + last)[0].rows == 31
+
+
+def test_totals_that_are_too_wide_are_a_ragged_row():
+    with refused("ragged_row", "Line 32"):
+        read(sales(30) + "k,All,1,2,3,4\n")
+
+
 def test_subtotals_are_named_with_their_total():
     text = sales(10) + "k Total,,45,47.5\nGrand Total,,45,47.5\n"
     with refused("totals_row", "(?s)Line 12.*Line 13"):

@@ -17,7 +17,7 @@ _SPACE_AT_LINE_END = re.compile(rb"(?m)^ | (?=\r?$)")
 def regular_end(data: bytes, dialect: Dialect) -> int:
     """Where the last whole row ends, or 0 if Arrow would misread the block."""
     quote = dialect.quote.encode()
-    if dialect.starts or dialect.shortest_run > 1:
+    if dialect.column_starts or dialect.shortest_run > 1:
         return 0
     if dialect.escapes_with_backslash and b"\\" in data:
         escapes = data.count(b"\\" + (quote or b"N"))

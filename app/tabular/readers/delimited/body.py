@@ -22,7 +22,11 @@ from app.tabular.faults import Faults, FaultyFileError
 from app.tabular.options import ReadOptions
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.delimited import arrow_csv
-from app.tabular.readers.delimited.dialect import Dialect
+from app.tabular.readers.delimited.dialect import (
+    Dialect,
+    marks_read_differently,
+    telling_marks,
+)
 from app.tabular.readers.delimited.lines import (
     check_line_lengths,
     count_lines,
@@ -32,10 +36,9 @@ from app.tabular.readers.delimited.lines import (
     without_lines,
 )
 from app.tabular.readers.delimited.quoting import (
-    USUALLY_QUOTED,
     choose_quoting,
+    count_bad_lines,
     may_join_rows,
-    misfit,
     without_unfinished_row,
 )
 from app.tabular.readers.delimited.row_checks import EMPTY_ROWS, RowChecks
@@ -56,7 +59,7 @@ def unescape_formula(cell: str) -> str:
     return _FORMULA_ESCAPE.sub(r"\1", cell)
 
 
-class Head(NamedTuple):
+class TableHead(NamedTuple):
     """What a text's first lines show of its table."""
 
     names: list[str]
@@ -74,7 +77,7 @@ class Body:
     def __init__(
         self,
         content: FileContent,
-        head: Head,
+        head: TableHead,
         dialect: Dialect,
         given: ReadOptions,
         earlier: EarlierFile,
@@ -86,7 +89,10 @@ class Body:
             head.names, self.batches, head.options, head.notices, faults=head.faults
         )
         self.checks = RowChecks(self.table, head.line, trusts_quotes=bool(given.quote))
-        self.has_needed_quotes = False
+        # The standard dialect is only assumed. It may change in how it reads the marks
+        # that no row has had yet.
+        is_assumed = dialect.quote == '"' and not dialect.escapes_with_backslash
+        self.unseen_marks = set(telling_marks(dialect) if is_assumed else ())
         self._use(dialect)
 
     def batches(self) -> Iterator[RawBatch]:
@@ -100,6 +106,9 @@ class Body:
             check_line_lengths(data, line)
             if end := _start_of_tail(data, footer):
                 batch, used, lines = self._parse(data[:end], line)
+                self.unseen_marks = {
+                    mark for mark in self.unseen_marks if data.find(mark, 0, used) < 0
+                }
                 if len(batch):
                     yield batch
                 line, data = line + lines, data[used:]
@@ -126,7 +135,7 @@ class Body:
         written = data.splitlines(True)
         lines = decode_lines(written, line, self.table.faults)
         rows = self._split(lines, line, is_tail=False)
-        if rows and rows[-1].flaw == "open":  # It may go on in the next block.
+        if rows and rows[-1].flaw == "unfinished":  # It may go on in the next block.
             del written[rows.pop().line - line :]
         return self._batch(rows, lines, line), sum(map(len, written)), len(written)
 
@@ -134,7 +143,9 @@ class Body:
         written = data.rstrip(_END_OF_FILE_MARKS).splitlines(True)
         lines = decode_lines(written, line, self.table.faults)
         rows = self._split(lines, line, is_tail=True)
-        if rows and rows[-1].flaw == "open":  # It is no note, whatever it looks like.
+        if (
+            rows and rows[-1].flaw == "unfinished"
+        ):  # It is no note, whatever it looks like.
             self.checks.has_closed_quotes(rows.pop())
         tail, faults = rows[-TAIL_ROWS:], self.table.faults
         end, notices = find_table_end(
@@ -152,37 +163,19 @@ class Body:
     def _split(self, lines: list[str], line: int, is_tail: bool) -> list[DelimitedRow]:
         """The first odd row may come late, and show that the dialect is another."""
         rows = list(split_rows(lines, self.dialect, line))
-        if any(r.flaw or r.lines > 1 or len(r.cells) != self.cells for r in rows):
-            whole = lines if is_tail else without_unfinished_row(lines, self.dialect)
-            other = choose_quoting(whole, self.dialect, self.given)
-            if other.shortest_run == 1:  # Or two spaces may stand around a gap.
-                single = replace(other, shortest_run=0)
-                other = min(other, single, key=partial(misfit, whole))
-            if self._may_change_to(other):
-                self._use(other)
-                rows = list(split_rows(lines, other, line))
-        if self.dialect.quote and not self.has_needed_quotes:
-            self._note_quotes("".join(lines).encode(), len(rows), len(lines))
-        return rows
-
-    def _may_change_to(self, other: Dialect) -> bool:
-        """Only from the standard way, and if the rows read so far stay the same."""
-        dialect = self.dialect
-        is_standard = dialect.quote == '"' and not dialect.escapes_with_backslash
-        return (
-            is_standard
-            and other != dialect
-            and (other.quote == '"' or not self.has_needed_quotes)
-        )
-
-    def _note_quotes(self, data: bytes, rows: int, lines: int) -> None:
-        delimiter = self.dialect.delimiter
-        if not self.has_needed_quotes and b'"' in data:
-            self.has_needed_quotes = (
-                delimiter in USUALLY_QUOTED
-                or lines != rows
-                or data.count(delimiter.encode()) != rows * (self.cells - 1)
-            )
+        if not any(r.flaw or r.lines > 1 or len(r.cells) != self.cells for r in rows):
+            return rows
+        whole = lines if is_tail else without_unfinished_row(lines, self.dialect)
+        other = choose_quoting(whole, self.dialect, self.given)
+        if other.shortest_run == 1:  # Or two spaces may stand around an empty cell.
+            single = replace(other, shortest_run=0)
+            other = min(other, single, key=partial(count_bad_lines, whole))
+        changes = marks_read_differently(self.dialect, other)
+        if not changes or not changes <= self.unseen_marks:
+            return rows
+        self._use(other)
+        self.unseen_marks = set()
+        return list(split_rows(lines, other, line))
 
     def _parse_with_arrow(self, data: bytes, line: int, count: int) -> RawBatch | None:
         dialect = self.dialect
@@ -199,7 +192,6 @@ class Body:
                 return None
             columns = [column.filter(pc.invert(blank)) for column in columns]
             self.table.notify(EMPTY_ROWS)
-        self._note_quotes(data, rows, count)
         if b"'" in data and _MAY_HAVE_ESCAPE.search(data):
             columns = [
                 pc.replace_substring_regex(column, _FORMULA_ESCAPE.pattern, r"\1")

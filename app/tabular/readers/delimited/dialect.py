@@ -20,12 +20,26 @@ class Dialect:
     # Where the delimiter is a space: so many spaces or more are one delimiter. Or else
     # the columns are lined up, and start at these places in each line.
     shortest_run: int = 0
-    starts: tuple[int, ...] = ()
+    column_starts: tuple[int, ...] = ()
+
+
+def telling_marks(dialect: Dialect) -> dict[bytes, object]:
+    """What dialects with one delimiter differ in, and how this one reads each."""
+    marks: dict[bytes, object] = {
+        b'"': dialect.quote,
+        b"\\": dialect.escapes_with_backslash,
+    }
+    return marks | {b"  ": dialect.shortest_run} if dialect.delimiter == " " else marks
+
+
+def marks_read_differently(one: Dialect, other: Dialect) -> set[bytes]:
+    theirs = telling_marks(other)
+    return {mark for mark, way in telling_marks(one).items() if theirs[mark] != way}
 
 
 class Patterns(NamedTuple):
     simple_line: re.Pattern[str]  # Its quoted cells hold no delimiter and no escape.
-    row: re.Pattern[str]  # The group `open` is a cell in which the text ends.
+    row: re.Pattern[str]  # The group `unfinished` is a cell in which the text ends.
     cell: re.Pattern[str]  # Finds each cell of a row, as it is written.
     quoted: re.Pattern[str]  # A cell that is properly quoted.
     escape: re.Pattern[str]  # Its group is the character that is meant.
@@ -53,7 +67,7 @@ def patterns_of(dialect: Dialect) -> Patterns:
         quoted = unfinished = _NEVER
         other = rf"(?:[^{d}\\\r\n]++|\\\r\n|\\.?)*+"
 
-    any_cell = f"{padding}(?>{quoted}{end}|(?P<open>{unfinished})|{other})"
+    any_cell = f"{padding}(?>{quoted}{end}|(?P<unfinished>{unfinished})|{other})"
     row = rf"{f'[{d}]*+' * in_runs}(?:{any_cell}(?:{between}|(?=[\r\n]|\Z)))*+"
     cell = rf"(?:\A|{between}){padding}({quoted}{end}|{other})"
 

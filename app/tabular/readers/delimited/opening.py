@@ -6,7 +6,7 @@ from app.tabular.earlier import EarlierFile
 from app.tabular.faults import Faults
 from app.tabular.options import ReadOptions
 from app.tabular.readers.content import FileContent, bad_encoding_error
-from app.tabular.readers.delimited.body import Body, Head, unescape_formula
+from app.tabular.readers.delimited.body import Body, TableHead, unescape_formula
 from app.tabular.readers.delimited.lines import (
     decode_lines,
     first_lines,
@@ -53,7 +53,7 @@ def open_delimited(
     cells = commonest(len(row.cells) for row in data) or len(names)
     if not any(map(str.strip, names[cells:])):
         del names[cells:]
-    head = Head(
+    head = TableHead(
         names,
         written[header[0].line - 1].strip() if start.has_names_above_values else b"",
         header[-1].line + header[-1].lines if header else data[0].line,

@@ -18,16 +18,22 @@ _LETTER = re.compile(r"[^\W\d_]")
 
 
 def choose_quoting(
-    lines: Sequence[str], dialect: Dialect, options: ReadOptions, quotes: str = '"'
+    lines: Sequence[str],
+    dialect: Dialect,
+    options: ReadOptions,
+    apostrophes: bool = False,
 ) -> Dialect:
-    """The way of quoting under which most lines make sound rows."""
-    candidates = list(_candidates(lines, dialect, options, quotes))
+    """The way of quoting under which most lines make sound rows.
+
+    `apostrophes` says whether they may be quotes.
+    """
+    candidates = list(_candidates(lines, dialect, options, apostrophes))
     if len(candidates) == 1:
         return candidates[0]
-    return min(candidates, key=lambda candidate: misfit(lines, candidate))
+    return min(candidates, key=lambda candidate: count_bad_lines(lines, candidate))
 
 
-def misfit(lines: Sequence[str], dialect: Dialect) -> float:
+def count_bad_lines(lines: Sequence[str], dialect: Dialect) -> float:
     """How many lines speak against a dialect."""
     rows = list(split_rows(lines, dialect, 0))
     width = commonest(len(row.cells) for row in rows)
@@ -36,14 +42,18 @@ def misfit(lines: Sequence[str], dialect: Dialect) -> float:
         written = lines[row.line : row.line + row.lines]
         if row is rows[0] and len(row.cells) == width - 1:
             count += 0.5  # A header may have no cell above row labels.
-        elif row.flaw or len(row.cells) != width or are_rows(written, dialect, width):
+        elif (
+            row.flaw
+            or len(row.cells) != width
+            or are_separate_rows(written, dialect, width)
+        ):
             count += row.lines
         elif dialect.quote != '"':
-            count += any(_is_quoted(cell, '"') for cell in row.cells)
+            count += any(map(_is_quoted, row.cells))
     return count
 
 
-def are_rows(lines: Sequence[str], dialect: Dialect, width: int) -> bool:
+def are_separate_rows(lines: Sequence[str], dialect: Dialect, width: int) -> bool:
     """Whether lines that two quotes join into one row are each a row by themselves."""
     delimiter = dialect.delimiter
     if len(lines) < 2 or width < 2 or delimiter == " ":
@@ -61,14 +71,14 @@ def are_rows(lines: Sequence[str], dialect: Dialect, width: int) -> bool:
 
 
 def may_join_rows(data: bytes, dialect: Dialect, width: int) -> bool:
-    """Whether any two quotes in a regular block join lines that `are_rows`."""
+    """Whether any two quotes in a regular block join lines that `are_separate_rows`."""
     if not dialect.quote or (quote := dialect.quote.encode()) not in data:
         return False
     lines, delimiter = data.splitlines(), dialect.delimiter.encode()
     odd = [index for index, line in enumerate(lines) if line.count(quote) % 2]
     return any(
         lines[first].count(delimiter) == lines[last].count(delimiter) == width - 1
-        and are_rows(
+        and are_separate_rows(
             [each.decode() for each in lines[first : last + 1]], dialect, width
         )
         for first, last in zip(odd[::2], odd[1::2], strict=False)
@@ -81,21 +91,25 @@ def without_unfinished_row(lines: Sequence[str], dialect: Dialect) -> Sequence[s
     if not dialect.quote or not (text.count(dialect.quote) % 2 or "\\" in text):
         return lines
     rows = list(split_rows(lines, dialect, 0))
-    if not rows or rows[-1].flaw != "open":
+    if not rows or rows[-1].flaw != "unfinished":
         return lines
     above, last = lines[: rows[-1].line], lines[rows[-1].line :]
     width = last[0].count(dialect.delimiter) + 1
-    return lines if len(last) > 2 and are_rows(last, dialect, width) else above
+    return lines if len(last) > 2 and are_separate_rows(last, dialect, width) else above
 
 
 def quotes_all_text(
     lines: Sequence[str], rows: Sequence[DelimitedRow], dialect: Dialect
 ) -> bool:
     """Whether no word stands outside quotes, so that a bare `NA` cannot be one."""
+    if dialect.quote != '"' or not rows:
+        return False
     width = commonest(len(row.cells) for row in rows)
-    start = next((row.line for row in rows if len(row.cells) >= width - 1), 0)
-    text = "".join(lines[start : rows[-1].line]) if rows else ""
-    if dialect.quote != '"' or '"' not in (text := text or "".join(lines)):
+    table = [row for row in rows if len(row.cells) >= width - 1]
+    last = table[-1]
+    end = last.line if last.flaw == "unfinished" else last.line + last.lines
+    text = "".join(lines[table[0].line : end])
+    if '"' not in text:
         return False
     inner = r'[^"\\]++|\\.' if dialect.escapes_with_backslash else '[^"]++'
     outside = re.sub(f'"(?:{inner})*+"', "", text, flags=re.DOTALL)
@@ -107,11 +121,11 @@ def quotes_all_text(
 
 
 def _candidates(
-    lines: Sequence[str], dialect: Dialect, options: ReadOptions, quotes: str
+    lines: Sequence[str], dialect: Dialect, options: ReadOptions, apostrophes: bool
 ) -> Iterator[Dialect]:
     """Those that the options and the text allow. In a tie the first wins."""
     text = "".join(lines)
-    for quote in _quotes(lines, text, dialect, options, quotes):
+    for quote in _quotes(lines, text, dialect, options, apostrophes):
         if options.escape:
             ways = [options.escape == "backslash"]
         elif "\\" not in text:
@@ -125,12 +139,16 @@ def _candidates(
 
 
 def _quotes(
-    lines: Sequence[str], text: str, dialect: Dialect, options: ReadOptions, quotes: str
+    lines: Sequence[str],
+    text: str,
+    dialect: Dialect,
+    options: ReadOptions,
+    apostrophes: bool,
 ) -> list[str]:
     if options.quote:
         return [options.quote.replace("none", "")]
     found = ['"']
-    if "'" in quotes and "'" in text:
+    if apostrophes and "'" in text:
         pattern = _quoted_cell(dialect, "'")
         if 2 * sum(bool(pattern.search(line)) for line in lines) > len(lines):
             found.insert(0, "'")
@@ -150,8 +168,8 @@ def _quoted_cell(dialect: Dialect, quote: str) -> re.Pattern[str]:
     return re.compile(f"(?<!{inside}){cell}(?!{inside})")
 
 
-def _is_quoted(cell: str, quote: str) -> bool:
-    return len(cell) > 1 and cell[0] == cell[-1] == quote
+def _is_quoted(cell: str) -> bool:
+    return len(cell) > 1 and cell[0] == cell[-1] == '"'
 
 
 def _has_database_escapes(text: str, dialect: Dialect) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from app.errors import Notice
 from app.tabular.readers.delimited.dialect import Dialect
-from app.tabular.readers.delimited.quoting import are_rows
+from app.tabular.readers.delimited.quoting import USUALLY_QUOTED, are_separate_rows
 from app.tabular.readers.delimited.splitting import DelimitedRow
 from app.tabular.readers.source import RawTable
 
@@ -57,7 +57,7 @@ class RowChecks:
         return sound
 
     def has_closed_quotes(self, row: DelimitedRow) -> bool:
-        if row.flaw not in ("unclosed", "open"):
+        if row.flaw not in ("unclosed", "unfinished"):
             return True
         description = (
             f"Line {row.line} opens a quote that is not closed at the end of its cell."
@@ -68,9 +68,11 @@ class RowChecks:
     def _joins_rows(
         self, row: DelimitedRow, lines: Sequence[str], dialect: Dialect
     ) -> bool:
-        if row.lines < 3 or self.trusts_quotes:
+        # Among commas, two lines of one cell can look like rows by chance.
+        fewest = 3 if dialect.delimiter in USUALLY_QUOTED else 2
+        if row.lines < fewest or self.trusts_quotes or not dialect.quote:
             return False
-        if not are_rows(lines, dialect, len(row.cells)):
+        if not are_separate_rows(lines, dialect, len(row.cells)):
             return False
         description = (
             f"Line {row.line} opens a quote that runs to line "

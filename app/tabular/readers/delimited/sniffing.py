@@ -1,7 +1,7 @@
 """Working out a text's dialect from its first lines."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from app.tabular.earlier import EarlierFile
@@ -55,21 +55,21 @@ class _Sample:
 
     def dialect(self, delimiter: str) -> Dialect:
         # Unless a model says that apostrophes were quotes, its levels may hold them.
-        is_unknown = self.earlier.required and self.earlier.options.quote is None
-        quotes = '"' if is_unknown else "\"'"
+        apostrophes = not self.earlier.required or bool(self.earlier.options.quote)
         lines, standard = self.lines, Dialect(delimiter)
         if not self.is_whole_file:
             lines = without_unfinished_row(lines, standard) or lines
         if delimiter == " ":
-            return choose_spacing(lines, self.options, quotes)
-        return choose_quoting(lines, standard, self.options, quotes)
+            return choose_spacing(lines, self.options, apostrophes)
+        return choose_quoting(lines, standard, self.options, apostrophes)
 
     def best(self) -> Dialect:
         present = [delimiter for delimiter in _DELIMITERS if delimiter in self.text]
         if self._is_one_column(present):
             return self._one_column()
-        if (known := self.earlier.options.delimiter) and self._is_as_earlier(known):
-            return self.dialect(known)
+        for known in self._earlier_dialects():
+            if self._is_as_earlier(known):
+                return known
         first, last = self.filled[0], self.filled[-1]
         if len(present) == 1 and present[0] in first and len(last.split()) == 1:
             return self.dialect(present[0])
@@ -99,13 +99,34 @@ class _Sample:
         uncut = (d for d in dialects if max(self._widths(d), default=1) == 1)
         return next(uncut, None) or self.dialect(",")
 
-    def _is_as_earlier(self, delimiter: str) -> bool:
-        """Whether the earlier file's delimiter gives its names, or else its width."""
+    def _earlier_dialects(self) -> Iterator[Dialect]:
+        """With the earlier file's delimiter, and first with its quoting too."""
+        known, given = self.earlier.options, self.options
+        if not known.delimiter:
+            return
+        own = self.dialect(known.delimiter)
+        if known.quote and not (given.quote or given.escape or own.column_starts):
+            same = replace(
+                own,
+                quote=known.quote.replace("none", ""),
+                escapes_with_backslash=known.escape == "backslash",
+            )
+            if same != own and self._is_no_worse(same, own):
+                yield same
+        yield own
+
+    def _is_no_worse(self, dialect: Dialect, other: Dialect) -> bool:
+        rows = list(split_rows(self.lines, dialect, 0))
+        widths = [len(row.cells) for row in rows]
+        return widths == self._widths(other) and not any(row.flaw for row in rows)
+
+    def _is_as_earlier(self, dialect: Dialect) -> bool:
+        """Whether it gives the earlier file's names, or else its width."""
         earlier = self.earlier
-        rows = split_rows(self.lines, self.dialect(delimiter), 0)
         if earlier.options.header is False:
-            return self._widths(self.dialect(delimiter))[-1:] == [len(earlier.columns)]
+            return self._widths(dialect)[-1:] == [len(earlier.columns)]
         names = set(earlier.required or earlier.columns)
+        rows = split_rows(self.lines, dialect, 0)
         return bool(names) and any(names.issubset(row.filled) for row in rows)
 
     def _widths(self, dialect: Dialect) -> list[int]:

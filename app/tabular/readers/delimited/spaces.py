@@ -7,7 +7,7 @@ from dataclasses import replace
 from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
 from app.tabular.readers.delimited.dialect import Dialect
-from app.tabular.readers.delimited.quoting import choose_quoting, misfit
+from app.tabular.readers.delimited.quoting import choose_quoting, count_bad_lines
 from app.tabular.readers.delimited.splitting import DelimitedRow, split_rows
 from app.tabular.readers.layout.rows import commonest
 
@@ -16,17 +16,19 @@ _LONGEST_LINED_UP = 2000
 _QUOTED_CELL = re.compile(r'^"[^"]+" | "[^"]+"$')
 
 
-def choose_spacing(lines: Sequence[str], options: ReadOptions, quotes: str) -> Dialect:
+def choose_spacing(
+    lines: Sequence[str], options: ReadOptions, apostrophes: bool
+) -> Dialect:
     """Runs of spaces, single spaces, wide gaps or fixed places: whichever fits."""
-    runs = choose_quoting(lines, Dialect(" ", shortest_run=1), options, quotes)
-    least = misfit(lines, runs)
+    runs = choose_quoting(lines, Dialect(" ", shortest_run=1), options, apostrophes)
+    least = count_bad_lines(lines, runs)
     if not least:
         return runs
     others = [replace(runs, shortest_run=0), Dialect(" ", "", shortest_run=2)]
     if least >= 1 and (lined_up := _lined_up(lines)):
         others.append(lined_up)
     others = [dialect for dialect in others if _has_sound_cells(lines, dialect)]
-    return min([runs, *others], key=lambda dialect: misfit(lines, dialect))
+    return min([runs, *others], key=lambda dialect: count_bad_lines(lines, dialect))
 
 
 def is_spaced_table(lines: Sequence[str], dialect: Dialect) -> bool:
@@ -47,7 +49,8 @@ def is_spaced_table(lines: Sequence[str], dialect: Dialect) -> bool:
     is_header_as_wide = rows[0] is body[0]
     if not values:
         return width > 2 and len(body) == len(rows) >= _FEWEST_ROWS_OF_WORDS
-    return is_header_as_wide or values == width or values > 1 < len(rows[0].cells)
+    has_several_names = len(rows[0].cells) > 1
+    return is_header_as_wide or values == width or (values > 1 and has_several_names)
 
 
 def _are_several_values(rows: Sequence[DelimitedRow]) -> bool:
@@ -84,11 +87,11 @@ def _lined_up(lines: Sequence[str]) -> Dialect | None:
     is_right_aligned = all(name[-1] != " " for name in names if name.strip())
     starts = [0]
     for index in range(1, len(spans)):
-        # After one space, a part is a new column only if its neighbour or it is named,
-        # whichever the names are aligned to. So a timestamp stays in one piece.
+        # One space may be inside a cell, as in a timestamp. It parts two columns only
+        # if a name ends or starts there.
         is_far = spans[index][0] - spans[index - 1][1] > 1
-        if is_far or names[index - is_right_aligned].strip():
+        if is_far or names[index - 1 if is_right_aligned else index].strip():
             starts.append(spans[index][0])
         elif index == 1 and names[1].strip() and is_value(filled[-1][slice(*spans[1])]):
             starts.append(spans[1][0])  # Row labels have no name.
-    return Dialect(" ", "", starts=tuple(starts)) if len(starts) > 1 else None
+    return Dialect(" ", "", column_starts=tuple(starts)) if len(starts) > 1 else None

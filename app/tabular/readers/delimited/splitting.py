@@ -17,8 +17,9 @@ _RUNS = {1: re.compile(r"[ \t]+"), 2: re.compile(r"[ \t]{2,}|\t")}
 _ESCAPED = re.compile(r"\\([^N])")
 _CONTROL_CHARACTERS = {"t": "\t", "n": "\n", "r": "\r", "0": "\0"}
 
-# `sloppy`: quotes inside a cell are not escaped. `open`: the text ends inside a cell.
-type Flaw = Literal["sloppy", "unclosed", "open"]
+# `sloppy`: quotes inside a cell are not escaped. `unclosed`: a cell opens a quote and
+# does not close it. `unfinished`: the text ends inside quotes, and may go on.
+type Flaw = Literal["sloppy", "unclosed", "unfinished"]
 
 
 @dataclass(slots=True)
@@ -58,10 +59,10 @@ def line_breaks(text: str) -> int:
 
 
 def _split_plain(line: str, dialect: Dialect) -> list[str]:
-    if dialect.starts:
-        if any(line[start - 1 : start].strip() for start in dialect.starts[1:]):
+    if dialect.column_starts:
+        if any(line[start - 1 : start].strip() for start in dialect.column_starts[1:]):
             return [line]  # It is not lined up with the others.
-        return [line[a:b].strip() for a, b in pairwise([*dialect.starts, None])]
+        return [line[a:b].strip() for a, b in pairwise([*dialect.column_starts, None])]
     if dialect.shortest_run:
         cells = _RUNS[dialect.shortest_run].split(line.strip(" \t"))
     else:
@@ -97,8 +98,8 @@ def _read_quoted(row: DelimitedRow, text: str, position: int, dialect: Dialect) 
         else:
             cell = _unquote(cell.rstrip(" "), row, dialect)
         row.cells.append(cell)
-    if match["open"]:
-        row.flaw = "open"
+    if match["unfinished"]:
+        row.flaw = "unfinished"
 
 
 def _unquote(cell: str, row: DelimitedRow, dialect: Dialect) -> str:

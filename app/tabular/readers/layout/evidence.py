@@ -66,7 +66,7 @@ class _Cell:
     @property
     def is_among_labels(self) -> bool:
         """Whether its column's words repeat so much that a new one is a surprise."""
-        return len(set(self.others)) * 3 <= len(self.others) > 0
+        return bool(self.others) and len(set(self.others)) * 3 <= len(self.others)
 
     @property
     def looks_like_others(self) -> bool:
@@ -136,6 +136,7 @@ class RowEvidence:
 
     @property
     def verdict(self) -> Verdict:
+        """Each cell votes. Most files have a header, so data needs a clear majority."""
         if not self._others:
             return "data" if self._values and not self._words else "names"
         if self._is_numbered:
@@ -143,6 +144,7 @@ class RowEvidence:
         if self.names_above_values and self._may_be_names:
             return "names"
         values = self._data_values
+        # A number far from its column's is half a vote for names. Names do not repeat.
         are_distinct = len({cell.text for cell in values}) == len(values)
         outliers = sum(cell.is_outlier for cell in values) if are_distinct else 0
         for_data = len(values) - outliers + sum(map(_votes_for_data, self._words))

@@ -48,16 +48,21 @@ def find_table_end(
     end = _start_of_notes(rows, width)
     # What was left out of an earlier file goes only if it is no data in this one.
     skipped = earlier.options.skip_footer
-    for index in range(end - 1, max(0, len(rows) - (skipped or 0) - 1), -1):
-        if not _is_data(rows[index], rows[:index], width):
-            end = index
-        elif index == end - 1:
-            break
+    earliest = max(1, len(rows) - (skipped or 0))
+    while end > earliest and not _is_data(rows[end - 1], rows[: end - 1], width):
+        end -= 1
     last = end - 1
     while last > 0 and _STATISTIC.fullmatch(rows[last].cell(0)):
         last -= 1
     read_above = partial(read_all_but, len(rows) - last)
-    if skipped != 0 and last > 1 and is_totals_row(rows[last], rows[:last], read_above):
+    is_for_scoring = bool(earlier.required) and not skipped
+    if (
+        skipped != 0
+        and last > 1
+        and is_totals_row(
+            rows[last], rows[:last], read_above, is_for_scoring=is_for_scoring
+        )
+    ):
         end = last
         if skipped is None:
             for row in [*filter(has_subtotal_label, rows[:last]), rows[last]]:

@@ -42,13 +42,13 @@ def find_table_start(
     """Find the header among a file's first rows."""
     if not rows:
         raise no_rows_error()
-    head = _Head(rows, options, earlier)
-    first, body = head.find_header(faults)
+    first_rows = _FirstRows(rows, options, earlier)
+    first, body = first_rows.find_header(faults)
     header, notices = rows[first:body], []
     if first:
         notices.append(skipped_lines_notice(rows[:first], "above", "skip_rows"))
     if header:
-        names = head.names(first, body)
+        names = first_rows.names(first, body)
         notices += _header_notices(header, rows[body:], options)
     else:
         names = [""] * len(rows[first].cells)
@@ -66,7 +66,7 @@ def find_table_start(
     return TableStart(first, body, names, notices, options, is_distinct)
 
 
-class _Head:
+class _FirstRows:
     """The first rows of a file. Methods take and give places among them."""
 
     def __init__(
@@ -118,7 +118,8 @@ class _Head:
             return index
         # A header with few names is no title, if data comes right below it.
         is_as_wide = len(rows[index - 1].cells) >= self.width
-        return index - (is_as_wide and self._evidence(index).verdict == "data")
+        is_above_data = is_as_wide and self._evidence(index).verdict == "data"
+        return index - 1 if is_above_data else index
 
     def _row_below_preamble(self) -> int:
         """The header, if a blank row parts it from rows of some other shape."""

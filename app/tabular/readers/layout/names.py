@@ -21,8 +21,9 @@ def column_names(header: Sequence[TextRow], width: int) -> list[str]:
     if len(rows) == 1:
         return rows[0].cells
     top, *lower = [[row.cell(index) for index in range(width)] for row in rows]
-    if all(top[1:]) and len(set(top)) >= max(len(set(row)) for row in lower) + (
-        not names_every_column(rows[0], width)
+    most_distinct = max(len(set(row)) for row in lower)
+    if names_every_column(rows[0], width) or (
+        all(top[1:]) and len(set(top)) > most_distinct
     ):
         has_index_name = lower[1:] and lower[-1][0] and not any(lower[-1][1:])
         return [lower[-1][0], *top[1:]] if has_index_name else top

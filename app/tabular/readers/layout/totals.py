@@ -12,7 +12,7 @@ from app.tabular.parsing.cells import Cells, RawColumn
 from app.tabular.parsing.numbers import Mark
 from app.tabular.parsing.text import quote
 from app.tabular.readers.layout.evidence import number_in
-from app.tabular.readers.layout.rows import TextRow
+from app.tabular.readers.layout.rows import TextRow, commonest
 from app.tabular.readers.source import RawBatch
 
 _TOTAL = re.compile(
@@ -22,6 +22,7 @@ _TOTAL = re.compile(
 )
 _MAY_BE_TOTAL = re.compile(rf"{_TOTAL.pattern}|all|overall|.*\btotals?\b.*", re.I)
 _SUBTOTAL = re.compile(r"sub-?total.*|.+ (total|result|ergebnis|sum)", re.IGNORECASE)
+_LONGEST_LABEL = 30
 _MOST_COLUMNS = 12
 # Fewer numbers than these often add up to the next by chance.
 _FEWEST_TERMS = 3
@@ -32,31 +33,32 @@ def is_totals_row(
     row: TextRow,
     above: Sequence[TextRow],
     read_above: Callable[[], Iterable[RawBatch]],
+    *,
+    is_for_scoring: bool,
 ) -> bool:
     """`above` has the rows just above it, and `read_above` gives all of them."""
     words = list(filter(is_word, row.filled))
-    labels = [
-        word
-        for word in words
-        if _MAY_BE_TOTAL.fullmatch(word) and not any(word in r.filled for r in above)
-    ]
-    if labels and words == row.filled[:1] != row.filled and _TOTAL.fullmatch(words[0]):
-        return True
-    is_labelled = bool(labels) or _has_blank_label(row, above)
-    numbers = [n for n in range(len(row.cells)) if is_value(row.cell(n))]
-    numbers = numbers[-_MOST_COLUMNS:]
-    needed = 1 if is_labelled else max(2, (len(numbers) + 1) // 2)
-    # Adding up the columns takes another pass over the file, so most rows stop here.
-    if not labels and sum(_outweighs(row, above, n) for n in numbers) < needed:
+    labels = [word for word in words if _is_new_total_label(word, above)]
+    width = min(len(row.cells), commonest(len(each.cells) for each in above))
+    columns = [n for n in range(width) if is_value(row.cell(n))][-_MOST_COLUMNS:]
+    if not columns:
         return False
-    sums = np.zeros((len(numbers), 2))
+    if labels == words == row.filled[:1] and _TOTAL.fullmatch(labels[0]):
+        # In a few rows sent for scoring, `Total` may well be a level that stands once.
+        return not is_for_scoring or any(_is_largest(row, above, n) for n in columns)
+    is_labelled = bool(labels) or _has_blank_label(row, above)
+    needed = 1 if is_labelled else max(2, (len(columns) + 1) // 2)
+    # Adding up the columns takes another pass over the file, so most rows stop here.
+    if not labels and sum(_is_at_least_sum(row, above, n) for n in columns) < needed:
+        return False
+    sums = np.zeros((len(columns), 2))
     for batch in read_above():
-        sums += [_sums(batch.columns[n]) for n in numbers if n < len(batch.columns)]
-    given = np.reshape([_sums([row.cell(n)]) for n in numbers], sums.shape)
-    # With subtotals among the rows, everything is counted twice.
-    matches = [np.isclose(sums, times * given, _ROUNDING, 0) for times in (1, 2)]
-    is_sum = (matches[0] | (matches[1] & bool(labels))) & (given != 0)
-    return int(is_sum.any(axis=1).sum()) >= needed
+        sums += [_sums(batch.columns[n]) for n in columns]
+    given = np.array([_sums([row.cell(n)]) for n in columns])
+    is_sum = np.isclose(sums, given, _ROUNDING, 0)
+    if labels:  # With subtotals among the rows, everything is counted twice.
+        is_sum |= np.isclose(sums, 2 * given, _ROUNDING, 0)
+    return int((is_sum & (given != 0)).any(axis=1).sum()) >= needed
 
 
 def has_subtotal_label(row: TextRow) -> bool:
@@ -70,7 +72,7 @@ def check_first_row(rows: Sequence[TextRow], header_rows: int, faults: Faults) -
     row, *below = rows
     if any(map(_TOTAL.fullmatch, (cell for each in below for cell in each.filled))):
         return
-    if any(_outweighs(row, below, index) for index in range(len(row.cells))):
+    if any(_is_at_least_sum(row, below, index) for index in range(len(row.cells))):
         remedy = (
             f"set the `header_rows` option: to {header_rows + 1} to leave it out, or "
             f"to {header_rows} to keep it."
@@ -88,7 +90,18 @@ def _has_blank_label(row: TextRow, others: Sequence[TextRow]) -> bool:
     return not row.cell(0) and all(other.cell(0) for other in others)
 
 
-def _outweighs(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
+def _is_new_total_label(word: str, others: Sequence[TextRow]) -> bool:
+    if len(word) > _LONGEST_LABEL or not _MAY_BE_TOTAL.fullmatch(word):
+        return False
+    return not any(word in other.filled for other in others)
+
+
+def _is_largest(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
+    size = _size(row.cell(index))
+    return not any(_size(other.cell(index)) >= size for other in others)
+
+
+def _is_at_least_sum(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
     """Whether its number is at least the sum of the others, and none is negative."""
     total, terms, number = 0.0, 0, _size(row.cell(index))
     if not number > 0:
@@ -103,13 +116,14 @@ def _outweighs(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
 
 
 def _size(cell: str) -> float:
+    """A cell's number, taking `1,234` for thousands."""
     if cell.isascii() and cell.isdecimal():
         return float(cell)
     return number_in(cell) * (1000 if re.search(r"^\D*\d{1,3},\d{3}\D*$", cell) else 1)
 
 
 def _sums(column: RawColumn) -> NDArray[np.float64]:
-    """If `1,234` is a little over one, and if it is over a thousand."""
+    """Two sums: with the mark in `1,234` read as decimal, and as thousands."""
     numbers = Cells(column).numbers
     grouped = np.where(numbers.marks > Mark.COMMA, 1000, 1) * numbers.values
     return np.asarray(np.nansum([numbers.values, grouped], axis=1))
