@@ -2,7 +2,6 @@
 
 import re
 from collections.abc import Sequence
-from itertools import takewhile
 from typing import Literal
 
 from app.tabular.columns import Column
@@ -16,21 +15,25 @@ _MOST_NOTES = 10
 
 
 def unnamed_extras(columns: Sequence[Column], rows: int) -> dict[str, Extra]:
-    first = list(takewhile(_is_unnamed, columns))
-    if len(first) == len(columns):  # Without a header, only its values tell an index.
-        is_index = len(columns) > 2 and _counts_rows(columns[0], rows)
-        return {columns[0].name: "index"} if is_index else {}
-    extras: dict[str, Extra] = {
-        column.name: "notes"
-        for column in filter(_is_unnamed, columns)
-        if rows - column.missing <= min(_MOST_NOTES, rows // 4)
-    }
-    # Row numbers repeat in a frame that was joined from several, or sampled.
-    for column in first:
-        are_labels = column.holds_strings and column.distinct >= _NEARLY_ALL * rows
-        if column.type == "integer" or are_labels:
-            extras[column.name] = "index"
+    extras: dict[str, Extra] = {}
+    if not all(map(_is_unnamed, columns)):
+        few = min(_MOST_NOTES, rows // 4)
+        unnamed = filter(_is_unnamed, columns)
+        extras = {c.name: "notes" for c in unnamed if rows - c.missing <= few}
+    if _starts_with_index(columns, rows):
+        extras[columns[0].name] = "index"
     return extras
+
+
+def _starts_with_index(columns: Sequence[Column], rows: int) -> bool:
+    first, *others = columns
+    if not _is_unnamed(first) or not others:
+        return False
+    if _is_unnamed(others[0]):  # Among other unnamed columns, only its values can tell.
+        return len(others) > 1 and _counts_rows(first, rows)
+    # Row numbers repeat in a frame that was joined from several, or sampled.
+    are_labels = first.holds_strings and first.distinct >= _NEARLY_ALL * rows
+    return first.type == "integer" or are_labels
 
 
 def _is_unnamed(column: Column) -> bool:

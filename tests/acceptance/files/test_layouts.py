@@ -119,6 +119,20 @@ def test_a_data_frames_index_is_no_feature(covey, way):
     assert len(send(covey, model, new).json()["predictions"]) == 300
 
 
+def test_columns_with_numbered_names_are_features(covey):
+    text = "_c0,_c1,y\n" + lines(lambda n: f"{18 + n},{n % 3},k{n // 20}")
+    model = covey.train(covey.upload(text), "y", TREE, **UNVALIDATED)
+    assert model["features"] == ["_c0", "_c1"]
+
+
+def test_a_row_sent_for_scoring_is_never_guessed_away(covey):
+    text = "k,a,b,y\n" + lines(lambda n: f"k{n % 3},{n},{n % 7},{n}") + "Total,1,1,1\n"
+    model = covey.train(covey.upload(text, skip_footer=1), "y", TREE, **UNVALIDATED)
+    answer = send(covey, model, "k,a,b\nk1,1,1\nk1,2,2\nk2,3,3\nk0,6,6\n").json()
+    assert len(answer["predictions"]) == 4
+    assert "line 2" in problem(send(covey, model, "k,a,b\nq,TBD,pending\nz,1,2\n"), 422)
+
+
 def test_a_note_beside_the_table_is_no_feature(covey):
     text = "x,y,,\n" + lines(lambda n: f"{n},{n * 2.5},,{'check this' * (n == 3)}")
     model = covey.train(covey.upload(text), "y", TREE, **UNVALIDATED)

@@ -193,6 +193,7 @@ def test_two_names_part_numbers_that_could_be_thousands():
     "text",
     [
         "full name\nAda Byron\nAlan Turing\nMary Ann Evans\n",
+        "product name\niPhone 11\niPhone 12\niPhone 13\n",
         "kind\nType 1\nType 2\nType 3\n",
         "body weight\n5 kg\n7 kg\n9 kg\n",
         "address\n5 Main St\n7 High St\n9 Low Rd\n",

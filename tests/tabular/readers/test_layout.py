@@ -57,6 +57,7 @@ HEADERS = {
     "id,400.5,401.5,402.5": lambda n: f"{n},0.{n}1,0.{n}7,0.{n}3",
     "Place,1/22/20,1/23/20,1/24/20": lambda n: f"P{n},{n},{n % 3},{n % 7}",
     "id,1,5,10": lambda n: f"{n},{n % 3},{n % 7},{n % 11}",
+    "A,B,C": lambda n: f"{'ABC'[n % 3]},{'AB'[n % 2]},{'CD'[n % 2]}",
     "true,false": lambda n: f"{n},{n % 3}",
     "x1,x2,y": lambda n: f"{n},{n % 3},y{n % 2}",
     "y,n": lambda n: f"{'yn'[n % 2]},{n}",
@@ -119,10 +120,13 @@ def test_group_labels_are_found_above_a_table_of_words():
     assert list(columns(text)) == ["colour", "size", "sold"]
 
 
-@pytest.mark.parametrize("first", ["Bob,absent,absent", "k1,closed,3", "k1,,"])
+@pytest.mark.parametrize(
+    "first",
+    ["Bob,absent,closed", "k1,closed,3", "k1,,", ",absent,absent", "Bob,<0.1,<0.5"],
+)
 def test_an_odd_first_row_is_not_taken_for_units(first):
     text = f"who,a,b\n{first}\n" + lines(lambda n: f"k{n % 3},{n},{n}")
-    assert read(text, missing=["absent", "closed"])[0].rows == 31
+    assert read(text, missing=["absent", "closed", "<0.1", "<0.5"])[0].rows == 31
 
 
 @pytest.mark.parametrize(
@@ -141,9 +145,18 @@ def test_row_names_need_no_header_cell(row):
     assert (list(found), found["wid"]) == (["column_1", "len", "wid"], [*range(30)])
 
 
-def test_a_cell_too_many_in_every_row_is_not_taken_for_row_names():
+@pytest.mark.parametrize(
+    ("header", "row"),
+    [
+        ("id,price", "{n},{n}.5,x"),
+        ("order,price", "{n},{n},50"),
+        ("product,price", "p{n},{n},50"),
+        ("who,town", "Smith{n}, John,Oslo"),
+    ],
+)
+def test_a_cell_too_many_in_every_row_is_not_taken_for_row_names(header, row):
     with refused("ragged_row", "Line 2"):
-        read("id,price\n" + lines(lambda n: f"{n + 1},{n},50"))
+        read(f"{header}\n" + lines(lambda n: row.format(n=n + 1)))
 
 
 def sales(count):
@@ -194,6 +207,11 @@ def test_subtotals_are_named_with_their_total():
         read(text)
 
 
+def test_a_few_numbers_that_add_up_by_chance_are_data():
+    assert read("size,cost\n1,10\n1,10\n2,20\n4,40\n8,80\n")[0].rows == 5
+    assert read("a,b,k\n" + "0,0,x\n" * 20 + "1,1,x\n" * 3 + "3,3,x\n")[0].rows == 24
+
+
 def test_random_last_rows_are_never_taken_for_totals():
     draw = random.Random(0)
     for _ in range(60):
@@ -220,6 +238,7 @@ EDGES = {
     + lines(lambda n: f"| {n} | {n}.5 |")
     + "+---+---+\n",
     "numpy": "# a b\n" + NUMBERS[4:].replace(",", " "),
+    "joined files": NUMBERS.replace("\n1", "\na,b\n1"),
     "header again": NUMBERS.replace("\n15,", "\na,b\n15,"),
 }
 

@@ -54,8 +54,9 @@ class _Sample:
         self.filled = [line.strip() for line in lines if line.strip()] or [""]
 
     def dialect(self, delimiter: str) -> Dialect:
-        # Unless a model says that apostrophes were quotes, its levels may hold them.
-        apostrophes = not self.earlier.required or bool(self.earlier.options.quote)
+        # An earlier file that does not say how it was quoted kept its apostrophes.
+        is_first = not (self.earlier.required or self.earlier.columns)
+        apostrophes = is_first or bool(self.earlier.options.quote)
         lines, standard = self.lines, Dialect(delimiter)
         if not self.is_whole_file:
             lines = without_unfinished_row(lines, standard) or lines

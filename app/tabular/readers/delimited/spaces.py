@@ -41,6 +41,9 @@ def is_spaced_table(lines: Sequence[str], dialect: Dialect) -> bool:
     written = [lines[row.line].strip() for row in body]
     if all(map(is_value, written[1:] or written)) and not _are_several_values(rows):
         return False
+    first_words = {row.cells[0] for row in body[1:]}
+    if width == 2 and len(first_words) == 1 and all(map(is_word, first_words)):
+        return "  " in written[-1] or '"' in written[-1]  # Or else it is `iPhone 11`.
     if all('" ' in line or ' "' in line or "  " in line for line in written[1:]):
         return len(rows) > 1
     if len(body) == len(rows) and any(_QUOTED_CELL.search(line) for line in written):

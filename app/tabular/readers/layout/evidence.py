@@ -5,6 +5,7 @@ from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import islice, pairwise
+from string import ascii_lowercase
 from typing import Literal
 
 from app.tabular.inference.column_types import is_value, is_word
@@ -102,6 +103,7 @@ class RowEvidence:
     """How one row compares with the `others` of its table."""
 
     def __init__(self, row: TextRow, others: Sequence[TextRow]) -> None:
+        others = _without_copies(row, others)
         self._row, self._others = row, others
         indices = list(range(len(row.cells)))
         del indices[_COLUMNS_AT_EACH_SIDE:-_COLUMNS_AT_EACH_SIDE]
@@ -116,8 +118,8 @@ class RowEvidence:
     def names_above_values(self) -> list[str]:
         """Its words in columns of values. Unlike a stray word, a name stands once."""
         words = [cell for cell in self._words if cell.is_among_values]
-        is_repeated_header = len(words) > 1 and not self._values
-        return [cell.text for cell in words if is_repeated_header or not cell.recurs]
+        is_all_words = len(words) > 1 and not self._values
+        return [cell.text for cell in words if is_all_words or not cell.recurs]
 
     @cached_property
     def has_data(self) -> bool:
@@ -141,6 +143,8 @@ class RowEvidence:
             return "data" if self._values and not self._words else "names"
         if self._is_numbered:
             return "unclear" if self._is_just_zero_and_one else "names"
+        if "".join(self._row.filled).lower() == ascii_lowercase[: len(self._row.cells)]:
+            return "names"
         if self.names_above_values and self._may_be_names:
             return "names"
         values = self._data_values
@@ -201,6 +205,14 @@ class RowEvidence:
         rows = ([row.cell(cell.index) for cell in self._values] for row in self._others)
         alike = sum(_is_series(row) or _steps(row) == _steps(texts) for row in rows)
         return alike * 10 < len(self._others)
+
+
+def _without_copies(row: TextRow, others: Sequence[TextRow]) -> Sequence[TextRow]:
+    """Where files were joined, their header stands again among the rows."""
+    different = [other for other in others if other.cells != row.cells]
+    if len(different) == len(others) or any(map(is_value, row.filled)):
+        return others
+    return different if stands_above_values(row, different) else others
 
 
 def stands_above_values(header: TextRow, body: Sequence[TextRow]) -> bool:

@@ -12,8 +12,10 @@ from app.tabular.options import ReadOptions
 from app.tabular.readers.layout.evidence import RowEvidence
 from app.tabular.readers.layout.rows import TextRow, skipped_lines_notice
 from app.tabular.readers.layout.totals import (
+    STATISTIC,
     add_totals_fault,
     has_subtotal_label,
+    has_summary_label,
     is_totals_row,
 )
 from app.tabular.readers.source import RawBatch
@@ -24,7 +26,6 @@ _NOTE = re.compile(
     r"|(copyright|generated|exported|downloaded|last updated)\b.* ",
     re.IGNORECASE,
 )
-_STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count):?", re.IGNORECASE)
 _TOTALS_REMEDY = (
     "set the `skip_footer` option: to the number of rows to leave out at the end, or "
     "to 0 to keep them."
@@ -52,10 +53,10 @@ def find_table_end(
     while end > earliest and not _is_data(rows[end - 1], rows[: end - 1], width):
         end -= 1
     last = end - 1
-    while last > 0 and _STATISTIC.fullmatch(rows[last].cell(0)):
+    while last > 0 and STATISTIC.fullmatch(rows[last].cell(0)):
         last -= 1
     read_above = partial(read_all_but, len(rows) - last)
-    is_for_scoring = bool(earlier.required) and not skipped
+    is_for_scoring = bool(earlier.required)
     if (
         skipped != 0
         and last > 1
@@ -74,7 +75,11 @@ def find_table_end(
 
 def _is_data(row: TextRow, above: Sequence[TextRow], width: int) -> bool:
     is_as_wide = row.extent <= width <= len(row.cells)
-    return is_as_wide and not RowEvidence(row, above).names_above_values
+    if not is_as_wide or RowEvidence(row, above).names_above_values:
+        return False
+    # A label such as `Average` is a level if the first half of the rows has it too.
+    is_level = any(map(has_summary_label, above[: len(above) // 2 + 1]))
+    return is_level or not has_summary_label(row)
 
 
 def _start_of_notes(rows: Sequence[TextRow], width: int) -> int:

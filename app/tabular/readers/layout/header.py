@@ -1,26 +1,24 @@
 """Where a table starts: below its titles, and with a header of any height or none."""
 
-import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from itertools import pairwise
 
 from app.errors import Notice
 from app.tabular.earlier import EarlierFile
 from app.tabular.faults import Faults
-from app.tabular.inference.column_types import is_value, is_word
+from app.tabular.inference.column_types import is_value
 from app.tabular.options import ReadOptions
-from app.tabular.parsing.text import quote, words_of
+from app.tabular.parsing.text import quote
 from app.tabular.readers.layout.evidence import RowEvidence, stands_above_values
 from app.tabular.readers.layout.names import column_names, names_every_column
+from app.tabular.readers.layout.row_names import has_row_names
 from app.tabular.readers.layout.rows import TextRow, commonest, skipped_lines_notice
-from app.tabular.readers.layout.totals import check_first_row
+from app.tabular.readers.layout.totals import check_first_row, has_summary_label
+from app.tabular.readers.layout.units import holds_units
 from app.tabular.readers.source import no_rows_error, unique_names
 
 _MOST_HEADER_ROWS = 5
 _MOST_PREAMBLE_ROWS = 50
-_BRACKETED = re.compile(r"[(\[].*[)\]]")
-_ROW_LABEL_NAMES = {"id", "index", "key", "name", "no", "row"}
 
 
 @dataclass(frozen=True)
@@ -50,6 +48,8 @@ def find_table_start(
     if header:
         names = first_rows.names(first, body)
         notices += _header_notices(header, rows[body:], options)
+        if len(names) > len(header[0].cells) and not options.unquoted_missing:
+            notices.append(_row_names_notice(header[0]))
     else:
         names = [""] * len(rows[first].cells)
         if options.header is None and earlier.options.header is not False:
@@ -156,9 +156,13 @@ class _FirstRows:
     def _is_header(self, index: int, faults: Faults) -> bool:
         if self.options.header or self.options.header_rows:
             return True
+        evidence = self._evidence(index)
+        verdict = evidence.verdict
         if self.earlier.options.header is False:
-            return False
-        verdict = self._evidence(index).verdict
+            is_below_skipped = self.rows[index].line > (
+                self.earlier.options.skip_rows or 0
+            )
+            return is_below_skipped and verdict == "names" and evidence.has_names
         if verdict == "unclear" and not self.earlier.options.header:
             row = self.rows[index]
             faults.add(
@@ -216,57 +220,43 @@ class _FirstRows:
         is_under_blanks = not any(above[0].cell(n) for n in range(row.extent))
         if len(above) > 1 and is_under_blanks and row.extent < self.width:
             return True
+        is_as_earlier = index - first < (self.earlier.options.header_rows or 1)
+        if is_as_earlier and has_summary_label(row):
+            return True
         is_complete = any(names_every_column(each, self.width) for each in above)
         if is_complete and any(map(is_value, row.filled)):
             return False
         evidence = self._evidence(index)
         if evidence.has_data or not is_complete:
             return not evidence.has_data and evidence.has_names
-        # Units, unless a label beside them makes them a row's stray words.
-        units = evidence.names_above_values
-        return bool(units) and (
-            len(set(units)) > 1
-            or not evidence.has_words_among_words
-            or all(map(_BRACKETED.fullmatch, units))
-            or index - first < (self.earlier.options.header_rows or 1)
+        if not evidence.names_above_values:
+            return False
+        names_index = len(above) > 1 and row.extent == 1
+        return (
+            is_as_earlier
+            or names_index
+            or self._is_above_index_name(index)
+            or holds_units(evidence)
         )
+
+    def _is_above_index_name(self, index: int) -> bool:
+        """Whether the next row has only a name, above a column of values."""
+        is_alone = self.width > 1 and self.rows[index + 1].extent == 1
+        return is_alone and bool(self._evidence(index + 1).names_above_values)
 
     def _aligned(self, index: int) -> TextRow:
         """The row, moved as a header must be to stand above its columns."""
         row = self.rows[index]
         if len(row.cells) == self.width + 1 and row.cells[0] == "#":  # NumPy's header
             return replace(row, cells=row.cells[1:])
-        if row.extent == len(row.cells) == self.width - 1 and self._has_row_names(
-            index
-        ):
+        is_one_short = row.extent == len(row.cells) == self.width - 1
+        if is_one_short and has_row_names(row, self.rows[index + 1 :], self.options):
             return replace(row, cells=["", *row.cells])
         return row
-
-    def _has_row_names(self, index: int) -> bool:
-        """Whether the rows below start with labels that have no header, as R's do."""
-        row, below = self.rows[index], self.rows[index + 1 :]
-        labels = [each.cell(0) for each in below if each.extent >= self.width - 1]
-        if not labels or len(set(labels)) < len(labels) or below[0].after_gap:
-            return False
-        if self.options.unquoted_missing:
-            return True
-        if self.width < 3 or _ROW_LABEL_NAMES.intersection(words_of(row.cells[0])):
-            return False
-        if RowEvidence(below[0], below[1:]).names_above_values:
-            return False
-        # With commas, a cell too many is as likely to come from a decimal comma.
-        is_spaced = self.options.delimiter in ("\t", " ")
-        return is_spaced or all(map(is_word, labels)) or _are_row_numbers(labels)
 
 
 def _is_comment(row: TextRow) -> bool:
     return row.cells[0].startswith("#")
-
-
-def _are_row_numbers(labels: Sequence[str]) -> bool:
-    if labels[0] not in ("0", "1") or not all(map(str.isdecimal, labels)):
-        return False
-    return all(a + 1 == b for a, b in pairwise(int(label[:18]) for label in labels))
 
 
 def _no_header_notice(row: TextRow) -> Notice:
@@ -275,6 +265,14 @@ def _no_header_notice(row: TextRow) -> Notice:
         "column_2 and so on. If it is the header, set `header`."
     )
     return Notice(code="no_header", message=message)
+
+
+def _row_names_notice(row: TextRow) -> Notice:
+    message = (
+        f"Line {row.line} has one name less than the rows have cells, so their first "
+        "cells are read as row names, in column_1. If not, add the missing name."
+    )
+    return Notice(code="row_names", message=message)
 
 
 def _header_notices(

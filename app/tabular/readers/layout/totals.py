@@ -22,10 +22,12 @@ _TOTAL = re.compile(
 )
 _MAY_BE_TOTAL = re.compile(rf"{_TOTAL.pattern}|all|overall|.*\btotals?\b.*", re.I)
 _SUBTOTAL = re.compile(r"sub-?total.*|.+ (total|result|ergebnis|sum)", re.IGNORECASE)
+STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count):?", re.IGNORECASE)
 _LONGEST_LABEL = 30
 _MOST_COLUMNS = 12
 # Fewer numbers than these often add up to the next by chance.
 _FEWEST_TERMS = 3
+_FEWEST_BARE_ROWS = 8
 _ROUNDING = 1e-3
 
 
@@ -47,6 +49,11 @@ def is_totals_row(
         # In a few rows sent for scoring, `Total` may well be a level that stands once.
         return not is_for_scoring or any(_is_largest(row, above, n) for n in columns)
     is_labelled = bool(labels) or _has_blank_label(row, above)
+    # Numbers may add up by chance, unless there are many, or the row has a new label.
+    is_new = (not any(word in each.cells for each in above) for word in words)
+    is_unusual = any(is_new) if words else len(above) >= _FEWEST_BARE_ROWS
+    if not is_labelled and (is_for_scoring or not is_unusual):
+        return False
     needed = 1 if is_labelled else max(2, (len(columns) + 1) // 2)
     # Adding up the columns takes another pass over the file, so most rows stop here.
     if not labels and sum(_is_at_least_sum(row, above, n) for n in columns) < needed:
@@ -59,6 +66,10 @@ def is_totals_row(
     if labels:  # With subtotals among the rows, everything is counted twice.
         is_sum |= np.isclose(sums, 2 * given, _ROUNDING, 0)
     return int((is_sum & (given != 0)).any(axis=1).sum()) >= needed
+
+
+def has_summary_label(row: TextRow) -> bool:
+    return any(_TOTAL.fullmatch(c) or STATISTIC.fullmatch(c) for c in row.filled)
 
 
 def has_subtotal_label(row: TextRow) -> bool:
