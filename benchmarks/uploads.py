@@ -53,6 +53,20 @@ def wide(rng: np.random.Generator, rows: int) -> pa.Table:
     return numeric(rng, rows, 1000)
 
 
+def wide_integers(rng: np.random.Generator, rows: int) -> pa.Table:
+    return pa.table({f"x{n}": rng.integers(0, 100_000, rows) for n in range(1000)})
+
+
+def wide_flags(rng: np.random.Generator, rows: int) -> pa.Table:
+    return pa.table({f"x{n}": rng.integers(0, 2, rows) for n in range(1000)})
+
+
+def wide_with_labels(rng: np.random.Generator, rows: int) -> pa.Table:
+    counts = {f"n{n}": rng.integers(0, 1000, rows) for n in range(250)}
+    cities = {f"c{n}": rng.choice(_CITIES, rows) for n in range(250)}
+    return pa.table(numeric(rng, rows, 500).to_pydict() | counts | cities)
+
+
 def as_csv(table: pa.Table) -> bytes:
     sink = pa.BufferOutputStream()
     pyarrow.csv.write_csv(table, sink, pyarrow.csv.WriteOptions(quoting_style="none"))
@@ -100,9 +114,9 @@ def speed(covey: Client, folder: Path, options: argparse.Namespace) -> None:
     heading(f"{size:g} MB of CSV", "Covey, s", "pandas, s", "Covey / pandas")
 
     def files() -> Iterator[str]:
-        for make in (mixed, numeric, wide):
+        for make in (mixed, numeric, wide, wide_integers, wide_flags, wide_with_labels):
             generate(make, size, path)
-            yield f"generated, {make.__name__}"
+            yield f"generated, {make.__name__.replace('_', ' ')}"
         if options.data:
             for entry in json.loads((options.data / "manifest.json").read_text()):
                 if entry["name"] in options.sets:

@@ -3,7 +3,7 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import closing
+from contextlib import closing, nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -22,7 +22,13 @@ from app.tabular.parsing.values import read_values
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import no_rows_error, unique_names
 from app.tabular.scanning import TableScanner, prefetched
-from app.tabular.stored import StoredTable, incompressible, parquet_writer, row_groups
+from app.tabular.stored import (
+    StoredTable,
+    incompressible,
+    open_sink,
+    parquet_writer,
+    row_groups,
+)
 
 # The Parquet writer's metadata fragments the heap between freed batches, which keeps
 # their memory resident until it is released.
@@ -46,10 +52,10 @@ def ingest(
     table = open_table(source, filename, _inherit(options, like), max_bytes, earlier)
     scanner = TableScanner(table, like)
     _check_names(options, scanner.names)
-    profiler = _write(scanner.first_pass(), destination)
+    profiler = _write(scanner.first_pass(), destination, len(scanner.names))
     reading = scanner.conclude()
     if not scanner.first_pass_suffices(reading):
-        profiler = _write(scanner.second_pass(reading), destination)
+        profiler = _write(scanner.second_pass(reading), destination, len(scanner.names))
     if profiler is None:
         raise no_rows_error()
     as_read = _as_read(table.options, scanner.types.locale, like, scanner.names)
@@ -78,15 +84,20 @@ def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profi
 
 
 def _write(
-    batches: Iterable[pa.RecordBatch], destination: Path | IO[bytes]
+    batches: Iterable[pa.RecordBatch], destination: Path | IO[bytes], width: int = 0
 ) -> Profiler | None:
     """Store the rows, and give their profiler, unless there are none."""
-    with closing(prefetched(row_groups(batches))) as groups:
+    with closing(prefetched(row_groups(batches), width)) as groups:
         group = next(groups, None)
         if group is None:
             return None
         profiler = Profiler(group.schema)
-        with parquet_writer(destination, group.schema, incompressible(group)) as writer:
+        with (
+            open_sink(destination)
+            if isinstance(destination, Path)
+            else nullcontext(destination) as sink,
+            parquet_writer(sink, group.schema, incompressible(group)) as writer,
+        ):
             unreleased = 0
             while group is not None:
                 writer.write_table(group)
@@ -107,7 +118,9 @@ def _merge_case(
     profile = table.profile
     if any(case.respelt for case in cases.values()):
         with tempfile.TemporaryFile(dir=table.path.parent) as merged:
-            rewritten = _write(respelt_batches(table, cases), merged)
+            rewritten = _write(
+                respelt_batches(table, cases), merged, len(profile.columns)
+            )
             merged.seek(0)
             with table.path.open("wb") as file:
                 shutil.copyfileobj(merged, file)

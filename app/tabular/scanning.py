@@ -20,10 +20,12 @@ from app.tabular.parsing.arrow_types import ARROW_TYPES
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.dates import DEFAULT_LATEST_YEAR, full_year
 from app.tabular.parsing.errors import BadCellError
+from app.tabular.parsing.plain_numbers import UNDECIDED, read_plain
 from app.tabular.parsing.text import normalize
 from app.tabular.parsing.values import read_values
 from app.tabular.readers.source import RawBatch, RawTable, renamed_notice, unique_names
 
+_WIDE = 200  # Columns, from which batches are too large to hold many of.
 _PLAIN = Spelling()
 _REMEDIES = {
     "types": "Mend the cell, list its text in the `missing` option if it stands for no "
@@ -45,12 +47,12 @@ class TableScanner:
     def __init__(self, table: RawTable, like: Profile | None) -> None:
         self._table, options = table, table.options
         self.names = unique_names(table.header)
-        is_text = options.delimiter is not None and table.types is None
+        self._is_text = options.delimiter is not None and table.types is None
         self._header = Header(
             self.names,
             is_named=[bool(normalize(name)) for name in table.header],
             types=table.types,
-            has_nulls=not is_text and options.sheet is None,
+            has_nulls=not self._is_text and options.sheet is None,
         )
         self.types = TableTypes(self._header, options, like)
         # How the first pass wrote its rows. None once a cell did not fit.
@@ -58,15 +60,21 @@ class TableScanner:
 
     def first_pass(self) -> Iterator[pa.RecordBatch]:
         is_first = True
+        if self._is_text:
+            self._table.plain.update(
+                dict.fromkeys(self.types.may_be_plain(), UNDECIDED)
+            )
         for batch in self._batches():
             columns = self._cells(batch)
             for evidence, cells in zip(self.types.evidence, columns, strict=True):
                 evidence.add(cells)
+                if self._is_text and cells.native == "number":
+                    evidence.numbers.add_point()  # Or it would have come as text.
             if is_first:
                 self._written, is_first = self._first_guess(), False
             if self._written is not None:
                 arrays, errors = _convert(columns, self._written)
-                if errors:
+                if errors or self._has_lost_text(columns, self._written):
                     self._written = None
                 else:
                     yield pa.RecordBatch.from_pydict(arrays)
@@ -114,6 +122,13 @@ class TableScanner:
                 yield renamed_notice(written, field.name)
             yield from self.types.notices(index, field)
 
+    def _has_lost_text(self, columns: list[Cells], reading: Reading) -> bool:
+        """Whether the reader, which runs ahead, gave a label `250.80` as 250.8."""
+        return self._is_text and any(
+            columns[index].native == "number" and field.holds_strings
+            for index, field in reading.fields.items()
+        )
+
     def _first_guess(self) -> Reading:
         reading, options = self.types.infer(), self._table.options
         # A column's first NULL may come late, and should not cost a second pass.
@@ -121,31 +136,37 @@ class TableScanner:
         for index, field in reading.fields.items():
             if field.holds_strings:
                 reading.fields[index] = with_missing(field, markers)
-            elif _is_plain(field, self.types.evidence[index]):
+            if self._is_text and _is_plain(field, self.types.evidence[index]):
                 self._table.plain[index] = ARROW_TYPES[field.type]
+            else:
+                self._table.plain.pop(index, None)
         return reading
 
     def _batches(self) -> Iterator[RawBatch]:
         """The reader's faults are held back, until those of the cells are known."""
-        with closing(prefetched(self._table.batches())) as batches:
+        with closing(prefetched(self._table.batches(), len(self.names))) as batches:
             yield from until_refused(batches, self._table.faults)
 
     def _cells(self, batch: RawBatch) -> list[Cells]:
         columns = []
-        for name, column in zip(self.names, batch.columns, strict=True):
+        for index, column in enumerate(batch.columns):
+            kind = self._table.plain.get(index, UNDECIDED)
+            if type(column) is tuple and kind != UNDECIDED:  # A reader's slow path.
+                column = read_plain(column, kind) or column
             try:
                 columns.append(Cells(column, self._table.options.missing))
             except BadCellError as error:
-                error.column = name
+                error.column = self.names[index]
                 detail = error.describe(batch.locate(error.row))
                 raise InvalidInputError(error.code, detail) from None
         return columns
 
 
-def prefetched[T](items: Iterator[T]) -> Generator[T]:
-    """The same items, made on another thread while those before them are in use."""
+def prefetched[T](items: Iterator[T], width: int) -> Generator[T]:
+    """The same batches, made on another thread while those before them are in use."""
+    ahead = 2 if width < _WIDE else 1
     with ThreadPoolExecutor(1) as pool:
-        pending = deque(pool.submit(next, items, None) for _ in range(2))
+        pending = deque(pool.submit(next, items, None) for _ in range(ahead))
         while (item := pending.popleft().result()) is not None:
             pending.append(pool.submit(next, items, None))
             yield item

@@ -110,6 +110,11 @@ def parquet_writer(
     )
 
 
+def open_sink(path: Path) -> pa.NativeFile:
+    """Buffered, since a wide table is written in thousands of small pieces."""
+    return pa.output_stream(path, compression=None, buffer_size=1 << 20)
+
+
 def incompressible(sample: pa.Table) -> set[str]:
     """The columns of numbers that compression would shrink by less than a fifth."""
     return {

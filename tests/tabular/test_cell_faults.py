@@ -55,3 +55,12 @@ def test_each_ambiguous_column_is_one_entry_with_its_option():
     assert code == "ambiguous_value"
     assert [line.endswith("(8 cells).") for line in lines] == [True, True, False, False]
     assert ["`day_first`" in lines[2], "`decimal`" in lines[3]] == [True, True]
+
+
+def test_ragged_rows_and_bad_cells_are_refused_together():
+    rows = numbers(100, 2)
+    rows[20].append("extra")
+    rows[70][1] = "late"
+    code, lines = refusal(rows)
+    assert code == "ragged_row"
+    assert ["Line 21" in lines[0], "line 71, column 'b'" in lines[1]] == [True, True]

@@ -61,12 +61,13 @@ def holds_durations(name: str, column: TypeEvidence, asks_for_numbers: bool) -> 
     """Whether `02:03:04` is a length of time in this column, and not a time of day."""
     if not column.durations:
         return column.has_duration
-    is_named = not _DURATION_NAMES.isdisjoint(words_of(name))
-    if not (column.has_duration or (column.clocks and (is_named or asks_for_numbers))):
+    days = column.numbers.named_units["day"]  # `3 days` was counted as a number.
+    is_hinted = days or asks_for_numbers or _DURATION_NAMES.intersection(words_of(name))
+    if not (column.has_duration or (column.clocks and is_hinted)):
         return False
-    # `3 days` was counted as a number. A bare number might be minutes, or hours.
-    durations = column.durations + column.numbers.named_units["day"]
+    durations = column.durations + days
     others = column.filled - column.gaps.total() - durations
+    # A bare number among them might be minutes, or hours.
     return asks_for_numbers or (
         not (column.numbers.units[None] or column.has_many_words)
         and _are_outnumbered(others, durations, column.distinct_words)

@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.tabular.inference.words import SAMPLED_VALUES, spread_sample
-from app.tabular.parsing.hashing import Hashes, hash_strings, mixed
+from app.tabular.parsing.hashing import Hashes, hash_strings
 
 # Once a count is an estimate, this many hashes keep it within about 1%.
 _KEPT_FOR_ESTIMATES = 16_384
@@ -22,25 +22,25 @@ def sorted_distinct(parts: list[Hashes]) -> Hashes:
 
 
 class DistinctCounter:
-    """Counts distinct 64-bit values with a k-minimum-values (KMV) sketch.
+    """Counts distinct 64-bit hashes with a k-minimum-values (KMV) sketch.
 
-    The hash is a bijection, so the count is exact up to `kept` values. Above that, the
-    density of the k smallest hashes gives an estimate with relative error 1/sqrt(k).
+    The count is exact up to `kept` of them. Above that, the density of the k smallest
+    gives an estimate with relative error 1/sqrt(k).
     """
 
-    def __init__(self, kept: int) -> None:
+    def __init__(self, kept: int, room: int = 0) -> None:
+        """With `room` for more unsorted hashes than `kept`, it sorts less often."""
         self._exact = self._kept = kept
         self._parts: list[Hashes] = [np.empty(0, np.uint64)]
-        self._unmerged = 0
+        self._unmerged, self._room = 0, room or kept
         self._ceiling: int | None = None
 
-    def add(self, values: Hashes) -> None:
-        hashes = mixed(values)
+    def add(self, hashes: Hashes) -> None:
         if self._ceiling is not None:
             hashes = hashes.compress(hashes < self._ceiling)
         self._parts.append(hashes)
         self._unmerged += len(hashes)
-        if self._unmerged > self._kept:
+        if self._unmerged > self._room:
             self._merge()
 
     def _merge(self) -> None:

@@ -1,5 +1,6 @@
 """What kinds of cell a column has, counted over all its rows."""
 
+import re
 from collections import Counter
 from dataclasses import dataclass, field, replace
 
@@ -18,6 +19,7 @@ from app.tabular.parsing.text import Mask
 
 # More different words than the `missing` option could list are not strays.
 MOST_STRAYS = 100
+_CAPITALS = re.compile("[A-Z]{2,5}")
 _PROBED = 4 * MOST_STRAYS
 
 
@@ -59,20 +61,25 @@ class TypeEvidence:
         counts: Counts = np.ones(len(cells), np.int64)
         if self._is_mostly_words(cells):
             cells, counts = cells.distinct()
+            if len(cells) <= MOST_STRAYS and self._add_known_words(cells, counts):
+                return
             if not self.filled and len(cells) > _PROBED:
                 self._probe(cells)
         self._add_text(cells, counts)
 
     def _add_typed(self, cells: Cells) -> None:
-        array = cells.array.drop_null() if cells.array.null_count else cells.array
+        count = len(cells) - cells.array.null_count
         if cells.native == "boolean":
-            self.booleans += len(array)
+            self.booleans += count
         elif cells.native == "datetime":
-            self.dates.add_instants(array.view(pa.int64()).to_numpy())
+            self.dates.add_instants(cells.filled_values.view(np.int64))
         else:
-            self.filled += self.numbers.add_values(array.to_numpy()) - len(array)
-            self.has_duration |= pa.types.is_duration(cells.given_type)
-        self.filled += len(array)
+            values = cells.filled_values
+            if cells.native == "number" and not cells.is_finite:
+                values = values[~np.isnan(values)]
+            self.numbers.add_values(values)
+            count = len(values)
+        self.filled += count
 
     def _is_mostly_words(self, cells: Cells) -> bool:
         """A guess at whether it is quicker to parse only the distinct cells."""
@@ -80,6 +87,20 @@ class TypeEvidence:
             return 2 * self.words >= self.filled
         first = filter(None, cells.array[:4].to_pylist())
         return any(cell[0].isalpha() or len(cell) > 32 for cell in first)
+
+    def _add_known_words(self, cells: Cells, counts: Counts) -> bool:
+        """If all were met before, which spares parsing them again."""
+        words = cells.text.to_pylist()
+        if not all(word in self.distinct_words or word in self.gaps for word in words):
+            return False
+        for word, count in zip(words, counts.tolist(), strict=True):
+            self.filled += count
+            if word in self.gaps:
+                self.gaps[word] += count
+            else:
+                self.words += count
+                self.capital_codes += count * bool(_CAPITALS.fullmatch(word))
+        return True
 
     def _probe(self, cells: Cells) -> None:
         """Ids and free text are slow to parse, and a few show that it is needless."""
@@ -171,6 +192,7 @@ def _without_labels(scan: ParsedNumbers) -> ParsedNumbers:
 
 
 def _are_capitals(text: pa.Array) -> Mask:
+    """As `_CAPITALS`, but quicker for many cells."""
     lengths = np.diff(texts.buffers(text)[1])
     short = (lengths >= 2) & (lengths <= 5)
     if short.any():

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field
 from typing import Literal
 
 import numpy as np
+import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.tabular.parsing import text as texts
@@ -45,16 +46,13 @@ class NumberEvidence:
     has_all_places: bool = True
     _distinct: set[float] = field(default_factory=set)  # All, if they are few.
 
-    def add_values(self, values: NDArray[np.float64] | NDArray[np.int64]) -> int:
-        """Add numbers that came as such, and say how many are not NaN."""
-        if values.dtype.kind == "f" and (is_missing := np.isnan(values)).any():
-            values = values[~is_missing]
+    def add_values(self, values: NDArray[np.float64] | NDArray[np.int64]) -> None:
+        """Numbers that came as such, without gaps."""
         self.units[None] += len(values)
         self.has_all_places &= not len(values)
         self._add_distinct(values)
         self._add_sizes(values)
         self.fractions |= values.dtype.kind == "f" and self.largest >= EXACT_INTEGERS
-        return len(values)
 
     def add_text(self, scan: ParsedNumbers, counts: Counts) -> None:
         """Each cell stands for so many rows."""
@@ -78,6 +76,10 @@ class NumberEvidence:
         if not self.fractions and self.largest >= _SMALLEST_PHONE_NUMBER:
             self._add_large(scan)
 
+    def add_point(self) -> None:
+        """Some number has a decimal point. Any like 1.234 may go unnoticed from now."""
+        self.marks.update((Mark.POINT, Mark.POINT_OR_GROUP))
+
     def _add_marks(self, scan: ParsedNumbers) -> NDArray[np.float64]:
         """Gives the numbers that can be read in only one way."""
         if not scan.formats and Mark.POINT in self.marks and self.fractions:
@@ -86,16 +88,21 @@ class NumberEvidence:
         if not marks.any():
             return scan.values[scan.found]
         self.marks.update(np.flatnonzero(np.bincount(marks)[1:]) + 1)
-        if Mark.POINT in self.marks:  # Whether or not one is met before the above.
-            self.marks.add(Mark.POINT_OR_GROUP)
+        if Mark.POINT in self.marks:
+            self.add_point()
         ambiguous = scan.values[marks > Mark.COMMA]
         self.ambiguous_fractions |= bool((ambiguous != np.rint(ambiguous)).any())
         return scan.values[scan.found & (marks <= Mark.COMMA)]
 
     def _add_distinct(self, values: np.ndarray) -> None:
-        for part in (values[: 4 * _FEW], values):  # The first few mostly settle it.
-            if self.are_few:
-                self._distinct.update(np.unique(part)[: _FEW + 1].tolist())
+        if self.are_few:  # The first few mostly settle it.
+            self._distinct.update(values[: 4 * _FEW].tolist())
+        if not (self.are_few and values.size):
+            return
+        low, high = values.min().item(), values.max().item()
+        is_narrow = values.dtype.kind == "i" and high - low < _FEW
+        if not (is_narrow and self._distinct.issuperset(range(low, high + 1))):
+            self._distinct.update(pc.unique(values)[: _FEW + 1].to_pylist())
 
     def _add_sizes(self, values: np.ndarray) -> None:
         if self.fractions or not values.size:

@@ -62,6 +62,20 @@ class TableTypes:
     def locale(self) -> InferredLocale:
         return InferredLocale.of(self.evidence, self._options)
 
+    def may_be_plain(self) -> list[int]:
+        """The columns in which no option gives 15 or 1.5 another meaning."""
+        options = self._options
+        if options.missing or options.decimal == "," or options.thousands == ".":
+            return []
+        return [
+            index
+            for index, name in enumerate(self._header.names)
+            if self.chosen.get(name, "number") in ("integer", "number")
+            and (
+                name not in self._earlier or self._earlier[name].spelling == Spelling()
+            )
+        ]
+
     def infer(self) -> Reading:
         """On the evidence so far."""
         locale, reading = self.locale, Reading()

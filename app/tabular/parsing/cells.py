@@ -53,7 +53,7 @@ class Cells:
         array = column if isinstance(column, pa.Array) else from_python(column)
         self.array = to_supported_type(array)
         self.missing = missing
-        self._given, self.given_type = column, array.type
+        self._given = column
         # The type that the values came with. None for text.
         self.native = COLUMN_TYPES.get(self.array.type)
         if self.native == "category":
@@ -65,6 +65,17 @@ class Cells:
 
     def __len__(self) -> int:
         return len(self.array)
+
+    @cached_property
+    def filled_values(self) -> NDArray[Any]:
+        """Of numbers or dates that came as such: those that are not null."""
+        array = self.array.drop_null() if self.array.null_count else self.array
+        return np.asarray(array.to_numpy())
+
+    @cached_property
+    def is_finite(self) -> bool:
+        """Whether all of `filled_values` are."""
+        return bool(np.isfinite(self.filled_values).all())
 
     @cached_property
     def text(self) -> pa.Array:

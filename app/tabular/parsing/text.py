@@ -8,7 +8,7 @@ the digits of all its cells from the same offsets.
 import re
 import unicodedata
 from collections.abc import Iterator, Sequence
-from functools import cache
+from functools import cache, lru_cache
 
 import numpy as np
 import pyarrow as pa
@@ -85,7 +85,7 @@ def without(text: pa.Array, words: Sequence[str]) -> pa.Array:
     """A string array with nulls in place of these words."""
     if not words:
         return text
-    is_listed = pc.is_in(text, pa.array(words, pa.string()))
+    is_listed = pc.is_in(text, as_array(tuple(words)))
     return null_unless(text, ~is_listed.to_numpy(zero_copy_only=False))
 
 
@@ -171,9 +171,8 @@ def _lengths_and_starts(words: frozenset[str]) -> Mask:
     return starts
 
 
-@cache
+@lru_cache(maxsize=64)
 def as_array(words: frozenset[str] | tuple[str, ...]) -> pa.Array:
-    """Of a constant list of words."""
     return pa.array(list(words), pa.string())
 
 

@@ -2,7 +2,6 @@
 
 import numpy as np
 import pyarrow as pa
-import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from app.tabular.columns import ColumnType, Spelling
@@ -26,8 +25,7 @@ def read_values(
         kept = texts.without(cells.labels.dictionary, spelling.missing)
         return relabelled(cells.labels, kept)
     if cells.native == kind and (
-        kind in ("integer", "boolean")
-        or (kind == "number" and pc.is_finite(cells.array).false_count == 0)
+        kind in ("integer", "boolean") or (kind == "number" and cells.is_finite)
     ):
         return cells.array
     reading = _Reading(cells, spelling)

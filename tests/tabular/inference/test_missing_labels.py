@@ -60,3 +60,8 @@ def test_strings_stay_strings_in_formats_that_have_nulls():
     for content in (file.getvalue(), json.dumps([{"x": cell} for cell in cells])):
         profile, found = read(content, "table")
         assert (found["x"], profile.warnings) == (cells, [])
+
+
+def test_a_quoted_na_stays_a_word_where_a_bare_one_is_missing():
+    profile, found = read('"n","x"\nNA,"F"\n1,"M"\n2,NA\n3,"NA"\n4,"F"\n')
+    assert (found["x"], profile.warnings) == (["F", "M", None, "NA", "F"], [])

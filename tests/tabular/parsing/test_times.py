@@ -159,3 +159,7 @@ def test_a_model_of_arrow_durations_takes_them_as_text_or_as_seconds():
     reader = RowReader([Field(name="x", type=column.type, spelling=column.spelling)])
     rows = reader.from_records([{"x": "0 days 00:01:30"}, {"x": 30}, {"x": "7"}])
     assert rows.values[:, 0].tolist() == [90, 30, 7]
+
+
+def test_clocks_among_whole_days_are_durations():
+    assert round_trip(["1 day", "00:01:30", "3 days"])[0] == [86_400, 90, 259_200]

@@ -8,7 +8,7 @@ import pytest
 
 from app.errors import CoveyError
 from app.tabular.readers.delimited import body
-from app.tabular.readers.delimited.arrow_csv import may_have_leading_zeros
+from app.tabular.readers.delimited.arrow_csv import leading_zeros
 from tests.support.ingesting import columns, read
 from tests.support.machine import public_data
 
@@ -57,8 +57,8 @@ def test_no_cell_with_a_leading_zero_is_left_to_arrow(seed):
         text = "".join(rng.choices(f'00017x. "\n{delimiter}', k=8)) + "\n"
         cells = re.split(f"[{delimiter}\n]", text)
         if any(re.fullmatch(r'[ "]*0[\dx]\d*[ "]*', cell) for cell in cells):
-            assert may_have_leading_zeros(text.encode(), delimiter), text
-    assert not may_have_leading_zeros(b"0,0.5,10,2024-01-02 09:05\n0,0,0,0\n", ",")
+            assert leading_zeros(text.encode(), delimiter).size, text
+    assert not leading_zeros(b"0,0.5,10,2024-01-02 09:05\n0,0,0,0\n", ",").size
 
 
 def test_a_line_past_the_limit_is_refused():

@@ -1,15 +1,22 @@
 """The fast path: Arrow parses the blocks that it reads just as `split_rows` would."""
 
 import re
+from collections.abc import Iterable
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.csv
+from numpy.typing import NDArray
 
+from app.tabular.parsing.plain_numbers import UNDECIDED, plain_type
 from app.tabular.readers.delimited.dialect import UNQUOTED_MISSING, Dialect
 from app.tabular.readers.delimited.lines import last_line_end
+from app.tabular.readers.delimited.splitting import split_rows
 
+_FIRST_LINES, _FIRST_BYTES = 32, 1 << 18
+_CACHED_BYTES = 1 << 18  # Masks of this size stay in the processor's cache.
+_PART_BYTES = 3 << 20
 _SPACES = re.compile(rb"[ \t]{2,}|\t")
 _SPACE_AT_LINE_END = re.compile(rb"(?m)^ | (?=\r?$)")
 
@@ -52,21 +59,55 @@ def parse_block(
     has_quotes = bool(dialect.quote) and dialect.quote.encode() in data
     if dialect.shortest_run and not has_quotes:
         data = _SPACE_AT_LINE_END.sub(b"", _SPACES.sub(b" ", data))
+    if UNDECIDED in plain.copy().values():
+        _choose_types(data, dialect, cells, plain)
     numbers = plain.copy()
-    if pa.int64() in plain.values() and may_have_leading_zeros(data, dialect.delimiter):
-        numbers = {index: t for index, t in plain.items() if t != pa.int64()}
+    for index in _padded_columns(data, dialect, cells) if numbers else ():
+        numbers.pop(index, None)
+    columns = _read_csv(data, dialect, cells, numbers, has_quotes)
+    if columns is None and numbers:
+        plain.clear()
+        return _read_csv(data, dialect, cells, {}, has_quotes)
+    return columns
+
+
+def _choose_types(
+    data: bytes, dialect: Dialect, cells: int, plain: dict[int, pa.DataType]
+) -> None:
+    """Keep in `plain` the columns whose first cells are numbers."""
+    written = data[: last_line_end(data, _FIRST_BYTES)].splitlines(True)[:_FIRST_LINES]
+    rows = split_rows([line.decode(errors="replace") for line in written], dialect, 1)
+    whole = [[cell or "" for cell in r.cells] for r in rows if len(r.cells) == cells]
+    for index in [n for n, kind in plain.copy().items() if kind == UNDECIDED]:
+        if kind := plain_type([row[index] for row in whole]):
+            plain[index] = kind
+        else:
+            plain.pop(index, None)
+
+
+def _read_csv(
+    data: bytes,
+    dialect: Dialect,
+    cells: int,
+    numbers: dict[int, pa.DataType],
+    has_quotes: bool,
+) -> list[pa.Array] | None:
+    # A wide table's blocks are large, and would keep the rest of an upload waiting.
+    parts = len(data) // _PART_BYTES or 1
     types = {str(index): numbers.get(index, pa.string()) for index in range(cells)}
     try:
         table = pyarrow.csv.read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
-                column_names=list(types), use_threads=False, block_size=len(data)
+                column_names=list(types),
+                use_threads=parts > 1,
+                block_size=len(data) // parts + 1,
             ),
             pyarrow.csv.ParseOptions(
                 delimiter=dialect.delimiter,
                 quote_char=has_quotes and dialect.quote,
                 escape_char=has_quotes and dialect.escapes_with_backslash and "\\",
-                newlines_in_values=True,
+                newlines_in_values=has_quotes,
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
@@ -77,14 +118,9 @@ def parse_block(
             ),
         )
     except pa.ArrowInvalid:
-        if not numbers:
-            return None
-        plain.clear()
-        return parse_block(data, dialect, cells, plain)
-    return [
-        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks()
-        for column in table.columns
-    ]
+        return None
+    batches = table.combine_chunks().to_batches()
+    return batches[0].columns if batches else [pa.array([], t) for t in types.values()]
 
 
 def blank_rows(columns: list[pa.Array]) -> pa.Array | None:
@@ -102,23 +138,48 @@ def blank_rows(columns: list[pa.Array]) -> pa.Array | None:
     return blank
 
 
-def may_have_leading_zeros(data: bytes, delimiter: str) -> bool:
-    """Whether a cell may start like `007` or `0x7`, which Arrow would read as 7.
+def _padded_columns(data: bytes, dialect: Dialect, cells: int) -> Iterable[int]:
+    """The columns that may have a cell with a leading zero."""
+    zeros = leading_zeros(data, dialect.delimiter)
+    if not zeros.size:
+        return ()
+    if cells == 1 or dialect.escapes_with_backslash:
+        return range(cells)
+    characters = np.frombuffer(data, np.uint8)
+    delimiters = np.flatnonzero(characters == ord(dialect.delimiter))
+    before = np.searchsorted(delimiters, zeros)
+    if dialect.quote and dialect.quote.encode() in data:
+        quotes = np.flatnonzero(characters == ord(dialect.quote))
+        quoted = np.diff(np.searchsorted(delimiters, quotes))[::2]
+        if quoted.any():
+            outside = delimiters[np.searchsorted(quotes, delimiters) % 2 == 0]
+            before = np.searchsorted(outside, zeros)
+    # No delimiter parts a row's last cell from the next one's first.
+    found = np.flatnonzero(np.bincount(before % (cells - 1))).tolist()
+    return [*found, cells - 1] if found[0] == 0 else found
+
+
+def leading_zeros(data: bytes, delimiter: str) -> NDArray[np.intp]:
+    """Where a cell may start like `007` or `0x7`, which Arrow would read as 7.
 
     It must find all that `ParsedNumbers.has_leading_zeros` would. A false positive only
     costs time.
     """
     characters = np.frombuffer(data, np.uint8)
-    before, first, second = characters[:-2], characters[1:-1], characters[2:]
-    # Line ends, padding and quotes all come before "#". Fresh masks would be slower.
-    found, spare = before <= ord('"'), before == ord(delimiter)
-    found |= spare
-    found &= np.equal(first, ord("0"), spare)
-    found &= np.greater_equal(second, ord("0"), spare)
-    found &= np.not_equal(second, ord(delimiter), spare)
-    indices = np.flatnonzero(found)
+    parts = [np.array([0] if re.match(rb"0[0-9xX]", data) else [], np.intp)]
+    for start in range(0, len(data), _CACHED_BYTES):
+        part = characters[start : start + _CACHED_BYTES + 2]
+        before, first, second = part[:-2], part[1:-1], part[2:]
+        # Line ends, padding and quotes all come before "#".
+        found = (before <= ord('"')) | (before == ord(delimiter))
+        found &= first == ord("0")
+        found &= second >= ord("0")
+        if found.any():
+            parts.append(np.flatnonzero(found & (second != ord(delimiter))) + start + 1)
+    zeros: NDArray[np.intp] = np.concatenate(parts)
+    if delimiter == " ":
+        return zeros
     # The hour in "2024-01-31 09:30" does not start its cell.
-    earlier = characters[indices - 1]
-    within = (before[indices] == ord(" ")) & (earlier > ord('"'))
-    within &= earlier != ord(delimiter)
-    return bool(re.match(rb"0[0-9xX]", data)) or not within.all()
+    earlier = characters[zeros - 2]
+    within = (characters[zeros - 1] == ord(" ")) & (earlier > ord('"'))
+    return zeros.compress(~within | (earlier == ord(delimiter)))
