@@ -88,7 +88,11 @@ class MatrixMaker:
             values = np.fromiter(read, np.float64, len(read)).reshape(rows, width)
         except FAST_PATH_ERRORS:
             return None
-        return Rows(values, findings.warnings, findings.texts)
+        warnings = findings.warnings
+        if len(warnings) > 1:  # In the order of the fields, as on the other paths.
+            names: list[str | None] = [c.field.name for c in self._converters]
+            warnings.sort(key=lambda warning: names.index(warning.column))
+        return Rows(values, warnings, findings.texts)
 
     def from_values(self, columns: Iterable[ColumnValues], rows: int) -> Rows:
         """A column of JSON values or numbers for each field. Raises `BadCellError`."""
