@@ -1,4 +1,4 @@
-"""Runs ONNX files as docs/exports.md tells users to, and compares them with Covey."""
+"""Runs ONNX files as docs/serving.md tells users to, and compares them with Covey."""
 
 import io
 

@@ -26,6 +26,9 @@ CODE_OFFSET = 32
 
 # ONNX Runtime turns whatever is not a string into one, gaps too.
 _PRINTED_GAPS = ("None", "nan", "<NA>")
+_USUAL_GAPS = ("NA", "N/A", "n/a", "NULL", "null", "NaN", "#N/A", "?", "\\N")
+_CASES = (str.lower, str.upper, str.title, str.capitalize)
+_MOST_LEVELS_IN_ANY_CASE = 1000
 _FORMS = {
     "category": "Text. An empty text is missing.",
     "text": "Text. An empty text is missing.",
@@ -203,7 +206,10 @@ def _spellings(field: Field) -> tuple[list[str], Floats]:
 
     A data frame writes whole numbers as 3.0 once their column has a gap.
     """
-    texts = ["", *field.categories, *field.spelling.missing]
+    texts = ["", *field.categories, *field.spelling.missing, *_USUAL_GAPS]
+    if field.spelling.ignore_case:
+        commonest = field.categories[:_MOST_LEVELS_IN_ANY_CASE]
+        texts += [recase(text) for text in commonest for recase in _CASES]
     for text in field.categories:
         if text.lstrip("-").isdecimal():
             texts.append(f"{text}.0")

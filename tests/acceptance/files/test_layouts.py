@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from tests.support.onnx_sessions import session_of
 from tests.support.steps import UNVALIDATED, problem
 
 TREE = {"type": "tree"}
@@ -147,6 +148,18 @@ def test_rs_bare_na_is_missing_and_a_quoted_one_is_a_word(covey):
     model = covey.train(dataset, "sex", TREE, **UNVALIDATED)
     assert model["classes"] == ["F", "M"]
     assert send(covey, model, '"area"\n"NA"\nNA\n').json()["predictions"] == ["F", "M"]
+
+
+def test_an_onnx_file_reads_case_and_gaps_as_the_server_does(covey):
+    plans = {'"pro"': 20, '"basic"': 5, '"Pro"': 20, "NA": 30}
+    rows = [*plans.items(), *list(plans.items())[:2]] * 9
+    text = '"plan","y"\n' + "".join(f"{plan},{y}.5\n" for plan, y in rows)
+    model = covey.train(covey.upload(text), "y", TREE, **UNVALIDATED)
+    asked = ["pro", "Pro", "PRO", "NA", "Basic"]
+    served = covey.predict(model, [{"plan": plan} for plan in asked])["predictions"]
+    file = covey.get(f"/v1/models/{model['id']}/export", params={"format": "onnx"})
+    outputs = session_of(file.content).run(None, {"plan": np.array(asked, object)})
+    assert outputs[0].ravel().tolist() == served == [20.5, 20.5, 20.5, 30.5, 5.5]
 
 
 def test_one_refusal_names_damaged_characters_and_ragged_rows(covey):

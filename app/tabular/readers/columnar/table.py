@@ -45,7 +45,10 @@ def reading(format_name: str) -> Iterator[None]:
     try:
         yield
     except (pa.ArrowException, OSError, UnicodeError) as error:
-        raise unreadable_error(format_name, error) from None
+        # Arrow cannot open such a file at all, so it cannot skip the column either.
+        is_wide = "more than 64 bits" in str(error)
+        cause = "it has a column of 128-bit integers. Cast that to Int64 or to text."
+        raise unreadable_error(format_name, cause if is_wide else error) from None
 
 
 def open_columnar(

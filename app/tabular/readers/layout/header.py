@@ -6,15 +6,14 @@ from dataclasses import dataclass, replace
 from app.errors import Notice
 from app.tabular.earlier import EarlierFile
 from app.tabular.faults import Faults
-from app.tabular.inference.column_types import is_value
 from app.tabular.options import ReadOptions
 from app.tabular.parsing.text import quote
 from app.tabular.readers.layout.evidence import RowEvidence, stands_above_values
-from app.tabular.readers.layout.names import column_names, names_every_column
+from app.tabular.readers.layout.header_rows import continues_header
+from app.tabular.readers.layout.names import column_names
 from app.tabular.readers.layout.row_names import has_row_names
 from app.tabular.readers.layout.rows import TextRow, commonest, skipped_lines_notice
-from app.tabular.readers.layout.totals import check_first_row, has_summary_label
-from app.tabular.readers.layout.units import holds_units
+from app.tabular.readers.layout.totals import check_first_row
 from app.tabular.readers.source import no_rows_error, unique_names
 
 _MOST_HEADER_ROWS = 5
@@ -208,41 +207,12 @@ class _FirstRows:
             return min(first + self.options.header_rows, len(self.rows))
         end = names + 1
         last = min(first + _MOST_HEADER_ROWS, len(self.rows) - 1)
-        while end < last and self._continues_header(first, end):
+        earlier_end = first + (self.earlier.options.header_rows or 1)
+        while end < last and continues_header(
+            self.rows[first:end], self.rows[end:], self.width, end < earlier_end
+        ):
             end += 1
         return end
-
-    def _continues_header(self, first: int, index: int) -> bool:
-        row, above = self.rows[index], self.rows[first:index]
-        if row.is_rule:
-            return True
-        # pandas names the index in a last row, under a blank or a level's name.
-        is_under_blanks = not any(above[0].cell(n) for n in range(row.extent))
-        if len(above) > 1 and is_under_blanks and row.extent < self.width:
-            return True
-        is_as_earlier = index - first < (self.earlier.options.header_rows or 1)
-        if is_as_earlier and has_summary_label(row):
-            return True
-        is_complete = any(names_every_column(each, self.width) for each in above)
-        if is_complete and any(map(is_value, row.filled)):
-            return False
-        evidence = self._evidence(index)
-        if evidence.has_data or not is_complete:
-            return not evidence.has_data and evidence.has_names
-        if not evidence.names_above_values:
-            return False
-        names_index = len(above) > 1 and row.extent == 1
-        return (
-            is_as_earlier
-            or names_index
-            or self._is_above_index_name(index)
-            or holds_units(evidence)
-        )
-
-    def _is_above_index_name(self, index: int) -> bool:
-        """Whether the next row has only a name, above a column of values."""
-        is_alone = self.width > 1 and self.rows[index + 1].extent == 1
-        return is_alone and bool(self._evidence(index + 1).names_above_values)
 
     def _aligned(self, index: int) -> TextRow:
         """The row, moved as a header must be to stand above its columns."""
