@@ -92,7 +92,7 @@ def _read_csv(
     numbers: dict[int, pa.DataType],
     has_quotes: bool,
 ) -> list[pa.Array] | None:
-    # A wide table's blocks are large, and would keep the rest of an upload waiting.
+    # A wide table's large blocks are quicker in parts, whose buffers are reused.
     parts = len(data) // _PART_BYTES or 1
     types = {str(index): numbers.get(index, pa.string()) for index in range(cells)}
     try:
@@ -100,7 +100,7 @@ def _read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
                 column_names=list(types),
-                use_threads=parts > 1,
+                use_threads=False,
                 block_size=len(data) // parts + 1,
             ),
             pyarrow.csv.ParseOptions(
