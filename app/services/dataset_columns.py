@@ -26,7 +26,7 @@ def stored_names(
     earlier = load_model(store, model.artifact).training_file
     if earlier.options.header is not False:
         return names
-    numbered = files.file_columns(store)
+    numbered = files.profile.file_columns
     by_place = names_by_place(len(numbered), model.summary.inputs, earlier)
     pairs = zip(by_place or numbered, numbered, strict=True)
     return {known: stored for known, stored in pairs if stored in names}

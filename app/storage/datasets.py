@@ -1,6 +1,5 @@
 """A dataset's files: the typed table, and the bytes as they were uploaded."""
 
-import sys
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from pathlib import Path
@@ -9,8 +8,6 @@ from pydantic import BaseModel
 
 from app.storage.store import Store
 from app.tabular.columns import Profile
-from app.tabular.readers.formats import open_table
-from app.tabular.readers.source import unique_names
 from app.tabular.stored import StoredTable
 
 TABLE = "table.parquet"
@@ -35,13 +32,3 @@ class DatasetFiles(BaseModel, frozen=True):
     def original(self, store: Store) -> AbstractContextManager[Path]:
         """The uploaded file, which a model parses by its own column types."""
         return store.open(self.folder, TABLE if self.filename is None else ORIGINAL)
-
-    def file_columns(self, store: Store) -> list[str]:
-        """The columns' names. With no header, places count, so empty ones do too."""
-        if self.profile.options.header is not False:
-            return [column.name for column in self.profile.columns]
-        with self.original(store) as original:
-            options = self.profile.options_as_read
-            # The upload has kept to its limit already.
-            table = open_table(original, self.original_name, options, sys.maxsize)
-            return unique_names(table.header)

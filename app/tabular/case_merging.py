@@ -73,8 +73,9 @@ def _keys(batches: Iterable[pa.Array]) -> Hashes | None:
     """Sorted hashes of the labels, whose upper bits are the same in any case."""
     parts, size = [np.empty(0, np.uint64)], 0
     for labels, _ in map(count_labels, batches):
-        upper = hash_strings(fold_labels(labels)) >> _CASE_BITS << _CASE_BITS
-        parts.append(upper | hash_strings(labels) >> np.uint64(64) - _CASE_BITS)
+        upper = (hash_strings(fold_labels(labels)) >> _CASE_BITS) << _CASE_BITS
+        lower = hash_strings(labels) >> (np.uint64(64) - _CASE_BITS)
+        parts.append(upper | lower)
         if (size := size + len(labels)) > _MOST_LABELS // 4:
             parts, size = [sorted_distinct(parts)], 0
             if len(parts[0]) > _MOST_LABELS:

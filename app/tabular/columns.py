@@ -92,6 +92,17 @@ class Profile(BaseModel, frozen=True):
     columns: list[Column]
     options: ReadOptions = ReadOptions()
     warnings: list[Notice] = []
+    file_width: int = 0  # With the empty, unnamed columns that are left out.
+    file_digest: str | None = None
+
+    @property
+    def file_columns(self) -> list[str]:
+        """The columns' names. With no header, places count, so empty ones do too."""
+        names = [column.name for column in self.columns]
+        if self.options.header is not False:
+            return names
+        width = self.file_width or int(names[-1].removeprefix("column_"))
+        return [f"column_{place}" for place in range(1, width + 1)]
 
     @property
     def options_as_read(self) -> ReadOptions:

@@ -12,10 +12,10 @@ import pyarrow as pa
 from app.errors import InvalidInputError, closest_name
 from app.tabular.case_merging import judge_columns, respelt_batches
 from app.tabular.columns import Profile, Spelling
-from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
+from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile, digest_of_ends
 from app.tabular.inference.locale_inference import InferredLocale
 from app.tabular.inference.profiling import Profiler
-from app.tabular.options import ReadOptions
+from app.tabular.options import MOST_MISSING_TEXTS, ReadOptions
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.text import normalize, quote
 from app.tabular.parsing.values import read_values
@@ -45,10 +45,7 @@ def ingest(
     like: Profile | None = None,
 ) -> Profile:
     """Read `source`, write it to `destination` as typed Parquet, and describe it."""
-    earlier = NO_EARLIER_FILE
-    if like is not None:
-        names = tuple(column.name for column in like.columns)
-        earlier = EarlierFile(options=like.options, columns=names)
+    earlier = EarlierFile.of(like) if like else NO_EARLIER_FILE
     table = open_table(source, filename, _inherit(options, like), max_bytes, earlier)
     scanner = TableScanner(table, like)
     _check_names(options, scanner.names)
@@ -64,7 +61,13 @@ def ingest(
     profile = _merge_case(StoredTable(destination, profile), profiler, as_read)
     pa.default_memory_pool().release_unused()
     warnings = [*table.notices, *scanner.notices(reading), *profile.warnings]
-    return profile.model_copy(update={"options": as_read, "warnings": warnings})
+    found = {
+        "options": as_read,
+        "warnings": warnings,
+        "file_width": len(table.header),
+        "file_digest": digest_of_ends(source),
+    }
+    return profile.model_copy(update=found)
 
 
 def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profile:
@@ -114,7 +117,7 @@ def _merge_case(
     table: StoredTable, profiler: Profiler, options: ReadOptions
 ) -> Profile:
     """Store labels that differ only in case as one, where case means nothing."""
-    cases = judge_columns(table, profiler, set(map(normalize, options.case_sensitive)))
+    cases = judge_columns(table, profiler, set(options.case_sensitive))
     profile = table.profile
     if any(case.respelt for case in cases.values()):
         with tempfile.TemporaryFile(dir=table.path.parent) as merged:
@@ -142,13 +145,15 @@ def _inherit(options: ReadOptions, like: Profile | None) -> ReadOptions:
     """Take from an earlier dataset what a file of its kind cannot show by itself."""
     earlier = like.options if like else ReadOptions()
     update = {
-        name: list(
-            dict.fromkeys(
-                map(normalize, getattr(options, name) + getattr(earlier, name))
-            )
-        )
+        name: list(dict.fromkeys(getattr(options, name) + getattr(earlier, name)))
         for name in ("missing", "not_missing", "case_sensitive")
     }
+    for name in ("missing", "not_missing"):
+        if len(update[name]) > MOST_MISSING_TEXTS:
+            detail = (
+                f"With those of `like`, `{name}` has over {MOST_MISSING_TEXTS} texts."
+            )
+            raise InvalidInputError("invalid_request", detail, ("options", name))
     return options.model_copy(update=update)
 
 
@@ -174,7 +179,7 @@ def _as_read(
     """The options as given, plus those inferred from the file."""
     decimal = locale.decimal if locale.decimal != options.thousands else None
     day_first = locale.day_first if options.day_first is None else options.day_first
-    # Carried on, since a job reads the words of any other category.
+    # A `category` that was asked for keeps a job from reading the column's words.
     kept_categories = {
         name: kind
         for name, kind in (like.options.types if like else {}).items()

@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+MOST_MISSING_TEXTS = 100
+
 ColumnType = Literal["integer", "number", "boolean", "category", "text", "datetime"]
 
 
@@ -13,7 +15,7 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
 
     delimiter: str | None = Field(
         default=None,
-        pattern=r"^[\t -!#-~]$",
+        pattern=r"^[\x01\t -!#-~]$",
         description="The one character between cells. A space stands for any run of "
         "spaces and tabs.",
     )
@@ -71,12 +73,12 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
     )
     missing: list[str] = Field(
         default=[],
-        max_length=100,
+        max_length=MOST_MISSING_TEXTS,
         description="More texts that mean a missing value, in any column.",
     )
     not_missing: list[str] = Field(
         default=[],
-        max_length=100,
+        max_length=MOST_MISSING_TEXTS,
         description="Texts such as `NULL` or `NA` that stay labels in category and "
         "text columns.",
     )

@@ -7,7 +7,7 @@ from contextlib import closing
 
 import pyarrow as pa
 
-from app.errors import InvalidInputError, Notice
+from app.errors import Notice
 from app.tabular.cell_faults import CellFaults
 from app.tabular.columns import Profile, Spelling
 from app.tabular.faults import until_refused
@@ -47,12 +47,12 @@ class TableScanner:
     def __init__(self, table: RawTable, like: Profile | None) -> None:
         self._table, options = table, table.options
         self.names = unique_names(table.header)
-        self._is_text = options.delimiter is not None and table.types is None
+        self._is_text = table.is_delimited
         self._header = Header(
             self.names,
             is_named=[bool(normalize(name)) for name in table.header],
             types=table.types,
-            has_nulls=not self._is_text and options.sheet is None,
+            has_nulls=table.has_nulls,
         )
         self.types = TableTypes(self._header, options, like)
         # How the first pass wrote its rows. None once a cell did not fit.
@@ -98,7 +98,7 @@ class TableScanner:
     def first_pass_suffices(self, reading: Reading) -> bool:
         """Whether it wrote every row as `reading` would, and the file has no fault."""
         written = self._written
-        if self._table.faults or written is None or reading.open_centuries:
+        if self._table.faults or written is None or reading.ambiguous_centuries:
             return False
         return written.fields.keys() == reading.fields.keys() and all(
             _read_alike(written.fields[index], field, self.types.evidence[index])
@@ -157,8 +157,7 @@ class TableScanner:
                 columns.append(Cells(column, self._table.options.missing))
             except BadCellError as error:
                 error.column = self.names[index]
-                detail = error.describe(batch.locate(error.row))
-                raise InvalidInputError(error.code, detail) from None
+                raise error.refusal(batch.locate) from None
         return columns
 
 
@@ -178,7 +177,7 @@ def _convert(
     """The columns that can be read, by name, and the others' errors, by index."""
     arrays, errors = {}, {}
     for index, field in reading.fields.items():
-        is_known = index not in reading.open_centuries
+        is_known = index not in reading.ambiguous_centuries
         try:
             arrays[field.name] = read_values(
                 columns[index], field.type, field.spelling, knows_century=is_known

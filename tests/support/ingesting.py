@@ -3,6 +3,7 @@
 import tempfile
 from pathlib import Path
 
+from app.tabular.columns import Profile
 from app.tabular.ingest import ingest
 from app.tabular.options import ReadOptions
 from app.tabular.stored import StoredTable
@@ -16,6 +17,7 @@ def read(content, name="table.csv", like=None, **options):
         profile = ingest(
             source, name, ReadOptions(**options), typed, max_bytes=10**8, like=like
         )
+        assert Profile.model_validate_json(profile.model_dump_json()) == profile
         return profile, StoredTable(typed, profile).read().to_pydict()
 
 

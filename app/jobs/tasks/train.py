@@ -8,12 +8,11 @@ from app.jobs.tasks.context import TaskContext
 from app.ml.serialization.codec import pack_in_parts
 from app.ml.training.job import train
 from app.storage.artifacts import save_artifact
-from app.storage.store import Store
 from app.tabular.earlier import EarlierFile
 
 
 def run(payload: TrainPayload, task: TaskContext) -> Outcome:
-    training_file = _training_file(payload, task.store)
+    training_file = EarlierFile.of(payload.dataset.profile, payload.recipe.target)
     with task.open(payload.dataset.table) as table:
         trained = train(payload.recipe, table, task.context())
     task.report(1, "saving")
@@ -21,13 +20,3 @@ def run(payload: TrainPayload, task: TaskContext) -> Outcome:
     artifact = save_artifact(task.store, task.folder, packed)
     model = NewModel(new_id("mdl"), payload.name, artifact, trained.summary)
     return Outcome(TrainResult(kind="train", model_id=model.id), model)
-
-
-def _training_file(payload: TrainPayload, store: Store) -> EarlierFile:
-    """The model's fields hold what `types` and `like` decided."""
-    dataset = payload.dataset
-    return EarlierFile(
-        options=dataset.profile.options.model_copy(update={"types": {}, "like": None}),
-        columns=tuple(dataset.file_columns(store)),
-        target=payload.recipe.target,
-    )

@@ -16,7 +16,7 @@ from app.ml.inspection.sensitivity import column_sensitivity
 from app.ml.plan.model import Model
 from app.spec.values import Label
 from app.tabular.fields import Field
-from app.tabular.rows.converters import UNSEEN
+from app.tabular.rows.levels import UNSEEN
 from app.tabular.rows.texts import Texts
 
 # The share of rows at each end that a numeric grid leaves out.

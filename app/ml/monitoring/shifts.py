@@ -19,7 +19,7 @@ from app.ml.recipe.resolving import Recipe
 from app.spec.values import Label, label_text
 from app.tabular.columns import Column, Spelling
 from app.tabular.fields import Field
-from app.tabular.rows.converters import UNSEEN
+from app.tabular.rows.levels import UNSEEN
 from app.tabular.rows.reader import RowReader
 from app.tabular.stored import StoredTable
 

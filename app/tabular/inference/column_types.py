@@ -7,9 +7,7 @@ import pyarrow as pa
 
 from app.tabular.columns import ColumnType, Spelling
 from app.tabular.inference.evidence import TypeEvidence
-from app.tabular.parsing import date_formats, numbers
-from app.tabular.parsing.missing import MISSING_WORDS
-from app.tabular.parsing.text import TO_SHAPE, words_of
+from app.tabular.parsing.text import words_of
 
 # V56, E888.1, 85123A, 1.2.3 and 12345-6789.
 _CODE = re.compile(
@@ -17,27 +15,6 @@ _CODE = re.compile(
 )
 _FEWEST_CODES = 5
 _DURATION_NAMES = {"duration", "elapsed", "runtime", "interval", "timedelta", "dauer"}
-
-
-def is_value(cell: str) -> bool:
-    """Whether normalized text looks like a number, a date or a boolean.
-
-    A period such as 2024-Q1 does not count, since it often names a column.
-    """
-    if len(cell) > 80:
-        return False
-    shape = cell.encode().translate(TO_SHAPE)
-    if b"9" not in shape:
-        return cell.lower() in ("true", "false")
-    if date := date_formats.format_of(shape):
-        return date.period is None
-    number = numbers.format_of(shape)
-    return number is not None and not number.is_label
-
-
-def is_word(cell: str) -> bool:
-    """Whether normalized text is neither a value nor a word for "missing"."""
-    return not is_value(cell) and cell.lower() not in MISSING_WORDS
 
 
 def infer_type(

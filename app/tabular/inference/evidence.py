@@ -169,7 +169,7 @@ class TypeEvidence:
 
 
 def _has_digits(text: pa.Array) -> bool:
-    """Or else an infinity, which is the one value that has none."""
+    """Whether any cell has a digit, or is an infinity: only those can be values."""
     return bool(
         texts.is_digit(texts.buffers(text)[0]).any()
         or texts.is_in_words(text, INFINITIES, texts.present(text)).any()
@@ -180,7 +180,7 @@ def _without_labels(scan: ParsedNumbers) -> ParsedNumbers:
     """`1. Basic` and `1949 Q1` only look like numbers with a unit."""
     values, formats = scan.values, []
     for form, rows, digits in scan.formats:
-        shape = scan.text[rows[0]].as_py().encode().translate(texts.TO_SHAPE)
+        shape = texts.shape_of(scan.text[rows[0]].as_py())
         if form.is_label or (form.unit and date_formats.format_of(shape)):
             values = values.copy() if values is scan.values else values
             values[rows] = np.nan

@@ -20,6 +20,7 @@ from app.tabular.parsing.text import fold_case, quote
 
 # A capital that follows a small letter, and starts no word as it does in `PayPal`.
 _ODD_CAPITAL = re.compile(r"[a-z][0-9]*[A-Z](?![a-z]{2})")
+_JOINED_WORDS = re.compile(r"[A-Za-z][a-z]*([A-Z][a-z]{2,})+(\W.*)?")
 _FEWEST_IDS = 20
 _SHORT_WORDS = {"no", "ok", "ja", "si", "sí", "on", "up"}
 _INITIALS = ({"y", "n"}, {"m", "f"}, {"t", "f"})
@@ -108,12 +109,16 @@ def _is_one_label(spellings: Spellings) -> bool:
     letters = list(filter(str.isalpha, folded))
     if folded in _SHORT_WORDS:
         return True
+    is_rare = min(spellings.values()) <= _RARE * sum(spellings.values())
     if len(letters) > 2 and len(set(letters)) > 1:
-        # One odd spelling is a name's own, as in McDonald. Two are AaBb and AABb.
-        return sum(not _is_readable(label) for label in spellings) < 2
+        # One odd spelling may be a name's own, as in McDonald or PhD, unless it stands
+        # about as often as another, as MBps does beside Mbps. Two are AaBb and AABb.
+        odd = [label for label in spellings if not _is_readable(label)]
+        if len(odd) == 1:
+            return is_rare or bool(_JOINED_WORDS.fullmatch(odd[0]))
+        return not odd
     # A short code, such as NY or A1, that is now and then typed in the other case.
     is_uniform = all(label.isupper() or label.islower() for label in spellings)
-    is_rare = min(spellings.values()) <= _RARE * sum(spellings.values())
     return len(folded) > 1 and is_uniform and is_rare
 
 

@@ -62,7 +62,7 @@ def _has_capital_codes(column: TypeEvidence) -> bool:
     """Beside EU and US, NA is North America."""
     labels = column.filled - column.gaps.total()
     are_answers = column.distinct_words <= {"YES", "NO"}
-    return column.capital_codes >= 0.9 * labels and not are_answers
+    return column.capital_codes >= 0.5 * labels and not are_answers
 
 
 def _listed(column: TypeEvidence, words: list[str]) -> str:

@@ -36,7 +36,8 @@ class NumberEvidence:
     # These are kept up only until there are fractions.
     largest: float = 0
     negatives: bool = False
-    hundreds: set[float] = field(default_factory=set)  # Two of those from 100 up.
+    # Up to two different numbers of 100 or more, beside which 1,234 is a whole number.
+    hundreds: set[float] = field(default_factory=set)
     long_digits: bool = False  # More than an int64 holds.
     phone_numbers: bool = False
     bare_exponents: int = 0

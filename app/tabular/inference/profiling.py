@@ -74,7 +74,7 @@ class Profiler:
                     statistics.add([arrays[index] for index in indices])
 
     def labels(self, index: int) -> LabelCounts:
-        """Of a category."""
+        """The counts of the labels in the category column at this index."""
         return self._labels[index]
 
     def profile(

@@ -36,7 +36,7 @@ class Reading:
     """How to read a file's columns, by index. Unnamed, empty ones are left out."""
 
     fields: dict[int, Field] = field(default_factory=dict)
-    open_centuries: set[int] = field(default_factory=set)
+    ambiguous_centuries: set[int] = field(default_factory=set)
 
 
 class TableTypes:
@@ -84,7 +84,7 @@ class TableTypes:
                 found = reading.fields[index] = self._field(index, locale)
                 is_short = found.type == "datetime" and evidence.dates.short_years
                 if is_short and found.spelling.latest_year is None:
-                    reading.open_centuries.add(index)
+                    reading.ambiguous_centuries.add(index)
         if not self._header.has_nulls:
             self._add_missing_labels(reading.fields)
         return reading

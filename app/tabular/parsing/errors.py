@@ -1,10 +1,11 @@
 """The error for cells that cannot be read as their column's type."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 import pyarrow as pa
 
+from app.errors import InvalidInputError
 from app.tabular.parsing.text import Indices, quote
 
 # These settle all the cells of a column that can be read in two ways.
@@ -53,6 +54,9 @@ class BadCellError(Exception):
 
     def describe(self, location: str) -> str:
         return f"In {location}, column {quote(self.column)}: {self.problem}."
+
+    def refusal(self, locate: Callable[[int], str]) -> InvalidInputError:
+        return InvalidInputError(self.code, self.describe(locate(self.row)))
 
 
 def error_code(option: str | None) -> str:

@@ -19,7 +19,7 @@ Mask = NDArray[np.bool_]
 Indices = NDArray[np.intp]
 Bytes = NDArray[np.uint8]
 
-TO_SHAPE = bytes.maketrans(b"012345678", b"999999999")
+_TO_SHAPE = bytes.maketrans(b"012345678", b"999999999")
 
 _PADDING = " \t\r\n\v\f\0\ufeff\u200b"
 _SPACES = str.maketrans("\u00a0\u2009\u202f\u3000", "    ")
@@ -97,13 +97,17 @@ def from_matrix(matrix: Bytes) -> pa.Array:
     return pa.Array.from_buffers(pa.string(), rows, parts)
 
 
+def shape_of(cell: str) -> bytes:
+    return cell.encode().translate(_TO_SHAPE)
+
+
 def group_by_shape(text: pa.Array, wanted: Mask) -> Iterator[tuple[bytes, Indices]]:
     """Each shape among the wanted cells, with the rows that have it."""
     data, offsets = buffers(text)
     rows = np.flatnonzero(wanted & (np.diff(offsets) <= _MAX_SHAPE_BYTES))
     if not rows.size:
         return
-    nines = pa.py_buffer(data.tobytes().translate(TO_SHAPE))
+    nines = pa.py_buffer(data.tobytes().translate(_TO_SHAPE))
     parts = [None, pa.py_buffer(offsets), nines]
     shapes = pa.Array.from_buffers(pa.binary(), len(text), parts)
     if len(rows) < len(text):

@@ -10,7 +10,8 @@ from functools import partial
 
 from app.errors import InvalidInputError, Notice
 from app.tabular.parsing.text import quote
-from app.tabular.readers.content import HEAD_BYTES, FileContent
+from app.tabular.readers.content import FileContent
+from app.tabular.readers.encoding import HEAD_BYTES
 from app.tabular.readers.source import no_rows_error, too_large_error, unreadable_error
 from app.tabular.readers.unsupported import password_error, unsupported_error
 

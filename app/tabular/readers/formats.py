@@ -5,6 +5,7 @@ from pathlib import Path
 
 from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.options import ReadOptions
+from app.tabular.parsing.text import normalize
 from app.tabular.readers.archives import ZipArchive
 from app.tabular.readers.columnar.ipc import open_arrow
 from app.tabular.readers.columnar.parquet import open_parquet
@@ -29,6 +30,12 @@ def open_table(
     earlier: EarlierFile = NO_EARLIER_FILE,
 ) -> RawTable:
     """Open a file of any format."""
+    normalized = {
+        name: list(dict.fromkeys(map(normalize, texts)))
+        for name in ("missing", "not_missing", "case_sensitive")
+        if (texts := getattr(options, name))
+    }
+    options = options.model_copy(update=normalized) if normalized else options
     content = FileContent(origin, max_bytes, options.encoding, earlier.options.encoding)
     return _open(content, name, options, earlier)
 

@@ -56,7 +56,9 @@ def open_frame(frame: JsonObject, options: ReadOptions, max_bytes: int) -> RawTa
     if not _are_row_numbers(labels):
         columns.append(("index", labels))
     batch = RawBatch([cells for _, cells in columns], lambda row: f"record {row + 1}")
-    return RawTable([name for name, _ in columns], lambda: iter([batch]), options)
+    return RawTable(
+        [name for name, _ in columns], lambda: iter([batch]), options, has_nulls=True
+    )
 
 
 def _from_objects(frame: JsonObject, max_bytes: int) -> tuple[_Columns, list[str]]:

@@ -12,7 +12,8 @@ from itertools import chain, islice
 
 from app.errors import InvalidInputError
 from app.tabular.options import ReadOptions
-from app.tabular.readers.content import FileContent, bad_encoding_error
+from app.tabular.readers.content import FileContent
+from app.tabular.readers.encoding import bad_encoding_error
 from app.tabular.readers.json_frames import RECORDS_FORM, JsonObject, open_frame
 from app.tabular.readers.source import (
     MAX_ROW_BYTES,
@@ -63,7 +64,7 @@ def open_records(content: FileContent, options: ReadOptions) -> RawTable:
             yield batch(records, first)
 
     total = sum(map(len, content.blocks(_BLOCK_BYTES)))
-    return RawTable(names, batches, options)
+    return RawTable(names, batches, options, has_nulls=True)
 
 
 def _is_whole_table(content: FileContent, first: JsonObject) -> bool:

@@ -40,6 +40,8 @@ class RawTable:
     plain: dict[int, pa.DataType] = field(default_factory=dict)
     # A reader adds the rows that it cannot give, and `batches` ends by raising them.
     faults: Faults = field(default_factory=Faults)
+    is_delimited: bool = False
+    has_nulls: bool = False  # Its format needs no word for a missing value.
 
     def __post_init__(self) -> None:
         check_width(len(self.header))

@@ -24,8 +24,7 @@ from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.values import read_floats, read_values
 from app.tabular.rows.findings import Findings
-from app.tabular.rows.levels import UNSEEN as UNSEEN
-from app.tabular.rows.levels import NearLevels
+from app.tabular.rows.levels import UNSEEN, NearLevels
 
 Floats = NDArray[np.float64]
 # JSON values, or a one-dimensional array of numbers or booleans.

@@ -13,7 +13,6 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from app.errors import InvalidInputError
 from app.tabular.case_merging import judge_batches
 from app.tabular.columns import Column, Profile, Spelling
 from app.tabular.fields import Field
@@ -83,8 +82,7 @@ def read_original(
             return read_values(cells, columns[name].type, columns[name].spelling)
         except BadCellError as error:
             error.column = name
-            detail = error.describe(batch.locate(error.row))
-            raise InvalidInputError(error.code, detail) from None
+            raise error.refusal(batch.locate) from None
 
     def whole(name: str) -> Iterator[pa.Array]:
         return (typed(batch, name) for batch in table.batches())

@@ -24,6 +24,7 @@ def read_file(
     """A batch at a time. `earlier` is how the model's training file was read."""
     names = tuple(field.name for field in reader.fields)
     earlier = earlier.model_copy(update={"required": names})
+    options = earlier.options_for(source, options)
     table = open_table(source, filename_or_media_type, options, max_bytes, earlier)
     for rows, _ in read_raw_table(reader, table, earlier):
         yield rows

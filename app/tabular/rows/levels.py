@@ -12,7 +12,8 @@ from app.tabular.rows.findings import Findings
 
 UNSEEN = -1.0
 
-_FRACTION = re.compile(r"-?(0|[1-9][0-9]{0,17})\.[0-9]+")
+# Of a number, or of the seconds in a time of day.
+_DECIMALS = re.compile(r"(-?(0|[1-9][0-9]{0,17})|[0-9]{2}(:[0-9]{2}){2})\.[0-9]+")
 
 
 class NearLevels:
@@ -52,7 +53,7 @@ class NearLevels:
 
 def _canonical(category: str) -> str:
     """Undo what file formats do to a level: 3.0 is 3, TRUE is true, '=x is =x."""
-    if _FRACTION.fullmatch(category):
+    if _DECIMALS.fullmatch(category):
         return category.rstrip("0").rstrip(".")
     if category.lower() in ("true", "false"):
         return category.lower()

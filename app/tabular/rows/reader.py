@@ -107,8 +107,8 @@ class RowReader:
             return Rows(matrix.astype(np.float64, order="C"), [], {})
         return self.from_columns(dict(zip(names, matrix.T, strict=True)))
 
-    def from_arrow(self, table: pa.Table | pa.RecordBatch, first_row: int = 0) -> Rows:
-        """Read Arrow columns of any type. Messages count rows from `first_row`."""
+    def from_arrow(self, table: pa.Table | pa.RecordBatch) -> Rows:
+        """Read Arrow columns of any type."""
         indices = match_columns(self._names, table.schema.names)
         values = np.empty((len(table), len(indices)))
         table, findings, start = table.select(indices), Findings(), 0
@@ -120,8 +120,8 @@ class RowReader:
                 part = values[start : start + len(block)]
                 errors = self._matrix.fill(part, findings, partial(self._cells, block))
                 if error := next(iter(errors.values()), None):
-                    detail = error.describe(f"row {first_row + start + error.row}")
-                    raise InvalidInputError(error.code, detail)
+                    error.row += start
+                    raise error.refusal("row {}".format)
                 start += len(block)
         return Rows(values, findings.warnings, findings.texts)
 
@@ -136,8 +136,9 @@ class RowReader:
             if rows := self._matrix.fast_path(cells, len(batch)):
                 return rows
         values, findings = np.empty((len(batch), len(indices))), Findings()
-        if self._matrix.fill(values, findings, partial(locale.cells, batch)):
+        if errors := self._matrix.fill(values, findings, partial(locale.cells, batch)):
             self._refuse_file(locale)
+            raise next(iter(errors.values())).refusal(batch.locate)
         return Rows(values, findings.warnings, findings.texts)
 
     def _refuse_file(self, locale: FileLocale) -> None:

@@ -13,8 +13,9 @@ import pyarrow as pa
 
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.text import normalize
-from app.tabular.rows.converters import UNSEEN, Converter, Floats
+from app.tabular.rows.converters import Converter, Floats
 from app.tabular.rows.findings import Findings
+from app.tabular.rows.levels import UNSEEN
 
 type Texts = Mapping[float, str]  # by negative key
 

@@ -54,6 +54,11 @@ FILES = {
         {"quote": "none"},
         "y",
     ),
+    "odd rows at both ends": (
+        lines("{age},{label}", "age,y\n0,yes") + "99,no\n",
+        {"header_rows": 2, "skip_footer": 1},
+        "y",
+    ),
     "no quoting": (lines('"{sign},{label}', "x,y"), {"quote": "none"}, "y"),
     "totals": (PLAIN + f"Total,{COUNT}\n", {"skip_footer": 1}, "y"),
     "encoding": (

@@ -16,7 +16,8 @@ from pyarrow import orc
 
 from app.tabular.earlier import EarlierFile
 from app.tabular.options import ReadOptions
-from app.tabular.readers.content import HEAD_BYTES, FileContent
+from app.tabular.readers.content import FileContent
+from app.tabular.readers.encoding import HEAD_BYTES
 from app.tabular.readers.formats import open_table
 from tests.support.ingesting import columns, read
 from tests.support.refusals import refused

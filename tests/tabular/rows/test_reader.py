@@ -134,8 +134,8 @@ def test_a_bad_cell_in_a_file_is_refused_with_its_line():
 
 def test_rows_are_counted_across_the_chunks_of_an_arrow_table():
     chunks = [pa.Table.from_pylist([ROW | {"fee": fee}] * 2) for fee in ("1", "a lot")]
-    with refused("invalid_value", "row 102"):
-        READER.from_arrow(pa.concat_tables(chunks), first_row=100)
+    with refused("invalid_value", "row 2"):
+        READER.from_arrow(pa.concat_tables(chunks))
 
 
 @pytest.mark.parametrize(

@@ -102,7 +102,10 @@ class _Parquet:
         )
 
     def _measure(self, leaf: int, room: int) -> int:
-        """A column's size, in batches that would fit if each cell were its chunk."""
+        """A column's unpacked size.
+
+        One cell may be as long as its whole chunk, so batches must be short.
+        """
         chunks = [group.column(leaf) for group in self._groups]
         longest = max((chunk.total_uncompressed_size for chunk in chunks), default=0)
         stored = max((chunk.total_compressed_size for chunk in chunks), default=0)

@@ -16,7 +16,8 @@ from app.tabular.parsing.text import normalize, quote
 from app.tabular.readers.columnar import conversions
 from app.tabular.readers.columnar.conversions import UnreadableColumnError
 from app.tabular.readers.columnar.schema import FileColumn, data_columns
-from app.tabular.readers.content import HEAD_BYTES, FileContent
+from app.tabular.readers.content import FileContent
+from app.tabular.readers.encoding import HEAD_BYTES
 from app.tabular.readers.source import (
     RawBatch,
     RawTable,
@@ -91,7 +92,7 @@ def open_columnar(
         str(index.name) for index in row_labels
     ]
     types = [column.declared for column in kept] + [pa.int64()] * len(row_labels)
-    return RawTable(header, batches, options, notices, types)
+    return RawTable(header, batches, options, notices, types, has_nulls=True)
 
 
 class _Budget:

@@ -86,7 +86,12 @@ class Body:
         self.cells, self.first_line = head.cells, head.first_data_line
         self.width = len(head.names)
         self.table = RawTable(
-            head.names, self.batches, head.options, head.notices, faults=head.faults
+            head.names,
+            self.batches,
+            head.options,
+            head.notices,
+            faults=head.faults,
+            is_delimited=True,
         )
         self.checks = RowChecks(self.table, head.line, trusts_quotes=bool(given.quote))
         # The standard dialect is only assumed. It may change in how it reads the marks

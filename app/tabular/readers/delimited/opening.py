@@ -5,7 +5,7 @@ import re
 from app.tabular.earlier import EarlierFile
 from app.tabular.faults import Faults
 from app.tabular.options import ReadOptions
-from app.tabular.readers.content import FileContent, bad_encoding_error
+from app.tabular.readers.content import FileContent
 from app.tabular.readers.delimited.body import Body, TableHead, unescape_formula
 from app.tabular.readers.delimited.lines import (
     decode_lines,
@@ -14,6 +14,7 @@ from app.tabular.readers.delimited.lines import (
 )
 from app.tabular.readers.delimited.sniffing import sniff
 from app.tabular.readers.delimited.splitting import split_rows
+from app.tabular.readers.encoding import bad_encoding_error
 from app.tabular.readers.layout.header import find_table_start
 from app.tabular.readers.layout.rows import commonest
 from app.tabular.readers.source import RawTable, check_width

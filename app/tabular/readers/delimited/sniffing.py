@@ -5,8 +5,8 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from app.tabular.earlier import EarlierFile
-from app.tabular.inference.column_types import is_value
 from app.tabular.options import ReadOptions
+from app.tabular.parsing.single_cells import is_value
 from app.tabular.readers.delimited.dialect import Dialect
 from app.tabular.readers.delimited.quoting import (
     choose_quoting,

@@ -4,8 +4,8 @@ import re
 from collections.abc import Sequence
 from dataclasses import replace
 
-from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
+from app.tabular.parsing.single_cells import is_value, is_word
 from app.tabular.readers.delimited.dialect import Dialect
 from app.tabular.readers.delimited.quoting import choose_quoting, count_bad_lines
 from app.tabular.readers.delimited.splitting import DelimitedRow, split_rows

@@ -8,9 +8,8 @@ from itertools import islice, pairwise
 from string import ascii_lowercase
 from typing import Literal
 
-from app.tabular.inference.column_types import is_value, is_word
-from app.tabular.parsing.numbers import format_of
-from app.tabular.parsing.text import TO_SHAPE
+from app.tabular.parsing.single_cells import is_value, is_word, number_in
+from app.tabular.parsing.text import shape_of
 from app.tabular.readers.layout.rows import TextRow
 
 type Verdict = Literal["names", "data", "unclear"]
@@ -21,16 +20,6 @@ _COLUMNS_AT_EACH_SIDE = 32
 _CELLS_FOR_KIND = 9
 _WORDS_OF_A_SENTENCE = 5
 _YEARS = range(1800, 2101)
-
-
-def number_in(cell: str) -> float:
-    """NaN if it is none. `1,234` and `1.234` are both a little over one."""
-    written = cell.encode()
-    form = format_of(written.translate(TO_SHAPE)) if len(written) <= 64 else None
-    if form is None:
-        return math.nan
-    number = float(bytes(written[index] for index in form.keep).replace(b",", b"."))
-    return -number if form.negative else number
 
 
 @dataclass
@@ -74,10 +63,8 @@ class _Cell:
         """Whether it is a sentence among sentences, or a code among codes."""
         if self.text.count(" ") + 1 >= _WORDS_OF_A_SENTENCE:
             return any(" " in other for other in self.others)
-        shape = self.text.encode().translate(TO_SHAPE)
-        return b"9" in shape and any(
-            other.encode().translate(TO_SHAPE) == shape for other in self.others
-        )
+        shape = shape_of(self.text)
+        return b"9" in shape and any(shape_of(other) == shape for other in self.others)
 
     @cached_property
     def is_odd_above_numbers(self) -> bool:

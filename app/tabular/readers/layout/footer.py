@@ -7,8 +7,8 @@ from functools import partial
 from app.errors import Notice
 from app.tabular.earlier import EarlierFile
 from app.tabular.faults import Faults
-from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.options import ReadOptions
+from app.tabular.parsing.single_cells import is_value, is_word
 from app.tabular.readers.layout.evidence import RowEvidence
 from app.tabular.readers.layout.rows import TextRow, skipped_lines_notice
 from app.tabular.readers.layout.totals import (

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from app.tabular.inference.column_types import is_value
+from app.tabular.parsing.single_cells import is_value
 from app.tabular.readers.layout.evidence import RowEvidence
 from app.tabular.readers.layout.names import names_every_column
 from app.tabular.readers.layout.rows import TextRow

@@ -3,8 +3,8 @@
 from collections.abc import Sequence
 from itertools import pairwise
 
-from app.tabular.inference.column_types import is_word
 from app.tabular.options import ReadOptions
+from app.tabular.parsing.single_cells import is_word
 from app.tabular.parsing.text import words_of
 from app.tabular.readers.layout.evidence import RowEvidence
 from app.tabular.readers.layout.rows import TextRow

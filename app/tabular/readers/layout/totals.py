@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.tabular.faults import Faults
-from app.tabular.inference.column_types import is_value, is_word
 from app.tabular.parsing.cells import Cells, RawColumn
 from app.tabular.parsing.numbers import Mark
+from app.tabular.parsing.single_cells import is_value, is_word, number_in
 from app.tabular.parsing.text import quote
-from app.tabular.readers.layout.evidence import number_in
 from app.tabular.readers.layout.rows import TextRow, commonest
 from app.tabular.readers.source import RawBatch
 

@@ -14,7 +14,8 @@ from typing import IO, Any, cast
 import app
 from app.errors import TooLargeError
 from app.limits import MAX_SHEET_CELLS
-from app.tabular.readers.content import HEAD_BYTES, FileContent
+from app.tabular.readers.content import FileContent
+from app.tabular.readers.encoding import HEAD_BYTES
 from app.tabular.readers.source import too_large_error, unreadable_error
 from app.tabular.readers.unsupported import password_error
 from app.tabular.readers.workbooks import loader

@@ -92,11 +92,11 @@ def _cells(
             styles.note(element)
         else:
             if inside:
-                rows, column = range(row, row := row + _repeats(element, "rows")), 0
+                rows, column = range(row, row + _repeats(element, "rows")), 0
+                row = rows.stop
                 for cell in element:
-                    columns = range(
-                        column, column := column + _repeats(cell, "columns")
-                    )
+                    columns = range(column, column + _repeats(cell, "columns"))
+                    column = columns.stop
                     yield cell, rows, columns
             element.clear()
 
