@@ -21,7 +21,7 @@ from app.ml.metrics.registry import METRICS
 from app.ml.recipe.resolving import Recipe
 from app.tabular.columns import Column
 from app.tabular.fields import Field
-from app.tabular.inference.words import are_repeated
+from app.tabular.profiling.words import are_repeated
 from app.tabular.rows.reader import RowReader
 from app.tabular.rows.texts import Texts
 

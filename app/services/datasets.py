@@ -20,7 +20,7 @@ from app.settings import MEGABYTE
 from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
 from app.storage.store import link_or_copy
 from app.tabular import writing
-from app.tabular.ingest import ingest
+from app.tabular.ingestion.ingest import ingest
 from app.tabular.options import ReadOptions
 
 DownloadFormat = Literal["csv", "parquet"]

@@ -4,7 +4,7 @@ import tempfile
 from pathlib import Path
 
 from app.tabular.columns import Profile
-from app.tabular.ingest import ingest
+from app.tabular.ingestion.ingest import ingest
 from app.tabular.options import ReadOptions
 from app.tabular.stored import StoredTable
 

@@ -19,7 +19,7 @@ from app.ml.recipe.resolving import resolve
 from app.ml.training.job import train
 from app.spec.node import Shape
 from app.spec.nodes import Spec
-from app.tabular.ingest import write_dataset
+from app.tabular.ingestion.ingest import write_dataset
 from app.tabular.stored import StoredTable
 
 CLASSES = {"binary": 2, "multiclass": 4, "regression": 0}

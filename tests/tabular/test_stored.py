@@ -6,7 +6,7 @@ import pyarrow.parquet as pq
 import pytest
 
 from app.tabular import stored
-from app.tabular.ingest import write_dataset
+from app.tabular.ingestion.ingest import write_dataset
 
 
 @pytest.fixture

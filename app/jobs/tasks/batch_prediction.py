@@ -24,7 +24,7 @@ from app.serving.scoring import distinct_warnings, load_model, prediction_column
 from app.storage.artifacts import Artifact
 from app.storage.datasets import TABLE, DatasetFiles
 from app.storage.store import Store
-from app.tabular.ingest import write_dataset
+from app.tabular.ingestion.ingest import write_dataset
 from app.tabular.rows.dataset_rows import (
     RowsAndKept,
     read_original,

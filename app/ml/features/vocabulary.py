@@ -17,7 +17,7 @@ from app.ml.data.documents import Documents, DocumentsByFeature
 from app.ml.kernels.hashing import HASH_BITS, PRIME
 from app.ml.kernels.text import GRAMS, PAIRS, WORDS, hash_terms
 from app.tabular.fields import Field
-from app.tabular.inference.words import UNSPACED
+from app.tabular.profiling.words import UNSPACED
 from app.tabular.rows.texts import Texts
 
 FEWEST_ROWS_OF_TERM = 2

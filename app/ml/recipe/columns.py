@@ -8,7 +8,7 @@ from app.ml.recipe.options import TrainingOptions, Validation
 from app.ml.recipe.unnamed_columns import Extra, unnamed_extras
 from app.spec.base import suggest
 from app.tabular.columns import Column
-from app.tabular.inference.profiling import exact_up_to
+from app.tabular.profiling.profiler import exact_up_to
 
 Columns = Mapping[str, Column]
 

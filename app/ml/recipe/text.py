@@ -6,7 +6,7 @@ import pyarrow.compute as pc
 
 from app.ml.data.source import DataSource
 from app.tabular.columns import Column
-from app.tabular.inference.words import FEWEST_VALUES, Strings, spread_sample
+from app.tabular.profiling.words import FEWEST_VALUES, Strings, spread_sample
 
 _SAMPLED_ROWS = 5_000
 

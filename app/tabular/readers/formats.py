@@ -11,7 +11,7 @@ from app.tabular.readers.columnar.ipc import open_arrow
 from app.tabular.readers.columnar.parquet import open_parquet
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.delimited.opening import open_delimited
-from app.tabular.readers.json_records import open_records
+from app.tabular.readers.json.records import open_records
 from app.tabular.readers.source import RawTable, no_rows_error, unreadable_error
 from app.tabular.readers.unsupported import reject_unsupported, unsupported_error
 from app.tabular.readers.workbooks.sheets import open_workbook

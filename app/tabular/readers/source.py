@@ -37,7 +37,7 @@ class RawTable:
     types: list[pa.DataType] | None = None  # In formats that declare them.
     # The caller may add the types of columns, by index, that it knows to hold plain
     # numbers. A reader of text may then skip the text, for as long as that holds.
-    plain: dict[int, pa.DataType] = field(default_factory=dict)
+    numeric_types: dict[int, pa.DataType] = field(default_factory=dict)
     # A reader adds the rows that it cannot give, and `batches` ends by raising them.
     faults: Faults = field(default_factory=Faults)
     is_delimited: bool = False

@@ -13,10 +13,10 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from app.tabular.case_merging import judge_batches
 from app.tabular.columns import Column, Profile, Spelling
 from app.tabular.fields import Field
 from app.tabular.inference.letter_case import LetterCase
+from app.tabular.ingestion.case_merging import judge_batches
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.dates import DEFAULT_LATEST_YEAR
 from app.tabular.parsing.errors import BadCellError

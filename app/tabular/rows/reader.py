@@ -11,10 +11,10 @@ import pyarrow as pa
 from numpy.typing import NDArray
 
 from app.errors import InvalidInputError
-from app.tabular.cell_faults import CellFaults
 from app.tabular.columns import Spelling
 from app.tabular.faults import until_refused
 from app.tabular.fields import Field
+from app.tabular.parsing.cell_faults import CellFaults
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.text import normalize

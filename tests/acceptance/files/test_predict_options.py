@@ -17,7 +17,7 @@ FRAME = pd.DataFrame(steps.ROWS)
 TABLE = FRAME.to_csv(index=False).encode()
 EXPECTED = ["no", "yes"]
 ROUTES = ["predict", "explain", "invocations"]
-# Its first table is not the one that is meant.
+# Two files that were joined, of which only the second is meant.
 TWO_TABLES = "age,plan\n80,pro\nage,plan\n25,basic\n70,pro\n"
 
 
@@ -54,7 +54,7 @@ def predictions(response):
 @pytest.mark.parametrize("send", [bare, in_form])
 @pytest.mark.parametrize("route", ROUTES)
 def test_options_say_how_the_file_is_read(covey, route, send):
-    assert send(covey, TWO_TABLES, None, route).status_code == 422
+    assert predictions(send(covey, TWO_TABLES, None, route)) == ["yes", *EXPECTED]
     assert predictions(send(covey, TWO_TABLES, {"skip_rows": 2}, route)) == EXPECTED
 
 

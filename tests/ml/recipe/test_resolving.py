@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 
 from app.errors import InvalidInputError
-from app.tabular.inference import profiling
+from app.tabular.profiling import profiler
 from tests.support.samples import recipe_for, table_for
 
 FOREST = {"type": "random_forest", "n_estimators": 80}
@@ -50,7 +50,7 @@ def test_out_of_bag_is_refused_beside_a_time():
 
 
 def test_an_identifier_is_left_out_of_a_table_too_wide_to_count_it(monkeypatch):
-    monkeypatch.setattr(profiling, "_KEPT_PER_TABLE", 0)
+    monkeypatch.setattr(profiler, "_KEPT_PER_TABLE", 0)
     for first in range(0, 80_000, 10_000):
         columns = table_for("binary", 1100) | {"id": np.arange(first, first + 1100)}
         assert "id" not in recipe_for(columns).features

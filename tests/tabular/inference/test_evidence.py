@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from app.errors import CoveyError
-from app.tabular import ingest
+from app.tabular.ingestion import ingest
 from app.tabular.readers.source import RawBatch, RawTable
 from tests.support.ingesting import read
 

@@ -5,7 +5,7 @@ import string
 
 import pytest
 
-from app.tabular.inference import profiling
+from app.tabular.profiling import profiler
 from tests.support.ingesting import read
 from tests.support.refusals import refused
 
@@ -75,7 +75,7 @@ def test_an_option_keeps_labels_apart():
 
 
 def test_labels_are_merged_when_there_are_too_many_to_profile(monkeypatch):
-    monkeypatch.setattr(profiling, "exact_up_to", lambda columns: 1024)
+    monkeypatch.setattr(profiler, "exact_up_to", lambda columns: 1024)
     towns = [f"Town{n}" for n in range(3000)]
     values, _, warnings = stored(["TOWN2999", *towns, *towns])
     assert (values, warnings) == (["Town2999", *towns, *towns], ["merged_case"])

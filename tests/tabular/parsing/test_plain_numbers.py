@@ -7,8 +7,8 @@ import random
 import pytest
 
 from app.errors import CoveyError
-from app.tabular import scanning
 from app.tabular.inference.table_types import TableTypes
+from app.tabular.ingestion import scanning
 from app.tabular.readers.delimited import arrow_csv, body
 from tests.support.ingesting import read
 

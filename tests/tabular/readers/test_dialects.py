@@ -4,7 +4,7 @@ import random
 
 import pytest
 
-from app.tabular.readers.delimited import body
+from app.tabular.readers.delimited import arrow_csv, body
 from tests.support.ingesting import columns, read
 from tests.support.refusals import refused
 
@@ -205,6 +205,25 @@ def test_two_names_part_numbers_that_could_be_thousands():
 def test_one_column_is_not_cut_up(text):
     profile, found = read(text)
     assert (list(found), profile.rows) == ([text.partition("\n")[0]], 3)
+
+
+@pytest.mark.parametrize("seed", range(8))
+def test_arrow_reads_a_block_as_the_general_path_does(seed, monkeypatch):
+    draw = random.Random(seed)
+    kinds = [
+        ["1", "22", "-3", "", "NA", "007"],
+        ["1.5", "2", "1e3", "", "NaN", "008.45"],
+        ['"a"', '"b c"', '""', "NA", " NA", '"NA"', '"x""y"'],
+        ['"p"', '"q"', '"two\nlines"', "", "\xa0"],
+    ]
+    columns_cells = [draw.sample(kind, 3) for kind in draw.choices(kinds, k=3)]
+    rows = [
+        [draw.choices(c, [300, 30, 1])[0] for c in columns_cells] for _ in range(4000)
+    ]
+    text = written(['"a"', '"b"', '"c"'], rows, draw.choice(",;\t"))
+    fast = columns(text)
+    monkeypatch.setattr(arrow_csv, "regular_end", lambda data, dialect: 0)
+    assert columns(text) == fast
 
 
 def test_every_faulty_line_is_named_up_to_a_screenful():

@@ -8,7 +8,7 @@ from numpy.testing import assert_array_equal
 
 from app.tabular.columns import Spelling
 from app.tabular.fields import Field
-from app.tabular.ingest import ingest
+from app.tabular.ingestion.ingest import ingest
 from app.tabular.options import ReadOptions
 from app.tabular.rows import dataset_rows
 from app.tabular.rows.reader import RowReader

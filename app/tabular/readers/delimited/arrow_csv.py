@@ -50,39 +50,39 @@ def regular_end(data: bytes, dialect: Dialect) -> int:
 
 
 def parse_block(
-    data: bytes, dialect: Dialect, cells: int, plain: dict[int, pa.DataType]
+    data: bytes, dialect: Dialect, cells: int, numeric_types: dict[int, pa.DataType]
 ) -> list[pa.Array] | None:
     """The columns of a regular block, or None if not every row has so many cells.
 
-    Those in `plain` come as numbers. It is cleared if one of them holds anything else.
+    Those in `numeric_types` come as numbers. It is cleared if one holds anything else.
     """
     has_quotes = bool(dialect.quote) and dialect.quote.encode() in data
     if dialect.shortest_run and not has_quotes:
         data = _SPACE_AT_LINE_END.sub(b"", _SPACES.sub(b" ", data))
-    if UNDECIDED in plain.copy().values():
-        _choose_types(data, dialect, cells, plain)
-    numbers = plain.copy()
+    if UNDECIDED in numeric_types.copy().values():
+        _choose_types(data, dialect, cells, numeric_types)
+    numbers = numeric_types.copy()
     for index in _padded_columns(data, dialect, cells) if numbers else ():
         numbers.pop(index, None)
     columns = _read_csv(data, dialect, cells, numbers, has_quotes)
     if columns is None and numbers:
-        plain.clear()
+        numeric_types.clear()
         return _read_csv(data, dialect, cells, {}, has_quotes)
     return columns
 
 
 def _choose_types(
-    data: bytes, dialect: Dialect, cells: int, plain: dict[int, pa.DataType]
+    data: bytes, dialect: Dialect, cells: int, numeric_types: dict[int, pa.DataType]
 ) -> None:
-    """Keep in `plain` the columns whose first cells are numbers."""
+    """Keep in `numeric_types` the columns whose first cells are numbers."""
     written = data[: last_line_end(data, _FIRST_BYTES)].splitlines(True)[:_FIRST_LINES]
     rows = split_rows([line.decode(errors="replace") for line in written], dialect, 1)
     whole = [[cell or "" for cell in r.cells] for r in rows if len(r.cells) == cells]
-    for index in [n for n, kind in plain.copy().items() if kind == UNDECIDED]:
+    for index in [n for n, kind in numeric_types.copy().items() if kind == UNDECIDED]:
         if kind := plain_type([row[index] for row in whole]):
-            plain[index] = kind
+            numeric_types[index] = kind
         else:
-            plain.pop(index, None)
+            numeric_types.pop(index, None)
 
 
 def _read_csv(
@@ -111,7 +111,10 @@ def _read_csv(
             ),
             pyarrow.csv.ConvertOptions(
                 column_types=types,
-                null_values=["", *(UNQUOTED_MISSING * dialect.unquoted_missing)],
+                null_values=[
+                    "",
+                    *(UNQUOTED_MISSING if dialect.unquoted_missing else ()),
+                ],
                 strings_can_be_null=True,
                 quoted_strings_can_be_null=False,
                 check_utf8=not data.isascii(),
@@ -131,7 +134,7 @@ def blank_rows(columns: list[pa.Array]) -> pa.Array | None:
             return None
         empty = column.is_null()
         if column.type == pa.string():
-            empty = pc.ascii_is_space(column).fill_null(True)
+            empty = pc.utf8_is_space(column).fill_null(True)
         blank = empty if blank is None else pc.and_(blank, empty)
         if not blank.true_count:
             return None

@@ -186,7 +186,9 @@ class Body:
         dialect = self.dialect
         if self.checks.header_line and self.checks.header_line in data:
             return None
-        columns = arrow_csv.parse_block(data, dialect, self.cells, self.table.plain)
+        columns = arrow_csv.parse_block(
+            data, dialect, self.cells, self.table.numeric_types
+        )
         if not columns or any(c.null_count < len(c) for c in columns[self.width :]):
             return None
         rows, columns = len(columns[0]), columns[: self.width]

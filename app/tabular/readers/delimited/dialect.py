@@ -6,7 +6,7 @@ from functools import lru_cache
 from typing import NamedTuple
 
 # What R and databases write without quotes, while they quote all text.
-UNQUOTED_MISSING = ("NA", "NULL", "\\N")
+UNQUOTED_MISSING = ("NA", "NULL", "\\N", " NA", " NULL")
 
 _NEVER = "(?!)"
 

@@ -68,7 +68,7 @@ def _split_plain(line: str, dialect: Dialect) -> list[str]:
     else:
         cells = line.split(dialect.delimiter)
     if dialect.unquoted_missing:
-        return ["" if cell.strip() in UNQUOTED_MISSING else cell for cell in cells]
+        return ["" if cell in UNQUOTED_MISSING else cell for cell in cells]
     return cells
 
 

@@ -12,7 +12,7 @@ from app.tabular.parsing import text as texts
 from app.tabular.parsing.arrow_types import as_text
 from app.tabular.parsing.cells import RawColumn
 from app.tabular.readers.content import FileContent
-from app.tabular.readers.grid import open_grid
+from app.tabular.readers.layout.grid import open_grid
 from app.tabular.readers.source import RawTable, check_width, no_rows_error
 from app.tabular.readers.workbooks.book import Book, open_book
 from app.tabular.readers.workbooks.cells import SheetColumn

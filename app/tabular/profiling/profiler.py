@@ -13,12 +13,12 @@ import pyarrow.compute as pc
 
 from app.errors import Notice
 from app.tabular.columns import Column, ColumnType, Profile, Spelling, TopValue
-from app.tabular.inference.counting import LabelCounts
-from app.tabular.inference.number_statistics import NumberStatistics, Summary
-from app.tabular.inference.words import Strings
 from app.tabular.parsing.arrow_types import ARROW_TYPES, COLUMN_TYPES, as_text
 from app.tabular.parsing.cells import count_labels
 from app.tabular.parsing.text import fold_text, quote, words_of
+from app.tabular.profiling.counting import LabelCounts
+from app.tabular.profiling.number_statistics import NumberStatistics, Summary
+from app.tabular.profiling.words import Strings
 
 # How many different values are kept to count them: in one column, and in all.
 _MIN_KEPT, _MAX_KEPT, _KEPT_PER_TABLE = 1024, 100_000, 4_000_000

@@ -14,7 +14,7 @@ from app.errors import InvalidInputError
 from app.tabular.options import ReadOptions
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.encoding import bad_encoding_error
-from app.tabular.readers.json_frames import RECORDS_FORM, JsonObject, open_frame
+from app.tabular.readers.json.frames import RECORDS_FORM, JsonObject, open_frame
 from app.tabular.readers.source import (
     MAX_ROW_BYTES,
     RawBatch,

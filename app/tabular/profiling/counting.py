@@ -5,8 +5,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from app.tabular.inference.words import SAMPLED_VALUES, spread_sample
 from app.tabular.parsing.hashing import Hashes, hash_strings
+from app.tabular.profiling.words import SAMPLED_VALUES, spread_sample
 
 # Once a count is an estimate, this many hashes keep it within about 1%.
 _KEPT_FOR_ESTIMATES = 16_384

@@ -10,18 +10,18 @@ from typing import IO
 import pyarrow as pa
 
 from app.errors import InvalidInputError, closest_name
-from app.tabular.case_merging import judge_columns, respelt_batches
 from app.tabular.columns import Profile, Spelling
 from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile, digest_of_ends
 from app.tabular.inference.locale_inference import InferredLocale
-from app.tabular.inference.profiling import Profiler
+from app.tabular.ingestion.case_merging import judge_columns, respelt_batches
+from app.tabular.ingestion.scanning import TableScanner, prefetched
 from app.tabular.options import MOST_MISSING_TEXTS, ReadOptions
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.text import normalize, quote
 from app.tabular.parsing.values import read_values
+from app.tabular.profiling.profiler import Profiler
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import no_rows_error, unique_names
-from app.tabular.scanning import TableScanner, prefetched
 from app.tabular.stored import (
     StoredTable,
     incompressible,

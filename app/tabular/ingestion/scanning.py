@@ -8,7 +8,6 @@ from contextlib import closing
 import pyarrow as pa
 
 from app.errors import Notice
-from app.tabular.cell_faults import CellFaults
 from app.tabular.columns import Profile, Spelling
 from app.tabular.faults import until_refused
 from app.tabular.fields import Field
@@ -17,6 +16,7 @@ from app.tabular.inference.missing_labels import find_machine_markers
 from app.tabular.inference.number_evidence import NumberEvidence
 from app.tabular.inference.table_types import Header, Reading, TableTypes, with_missing
 from app.tabular.parsing.arrow_types import ARROW_TYPES
+from app.tabular.parsing.cell_faults import CellFaults
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.dates import DEFAULT_LATEST_YEAR, full_year
 from app.tabular.parsing.errors import BadCellError
@@ -61,7 +61,7 @@ class TableScanner:
     def first_pass(self) -> Iterator[pa.RecordBatch]:
         is_first = True
         if self._is_text:
-            self._table.plain.update(
+            self._table.numeric_types.update(
                 dict.fromkeys(self.types.may_be_plain(), UNDECIDED)
             )
         for batch in self._batches():
@@ -81,7 +81,7 @@ class TableScanner:
 
     def conclude(self) -> Reading:
         """How to read the columns, once the first pass is over."""
-        self._table.plain.clear()
+        self._table.numeric_types.clear()
         evidence = self.types.evidence
         again = [
             n for n, each in enumerate(evidence) if each.numbers.needs_another_look
@@ -137,9 +137,9 @@ class TableScanner:
             if field.holds_strings:
                 reading.fields[index] = with_missing(field, markers)
             if self._is_text and _is_plain(field, self.types.evidence[index]):
-                self._table.plain[index] = ARROW_TYPES[field.type]
+                self._table.numeric_types[index] = ARROW_TYPES[field.type]
             else:
-                self._table.plain.pop(index, None)
+                self._table.numeric_types.pop(index, None)
         return reading
 
     def _batches(self) -> Iterator[RawBatch]:
@@ -150,7 +150,7 @@ class TableScanner:
     def _cells(self, batch: RawBatch) -> list[Cells]:
         columns = []
         for index, column in enumerate(batch.columns):
-            kind = self._table.plain.get(index, UNDECIDED)
+            kind = self._table.numeric_types.get(index, UNDECIDED)
             if type(column) is tuple and kind != UNDECIDED:  # A reader's slow path.
                 column = read_plain(column, kind) or column
             try:

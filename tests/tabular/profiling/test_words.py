@@ -8,7 +8,7 @@ import pytest
 
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import resolve
-from app.tabular.inference.words import Strings
+from app.tabular.profiling.words import Strings
 from tests.support.samples import with_stored
 from tests.support.texts import LANGUAGES, reviews, salaries
 

@@ -9,8 +9,8 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
-from app.tabular.inference.counting import DistinctCounter
 from app.tabular.parsing.hashing import mixed
+from app.tabular.profiling.counting import DistinctCounter
 
 # A matrix of so many values stays in the processor's cache.
 _MATRIX_VALUES = 1 << 15

@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 import pytest
 
-from app.tabular.inference.profiling import Profiler
+from app.tabular.profiling.profiler import Profiler
 
 
 def profile(table, rows):

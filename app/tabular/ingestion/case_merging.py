@@ -6,16 +6,16 @@ from functools import partial
 import numpy as np
 import pyarrow as pa
 
-from app.tabular.inference.counting import LabelCounts, sorted_distinct
 from app.tabular.inference.letter_case import (
     LetterCase,
     are_case_sensitive_codes,
     fold_labels,
     judge_variants,
 )
-from app.tabular.inference.profiling import Profiler
 from app.tabular.parsing.cells import count_labels
 from app.tabular.parsing.hashing import Hashes, hash_strings
+from app.tabular.profiling.counting import LabelCounts, sorted_distinct
+from app.tabular.profiling.profiler import Profiler
 from app.tabular.stored import StoredTable
 
 # More labels than this would take too much memory. They are ids, and stay as they are.

@@ -1,0 +1,1 @@
+"""JSON: records, and the forms in which data frames are written."""
