@@ -3,7 +3,8 @@
 import shutil
 import tempfile
 from collections.abc import Iterable, Sequence
-from contextlib import closing, nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext
 from pathlib import Path
 from typing import IO
 
@@ -14,7 +15,7 @@ from app.tabular.columns import Profile, Spelling
 from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile, digest_of_ends
 from app.tabular.inference.locale_inference import InferredLocale
 from app.tabular.ingestion.case_merging import judge_columns, respelt_batches
-from app.tabular.ingestion.scanning import TableScanner, prefetched
+from app.tabular.ingestion.scanning import TableScanner
 from app.tabular.options import MOST_MISSING_TEXTS, ReadOptions
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.text import normalize, quote
@@ -49,10 +50,10 @@ def ingest(
     table = open_table(source, filename, _inherit(options, like), max_bytes, earlier)
     scanner = TableScanner(table, like)
     _check_names(options, scanner.names)
-    profiler = _write(scanner.first_pass(), destination, len(scanner.names))
+    profiler = _write(scanner.first_pass(), destination)
     reading = scanner.conclude()
     if not scanner.first_pass_suffices(reading):
-        profiler = _write(scanner.second_pass(reading), destination, len(scanner.names))
+        profiler = _write(scanner.second_pass(reading), destination)
     if profiler is None:
         raise no_rows_error()
     as_read = _as_read(table.options, scanner.types.locale, like, scanner.names)
@@ -87,29 +88,32 @@ def write_dataset(batches: Iterable[pa.RecordBatch], destination: Path) -> Profi
 
 
 def _write(
-    batches: Iterable[pa.RecordBatch], destination: Path | IO[bytes], width: int = 0
+    batches: Iterable[pa.RecordBatch], destination: Path | IO[bytes]
 ) -> Profiler | None:
     """Store the rows, and give their profiler, unless there are none."""
-    with closing(prefetched(row_groups(batches), width)) as groups:
-        group = next(groups, None)
-        if group is None:
-            return None
-        profiler = Profiler(group.schema)
-        with (
-            open_sink(destination)
-            if isinstance(destination, Path)
-            else nullcontext(destination) as sink,
-            parquet_writer(sink, group.schema, incompressible(group)) as writer,
-        ):
-            unreleased = 0
-            while group is not None:
-                writer.write_table(group)
-                profiler.add(group)
-                unreleased += group.nbytes
-                if unreleased > _RELEASE_EVERY_BYTES:
-                    pa.default_memory_pool().release_unused()
-                    unreleased = 0
-                group = next(groups, None)
+    groups = row_groups(batches)
+    if (first := next(groups, None)) is None:
+        return None
+    profiler, unreleased = Profiler(first.schema), 0
+    with (
+        open_sink(destination)
+        if isinstance(destination, Path)
+        else nullcontext(destination) as sink,
+        parquet_writer(sink, first.schema, incompressible(first)) as writer,
+        ThreadPoolExecutor(1) as pool,
+    ):
+        group: pa.Table | None = first
+        del first
+        while group is not None:
+            # Arrow writes without the GIL, while this thread goes on in Python.
+            written = pool.submit(writer.write_table, group)
+            profiler.add(group)
+            unreleased += group.nbytes
+            if unreleased > _RELEASE_EVERY_BYTES:
+                pa.default_memory_pool().release_unused()
+                unreleased = 0
+            group = next(groups, None)
+            written.result()
     return profiler
 
 
@@ -121,9 +125,7 @@ def _merge_case(
     profile = table.profile
     if any(case.respelt for case in cases.values()):
         with tempfile.TemporaryFile(dir=table.path.parent) as merged:
-            rewritten = _write(
-                respelt_batches(table, cases), merged, len(profile.columns)
-            )
+            rewritten = _write(respelt_batches(table, cases), merged)
             merged.seek(0)
             with table.path.open("wb") as file:
                 shutil.copyfileobj(merged, file)

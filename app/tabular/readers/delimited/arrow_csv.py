@@ -11,11 +11,10 @@ from numpy.typing import NDArray
 
 from app.tabular.parsing.plain_numbers import UNDECIDED, plain_type
 from app.tabular.readers.delimited.dialect import UNQUOTED_MISSING, Dialect
-from app.tabular.readers.delimited.lines import last_line_end
+from app.tabular.readers.delimited.lines import CACHED_BYTES, last_line_end
 from app.tabular.readers.delimited.splitting import split_rows
 
 _FIRST_LINES, _FIRST_BYTES = 32, 1 << 18
-_CACHED_BYTES = 1 << 18  # Masks of this size stay in the processor's cache.
 _PART_BYTES = 3 << 20
 _SPACES = re.compile(rb"[ \t]{2,}|\t")
 _SPACE_AT_LINE_END = re.compile(rb"(?m)^ | (?=\r?$)")
@@ -170,8 +169,8 @@ def leading_zeros(data: bytes, delimiter: str) -> NDArray[np.intp]:
     """
     characters = np.frombuffer(data, np.uint8)
     parts = [np.array([0] if re.match(rb"0[0-9xX]", data) else [], np.intp)]
-    for start in range(0, len(data), _CACHED_BYTES):
-        part = characters[start : start + _CACHED_BYTES + 2]
+    for start in range(0, len(data), CACHED_BYTES):
+        part = characters[start : start + CACHED_BYTES + 2]
         before, first, second = part[:-2], part[1:-1], part[2:]
         # Line ends, padding and quotes all come before "#".
         found = (before <= ord('"')) | (before == ord(delimiter))

@@ -11,6 +11,8 @@ from app.tabular.readers.content import FileContent
 from app.tabular.readers.layout.rows import HEAD_ROWS
 from app.tabular.readers.source import MAX_ROW_BYTES
 
+CACHED_BYTES = 1 << 18  # Masks of this size stay in the processor's cache.
+
 _LINE_END = re.compile(rb"\r\n?|\n")
 _COMMENT = re.compile(rb"#[#\s]")
 _HEAD_BYTES = 1 << 18
@@ -68,7 +70,10 @@ def without_lines(data: bytes, count: int) -> tuple[bytes, int]:
 
 def count_lines(data: bytes) -> int:
     """Of data that ends with a line end."""
-    breaks = np.count_nonzero(np.frombuffer(data, np.uint8) == ord("\n"))
+    characters = np.frombuffer(data, np.uint8)
+    starts = range(0, len(data), CACHED_BYTES)
+    parts = (characters[start : start + CACHED_BYTES] for start in starts)
+    breaks = sum(np.count_nonzero(part == ord("\n")) for part in parts)
     return int(breaks) or data.count(b"\r")
 
 
@@ -78,10 +83,12 @@ def last_line_end(data: bytes, before: int) -> int:
 
 
 def check_line_lengths(data: bytes, first_line: int) -> None:
-    if len(data) > MAX_ROW_BYTES:
-        for number, line in enumerate(data.splitlines(), first_line):
-            if len(line) > MAX_ROW_BYTES:
-                raise too_long_error(number)
+    start = 0
+    while len(data) - start > MAX_ROW_BYTES:
+        end = last_line_end(data, start + MAX_ROW_BYTES + 1)
+        if end <= start:
+            raise too_long_error(first_line + count_lines(data[:start]))
+        start = end
 
 
 def too_long_error(line: int) -> InvalidInputError:
