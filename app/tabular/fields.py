@@ -32,3 +32,11 @@ class Field(BaseModel, frozen=True):
         if self.type == "integer":
             return [int(level) for level in self.categories]
         return [float(level) for level in self.categories]
+
+    def as_stored(self) -> Field:
+        """For a stored table, whose numbers and dates are parsed already."""
+        return (
+            self
+            if self.holds_strings
+            else self.model_copy(update={"spelling": Spelling()})
+        )

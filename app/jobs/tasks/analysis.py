@@ -106,7 +106,9 @@ def _read(
     targets = np.full(len(values), np.nan)
     if payload.reads_target:
         targets, unknown = read_targets(model, values[:, -1])
-        warnings = [w for w in warnings if w.column != target.name] + unknown
+        warnings = [
+            w for w in warnings if w.column != target.name or w.code == "merged_case"
+        ] + unknown
     features = np.ascontiguousarray(values[:, : len(model.fields)])
     weights, groups = _roles(payload, task, positions)
     if model.has_exposure:  # As in training, a row without any is left out.

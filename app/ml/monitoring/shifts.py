@@ -17,7 +17,7 @@ from app.ml.monitoring.turnover import counts_on, levels_turn_over, with_expecte
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
 from app.spec.values import Label, label_text
-from app.tabular.columns import Column, Spelling
+from app.tabular.columns import Column
 from app.tabular.fields import Field
 from app.tabular.rows.levels import UNSEEN
 from app.tabular.rows.reader import RowReader
@@ -99,8 +99,7 @@ def _shifts(
     for j, field in enumerate(model.fields):
         if field.name not in wanted:
             continue
-        # The spellings were applied when the table was stored.
-        reader = RowReader([field.model_copy(update={"spelling": Spelling()})])
+        reader = RowReader([field.as_stored()])
         with suppress(InvalidInputError):
             read = reader.from_arrow(rows.select([field.name]))
             values[:, j], places[field.name] = read.values[:, 0], j

@@ -8,8 +8,6 @@ from app.ml.data.source import DataSource
 from app.tabular.columns import Column
 from app.tabular.profiling.words import FEWEST_VALUES, Strings, spread_sample
 
-_SAMPLED_ROWS = 5_000
-
 
 class Wording(NamedTuple):
     columns: dict[str, Column]  # all of them, by name, with the types that jobs use
@@ -34,7 +32,7 @@ def find_words(source: DataSource) -> Wording:
         return found
     rows = next(source.batches([column.name for column in candidates]))
     for column in candidates:
-        cells = rows[column.name][:: len(rows) // _SAMPLED_ROWS + 1].cast("string")
+        cells = rows[column.name].cast("string")
         sample = spread_sample(pc.unique(cells).drop_null())
         kind = Strings(sample, column.distinct, source.rows - column.missing).kind
         if kind == "text":

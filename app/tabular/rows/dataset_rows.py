@@ -13,7 +13,7 @@ from pathlib import Path
 import numpy as np
 import pyarrow as pa
 
-from app.tabular.columns import Column, Profile, Spelling
+from app.tabular.columns import Column, Profile
 from app.tabular.fields import Field
 from app.tabular.inference.letter_case import LetterCase
 from app.tabular.ingestion.case_merging import judge_batches
@@ -52,11 +52,7 @@ def read_stored(
     fields: Sequence[Field], table: StoredTable, keep: Sequence[str]
 ) -> Iterator[RowsAndKept]:
     """Read the typed table. Check `stored_table_suffices` first."""
-    # The spellings of numbers and dates were applied when the table was stored.
-    plain = {"spelling": Spelling()}
-    reader = RowReader(
-        [f if f.holds_strings else f.model_copy(update=plain) for f in fields]
-    )
+    reader = RowReader([field.as_stored() for field in fields])
     names = list(dict.fromkeys([*(field.name for field in fields), *keep]))
     for batch in table.batches(names):
         yield reader.from_arrow(batch), {name: batch[name] for name in keep}

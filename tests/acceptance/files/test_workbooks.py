@@ -23,8 +23,11 @@ def test_durations_are_numbers_and_merged_cells_fill_their_rows(covey, extension
     found = covey.rows(covey.upload(content, f"hours.{extension}"), 3)
     assert [row["region"] for row in found] == ["north"] * 3
     assert [row["worked"] for row in found] == [7200, 93_600, 180_000]
-    answer = send_file(covey, train_tree(covey, content), content).json()
+    model = train_tree(covey, content)
+    answer = send_file(covey, model, content).json()
     assert answer["predictions"] == [row[2] for row in rows[1:]]
+    answer = send_file(covey, model, b"region,worked\nsouth,26:00:00\n").json()
+    assert answer["predictions"] == ["south 26"]
 
 
 def test_formulas_with_no_cached_value_are_refused_with_the_cause(covey):

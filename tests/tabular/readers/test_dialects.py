@@ -213,7 +213,7 @@ def test_arrow_reads_a_block_as_the_general_path_does(seed, monkeypatch):
     kinds = [
         ["1", "22", "-3", "", "NA", "007"],
         ["1.5", "2", "1e3", "", "NaN", "008.45"],
-        ['"a"', '"b c"', '""', "NA", " NA", '"NA"', '"x""y"'],
+        ['"a"', '"b c"', '""', "NA", " NA", '"NA"', '"x""y"', ' "z"', '"z, ""y"""'],
         ['"p"', '"q"', '"two\nlines"', "", "\xa0"],
     ]
     columns_cells = [draw.sample(kind, 3) for kind in draw.choices(kinds, k=3)]
@@ -222,7 +222,7 @@ def test_arrow_reads_a_block_as_the_general_path_does(seed, monkeypatch):
     ]
     text = written(['"a"', '"b"', '"c"'], rows, draw.choice(",;\t"))
     fast = columns(text)
-    monkeypatch.setattr(arrow_csv, "regular_end", lambda data, dialect: 0)
+    monkeypatch.setattr(arrow_csv, "regular_rows", lambda data, dialect: b"")
     assert columns(text) == fast
 
 

@@ -20,8 +20,18 @@ _SPACES = re.compile(rb"[ \t]{2,}|\t")
 _SPACE_AT_LINE_END = re.compile(rb"(?m)^ | (?=\r?$)")
 
 
-def regular_end(data: bytes, dialect: Dialect) -> int:
-    """Where the last whole row ends, or 0 if Arrow would misread the block."""
+def regular_rows(data: bytes, dialect: Dialect) -> bytes:
+    """The whole rows at the start of a block, or none if Arrow would misread it."""
+    end = _regular_end(data, dialect)
+    if not end and dialect.quote == '"' and dialect.delimiter != " ":
+        # Arrow takes no space before a quote. Inside it, the space is trimmed later.
+        delimiter = dialect.delimiter.encode()
+        data = data.replace(delimiter + b' "', delimiter + b'" ')
+        end = _regular_end(data, dialect)
+    return data[:end]
+
+
+def _regular_end(data: bytes, dialect: Dialect) -> int:
     quote = dialect.quote.encode()
     if dialect.column_starts or dialect.shortest_run > 1:
         return 0

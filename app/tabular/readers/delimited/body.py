@@ -28,12 +28,11 @@ from app.tabular.readers.delimited.dialect import (
     telling_marks,
 )
 from app.tabular.readers.delimited.lines import (
+    blocks_of_lines,
     check_line_lengths,
     count_lines,
     decode_lines,
-    last_line_end,
     too_long_error,
-    without_lines,
 )
 from app.tabular.readers.delimited.quoting import (
     choose_quoting,
@@ -47,8 +46,6 @@ from app.tabular.readers.layout.footer import find_table_end
 from app.tabular.readers.layout.rows import TAIL_ROWS
 from app.tabular.readers.source import MAX_ROW_BYTES, RawBatch, RawTable, batch_bytes
 
-_TAIL_BYTES = 1 << 14
-_FEWEST_TAIL_LINES = 5
 _END_OF_FILE_MARKS = b"\x1a\0"
 # Spreadsheets take the apostrophe in '=1+1 to mean "text", and so does our own CSV.
 _FORMULA_ESCAPE = re.compile(r"^'('*[-=+@])")
@@ -101,26 +98,23 @@ class Body:
         self._use(dialect)
 
     def batches(self) -> Iterator[RawBatch]:
-        line, data = 1, b""
         footer = self.given.skip_footer or self.earlier.options.skip_footer or 0
-        for block in self.content.utf8(batch_bytes(self.width)):
-            data += block
-            if line < self.first_line:
-                data, skipped = without_lines(data, self.first_line - line)
-                line += skipped
+        size, line, rest = batch_bytes(self.width), self.first_line, b""
+        for block, is_tail in blocks_of_lines(self.content, line, size, footer):
+            data = rest + block
             check_line_lengths(data, line)
-            if end := _start_of_tail(data, footer):
-                batch, used, lines = self._parse(data[:end], line)
+            if is_tail:
+                batch = self._parse_tail(data, line)
+            else:
+                batch, used, lines = self._parse(data, line)
                 self.unseen_marks = {
                     mark for mark in self.unseen_marks if data.find(mark, 0, used) < 0
                 }
-                if len(batch):
-                    yield batch
-                line, data = line + lines, data[used:]
-            if len(data) > 3 * MAX_ROW_BYTES:
-                raise too_long_error(line)
-        if line >= self.first_line and len(batch := self._parse_tail(data, line)):
-            yield batch
+                line, rest = line + lines, data[used:]
+                if len(rest) > MAX_ROW_BYTES:
+                    raise too_long_error(line)
+            if len(batch):
+                yield batch
         self.table.faults.check()
 
     def _use(self, dialect: Dialect) -> None:
@@ -133,7 +127,7 @@ class Body:
 
     def _parse(self, data: bytes, line: int) -> tuple[RawBatch, int, int]:
         """The whole rows at the start of `data`, and the bytes and lines they take."""
-        regular = data[: arrow_csv.regular_end(data, self.dialect)]
+        regular = arrow_csv.regular_rows(data, self.dialect)
         count = count_lines(regular)
         if regular and (batch := self._parse_with_arrow(regular, line, count)):
             return batch, len(regular), count
@@ -222,13 +216,3 @@ class Body:
         if _MAY_HAVE_ESCAPE.search("".join(lines).encode()):
             columns = [list(map(unescape_formula, column)) for column in columns]
         return RawBatch(columns or [()], lambda row: f"line {rows[row].line}")
-
-
-def _start_of_tail(data: bytes, footer: int) -> int:
-    """Where the lines start that are held back, since they may be notes or totals."""
-    end = len(data) - _TAIL_BYTES
-    for count in range(_FEWEST_TAIL_LINES + footer):
-        if end <= 1 or (count > footer + 1 and len(data) - end > MAX_ROW_BYTES):
-            break
-        end = last_line_end(data, end - 1)
-    return end if end > 1 else 0

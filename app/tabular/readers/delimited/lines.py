@@ -1,6 +1,7 @@
 """A text's lines, and the blocks of whole lines in which it is read."""
 
 import re
+from collections.abc import Iterator
 from itertools import islice, takewhile
 
 import numpy as np
@@ -17,6 +18,9 @@ _LINE_END = re.compile(rb"\r\n?|\n")
 _COMMENT = re.compile(rb"#[#\s]")
 _HEAD_BYTES = 1 << 18
 _FEWEST_HEAD_LINES = 8
+_READ_BYTES = 2 << 20
+_TAIL_BYTES = 1 << 14
+_FEWEST_TAIL_LINES = 5
 _MOST_COMMENTS = 10_000
 
 
@@ -62,7 +66,44 @@ def decode_lines(lines: list[bytes], first_line: int, faults: Faults) -> list[st
     return texts
 
 
-def without_lines(data: bytes, count: int) -> tuple[bytes, int]:
+def blocks_of_lines(
+    content: FileContent, first_line: int, size: int, footer: int
+) -> Iterator[tuple[bytes, bool]]:
+    """Blocks of about `size` bytes, each with whether it is the tail.
+
+    The tail comes last, and has the lines that may be notes, totals or the `footer`.
+    """
+    parts: list[bytes] = []
+    recent, to_skip = b"", first_line - 1
+    # Small reads reuse their memory, where large ones spend their time in page faults.
+    for read in content.utf8(min(size, _READ_BYTES)):
+        recent += read
+        if to_skip:
+            recent, skipped = _without_lines(recent, to_skip)
+            to_skip -= skipped
+        if end := _start_of_tail(recent, footer):
+            parts.append(recent[:end])
+            recent = recent[end:]
+        if parts and sum(map(len, parts)) >= size - _READ_BYTES // 2:
+            block, parts = b"".join(parts), []
+            yield block, False
+    if parts:
+        yield b"".join(parts), False
+    yield b"" if to_skip else recent, True
+
+
+def _start_of_tail(data: bytes, footer: int) -> int:
+    if len(data) > 3 * MAX_ROW_BYTES:  # Some line is too long, and will be refused.
+        return last_line_end(data, len(data)) or len(data)
+    end = len(data) - _TAIL_BYTES
+    for count in range(_FEWEST_TAIL_LINES + footer):
+        if end <= 1 or (count > footer + 1 and len(data) - end > MAX_ROW_BYTES):
+            break
+        end = last_line_end(data, end - 1)
+    return end if end > 1 else 0
+
+
+def _without_lines(data: bytes, count: int) -> tuple[bytes, int]:
     """What follows so many lines, and how many of them there were."""
     ends = list(islice(_LINE_END.finditer(data), count))
     return data[ends[-1].end() if ends else 0 :], len(ends)

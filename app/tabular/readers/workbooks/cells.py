@@ -32,6 +32,7 @@ class SheetColumn(NamedTuple):
     texts: list[str | None]
     letters: str  # As the spreadsheet names it.
     uncached: list[int]  # The rows of formulas that were saved with no value.
+    has_durations: bool  # Which are among `numbers`, in seconds.
 
 
 class Grid:
@@ -61,7 +62,12 @@ class Grid:
         for index, cells in enumerate(self.columns):
             if columns or cells.count(None) < len(cells):
                 uncached = self._uncached.get(index, [])
-                columns.append(SheetColumn(*_split(cells), _letters(index), uncached))
+                has_durations = timedelta in map(type, cells)
+                columns.append(
+                    SheetColumn(
+                        *_split(cells), _letters(index), uncached, has_durations
+                    )
+                )
             cells.clear()
         return columns
 

@@ -13,12 +13,12 @@ from app.tabular.parsing.arrow_types import as_text
 from app.tabular.parsing.cells import RawColumn
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.layout.grid import open_grid
+from app.tabular.readers.layout.rows import HEAD_ROWS
 from app.tabular.readers.source import RawTable, check_width, no_rows_error
 from app.tabular.readers.workbooks.book import Book, open_book
 from app.tabular.readers.workbooks.cells import SheetColumn
 
 _THREE_DECIMALS = r"^-?[1-9]\d{0,2}\.\d{3}$"
-_HEADER_ROWS = 60  # Within which a sheet's column names are looked for.
 _UNCACHED_REMEDY = (
     "The program that wrote the workbook did not calculate it. Open it in Excel or "
     "LibreOffice and save it again, or write values in place of formulas."
@@ -36,6 +36,7 @@ def open_workbook(
     sheet = _Sheet(columns)
     chosen = options.model_copy(update={"sheet": name})
     table = open_grid(sheet.text, sheet.column, chosen, earlier, sheet.faults)
+    table.types = [pa.duration("s") if c.has_durations else pa.null() for c in columns]
     if table.options.header:
         top = table.options.skip_rows or 0
         for index in range(len(columns)):
@@ -95,7 +96,7 @@ def _has_names(columns: list[SheetColumn], earlier: EarlierFile) -> bool:
     found = {
         texts.normalize(cell).casefold()
         for column in columns
-        for cell in _text(column, _HEADER_ROWS).drop_null().to_pylist()
+        for cell in _text(column, HEAD_ROWS).drop_null().to_pylist()
     }
     return all(name.casefold() in found for name in earlier.required)
 
