@@ -57,7 +57,7 @@ def test_a_file_is_read_as_if_all_its_cells_came_as_text(monkeypatch, seed):
     draw = random.Random(seed)
     texts = [random_text(draw) for _ in range(12)]
     monkeypatch.setattr(body, "batch_bytes", lambda columns: 6000)
-    monkeypatch.setattr(body, "_TAIL_BYTES", 100)
+    monkeypatch.setattr(lines, "_TAIL_BYTES", 100)
     monkeypatch.setattr(arrow_csv, "_PART_BYTES", 2000)
     quick = list(map(outcome, texts))
     monkeypatch.setattr(TableTypes, "may_be_plain", lambda self: [])
