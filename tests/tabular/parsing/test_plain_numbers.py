@@ -9,7 +9,7 @@ import pytest
 from app.errors import CoveyError
 from app.tabular.inference.table_types import TableTypes
 from app.tabular.ingestion import scanning
-from app.tabular.readers.delimited import arrow_csv, body
+from app.tabular.readers.delimited import arrow_csv, body, lines
 from tests.support.ingesting import read
 
 USUAL = [

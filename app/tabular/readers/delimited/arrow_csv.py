@@ -101,7 +101,7 @@ def _read_csv(
     numbers: dict[int, pa.DataType],
     has_quotes: bool,
 ) -> list[pa.Array] | None:
-    # A wide table's large blocks are quicker in parts, whose buffers are reused.
+    # A wide table's blocks are large, and the rest of an upload waits for them.
     parts = len(data) // _PART_BYTES or 1
     types = {str(index): numbers.get(index, pa.string()) for index in range(cells)}
     try:
@@ -109,7 +109,7 @@ def _read_csv(
             pa.BufferReader(data),
             pyarrow.csv.ReadOptions(
                 column_names=list(types),
-                use_threads=False,
+                use_threads=parts > 1,
                 block_size=len(data) // parts + 1,
             ),
             pyarrow.csv.ParseOptions(
