@@ -148,7 +148,7 @@ def is_digit(characters: Bytes) -> Mask:
 def is_in_words(text: pa.Array, words: frozenset[str], wanted: Mask) -> Mask:
     """Which of the wanted cells are one of these lower-case words, in any case."""
     found = np.zeros(len(text), np.bool_)
-    if len(text) > _MANY_CELLS:
+    if np.count_nonzero(wanted) > _MANY_CELLS:
         wanted = wanted & _may_be_in(text, words)
     if wanted.any():
         lowered = pc.utf8_lower(text.filter(wanted))

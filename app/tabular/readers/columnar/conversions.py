@@ -78,7 +78,9 @@ def convert(
     `decode` gives the values that the stored ones stand for.
     """
     kind = array.type
-    if kind in _READY and not decode:
+    if pa.types.is_dictionary(kind) and len(array.dictionary) > len(array):
+        array = _without_unused_values(array)
+    if array.type in _READY and not decode:
         return array
     if kind == pa.uuid():
         return _uuid_text(array.storage)
@@ -102,6 +104,13 @@ def convert(
     if kind == pa.month_day_nano_interval():
         return _interval_seconds(array, np.dtype("<i4,<i4,<i8"), 1e9)
     return _supported(array)
+
+
+def _without_unused_values(array: pa.Array) -> pa.Array:
+    """A batch comes with the dictionary of its whole row group."""
+    used = array.indices.dictionary_encode()
+    values = array.dictionary.take(used.dictionary)
+    return pa.DictionaryArray.from_arrays(used.indices, values)
 
 
 def parquet_interval_seconds(array: pa.Array) -> pa.Array:

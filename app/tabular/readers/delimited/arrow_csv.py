@@ -15,7 +15,7 @@ from app.tabular.readers.delimited.lines import CACHED_BYTES, last_line_end
 from app.tabular.readers.delimited.splitting import split_rows
 
 _FIRST_LINES, _FIRST_BYTES = 32, 1 << 18
-_PART_BYTES = 3 << 20
+_LEAST_PART_BYTES, _PART_BYTES_PER_COLUMN = 900_000, 3000
 _SPACES = re.compile(rb"[ \t]{2,}|\t")
 _SPACE_AT_LINE_END = re.compile(rb"(?m)^ | (?=\r?$)")
 
@@ -101,8 +101,9 @@ def _read_csv(
     numbers: dict[int, pa.DataType],
     has_quotes: bool,
 ) -> list[pa.Array] | None:
-    # A wide table's blocks are large, and the rest of an upload waits for them.
-    parts = len(data) // _PART_BYTES or 1
+    # Little else is done with numbers, so a core is free to parse a part of them.
+    part_bytes = max(_LEAST_PART_BYTES, cells * _PART_BYTES_PER_COLUMN)
+    parts = (len(data) // part_bytes or 1) if 4 * len(numbers) >= 3 * cells else 1
     types = {str(index): numbers.get(index, pa.string()) for index in range(cells)}
     try:
         table = pyarrow.csv.read_csv(
