@@ -74,8 +74,10 @@ def may_join_rows(data: bytes, dialect: Dialect, width: int) -> bool:
     """Whether any two quotes in a regular block join lines that `are_separate_rows`."""
     if not dialect.quote or (quote := dialect.quote.encode()) not in data:
         return False
-    lines, delimiter = data.splitlines(), dialect.delimiter.encode()
-    odd = [index for index, line in enumerate(lines) if line.count(quote) % 2]
+    # Several times as quick as `splitlines`.
+    lines = data.split(b"\n" if b"\n" in data else b"\r")
+    delimiter = dialect.delimiter.encode()
+    odd = [n for n, line in enumerate(lines) if quote in line and line.count(quote) % 2]
     return any(
         lines[first].count(delimiter) == lines[last].count(delimiter) == width - 1
         and are_separate_rows(
