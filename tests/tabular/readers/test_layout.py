@@ -58,6 +58,7 @@ HEADERS = {
     "Place,1/22/20,1/23/20,1/24/20": lambda n: f"P{n},{n},{n % 3},{n % 7}",
     "id,1,5,10": lambda n: f"{n},{n % 3},{n % 7},{n % 11}",
     "A,B,C": lambda n: f"{'ABC'[n % 3]},{'AB'[n % 2]},{'CD'[n % 2]}",
+    "#,a,note": lambda n: f"{n},{n % 3},{'x' * (n == 5)}",
     "true,false": lambda n: f"{n},{n % 3}",
     "x1,x2,y": lambda n: f"{n},{n % 3},y{n % 2}",
     "y,n": lambda n: f"{'yn'[n % 2]},{n}",

@@ -158,9 +158,8 @@ class _FirstRows:
         evidence = self._evidence(index)
         verdict = evidence.verdict
         if self.earlier.options.header is False:
-            is_below_skipped = self.rows[index].line > (
-                self.earlier.options.skip_rows or 0
-            )
+            skipped = self.earlier.options.skip_rows or 0
+            is_below_skipped = self.rows[index].line > skipped
             return is_below_skipped and verdict == "names" and evidence.has_names
         if verdict == "unclear" and not self.earlier.options.header:
             row = self.rows[index]
@@ -217,7 +216,8 @@ class _FirstRows:
     def _aligned(self, index: int) -> TextRow:
         """The row, moved as a header must be to stand above its columns."""
         row = self.rows[index]
-        if len(row.cells) == self.width + 1 and row.cells[0] == "#":  # NumPy's header
+        is_one_long = len(row.cells) == len(self.rows[-1].cells) + 1
+        if is_one_long and row.cells[0] == "#":  # NumPy's header
             return replace(row, cells=row.cells[1:])
         is_one_short = row.extent == len(row.cells) == self.width - 1
         if is_one_short and has_row_names(row, self.rows[index + 1 :], self.options):
