@@ -124,6 +124,6 @@ def _is_one_label(spellings: Spellings) -> bool:
 
 def _is_readable(label: str) -> bool:
     """Whether each word is in small letters, in capitals, or starts with a capital."""
-    return all(
+    return not _ODD_CAPITAL.search(label) and all(
         w.isupper() or w[1:] == w[1:].lower() for w in re.findall(r"[^\W\d_]+", label)
     )

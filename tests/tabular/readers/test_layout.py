@@ -202,10 +202,29 @@ def test_totals_that_are_too_wide_are_a_ragged_row():
         read(sales(30) + "k,All,1,2,3,4\n")
 
 
+def by_region(label, regions=3):
+    group = lines(lambda n: f"T{n},{n + 1}", 6) + f"{label},21\n"
+    return "town,units\n" + group * regions
+
+
+@pytest.mark.parametrize("label", ["Total", "Subtotal", "North Total"])
+@pytest.mark.parametrize("regions", [3, 3000])
+def test_subtotals_are_refused(label, regions):
+    with refused("totals_row", f"{label}, 21"):
+        read(by_region(label, regions))
+    assert read(by_region(label, regions), skip_footer=0)[0].rows == 7 * regions
+
+
 def test_subtotals_are_named_with_their_total():
-    text = sales(10) + "k Total,,45,47.5\nGrand Total,,45,47.5\n"
-    with refused("totals_row", "(?s)Line 12.*Line 13"):
+    text = by_region("North Total") + "Grand Total,63\n"
+    with refused("totals_row", "(?s)Line 23.*Line 8.*Line 15.*Line 22"):
         read(text)
+    assert read(text, skip_footer=1)[0].warnings[0].code == "subtotals"
+
+
+def test_a_firm_named_total_is_no_subtotal():
+    firms = ["Shell", "BP", "Total"]
+    assert read("firm,n\n" + lines(lambda n: f"{firms[n % 3]},{n % 5}"))[0].rows == 30
 
 
 def test_a_few_numbers_that_add_up_by_chance_are_data():

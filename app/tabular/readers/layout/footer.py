@@ -14,7 +14,7 @@ from app.tabular.readers.layout.rows import TextRow, skipped_lines_notice
 from app.tabular.readers.layout.totals import (
     STATISTIC,
     add_totals_fault,
-    has_subtotal_label,
+    find_subtotals,
     has_summary_label,
     is_totals_row,
 )
@@ -45,7 +45,9 @@ def find_table_end(
     `read_all_but` gives the table without so many of its last rows.
     """
     if options.skip_footer is not None:
-        return max(0, len(rows) - options.skip_footer), []
+        end = max(0, len(rows) - options.skip_footer)
+        subtotals = find_subtotals(rows[:end]) if options.skip_footer else []
+        return end, [_subtotals_notice(subtotals[0])] if subtotals else []
     end = _start_of_notes(rows, width)
     # What was left out of an earlier file goes only if it is no data in this one.
     skipped = earlier.options.skip_footer
@@ -66,11 +68,22 @@ def find_table_end(
     ):
         end = last
         if skipped is None:
-            for row in [*filter(has_subtotal_label, rows[:last]), rows[last]]:
-                add_totals_fault(row, _TOTALS_REMEDY, faults)
+            add_totals_fault(rows[last], _TOTALS_REMEDY, faults)
+    # A stored dataset is read again with `header_rows`, and keeps the rows it has.
+    if skipped is None and not (is_for_scoring or options.header_rows):
+        for row in find_subtotals(rows[:end]):
+            add_totals_fault(row, _TOTALS_REMEDY, faults)
     if end == len(rows):
         return end, []
     return end, [skipped_lines_notice(rows[end:], "below", "skip_footer")]
+
+
+def _subtotals_notice(first: TextRow) -> Notice:
+    message = (
+        f"Rows such as line {first.line} look like subtotals, and are kept as data. If "
+        "they are, remove them from the file."
+    )
+    return Notice(code="subtotals", message=message)
 
 
 def _is_data(row: TextRow, above: Sequence[TextRow], width: int) -> bool:

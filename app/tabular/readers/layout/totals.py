@@ -1,7 +1,9 @@
 """Telling a row of totals from a row of data."""
 
+import math
 import re
 from collections.abc import Callable, Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 from numpy.typing import NDArray
@@ -20,9 +22,11 @@ _TOTAL = re.compile(
     re.IGNORECASE,
 )
 _MAY_BE_TOTAL = re.compile(rf"{_TOTAL.pattern}|all|overall|.*\btotals?\b.*", re.I)
-_SUBTOTAL = re.compile(r"sub-?total.*|.+ (total|result|ergebnis|sum)", re.IGNORECASE)
+_SUBTOTAL_WORD = re.compile("total|result|ergebnis|sum", re.IGNORECASE)
+_SUBTOTAL = re.compile(rf"sub-?total.*|(.+ )?({_SUBTOTAL_WORD.pattern})", re.IGNORECASE)
 STATISTIC = re.compile(r"(mean|average|avg|median|min|max|count):?", re.IGNORECASE)
-_LONGEST_LABEL = 30
+_LONGEST_LABEL, _LONGEST_SEARCHED = 30, 200
+_MOST_LINES_ABOVE_DATA = 20
 _MOST_COLUMNS = 12
 # Fewer numbers than these often add up to the next by chance.
 _FEWEST_TERMS = 3
@@ -71,8 +75,18 @@ def has_summary_label(row: TextRow) -> bool:
     return any(_TOTAL.fullmatch(c) or STATISTIC.fullmatch(c) for c in row.filled)
 
 
-def has_subtotal_label(row: TextRow) -> bool:
-    return any(map(_SUBTOTAL.fullmatch, row.filled))
+def find_subtotals(rows: Sequence[TextRow]) -> list[TextRow]:
+    """The rows labelled as totals, if each holds the sum of those since the last."""
+    places = [n for n, row in enumerate(rows) if _has_subtotal_label(row)]
+    groups = [
+        (rows[end], rows[start + 1 : end]) for start, end in pairwise([-1, *places])
+    ]
+    # The first group may have begun above these rows.
+    if len(groups) > 1 and rows[0].line > _MOST_LINES_ABOVE_DATA:
+        del groups[0]
+    columns = range(len(rows[0].cells))[-_MOST_COLUMNS:] if groups else ()
+    is_sum = any(all(_is_sum(*group, n) for group in groups) for n in columns)
+    return [rows[place] for place in places] if is_sum else []
 
 
 def check_first_row(rows: Sequence[TextRow], header_rows: int, faults: Faults) -> None:
@@ -104,6 +118,20 @@ def _is_new_total_label(word: str, others: Sequence[TextRow]) -> bool:
     if len(word) > _LONGEST_LABEL or not _MAY_BE_TOTAL.fullmatch(word):
         return False
     return not any(word in other.filled for other in others)
+
+
+def _has_subtotal_label(row: TextRow) -> bool:
+    # Most rows have no such word, which one search shows.
+    if not _SUBTOTAL_WORD.search(" ".join(row.cells)[:_LONGEST_SEARCHED]):
+        return False
+    labels = (cell for cell in row.filled if len(cell) <= _LONGEST_LABEL)
+    return any(map(_SUBTOTAL.fullmatch, labels))
+
+
+def _is_sum(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
+    terms = [size for other in others if abs(size := _size(other.cell(index))) > 0]
+    total = _size(row.cell(index))
+    return len(terms) > 1 and math.isclose(sum(terms), total, rel_tol=_ROUNDING)
 
 
 def _is_largest(row: TextRow, others: Sequence[TextRow], index: int) -> bool:
