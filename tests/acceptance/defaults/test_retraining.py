@@ -55,13 +55,14 @@ def test_an_extract_with_empty_features_is_refused_until_they_are_excluded(covey
 
 def test_the_job_and_the_model_warn_of_large_shifts(covey):
     old, rows = covey.train(upload(covey, loans()), "loss", TREE), loans(seed=1)
-    assert retrained(covey, request(covey, old, rows))["warnings"] == []
+    in_capitals = rows.assign(region=rows["region"].str.upper())
+    assert retrained(covey, request(covey, old, in_capitals))["warnings"] == []
 
     rows = rows.assign(
         income=rows["income"] * 100,
         debt=rows["debt"].mask(rows.index % 2 == 0),
         age=np.where(rows["age"] > 20, "old", "young"),
-        region=rows["region"].str.upper(),
+        region="far " + rows["region"],
         loss=rows["loss"] + 40,
     )
     job = covey.call("POST", "/v1/jobs", request(covey, old, rows))

@@ -58,7 +58,8 @@ def test_a_file_is_read_as_if_all_its_cells_came_as_text(monkeypatch, seed):
     texts = [random_text(draw) for _ in range(12)]
     monkeypatch.setattr(body, "batch_bytes", lambda columns: 6000)
     monkeypatch.setattr(lines, "_TAIL_BYTES", 100)
-    monkeypatch.setattr(arrow_csv, "_PART_BYTES", 2000)
+    monkeypatch.setattr(arrow_csv, "_LEAST_PART_BYTES", 2000)
+    monkeypatch.setattr(arrow_csv, "_PART_BYTES_PER_COLUMN", 1)
     quick = list(map(outcome, texts))
     monkeypatch.setattr(TableTypes, "may_be_plain", lambda self: [])
     monkeypatch.setattr(scanning, "_is_plain", lambda field, evidence: False)
