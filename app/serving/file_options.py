@@ -27,7 +27,7 @@ def options_for_scoring(fields: Sequence[Field], options: ReadOptions) -> ReadOp
                 "file. Leave it out, or send that dataset's `options` whole.",
                 ("options", "like"),
             )
-    return options.model_copy(update={"types": {}, "like": None})
+    return options.without_typing()
 
 
 def _check_types(fields: Sequence[Field], options: ReadOptions) -> None:

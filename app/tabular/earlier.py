@@ -31,9 +31,8 @@ class EarlierFile(BaseModel, frozen=True):
 
     @classmethod
     def of(cls, profile: Profile, target: str | None = None) -> Self:
-        """Without `types` and `like`, whose outcome is in the columns' own types."""
         return cls(
-            options=profile.options.model_copy(update={"types": {}, "like": None}),
+            options=profile.options.without_typing(),
             columns=tuple(profile.file_columns),
             target=target,
             digest=profile.file_digest,
@@ -43,7 +42,7 @@ class EarlierFile(BaseModel, frozen=True):
         """The earlier file itself has the same rows again, unless `given` says not."""
         if given.model_dump(include=_LAYOUT_OPTIONS, exclude_none=True):
             return given
-        if self.digest != digest_of_ends(source):
+        if self.digest is None or self.digest != digest_of_ends(source):
             return given
         return given.model_copy(update=self.options.model_dump(include=_LAYOUT_OPTIONS))
 

@@ -109,3 +109,7 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
         if self.decimal is not None and self.decimal == self.thousands:
             raise ValueError("`decimal` and `thousands` must differ")
         return self
+
+    def without_typing(self) -> Self:
+        """For a model, whose own fields hold what `types` and `like` decided."""
+        return self.model_copy(update={"types": {}, "like": None})

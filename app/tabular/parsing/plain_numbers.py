@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import pyarrow as pa
 
-# In `RawTable.plain`: the reader may choose a type by the column's first cells.
+# In `RawTable.numeric_types`: the reader may choose a type by its first cells.
 UNDECIDED = pa.null()
 
 _INTEGER = r"-?(?:0|[1-9][0-9]{0,17})"
