@@ -1,16 +1,15 @@
 """The cores and the memory that one job may use."""
 
-from contextlib import suppress
+import math
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 import joblib
 import psutil
 
+from app.runtime import cgroups
 from app.settings import MEGABYTE, Settings
 
-_CGROUP_LIMITS = ("memory.max", "memory/memory.limit_in_bytes")
 _MEMORY_SHARE = 0.75
 
 
@@ -21,17 +20,19 @@ class ResourceLimits:
 
     @classmethod
     def of(cls, settings: Settings) -> Self:
-        """By default every core of the container's quota, and most of its memory."""
+        """By default every usable core, and most of the usable memory."""
         memory = (settings.job_memory_mb or 0) * MEGABYTE
         return cls(
-            settings.job_threads or joblib.cpu_count(),
-            memory or int(_container_memory() * _MEMORY_SHARE),
+            settings.job_threads or usable_cores(),
+            memory or int(_usable_memory() * _MEMORY_SHARE),
         )
 
 
-def _container_memory() -> int:
-    limits = [int(psutil.virtual_memory().total)]
-    for name in _CGROUP_LIMITS:
-        with suppress(OSError, ValueError):  # No such file, or the word "max".
-            limits.append(int(Path("/sys/fs/cgroup", name).read_text()))
-    return min(limits)
+def usable_cores() -> int:
+    """Within this process's affinity and every CPU quota on it, rounded up."""
+    # joblib looks for a quota only at the top of the cgroup tree.
+    return min([int(joblib.cpu_count()), *map(math.ceil, cgroups.cpu_quotas())])
+
+
+def _usable_memory() -> int:
+    return min([int(psutil.virtual_memory().total), *cgroups.memory_limits()])
