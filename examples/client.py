@@ -7,9 +7,11 @@ import json
 import os
 import sys
 import uuid
+from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
 from urllib.error import HTTPError, URLError
+from urllib.parse import urlencode
 from urllib.request import Request, urlopen
 
 URL = os.environ.get("COVEY_URL", "http://127.0.0.1:8000")
@@ -19,6 +21,16 @@ KEY_FILE = Path(__file__).parents[1] / ".covey" / "api-key"
 def call(method: str, path: str, body: object = None) -> Any:
     data = None if body is None else json.dumps(body).encode()
     return _send(method, path, data, "application/json")
+
+
+def every(things: str, **filters: str) -> Iterator[Any]:
+    """The items of a list, newest first, over all of its pages."""
+    while True:
+        page = call("GET", f"/{things}?{urlencode(filters)}")
+        yield from page["items"]
+        if page["next_cursor"] is None:
+            return
+        filters["cursor"] = page["next_cursor"]
 
 
 def upload(file: Path, **options: object) -> Any:

@@ -13,12 +13,12 @@ from pathlib import Path
 from typing import Any
 from urllib.parse import quote
 
-from client import call, finish, interval, train, upload
+from client import call, every, finish, interval, train, upload
 
 
 def in_production(name: str) -> Any:
     """The version that serves. At the first run, the newest one becomes that."""
-    versions = call("GET", f"/models?name={quote(name)}&limit=1000")["items"]
+    versions = every("models", name=name)
     serving = [model for model in versions if "production" in model["aliases"]]
     return serving[0] if serving else promote(f"{quote(name)}@latest")
 

@@ -92,6 +92,16 @@ def page(
     return found
 
 
+def versions(
+    connection: Connection, workspace: str, name: str, limit: int
+) -> list[int]:
+    """Newest first. Unlike a page, this reads none of the models' documents."""
+    query = select(models.c.version).filter_by(workspace=workspace, name=name)
+    return list(
+        connection.scalars(query.order_by(models.c.version.desc()).limit(limit))
+    )
+
+
 def existing(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(connection.scalars(select(models.c.id).where(models.c.id.in_(ids))))
 
@@ -131,14 +141,13 @@ def _by_name(
     if model := _repository.first(connection, *named, which):
         return model
 
-    query = select(models.c.version).where(*named).order_by(models.c.version.desc())
-    versions = list(connection.scalars(query.limit(_VERSIONS_LISTED)))
-    if not versions:
+    listed = versions(connection, workspace, name, _VERSIONS_LISTED)
+    if not listed:
         raise NotFoundError("model_not_found", f"There is no model '{name}'.")
     raise NotFoundError(
         "model_not_found",
         f"There is no '{name}@{tag}'. The newest versions of '{name}' are "
-        f"{', '.join(map(str, versions))}. Ask for one as '{name}@{versions[0]}' or "
+        f"{', '.join(map(str, listed))}. Ask for one as '{name}@{listed[0]}' or "
         f"'{name}@latest', or give it an alias.",
     )
 

@@ -1,12 +1,27 @@
 """Queries common to everything that belongs to a workspace."""
 
+import sqlite3
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
 
-from sqlalchemy import ColumnElement, Connection, Executable, Table, bindparam, select
+import sqlalchemy as sa
+from sqlalchemy import (
+    ColumnElement,
+    Connection,
+    Executable,
+    Table,
+    bindparam,
+    func,
+    select,
+)
+from sqlalchemy.ext.compiler import compiles
 
+from app.db.columns import JsonDocument
 from app.errors import NotFoundError
+from app.settings import MEGABYTE
+
+_PAGE_BYTES = 4 * MEGABYTE
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -32,6 +47,22 @@ def now() -> datetime:
     return datetime.now(UTC)
 
 
+class _OctetLength(sa.sql.functions.Function[int]):
+    """A text's size, which the database knows without reading the text."""
+
+    inherit_cache = True
+
+    def __init__(self, text: ColumnElement[Any]) -> None:
+        super().__init__("octet_length", text, type_=sa.Integer)
+
+
+@compiles(_OctetLength, "sqlite")
+def _sqlite_octet_length(element: _OctetLength, compiler: Any, **options: Any) -> str:
+    # An older SQLite has to read each text, though only one at a time.
+    name = "octet_length" if sqlite3.sqlite_version_info >= (3, 43) else "length"
+    return f"{name}({compiler.process(element.clauses, **options)})"
+
+
 class Repository[R: Record]:
     """The rows of one table, as records whose fields are named like its columns."""
 
@@ -45,6 +76,11 @@ class Repository[R: Record]:
             table.c.id == bindparam("id"), table.c.workspace == bindparam("workspace")
         )
         self._id_only = self._by_id.with_only_columns(table.c.id)
+        documents = [c for c in table.c if isinstance(c.type, JsonDocument)]
+        size = sum(
+            (func.coalesce(_OctetLength(c), 0) for c in documents), sa.literal(0)
+        )
+        self._sizes = select(table.c.id, size.label("size")).order_by(table.c.id.desc())
 
     def add(self, connection: Connection, record: R, **extra_columns: Any) -> None:
         values = {name: getattr(record, name) for name in self._names}
@@ -72,15 +108,33 @@ class Repository[R: Record]:
         *where: ColumnElement[bool],
         **equal_to: str | None,
     ) -> Page[R]:
-        """Newest first, among the rows that have each value that is not None."""
+        """Newest first, among the rows that have each value that is not None.
+
+        The page ends early with the row that takes its documents past `_PAGE_BYTES`.
+        """
         columns = self._table.c
-        query = self._select.order_by(columns.id.desc()).limit(request.limit + 1)
+        query = self._sizes.where(*where).limit(request.limit + 1)
         query = query.filter_by(**{k: v for k, v in equal_to.items() if v is not None})
         if request.cursor:
             query = query.where(columns.id < request.cursor)
-        rows = connection.execute(query.where(*where)).all()
-        items = [self._record(**row._asdict()) for row in rows[: request.limit]]
-        return Page(items, items[-1].id if len(rows) > request.limit else None)
+        id, size = query.subquery().c
+        totals = select(
+            id,
+            (func.sum(size).over(order_by=id.desc()) - size).label("bytes_before"),
+            func.count().over().label("found"),
+        ).subquery()
+        rows = connection.execute(
+            self._select.add_columns(totals.c.found)
+            .join_from(totals, self._table, totals.c.id == columns.id)
+            .where(totals.c.bytes_before < _PAGE_BYTES)
+            .order_by(totals.c.id.desc())
+            .limit(request.limit)
+        ).all()
+        items = [
+            self._record(**dict(zip(self._names, row[:-1], strict=True)))
+            for row in rows
+        ]
+        return Page(items, items[-1].id if rows and rows[0].found > len(rows) else None)
 
     def delete(self, connection: Connection, record: R) -> None:
         connection.execute(self._table.delete().where(self._table.c.id == record.id))

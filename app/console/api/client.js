@@ -3,6 +3,7 @@
 import { curlCommand } from "./curl.js";
 import { currentKey, signOut } from "./session.js";
 
+const NEWEST_ITEMS = 100;
 const UNREACHABLE = "Covey cannot be reached. Is it running?";
 const BROKE_OFF = "The file could not be sent. Check that Covey is running, and choose it again.";
 
@@ -25,6 +26,17 @@ export async function call(method, route, { body, ...options } = {}) {
 }
 
 export const get = (route, options) => call("GET", route, options);
+
+/** The newest hundred or so items of a list, whose pages end early if they are large. */
+export async function newest(route, options) {
+  let page = await get(route, options);
+  const { items } = page;
+  while (page.next_cursor && items.length < NEWEST_ITEMS) {
+    page = await get(route + path`?cursor=${page.next_cursor}`, options);
+    items.push(...page.items);
+  }
+  return items;
+}
 
 /** Null if there is no such thing, as when a model has outlived its dataset. */
 export async function find(route, options) {

@@ -1,6 +1,6 @@
 // Starts an analysis of a model. Its job's page shows the result.
 
-import { call, get, path } from "../api/client.js";
+import { call, newest, path } from "../api/client.js";
 import { card } from "../ui/blocks.js";
 import { field, form, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
@@ -29,13 +29,13 @@ export const ANALYSES = {
 
 export async function analysesView(model, signal) {
   const [datasets, models] = await Promise.all([
-    get("v1/datasets", { signal }),
-    get("v1/models", { signal }),
+    newest("v1/datasets", { signal }),
+    newest("v1/models", { signal }),
   ]);
   const starter = ([type, { title, about }]) => {
     const extra =
       type === "evaluation"
-        ? evaluationFields(model, datasets.items, models.items)
+        ? evaluationFields(model, datasets, models)
         : {};
     async function submit() {
       const body = { type, ...extra.read?.() };

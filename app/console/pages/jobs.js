@@ -1,6 +1,6 @@
 // The jobs, kept current while any of them is unfinished.
 
-import { get } from "../api/client.js";
+import { newest } from "../api/client.js";
 import { pause, unfinished } from "../api/jobs.js";
 import { emptyState, heading } from "../ui/blocks.js";
 import { fill, h } from "../ui/dom.js";
@@ -12,9 +12,9 @@ import { jobTitle, secondsRun, statusBadge } from "./job-facts.js";
 const REFRESH_MS = 1000;
 
 export async function jobsPage({ signal }) {
-  const datasets = await get("v1/datasets", { signal });
-const names = new Map(datasets.items.map(({ id, name }) => [id, name]));
-const live = new Map(); // The cells that change, by the id of their job.
+  const datasets = await newest("v1/datasets", { signal });
+  const names = new Map(datasets.map(({ id, name }) => [id, name]));
+  const live = new Map(); // The cells that change, by the id of their job.
   const cellsOf = (job) =>
     live.get(job.id) ?? live.set(job.id, liveCells(job)).get(job.id);
   const columns = [
@@ -24,7 +24,7 @@ const live = new Map(); // The cells that change, by the id of their job.
     },
     { title: "Status", cell: (job) => cellsOf(job).status },
     { title: "Dataset", style: "clipped", cell: (job) => names.get(job.dataset_id) ?? NOTHING },
-{ title: "Run time", style: "numeric", cell: (job) => cellsOf(job).time },
+    { title: "Run time", style: "numeric", cell: (job) => cellsOf(job).time },
     { title: "Submitted", style: "numeric.muted", cell: (job) => when(job.created_at) },
   ];
   const start = h("a.button", { href: "#/datasets" }, "Choose a dataset");
@@ -59,7 +59,7 @@ async function refresh(live, signal) {
   while (!signal.aborted && [...live.values()].some(({ settled }) => !settled)) {
     await pause(REFRESH_MS);
     // After a failure the last known states stay, until the next try.
-    const page = await get("v1/jobs", { signal }).catch(() => null);
-    for (const job of page?.items ?? []) live.get(job.id)?.draw(job);
+    const jobs = await newest("v1/jobs", { signal }).catch(() => []);
+    for (const job of jobs) live.get(job.id)?.draw(job);
   }
 }
