@@ -28,6 +28,7 @@ WORKDIR /data
 VOLUME /data
 EXPOSE 8000
 # On another kind of CPU than the one that built the image, the first start compiles.
+# COVEY_PORT may be an address that Kubernetes has put there: see app/settings.py.
 HEALTHCHECK --interval=10s --timeout=10s --start-period=5m CMD ["python", "-c", \
-    "import http.client as h, os; c = h.HTTPConnection('127.0.0.1', int(os.getenv('COVEY_PORT', 8000))); c.request('GET', '/readyz'); assert c.getresponse().status == 200"]
+    "import http.client as h, os; p = os.getenv('COVEY_PORT', ''); c = h.HTTPConnection('127.0.0.1', int(p) if p.isdigit() else 8000); c.request('GET', '/readyz'); assert c.getresponse().status == 200"]
 CMD ["covey", "serve"]

@@ -1,12 +1,22 @@
 """Every setting, read from COVEY_* variables."""
 
+import re
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, FilePath, SecretStr, field_validator, model_validator
+from pydantic import (
+    DirectoryPath,
+    Field,
+    FilePath,
+    SecretStr,
+    field_validator,
+    model_validator,
+)
+from pydantic_core import PydanticUseDefault
 from pydantic_settings import BaseSettings, SettingsConfigDict
 
 MEGABYTE = 2**20
+_SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://([0-9.]+|\[[0-9a-f:]+\]):[0-9]+")
 
 
 class Settings(BaseSettings):
@@ -19,6 +29,7 @@ class Settings(BaseSettings):
     port: int = Field(default=8000, ge=1, le=65535)
     processes: int = Field(default=1, ge=1)
     workers: int = Field(default=2, ge=0)
+    extra_workers: int = Field(default=2, ge=0)
 
     data_dir: Path = Field(default=Path(".covey"), validate_default=True)
     database_url: SecretStr | None = None
@@ -39,12 +50,22 @@ class Settings(BaseSettings):
 
     job_memory_mb: int | None = Field(default=None, ge=1)
     job_threads: int | None = Field(default=None, ge=1)
+    job_time_limit_s: float = Field(default=12 * 3_600, gt=0)
     job_nice: int = Field(default=0, ge=0, le=19)
     job_attempts: int = Field(default=3, ge=1)
     job_lease_s: float = Field(default=15, ge=2)
+    traffic_dir: DirectoryPath | None = None
 
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_dir: Path | None = None
+
+    @field_validator("port", mode="before")
+    @classmethod
+    def _ignore_service_link(cls, port: object) -> object:
+        """Kubernetes sets COVEY_PORT to the address of any Service named `covey`."""
+        if _SERVICE_LINK.fullmatch(str(port)):
+            raise PydanticUseDefault
+        return port
 
     @field_validator("data_dir")
     @classmethod
@@ -68,7 +89,7 @@ class Settings(BaseSettings):
 
     @property
     def traffic_file(self) -> Path:
-        return self.data_dir / "last-prediction"
+        return (self.traffic_dir or self.data_dir) / "last-prediction"
 
     @property
     def key_file(self) -> Path:
