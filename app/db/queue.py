@@ -49,7 +49,21 @@ def _postgres_clock(*_: Any, **__: Any) -> str:
     return "date_part('epoch', clock_timestamp())"
 
 
-def _next_job() -> sa.ScalarSelect[str]:
+def _starved_jobs() -> sa.Select[tuple[str]]:
+    """The oldest waiting job of each workspace that has none running.
+
+    Only the oldest, so that two servers that claim at once cannot each start one.
+    """
+    queued, running = jobs.alias("queued"), jobs.alias("running")
+    served = select(running.c.workspace).where(running.c.status == "running")
+    return (
+        select(func.min(queued.c.id))
+        .where(queued.c.status == "queued", queued.c.workspace.not_in(served))
+        .group_by(queued.c.workspace)
+    )
+
+
+def _next_job(*, only_starved: bool) -> sa.ScalarSelect[str]:
     """Fair scheduling: the oldest job of the workspace with the fewest running.
 
     Ties go to the workspace that last started a job longest ago.
@@ -58,9 +72,10 @@ def _next_job() -> sa.ScalarSelect[str]:
     same_workspace = other.c.workspace == waiting.c.workspace
     running = select(func.count()).where(same_workspace, other.c.status == "running")
     last_served = select(func.max(other.c.started_at)).where(same_workspace)
+    eligible = waiting.c.id.in_(_STARVED) if only_starved else sa.true()
     return (
         select(waiting.c.id)
-        .where(waiting.c.status == "queued")
+        .where(waiting.c.status == "queued", eligible)
         .order_by(
             running.scalar_subquery(),
             last_served.scalar_subquery().nulls_first(),
@@ -74,9 +89,9 @@ def _next_job() -> sa.ScalarSelect[str]:
 
 _ATTEMPT = jobs.c["id", "workspace", "token", "attempts", "dataset_id", "time_limit_s"]
 _LEASE_END = _DatabaseClock() + bindparam("lease_s", type_=sa.Double)
-_CLAIM = (
+_STARVED = _starved_jobs()
+_START = (
     jobs.update()
-    .where(jobs.c.id == _next_job())
     .values(
         status="running",
         stage="starting",
@@ -85,6 +100,8 @@ _CLAIM = (
     )
     .returning(*_ATTEMPT)
 )
+_CLAIM = _START.where(jobs.c.id == _next_job(only_starved=False))
+_CLAIM_STARVED = _START.where(jobs.c.id == _next_job(only_starved=True))
 _PAYLOAD = select(job_payloads.c.document).where(
     job_payloads.c.job_id == bindparam("job")
 )
@@ -93,10 +110,17 @@ _UPDATE_IF_OWNED = jobs.update().where(*_HAS_TOKEN, jobs.c.status == "running")
 _RENEW = _UPDATE_IF_OWNED.values(lease_ends=_LEASE_END)
 
 
-def claim(connection: Connection, lease_s: float) -> tuple[Attempt, str] | None:
+def starved(connection: Connection) -> set[str]:
+    """The ids of the jobs that a claim with `only_starved` chooses from."""
+    return set(connection.scalars(_STARVED))
+
+
+def claim(
+    connection: Connection, lease_s: float, *, only_starved: bool = False
+) -> tuple[Attempt, str] | None:
     """Start an attempt at the next job, if any waits. Also gives the JSON payload."""
     values = {"token": new_id("files"), "started_at": now(), "lease_s": lease_s}
-    row = connection.execute(_CLAIM, values).first()
+    row = connection.execute(_CLAIM_STARVED if only_starved else _CLAIM, values).first()
     if row is None:
         return None
     attempt = Attempt(*row)

@@ -27,9 +27,15 @@ _LOST = Failure(code="worker_lost", message="The job's server stopped answering.
 class Attempts:
     backend: Backend
 
-    def claim(self) -> tuple[Attempt, JobPayload] | None:
+    def starved(self) -> set[str]:
+        """The id of the next job of each workspace that has none running."""
+        with self.backend.database.reading() as connection:
+            return queue.starved(connection)
+
+    def claim(self, *, only_starved: bool = False) -> tuple[Attempt, JobPayload] | None:
+        lease_s = self.backend.settings.job_lease_s
         with self.backend.database.writing() as connection:
-            while found := queue.claim(connection, self.backend.settings.job_lease_s):
+            while found := queue.claim(connection, lease_s, only_starved=only_starved):
                 attempt, document = found
                 try:
                     return attempt, _PAYLOADS.validate_json(document)

@@ -24,9 +24,9 @@ def app(each_app):
     return each_app
 
 
-def claim(app, lease_s=60):
+def claim(app, lease_s=60, **options):
     with app.database.writing() as connection:
-        found = queue.claim(connection, lease_s)
+        found = queue.claim(connection, lease_s, **options)
     return found and found[0]
 
 
@@ -74,6 +74,23 @@ def test_idle_workspaces_take_turns(app):
         order += attempt.workspace
         write(app, "fail", attempt)
     assert order == "abcaba"
+
+
+def test_a_workspace_is_starved_only_while_it_has_nothing_running(app):
+    jobs = [app.submit(workspace) for workspace in "aabb"]
+    claim(app)
+    assert app.attempts.starved() == {jobs[2].id}
+    assert claim(app, only_starved=True).job_id == jobs[2].id
+    assert (app.attempts.starved(), claim(app, only_starved=True)) == (set(), None)
+
+
+@pytest.mark.slow
+def test_two_claims_at_once_start_one_job_of_a_starved_workspace(install, postgres):
+    app = install(database_url=postgres.new_database())
+    first, _ = app.submit(), app.submit()
+    with ThreadPoolExecutor(1) as thread, app.database.writing() as connection:
+        assert queue.claim(connection, 60, only_starved=True)[0].job_id == first.id
+        assert thread.submit(claim, app, only_starved=True).result(timeout=20) is None
 
 
 def test_competing_processes_never_claim_the_same_job(app, install, database_url):

@@ -9,6 +9,7 @@ from app.db.queue import Attempt
 from app.errors import CoveyError
 from app.jobs.contracts.messages import Failure, RetryableFailure
 from app.jobs.contracts.payloads import JobPayload
+from app.jobs.worker.admission import Admission
 from app.jobs.worker.child import ChildProcess
 from app.jobs.worker.supervisor import AttemptResult, AttemptSupervisor
 from app.runtime import logs
@@ -27,12 +28,14 @@ class Slot(threading.Thread):
     def __init__(
         self,
         attempts: Attempts,
+        admission: Admission,
         limits: ResourceLimits,
         stopping: threading.Event,
         wait_for_work: Callable[[], None],
     ) -> None:
         super().__init__(name="slot", daemon=True)
         self._attempts = attempts
+        self._admission = admission
         self._limits = limits
         self._stopping = stopping
         self._wait_for_work = wait_for_work
@@ -42,6 +45,9 @@ class Slot(threading.Thread):
     def on_job_ended(self, job_id: str) -> None:
         if (current := self._current) and current.attempt.job_id == job_id:
             current.check_now()
+
+    def stop(self) -> None:
+        self._stopping.set()
 
     def run(self) -> None:
         while not self._stopping.is_set():
@@ -69,7 +75,7 @@ class Slot(threading.Thread):
         )
         while child.alive and not self._stopping.is_set():
             try:
-                claimed = self._attempts.claim()
+                claimed = self._admission.claim()
             except CoveyError as error:
                 log.warning("Could not look for jobs: %s", error)
                 claimed = None
@@ -104,6 +110,7 @@ class Slot(threading.Thread):
             log.info("attempt", extra=fields)
         finally:
             self._current = None
+            self._admission.release(attempt)
             logs.job_id.reset(context)
         while outage and not self._stopping.wait(_RETRY_S):
             outage = not self._attempts.store_is_writable()

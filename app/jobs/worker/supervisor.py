@@ -1,6 +1,7 @@
 """Watches one attempt as it runs: its lease, its progress and its limits."""
 
 import logging
+import math
 import threading
 from contextlib import suppress
 from time import monotonic
@@ -110,14 +111,18 @@ class AttemptSupervisor:
         self._child.kill()
 
     def _past_time_limit(self) -> Failure | None:
-        limit = self.attempt.time_limit_s
-        if limit is None or monotonic() - self._started <= limit:
+        own = self.attempt.time_limit_s or math.inf
+        most = self._attempts.backend.settings.job_time_limit_s
+        if monotonic() - self._started <= min(own, most):
             return None
-        return Failure(
-            code="time_limit",
-            message=f"The job ran past its time limit of {limit:g} s. Raise "
-            "'time_limit_s', or ask for less work.",
+        message = (
+            f"The job ran past its time limit of {own:g} s. Ask for less work, or "
+            f"raise 'time_limit_s', up to the server's limit of {most:g} s."
+            if own < most
+            else f"The job ran past the server's time limit of {most:g} s. Ask for "
+            "less work, or have its operator raise COVEY_JOB_TIME_LIMIT_S."
         )
+        return Failure(code="time_limit", message=message)
 
     def _past_memory_limit(self) -> Failure | None:
         if self._child.memory_bytes() <= self._memory_bytes:

@@ -1,5 +1,6 @@
 """A server's slots: waking them, stopping them, and the maintenance beside them."""
 
+import time
 from contextlib import ExitStack
 
 import pytest
@@ -9,6 +10,8 @@ from app.jobs.worker import pool, supervisor
 from app.jobs.worker.pool import WorkerPool
 from benchmarks.watching import eventually
 from tests.support.scripted_child import PATIENCE_S
+
+FAILURE = Failure(code="broken", message="It broke.")
 
 
 @pytest.fixture
@@ -94,3 +97,53 @@ def test_leases_that_ran_out_during_an_outage_get_time_to_be_renewed(
     checks.clear()
     eventually(lambda: len(checks) >= 3, PATIENCE_S)
     assert app.job(job).status == "running"
+
+
+def test_each_starved_workspace_gets_one_extra_slot_up_to_a_bound(app, start, children):
+    start(slots=1, poll_s=0.02)
+    jobs = [app.submit("a")]
+    children.next().next_message()
+    jobs += [app.submit(workspace) for workspace in "abbcd"]
+    extras = {}
+    for child in (children.next(), children.next()):
+        extras[child.next_message().job_id] = child
+    time.sleep(0.2)
+    running = [job for job in jobs if app.job(job).status == "running"]
+    assert running == [jobs[0], jobs[2], jobs[4]]
+
+    extras[jobs[4].id].reply(FAILURE)
+    assert extras[jobs[4].id].next_message().job_id == jobs[5].id
+    extras[jobs[4].id].reply(FAILURE)
+    eventually(lambda: not extras[jobs[4].id].alive, PATIENCE_S)
+
+
+def test_an_extra_slot_never_gives_a_lone_workspace_more_than_the_workers(
+    app, start, children
+):
+    workers, _, usual = start(slots=1, poll_s=0.02), app.submit("a"), children.next()
+    usual.next_message()
+    first, second, extra = app.submit("b"), app.submit("b"), children.next()
+    assert extra.next_message().job_id == first.id
+    usual.reply(FAILURE)
+    time.sleep(0.2)
+    assert app.job(second).status == "queued"
+    workers.close()
+    assert (app.job(first).status, extra.alive) == ("queued", False)
+
+
+def test_of_two_full_servers_one_runs_a_starved_job_and_the_other_s_extra_ends(
+    app, start, children
+):
+    for _ in range(2):
+        start(slots=1, poll_s=0.02)
+        app.submit("a")
+        children.next().next_message()
+    first, second = app.submit("b"), app.submit("b")
+    winner, loser = children.next(ready=False), children.next(ready=False)
+    winner.reply(Ready())
+    assert winner.next_message().job_id == first.id
+    loser.reply(Ready())
+    eventually(lambda: not loser.alive, PATIENCE_S)
+    assert app.job(second).status == "queued"
+    app.cancel(first)
+    assert winner.next_message() == Stop()
