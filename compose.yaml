@@ -16,11 +16,16 @@ x-covey: &covey
 x-settings: &settings
   COVEY_DATABASE_URL: postgresql://covey@/covey?host=/var/run/postgresql
   COVEY_STORAGE_URL: file:///storage
+  # The worker sees here that predictions are being served, and keeps off one core.
+  COVEY_TRAFFIC_DIR: /storage
 
 services:
   api:
     <<: *covey
     command: [covey, serve, --workers=0]
+    # Eight times the usual weight, since nice counts only within a container. A low
+    # weight on the worker instead would let any other busy container starve the jobs.
+    cpu_shares: &ahead-of-jobs 8192
     environment:
       <<: *settings
       COVEY_API_KEY: ${COVEY_API_KEY:-}
@@ -36,6 +41,8 @@ services:
     environment:
       <<: *settings
       COVEY_WORKERS: ${COVEY_WORKERS:-2}
+      COVEY_EXTRA_WORKERS: ${COVEY_EXTRA_WORKERS:-}
+      COVEY_JOB_TIME_LIMIT_S: ${COVEY_JOB_TIME_LIMIT_S:-}
       COVEY_DASK_SCHEDULER: ${COVEY_DASK_SCHEDULER:-}
     networks: [cluster]
     volumes: [storage:/storage, socket:/var/run/postgresql]
@@ -50,6 +57,7 @@ services:
     image: postgres:17
     restart: unless-stopped
     network_mode: none
+    cpu_shares: *ahead-of-jobs
     environment:
       POSTGRES_USER: covey
       POSTGRES_HOST_AUTH_METHOD: trust

@@ -10,7 +10,9 @@ from pathlib import Path
 import pytest
 
 from benchmarks.harness import ROOT, Server, free_port
+from benchmarks.watching import eventually
 from tests.acceptance.deployment.parts import quickstart
+from tests.support import steps
 from tests.support.machine import Postgres, lacking
 
 
@@ -42,11 +44,30 @@ def test_only_the_api_is_published_on_loopback_and_no_secret_has_a_default():
         assert name == "api" or service["healthcheck"]  # The API's is the image's.
 
 
+def test_requests_outweigh_jobs_for_the_cores():
+    weights = {name: s.get("cpu_shares", 1024) for name, s in configured().items()}
+    assert min(weights["api"], weights["postgres"]) > 4 * weights["worker"]
+    assert weights["worker"] == weights["dask-worker"] == 1024
+
+
+def check_that_jobs_leave_a_core(api, worker):
+    cores = sorted(os.sched_getaffinity(0))
+    with api.client() as covey:
+        dataset = steps.upload(covey)
+        model = steps.train(covey, dataset)
+        steps.under_way(covey, steps.submit(covey, dataset, steps.ENDLESS))
+        [job], fewer = worker.workers(), cores[:-1] or cores
+        eventually(lambda: job.cpu_affinity() == cores)
+        eventually(
+            lambda: covey.predict(model, steps.ROWS) and job.cpu_affinity() == fewer
+        )
+
+
 @pytest.mark.parametrize(
     "scheduler", ["", "tcp://dask-scheduler:8786"], ids=["local", "dask"]
 )
 def test_its_commands_and_variables_run_the_quickstart(scheduler, tmp_path):
-    services = configured(COVEY_DASK_SCHEDULER=scheduler)
+    services = configured(COVEY_DASK_SCHEDULER=scheduler, COVEY_WORKERS="1")
     with ExitStack() as stack:
         postgres = stack.enter_context(closing(Postgres()))
         postgres.new_database("covey")
@@ -90,3 +111,5 @@ def test_its_commands_and_variables_run_the_quickstart(scheduler, tmp_path):
             )
         if scheduler:
             assert "Structure" in started["dask-worker"].log
+        elif sys.platform == "linux":
+            check_that_jobs_leave_a_core(started["api"], started["worker"])
