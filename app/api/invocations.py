@@ -40,7 +40,10 @@ def _rows(loaded: LoadedModel, form: str, content: Any) -> Rows:
     reader = loaded.model.reader
     if form == "dataframe_split":
         split = content if type(content) is dict else {}
-        return reader.from_lists(split.get("columns"), split.get("data"))
+        names = split.get("columns")
+        # Without names, pandas numbers the columns, and MLflow's models go by position.
+        names = loaded.record.summary.inputs if names is None else names
+        return reader.from_lists(names, split.get("data"))
     if form != "dataframe_records" and type(content) is dict:
         # A value that is not a list is a column of one row.
         columns = [c if type(c) is list else [c] for c in content.values()]

@@ -5,7 +5,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BaseModel, Field
 
 from app.api.schemas import Row
-from app.spec.values import Label
+from app.spec.values import Items, Label
 
 Datatype = Literal[
     "BOOL",
@@ -81,7 +81,7 @@ class InferParameters(_Parameters):
 
 class InputTensor(BaseModel):
     name: str
-    shape: list[NonNegative] = Field(min_length=1, max_length=2)
+    shape: Items[NonNegative] = Field(min_length=1, max_length=2)
     datatype: Datatype
     parameters: InputParameters | None = None
     data: list[Any] | None = Field(default=None, description="Flat, or a list a row.")
@@ -97,11 +97,11 @@ class InferRequest(BaseModel):
 
     id: str | None = None
     parameters: InferParameters | None = None
-    inputs: list[InputTensor] = Field(
+    inputs: Items[InputTensor] = Field(
         min_length=1,
         examples=[[{"name": "age", "shape": [1], "datatype": "FP64", "data": [39]}]],
     )
-    outputs: list[RequestedOutput] | None = Field(default=None, max_length=2)
+    outputs: Items[RequestedOutput] | None = Field(default=None, max_length=2)
 
 
 class OutputTensor(TensorMetadata):
@@ -124,7 +124,9 @@ class InferResponse(BaseModel):
 
 
 class DataframeSplit(BaseModel):
-    columns: list[str]
+    columns: list[str] | None = Field(
+        default=None, description="By default the model's `features`, in their order."
+    )
     data: list[list[Any]]
 
 

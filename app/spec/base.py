@@ -1,49 +1,59 @@
 """The base of every request body: unknown fields are refused, with a suggestion."""
 
-from collections.abc import Iterable
-from typing import Any, ClassVar
+from collections.abc import Mapping
+from typing import Any, ClassVar, NamedTuple
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 from pydantic_core import InitErrorDetails, PydanticCustomError
 
-from app.errors import closest_name
+from app.spec.suggestions import NAMES_LISTED, suggest
 
-_NAMES_LISTED = 20
+__all__ = ["Foreign", "Strict", "suggest"]
+
+# Small bodies are checked on the event loop, and a suggestion takes up to 0.3 ms.
+_NAMES_SUGGESTED = 3
 
 
-def suggest(wrong: str, names: Iterable[str]) -> str:
-    """A sentence that offers the name nearest to `wrong`, or else lists the choices."""
-    choices = list(names)
-    if (nearest := closest_name(wrong, choices)) is not None:
-        return f"Did you mean '{nearest}'?"
-    listed = ", ".join(choices[:_NAMES_LISTED])
-    more = ", ..." if len(choices) > _NAMES_LISTED else "."
-    return f"The choices are: {listed}{more}"
+class Foreign(NamedTuple):
+    """Another library's parameter, or its way to write a default of ours."""
+
+    advice: str = ""
+    # Values that ask for what happens anyway. They are taken as if left out.
+    implied: tuple[object, ...] = ()
 
 
 class Strict(BaseModel):
+    """Give every list and dict `fail_fast`, or each of its items may cost an error."""
+
     model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
 
-    # What other libraries call our fields, where spelling alone would not find them.
-    known_elsewhere_as: ClassVar[dict[str, str]] = {}
+    foreign: ClassVar[Mapping[str, Foreign]] = {}
 
     @model_validator(mode="before")
     @classmethod
     def _refuse_unknown_fields(cls, data: Any) -> Any:
         if not isinstance(data, dict):
             return data
-        unknown = [str(name) for name in data if name not in cls.model_fields]
-        if unknown:
-            errors = [cls._unknown_field(name) for name in unknown[:_NAMES_LISTED]]
+        foreign, fields = cls.foreign, cls.model_fields
+        data = {
+            name: value
+            for name, value in data.items()
+            if name not in foreign or value not in foreign[name].implied
+        }
+        if unknown := [str(name) for name in data if name not in fields]:
+            errors = [
+                cls._unknown_field(name, number < _NAMES_SUGGESTED)
+                for number, name in enumerate(unknown[:NAMES_LISTED])
+            ]
             raise ValidationError.from_exception_data(cls.__name__, errors)
         return data
 
     @classmethod
-    def _unknown_field(cls, name: str) -> InitErrorDetails:
-        hint = cls.known_elsewhere_as.get(name) or suggest(name, cls.model_fields)
-        error = PydanticCustomError(
-            "extra_forbidden",
-            "Unknown field '{name}'. {hint}",
-            {"hint": hint, "name": name[:200]},
-        )
+    def _unknown_field(cls, name: str, with_suggestion: bool) -> InitErrorDetails:
+        message = f"Unknown field '{name[:200]}'."
+        if name in cls.foreign:
+            message += f" {cls.foreign[name].advice}"
+        elif with_suggestion:
+            message += f" {suggest(name, cls.model_fields)}"
+        error = PydanticCustomError("extra_forbidden", "{text}", {"text": message})
         return InitErrorDetails(type=error, loc=(name,), input=name)

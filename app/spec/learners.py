@@ -1,19 +1,22 @@
 """The spec nodes that have no members."""
 
+from collections import Counter
 from math import comb
-from typing import Annotated, Any, ClassVar, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field
+from pydantic import BeforeValidator, Field
 
 from app.errors import Location
 from app.limits import MAX_POLYNOMIAL_TERMS
 from app.ml.objectives.registry import OBJECTIVES, ObjectiveName, default_objective
+from app.spec import scikit_learn
 from app.spec.derived_features import DerivedFeatures
 from app.spec.node import EarlyStoppingRule, Node, Shape
 from app.spec.values import (
     Amount,
     Count,
     FeatureAmount,
+    Items,
     LeafRows,
     Members,
     Penalty,
@@ -23,6 +26,7 @@ from app.spec.values import (
     Share,
     SplitRows,
     Whole,
+    rows_of,
 )
 
 MOST_BOOSTED_LEAVES = 131_072
@@ -32,6 +36,18 @@ VotingRule = Annotated[
     Field(
         description="'soft' averages the members' outputs. 'hard' takes their "
         "majority vote, or for regression their median."
+    ),
+]
+
+_ROWS_OR_SHARE = "A number of rows, or below 1 a share of them."
+
+_Width = Annotated[Count, Field(le=4096)]
+_Widths = Annotated[Items[_Width], Field(min_length=1, max_length=8)]
+_Layers = Annotated[
+    _Widths,
+    BeforeValidator(
+        lambda given: [given] if isinstance(given, int | float) else given,
+        json_schema_input_type=_Widths | _Width,
     ),
 ]
 
@@ -62,21 +78,32 @@ class GrowsTrees(PicksFeatures):
     estimates = ("mean",)
 
     max_depth: Count | None = None
-    min_samples_split: Several = 2
-    min_samples_leaf: Count = 1
+    min_samples_split: SplitRows = Field(default=2, description=_ROWS_OR_SHARE)
+    min_samples_leaf: LeafRows = Field(default=1, description=_ROWS_OR_SHARE)
 
 
 class TreeSpec(GrowsTrees):
     """One decision tree."""
 
+    foreign = scikit_learn.TREE
     inputs = "codes"
     is_tree = True
 
     type: Literal["tree"]
     splitter: Literal["best", "random"] = "best"
 
+    def for_rows(self, rows: int) -> Self:
+        """As in scikit-learn, a share is of all rows, however few are drawn."""
+        shares = {
+            name: max(rows_of(getattr(self, name), rows), fewest)
+            for name, fewest in (("min_samples_leaf", 1), ("min_samples_split", 2))
+            if getattr(self, name) < 1
+        }
+        return self.model_copy(update=shares) if shares else self
+
 
 class GrowsForest(GrowsTrees):
+    foreign = scikit_learn.FOREST
     steps_parameter = "n_estimators"
     has_parallel_members = True
 
@@ -88,7 +115,7 @@ class GrowsForest(GrowsTrees):
     bootstrap: bool = True
     voting: VotingRule = "soft"
 
-    def fits(self) -> int:
+    def fits_given(self, members: Counter[str]) -> int:
         return self.n_estimators
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
@@ -112,6 +139,7 @@ class ExtraTreesSpec(GrowsForest):
 class LinearSpec(ReadsFeatures):
     """Ridge or logistic regression on scaled inputs, or by the job's objective."""
 
+    foreign = scikit_learn.LINEAR
     inputs = "values"
 
     type: Literal["linear"]
@@ -135,17 +163,22 @@ class LinearSpec(ReadsFeatures):
 class MlpSpec(ReadsFeatures):
     """A neural net of ReLU layers on scaled inputs, trained with Adam."""
 
+    foreign = scikit_learn.MLP
     inputs = "values"
     steps_parameter = "max_iter"
 
     type: Literal["mlp"]
-    hidden_layer_sizes: list[Annotated[Count, Field(le=4096)]] = Field(
-        default=[100], min_length=1, max_length=8
-    )
+    hidden_layer_sizes: _Layers = Field(default=[100])
     alpha: Penalty = Field(default=1e-4, description="The L2 penalty.")
     max_iter: Count = Field(default=200, description="The most passes over the rows.")
     learning_rate_init: Share = 1e-3
     batch_size: Count = 200
+    tol: Penalty = Field(
+        default=1e-4, description="The least fall in the training loss that is a gain."
+    )
+    n_iter_no_change: Count = Field(
+        default=10, description="Stop after more passes than this without a gain."
+    )
     average: bool = Field(
         default=False, description="Keep a running mean of the later steps' weights."
     )
@@ -154,6 +187,7 @@ class MlpSpec(ReadsFeatures):
 class KnnSpec(ReadsFeatures):
     """Nearest neighbours by Euclidean distance on scaled inputs."""
 
+    foreign = scikit_learn.KNN
     inputs = "values"
     needs_resampling = True
     estimates = ("mean",)
@@ -198,27 +232,21 @@ class Boosts(ReadsFeatures):
             return None
         return EarlyStoppingRule(self.patience, self.validation_fraction)
 
-    def fits(self) -> int:
+    def fits_given(self, members: Counter[str]) -> int:
         return self.n_estimators * (2 if self.patience else 1)
 
 
 class GradientBoostingSpec(Boosts, PicksFeatures):
     """Histogram gradient boosting."""
 
-    known_elsewhere_as: ClassVar[dict[str, str]] = Node.known_elsewhere_as | {
-        "alpha": "The 'quantile' loss takes its level as 'quantile'."
-    }
+    foreign = scikit_learn.GRADIENT_BOOSTING
 
     type: Literal["gradient_boosting"]
     learning_rate: Rate = 0.1
     max_depth: Count | None = 3
     max_leaf_nodes: Annotated[Several, Field(le=MOST_BOOSTED_LEAVES)] | None = None
-    min_samples_split: SplitRows = Field(
-        default=2, description="A number of rows, or below 1 a share of them."
-    )
-    min_samples_leaf: LeafRows = Field(
-        default=1, description="A number of rows, or below 1 a share of them."
-    )
+    min_samples_split: SplitRows = Field(default=2, description=_ROWS_OR_SHARE)
+    min_samples_leaf: LeafRows = Field(default=1, description=_ROWS_OR_SHARE)
     l2_regularization: Penalty = 0.0
     n_iter_no_change: Count | None = Field(
         default=None, description="scikit-learn's name for 'early_stopping_rounds'."
@@ -283,6 +311,8 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
 
 class XGBoostSpec(Boosts):
     """Gradient boosting by XGBoost, with its parameters and defaults."""
+
+    foreign = scikit_learn.XGBOOST
 
     type: Literal["xgboost"]
     learning_rate: Rate = 0.3

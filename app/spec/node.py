@@ -1,5 +1,6 @@
 """The base of every spec node: its traits, its members, and its check against data."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, ClassVar, Literal, NamedTuple, NoReturn, Self
@@ -8,6 +9,7 @@ from app.errors import InvalidInputError, Location
 from app.ml.objectives.base import Objective
 from app.ml.objectives.registry import OBJECTIVES, default_objective
 from app.ml.task import Task
+from app.spec import scikit_learn
 from app.spec.base import Strict
 from app.spec.derived_features import DerivedFeatures
 
@@ -37,14 +39,7 @@ class Shape:
 
 
 class Node(Strict):
-    known_elsewhere_as: ClassVar[dict[str, str]] = {
-        "random_state": "Set 'seed' on the job instead.",
-        "class_weight": "Set 'class_weight' on the job instead.",
-        "n_jobs": "Leave it out: every job uses all the cores that it may.",
-        "monotonic_cst": "Set 'monotone' on the job instead.",
-        "monotone_constraints": "Set 'monotone' on the job instead.",
-        "C": "A linear model takes 'alpha', which is 1/C.",
-    }
+    foreign = scikit_learn.ANY
 
     # Traits, which code asks for instead of testing a spec's type.
     inputs: ClassVar[Inputs | None] = None  # None if only its members read features
@@ -66,6 +61,10 @@ class Node(Strict):
         name = self.steps_parameter
         return self.model_copy(update={name: steps}) if name else self
 
+    def for_rows(self, rows: int) -> Self:
+        """As a member that is fitted on a random draw from this many rows."""
+        return self
+
     @property
     def early_stopping(self) -> EarlyStoppingRule | None:
         return None
@@ -86,7 +85,7 @@ class Node(Strict):
 
     def members(self) -> Iterator[tuple[Location, Node]]:
         """The nodes directly below this one, each with its path from here."""
-        for name, value in self:
+        for name, value in vars(self).items():
             if isinstance(value, Node):
                 yield (name,), value
             elif isinstance(value, list):
@@ -105,18 +104,37 @@ class Node(Strict):
 
     def fits(self) -> int:
         """How many trees or other base learners one fit of this node trains."""
-        return 1
+        return self.fits_given(self.member_fits())
+
+    def member_fits(self) -> Counter[str]:
+        """The members' `fits`, summed by the field that holds them."""
+        fits: Counter[str] = Counter()
+        for path, member in self.members():
+            fits[str(path[0])] += member.fits()
+        return fits
+
+    def fits_given(self, members: Counter[str]) -> int:
+        """`fits`, from `member_fits`. It must be linear in each of them."""
+        return members.total() or 1
+
+    def settled(self, shape: Shape, loc: Location = ("spec",)) -> Self:
+        """As `resolved`, but for this node alone. Its members are not looked at."""
+        self._check_objective(shape, loc)
+        return self.model_copy(update=self._settle(shape, loc))
 
     def resolved(self, shape: Shape, loc: Location = ("spec",)) -> Self:
         """This tree, checked against the data and with every default filled in."""
-        self._check_objective(shape, loc)
-        node = self.model_copy(update=self._settle(shape, loc), deep=True)
+        node = self.settled(shape, loc)
+        lists: dict[str, list[Node]] = {}
         for path, member in list(node.members()):
-            settled = member.resolved(self._shape_of(path[0], shape), loc + path)
+            field = str(path[0])
+            resolved = member.resolved(self.shape_of(field, shape), loc + path)
             if len(path) == 1:
-                setattr(node, str(path[0]), settled)
+                setattr(node, field, resolved)
             else:
-                getattr(node, str(path[0]))[path[1]] = settled
+                lists.setdefault(field, []).append(resolved)
+        for field, members in lists.items():
+            setattr(node, field, members)
         return node
 
     def named_at(self, loc: Location) -> str:
@@ -147,7 +165,7 @@ class Node(Strict):
         """Refuse parameters that do not suit the data; return those that it decides."""
         return {}
 
-    def _shape_of(self, member: str | int, shape: Shape) -> Shape:
+    def shape_of(self, member: str, shape: Shape) -> Shape:
         """The data that the member under this field is fitted on."""
         return shape
 

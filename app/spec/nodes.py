@@ -1,11 +1,13 @@
 """The spec nodes that have members, and the recursive union of all nodes."""
 
+from collections import Counter
 from dataclasses import replace
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, model_validator
+from pydantic import Field, ValidationInfo, field_validator, model_validator
 
 from app.errors import Location
+from app.spec import scikit_learn
 from app.spec.learners import (
     ExtraTreesSpec,
     GradientBoostingSpec,
@@ -18,7 +20,7 @@ from app.spec.learners import (
     XGBoostSpec,
 )
 from app.spec.node import Node, Shape
-from app.spec.values import Amount, Folds, Members, Penalty, Rate
+from app.spec.values import Amount, Folds, Items, Members, Penalty, Rate
 
 _MOST_LISTED_MEMBERS = 200
 
@@ -26,6 +28,7 @@ _MOST_LISTED_MEMBERS = 200
 class BaggingSpec(Node):
     """Copies of one learner, each fitted on a random draw of rows and features."""
 
+    foreign = scikit_learn.BAGGING
     steps_parameter = "n_estimators"
     has_parallel_members = keeps_monotone = True
 
@@ -47,8 +50,8 @@ class BaggingSpec(Node):
         "draw from all folds but one.",
     )
 
-    def fits(self) -> int:
-        return self.n_estimators * self.estimator.fits()
+    def fits_given(self, members: Counter[str]) -> int:
+        return self.n_estimators * members["estimator"]
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         self._at_most("max_samples", shape.rows, "rows", loc)
@@ -73,8 +76,8 @@ class AdaBoostSpec(Node):
         default="linear", description="For regression only."
     )
 
-    def fits(self) -> int:
-        return self.n_estimators * (self.estimator.fits() if self.estimator else 1)
+    def fits_given(self, members: Counter[str]) -> int:
+        return self.n_estimators * (members["estimator"] or 1)
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         classifies = shape.task == "classification"
@@ -87,11 +90,14 @@ class AdaBoostSpec(Node):
 class VotingSpec(Node):
     """A weighted mean or vote of unlike members."""
 
+    foreign = scikit_learn.VOTING
     has_parallel_members = keeps_monotone = True
 
     type: Literal["voting"]
-    estimators: list[Spec] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
-    weights: list[Penalty] | None = None
+    estimators: list[Spec] = Field(
+        min_length=1, max_length=_MOST_LISTED_MEMBERS, fail_fast=True
+    )
+    weights: Items[Penalty] | None = None
     voting: VotingRule = "soft"
     temperature: Annotated[float, Field(ge=1e-4, le=100)] = Field(
         default=1.0,
@@ -111,9 +117,6 @@ class VotingSpec(Node):
                 raise ValueError("'weights' are all 0; at least one must be positive")
         return self
 
-    def fits(self) -> int:
-        return sum(member.fits() for member in self.estimators)
-
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         if self.temperature != 1 and shape.task != "classification":
             self._refuse("temperature", loc, "only probabilities have a temperature")
@@ -123,19 +126,27 @@ class VotingSpec(Node):
 class StackingSpec(Node):
     """A meta-model fitted on its members' out-of-fold predictions."""
 
+    foreign = scikit_learn.STACKING
     has_parallel_members = True
 
     type: Literal["stacking"]
-    estimators: list[Spec] = Field(min_length=1, max_length=_MOST_LISTED_MEMBERS)
+    estimators: list[Spec] = Field(
+        min_length=1, max_length=_MOST_LISTED_MEMBERS, fail_fast=True
+    )
     final_estimator: Spec = Field(default_factory=lambda: LinearSpec(type="linear"))
     cv: Folds = Field(default=5, description="The number of folds.")
     passthrough: bool = Field(
         default=False, description="Give the meta-model the features too."
     )
 
-    def fits(self) -> int:
-        members = sum(member.fits() for member in self.estimators)
-        return (self.cv + 1) * members + self.final_estimator.fits()
+    @field_validator("final_estimator", mode="before")
+    @classmethod
+    def _skip_after_a_wrong_member(cls, given: Any, info: ValidationInfo) -> Any:
+        """Errors then lie along one path of a spec, and not in all of its branches."""
+        return given if "estimators" in info.data else LinearSpec(type="linear")
+
+    def fits_given(self, members: Counter[str]) -> int:
+        return (self.cv + 1) * members["estimators"] + members["final_estimator"]
 
     def reads_values(self) -> bool:
         return self.passthrough or super().reads_values()
@@ -144,7 +155,7 @@ class StackingSpec(Node):
         self._at_most("cv", shape.rows, "rows", loc)
         return {}
 
-    def _shape_of(self, member: str | int, shape: Shape) -> Shape:
+    def shape_of(self, member: str, shape: Shape) -> Shape:
         if member != "final_estimator":
             return shape
         each = shape.classes if shape.classes > 2 else 1

@@ -7,7 +7,8 @@ from pydantic import Field
 from app.errors import InvalidInputError, Location
 from app.spec.node import Node, Shape
 from app.spec.nodes import AnyNode, Spec
-from app.spec.spaces import Space, check_space, default_space, parameters
+from app.spec.space_checks import SpaceChecker
+from app.spec.spaces import MOST_DIMENSIONS, Space, default_space
 from app.spec.values import Members
 
 Seconds = Annotated[float, Field(ge=0.1, le=7 * 86_400, strict=True)]
@@ -37,22 +38,22 @@ class TuneSpec(Node):
     n_trials: Members = 40
     time_budget_s: Seconds | None = None
 
-    def fits(self) -> int:
-        return self.estimator.fits()
-
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
-        self.estimator.resolved(shape, (*loc, "estimator"))
-        levels = (dict(n).get("quantile") for _, n, _ in parameters(self.estimator))
+        resolved = self.estimator.resolved(shape, (*loc, "estimator"))
+        levels = (vars(node).get("quantile") for node in resolved.walk())
         if any(levels) and not shape.quantiles:
             detail = (
                 "To tune the 'quantile' loss, set the job's 'objective' to 'quantile' "
                 "and list its level in 'quantiles'."
             )
             raise InvalidInputError("invalid_spec", detail, (*loc, "estimator"))
-        space = self.space or default_space(self.estimator, shape)
+        space = self.space or default_space(self.estimator, resolved, shape)
         if not space:
             self._refuse("space", loc, "'estimator' leaves no parameter open to tune")
-        check_space(space, self.estimator, shape, (*loc, "space"))
+        if len(space) > MOST_DIMENSIONS:
+            reason = f"'estimator' leaves over {MOST_DIMENSIONS} parameters open"
+            self._refuse("space", loc, f"{reason}; list those to tune")
+        SpaceChecker(resolved, shape).check(space, (*loc, "space"))
         return {"space": space}
 
 

@@ -1,20 +1,25 @@
 """What `tune` may vary: parameters by their paths, and the usual ranges by type."""
 
 from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from typing import Annotated, Any, Self
 
 from pydantic import Field, TypeAdapter, ValidationError, model_validator
 
 from app.errors import InvalidInputError, Location
 from app.limits import MAX_TOTAL_FITS
-from app.spec.base import Strict, suggest
+from app.spec.base import Strict
 from app.spec.derived_features import DerivedFeatures
 from app.spec.node import Node, Shape
 from app.spec.nodes import AnyNode, Spec
+from app.spec.values import ByName, Items
 
-Value = bool | int | float | str | list[int] | list[float] | None
+MOST_DIMENSIONS = 200
+
+Value = bool | int | float | str | Items[int] | Items[float] | None
 
 _SPEC: TypeAdapter[AnyNode] = TypeAdapter(Spec)
+_NONE_DERIVED = DerivedFeatures()
 
 
 class Dimension(Strict):
@@ -23,7 +28,7 @@ class Dimension(Strict):
     low: float | None = None
     high: float | None = None
     log: bool = Field(default=False, description="Spread evenly over magnitudes.")
-    choices: list[Value] | None = Field(default=None, min_length=1, max_length=100)
+    choices: Items[Value] | None = Field(default=None, min_length=1, max_length=100)
 
     @model_validator(mode="after")
     def _check(self) -> Self:
@@ -44,25 +49,31 @@ class Dimension(Strict):
         return isinstance(value, int | float) and self.low <= value <= self.high
 
 
-Space = Annotated[dict[str, Dimension], Field(max_length=200)]
+Space = Annotated[ByName[Dimension], Field(max_length=MOST_DIMENSIONS)]
 
 
 def parameters(spec: Node, prefix: str = "") -> Iterator[tuple[str, Strict, str]]:
     """Each parameter's path, what holds it, and its name."""
-    members = list(spec.members())
-    nested = {path[0] for path, _ in members}
-    for name in type(spec).model_fields:
+    for path, holder, name in own_parameters(spec):
+        yield prefix + path, holder, name
+    for steps, member in spec.members():
+        yield from parameters(member, prefix + path_prefix(steps))
+
+
+def own_parameters(spec: Node) -> Iterator[tuple[str, Strict, str]]:
+    """As `parameters`, without those of its members."""
+    fields, nested = vars(spec), {steps[0] for steps, _ in spec.members()}
+    for name in fields:
         if name != "type" and name not in nested:
-            yield prefix + name, spec, name
-    if "derived_features" in type(spec).model_fields:
-        for name in DerivedFeatures.model_fields:
-            yield (
-                f"{prefix}derived_features.{name}",
-                spec.derived or DerivedFeatures(),
-                name,
-            )
-    for path, member in members:
-        yield from parameters(member, prefix + "".join(f"{step}." for step in path))
+            yield name, spec, name
+    if "derived_features" in fields:
+        derived = spec.derived or _NONE_DERIVED
+        for name in vars(derived):
+            yield f"derived_features.{name}", derived, name
+
+
+def path_prefix(steps: Location) -> str:
+    return "".join(f"{step}." for step in steps)
 
 
 def with_values(spec: Node, values: Mapping[str, Value], shape: Shape) -> AnyNode:
@@ -76,65 +87,35 @@ def with_values(spec: Node, values: Mapping[str, Value], shape: Shape) -> AnyNod
                 node[step] = node[step] or {}
             node = node[int(step) if isinstance(node, list) else step]
         node[name] = value
-    try:
+    with as_invalid_spec():
         changed = _SPEC.validate_python(tree).resolved(shape)
-    except ValidationError as error:
-        raise InvalidInputError(
-            "invalid_spec", error.errors()[0]["msg"] + "."
-        ) from None
-    if changed.fits() > MAX_TOTAL_FITS:
-        detail = f"That trains over {MAX_TOTAL_FITS:,} learners, which is the limit."
-        raise InvalidInputError("invalid_spec", detail)
+    check_fits(changed.fits())
     return changed
 
 
-def takes_whole_numbers(spec: Node, path: str, low: float, shape: Shape) -> bool:
-    """Whether the parameter refuses the fractions just above `low`."""
+@contextmanager
+def as_invalid_spec() -> Iterator[None]:
     try:
-        with_values(spec, {path: low + 1e-6}, shape)
-    except InvalidInputError:
-        return True
-    return False
+        yield
+    except ValidationError as error:
+        detail = error.errors()[0]["msg"] + "."
+        raise InvalidInputError("invalid_spec", detail) from None
 
 
-def check_space(space: Space, spec: Node, shape: Shape, loc: Location) -> None:
-    paths = [path for path, _, _ in parameters(spec.resolved(shape))]
-    for path, dimension in space.items():
-        if path not in paths:
-            detail = f"'{path}' is no parameter of 'estimator'. {suggest(path, paths)}"
-            raise InvalidInputError("invalid_spec", detail, (*loc, path))
-        for value in _telling_values(spec, path, dimension, shape):
-            try:
-                with_values(spec, {path: value}, shape)
-            except InvalidInputError as error:
-                detail = f"'{path}' cannot be {value!r}. {error.detail}"
-                raise InvalidInputError("invalid_spec", detail, (*loc, path)) from None
+def check_fits(fits: int) -> None:
+    if fits > MAX_TOTAL_FITS:
+        detail = f"That trains over {MAX_TOTAL_FITS:,} learners, which is the limit."
+        raise InvalidInputError("invalid_spec", detail)
 
 
-def _telling_values(
-    spec: Node, path: str, dimension: Dimension, shape: Shape
-) -> list[Value]:
-    """If these all suit the parameter, then so does the whole dimension."""
-    low, high = dimension.low, dimension.high
-    if low is None or high is None:
-        return dimension.choices or []
-    if takes_whole_numbers(spec, path, low, shape):
-        return [low, high]
-    return [
-        low,
-        high,
-        high - min(high - low, 1) / 2,
-    ]  # Shares must not run into counts.
-
-
-def default_space(spec: Node, shape: Shape) -> dict[str, Dimension]:
+def default_space(spec: Node, resolved: Node, shape: Shape) -> dict[str, Dimension]:
     """The usual ranges of the main parameters, less those that were given."""
     given = {
         path for path, node, name in parameters(spec) if name in node.model_fields_set
     }
-    space = {}
-    for path, node, name in parameters(spec.resolved(shape)):
-        usual = _usual(shape).get(dict(node).get("type", ""), {})
+    space, by_type = {}, _usual(shape)
+    for path, node, name in parameters(resolved):
+        usual = by_type.get(vars(node).get("type", ""), {})
         if name in usual and path not in given:
             space[path] = usual[name]
     return space

@@ -2,10 +2,11 @@
 
 from contextlib import suppress
 from math import ceil
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import (
     BeforeValidator,
+    FailFast,
     Field,
     PlainValidator,
     SerializeAsAny,
@@ -16,6 +17,11 @@ from pydantic_core import PydanticCustomError
 from app.limits import MAX_MEMBERS
 
 Label = bool | int | float | str
+
+# These stop at their first wrong item. With `type`, each would get a schema's name.
+_Item = TypeVar("_Item")
+Items = Annotated[list[_Item], FailFast()]
+ByName = Annotated[dict[str, _Item], FailFast()]
 
 # Native libraries take 32-bit integers, and XGBoost takes 32-bit floats.
 _LARGEST_COUNT = 2**31 - 1

@@ -192,6 +192,12 @@ def test_invocations_reads_what_pandas_writes(api, frame, form, orient):
     }
 
 
+def test_invocations_takes_a_split_without_columns_by_position(api, frame):
+    body = json.dumps({"dataframe_split": {"data": frame.to_numpy().tolist()}})
+    answer = api.post("/v1/models/value/invocations", content=body).json()
+    assert answer["predictions"] == native(api, "value", frame)["predictions"]
+
+
 def test_invocations_reads_csv_and_warns_in_a_header(api, frame):
     frame = frame.assign(plan="gold")
     response = api.post(
@@ -211,7 +217,8 @@ def test_invocations_reads_csv_and_warns_in_a_header(api, frame):
         ({"inputs": [], "instances": []}, "exactly one of"),
         ({"dataframe_records": {}}, "`dataframe_records` must be a list"),
         ({"dataframe_records": [{"age": 1}]}, "lacks the feature"),
-        ({"dataframe_split": {"data": [[1]]}}, "`columns` must be"),
+        ({"dataframe_split": {"data": [[1]]}}, "a list of 5 values"),
+        ({"dataframe_split": {"columns": 1, "data": [[1]]}}, "`columns` must be"),
         ({"inputs": {"age": [1], "plan": []}}, "equally many"),
     ],
 )

@@ -39,6 +39,8 @@ SPECIAL = [
     ("binary", "gradient_boosting", {"subsample": 0.5}, BY_GRADIENT),
     ("binary", "gradient_boosting", OVERFITTING, {"n_iter_no_change": 5}),
     ("multiclass", "gradient_boosting", {}, {"multi_strategy": "multi_output_tree"}),
+    ("binary", "mlp", {}, {"tol": 0.5}),
+    ("binary", "mlp", {"tol": 0.5}, {"n_iter_no_change": 2}),
     ("multiclass", "voting", {}, {"temperature": 2}),
     *(
         ("binary", booster, OVERFITTING | base, change)

@@ -63,7 +63,7 @@ def _boost(
             own = replace(sample, rows=sample.rows[positions], weights=counts)
         else:
             own = replace(sample, weights=weights)
-        member = fit(spec.estimator, own, part)
+        member = fit(spec.estimator.for_rows(len(sample)), own, part)
         outputs, rate = member.predict(batch), spec.learning_rate
         if classes:
             error, estimator_weight, weights = samme_update(

@@ -176,7 +176,7 @@ def fit_member(
     own, seen, context = draw_member(spec, sample, number, context)
     drawn = np.zeros(len(sample), bool)
     drawn[seen] = True
-    return fit(spec.estimator, own, context), np.packbits(drawn)
+    return fit(spec.estimator.for_rows(len(sample)), own, context), np.packbits(drawn)
 
 
 def draw_member(

@@ -19,8 +19,6 @@ from app.spec.learners import MlpSpec
 
 # Every update moves every weight, so all but the commonest levels share one input.
 _MOST_LEVELS = 128
-# scikit-learn's rule for the training loss: over 10 epochs that each gain under 1e-4.
-_PATIENCE, _TOLERANCE = 11, 1e-4
 _UPDATES_PER_CALL = 200
 _ROWS_AT_ONCE = 16_384
 
@@ -53,7 +51,7 @@ class Mlp(Learner[MlpSpec]):
         self._state = np.zeros((STATE_ROWS, len(start)), np.float32)
         self._state[CURRENT] = start
         self._epochs = self._updates = 0
-        self._stopping = EarlyStopping(_PATIENCE)
+        self._stopping = EarlyStopping(self.spec.n_iter_no_change + 1)
         self._checkpoints: dict[int, Plan] = {}
 
     @property
@@ -89,7 +87,7 @@ class Mlp(Learner[MlpSpec]):
         if not np.isfinite(loss):
             detail = "A neural net diverged. Lower its 'learning_rate_init' or 'alpha'."
             raise InvalidInputError("diverged", detail)
-        self._stopping.update(self._epochs, loss, _TOLERANCE)
+        self._stopping.update(self._epochs, loss, spec.tol)
 
     def _validation_outputs(self) -> Floats2D:
         assert self.validation is not None

@@ -11,7 +11,8 @@ from app.spec.values import count_of
 
 class Tree(OneStepLearner[TreeSpec]):
     def fit(self) -> Forest:
-        spec, sample, table = self.spec, self.sample, self.sample.table
+        sample, table = self.sample, self.sample.table
+        spec = self.spec.for_rows(len(sample))
         targets, unit = table.tree_targets
         words, values, has_sets = grow_tree(
             *table.tree_codes,
@@ -24,8 +25,8 @@ class Tree(OneStepLearner[TreeSpec]):
             sample.features,
             count_of(spec.max_features, len(sample.features)),
             spec.max_depth or len(sample),
-            spec.min_samples_split,
-            spec.min_samples_leaf,
+            int(spec.min_samples_split),
+            int(spec.min_samples_leaf),
             spec.splitter == "random",
             self.context.seed,
         )

@@ -4,15 +4,16 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from app.errors import InvalidInputError, Notice, closest_name
+from app.errors import InvalidInputError, Notice
 from app.ml.arrays import Ints
 from app.ml.data.source import DataSource
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
 from app.ml.monitoring.drift import training_counts
 from app.ml.plan.model import Model
+from app.spec.suggestions import nearest_name
 from app.tabular.columns import Column
 
-_NAMES_LISTED = 60
+_NAMES_LISTED, _NAMES_HINTED = 60, 10
 # A loss that is likelier than this, in a fresh draw of rows, is only warned of.
 _PLAUSIBLE_CHANCE = 0.01
 
@@ -70,9 +71,10 @@ def _chance_of_none(marked: int, before: int, after: int) -> float:
 
 
 def _refusal(states: dict[str, str], unused: list[str]) -> InvalidInputError:
-    listed = []
+    listed: list[str] = []
     for name, state in list(states.items())[:_NAMES_LISTED]:
-        near = closest_name(name, unused) if state == "absent" else None
+        is_hinted = state == "absent" and len(listed) < _NAMES_HINTED
+        near = nearest_name(name, unused) if is_hinted else None
         hint = f"; is it '{near}'?" if near else ""
         listed.append(f"'{name}' ({state}{hint})")
     unlisted = len(states) - len(listed)

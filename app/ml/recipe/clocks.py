@@ -48,16 +48,15 @@ class ClockHint(Enum):
 
 def possible_clocks(columns: Sequence[Column], rows: int) -> list[str]:
     """The columns that it takes to find the clock."""
-    clocks = [column for column in columns if clock_hint(column, columns, rows)]
-    finer = [part for column in clocks for part in finer_parts(column, columns)]
+    parts = date_parts(columns)
+    clocks = [column for column in columns if clock_hint(column, parts, rows)]
+    finer = [part for column in clocks for part in finer_parts(column, parts)]
     return [column.name for column in (*clocks, *finer)]
 
 
-def clock_hint(
-    column: Column, columns: Sequence[Column], rows: int
-) -> ClockHint | None:
-    """None if the column cannot be the clock of the table that has these `columns`."""
-    name, finer = _name_of(column), finer_parts(column, columns)
+def clock_hint(column: Column, parts: Sequence[Column], rows: int) -> ClockHint | None:
+    """None if the column cannot be the clock of a table with these `date_parts`."""
+    name, finer = _name_of(column), finer_parts(column, parts)
     fewest = 2 if finer else _FEWEST_TIMES
     if column.distinct < fewest or column.missing > _MOST_MISSING * rows:
         return None
@@ -85,13 +84,15 @@ def is_written_date(column: Column) -> bool:
     return any(1900 * scale <= low and high < 2101 * scale for scale in (100, 10_000))
 
 
-def finer_parts(column: Column, columns: Sequence[Column]) -> list[Column]:
-    """The columns that order rows within one of its values, as `month` does `year`."""
-    if not re.fullmatch("|".join(_PARTS), _name_of(column)):
-        return []
+def date_parts(columns: Sequence[Column]) -> list[Column]:
+    """The columns over which a date is spread, coarsest first."""
     names = [(_name_of(c), c) for c in columns if c.type == "integer"]
     by_part = ([c for name, c in names if re.fullmatch(p, name)] for p in _PARTS)
-    parts = [found[0] for found in by_part if found]
+    return [found[0] for found in by_part if found]
+
+
+def finer_parts(column: Column, parts: Sequence[Column]) -> Sequence[Column]:
+    """The parts that order rows within one of its values, as `month` does `year`."""
     return parts[parts.index(column) + 1 :] if column in parts else []
 
 

@@ -5,7 +5,7 @@ from collections import Counter
 from app.errors import InvalidInputError
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.summary import ValidationUsed
-from app.ml.recipe.target import default_positive, find_class
+from app.ml.recipe.target import class_finder, default_positive
 from app.ml.recipe.threshold import Requirement, Threshold
 from app.spec.values import Label
 
@@ -33,4 +33,4 @@ def choose_decision(
     if options.positive_class is None:
         return default_positive(counts), threshold
     loc = ("positive_class",)
-    return find_class(options.positive_class, sorted(counts), loc), threshold
+    return class_finder(sorted(counts))(options.positive_class, loc), threshold

@@ -59,6 +59,7 @@ def _bag_bytes(bag: BaggingSpec, rows: int, shape: Shape) -> int:
     if not isinstance(tree := bag.estimator, TreeSpec):
         return fitting
     # A regression tree parts nearly all of its rows, and a classifier far fewer.
-    leaves = rows * (0.1 if shape.classes else 1) / tree.min_samples_leaf
+    leaf_rows = tree.for_rows(shape.rows).min_samples_leaf
+    leaves = rows * (0.1 if shape.classes else 1) / leaf_rows
     model = bag.n_estimators * 24 * min(leaves, 2 ** min(tree.max_depth or 40, 40))
     return max(fitting, int(3 * model))  # Trees are copied as they are joined.

@@ -1,5 +1,6 @@
 """Everything that a training job says about the model, apart from its dataset."""
 
+from collections.abc import Mapping
 from typing import TYPE_CHECKING, ClassVar, Literal, Self, get_args
 
 from pydantic import Field, model_serializer, model_validator
@@ -9,10 +10,18 @@ from app.ml.metrics.registry import METRICS, MetricName
 from app.ml.objectives.registry import OBJECTIVES, default_objective
 from app.ml.recipe.threshold import Threshold
 from app.ml.task import Task
-from app.spec.base import Strict
+from app.spec.base import Foreign, Strict
 from app.spec.learners import GradientBoostingSpec
 from app.spec.search import RootSpec
-from app.spec.values import Folds, Label, Penalty, ProperShare, label_text
+from app.spec.values import (
+    ByName,
+    Folds,
+    Items,
+    Label,
+    Penalty,
+    ProperShare,
+    label_text,
+)
 
 Method = Literal["auto", "oob", "kfold", "holdout", "none"]
 if TYPE_CHECKING:
@@ -92,9 +101,9 @@ class Bounds(Strict):
 
 
 class TrainingOptions(Strict):
-    known_elsewhere_as: ClassVar[dict[str, str]] = {
-        "random_state": "Did you mean 'seed'?",
-        "label": "Did you mean 'target'?",
+    foreign: ClassVar[Mapping[str, Foreign]] = {
+        "random_state": Foreign("Did you mean 'seed'?"),
+        "label": Foreign("Did you mean 'target'?"),
     }
 
     target: str | None = Field(default=None, description="The column to predict.")
@@ -107,17 +116,17 @@ class TrainingOptions(Strict):
         "from the target's type, name and values: counts and grades are numbers, and "
         "codes are classes. If that is unclear, the job is refused.",
     )
-    features: list[str] | None = Field(
+    features: Items[str] | None = Field(
         default=None, min_length=1, description="By default all usable columns."
     )
-    exclude: list[str] | None = None
-    quantities: list[str] | None = Field(
+    exclude: Items[str] | None = None
+    quantities: Items[str] | None = Field(
         default=None,
         description="Columns of numbers to take as quantities, although they are named "
         "like ids or postcodes. Other such columns are categories.",
     )
     weight: str | None = Field(default=None, description="A column of row weights.")
-    class_weight: Literal["balanced"] | dict[str, Penalty] | None = None
+    class_weight: Literal["balanced"] | ByName[Penalty] | None = None
     objective: RegressionObjective | None = Field(
         default=None,
         description="The loss that every member of a regression is fitted for; by "
@@ -126,7 +135,7 @@ class TrainingOptions(Strict):
     tweedie_power: float | None = Field(
         default=None, gt=1, lt=2, description="For 'tweedie'; by default 1.5."
     )
-    quantiles: list[ProperShare] | None = Field(
+    quantiles: Items[ProperShare] | None = Field(
         default=None,
         min_length=1,
         max_length=_MOST_QUANTILES,
@@ -154,7 +163,7 @@ class TrainingOptions(Strict):
         "or a least precision or recall.",
     )
     bounds: Bounds | None = None
-    monotone: dict[str, Literal[-1, 0, 1]] | None = Field(
+    monotone: ByName[Literal[-1, 0, 1]] | None = Field(
         default=None,
         description="By column: 1 if the prediction, or the positive class's "
         "probability, must never fall as it grows, and -1 if it must never rise.",
@@ -250,12 +259,10 @@ class TrainingOptions(Strict):
         flips = (
             old is not None and new is not None and label_text(old) != label_text(new)
         )
-        return {
-            name: -sign if flips else sign
-            for name, sign in (self.monotone or {}).items()
-            if name not in (*(request.exclude or ()), request.exposure)
-            and name in (request.features or [name])
-        }
+        signs = self.monotone or {}
+        dropped = {*(request.exclude or ()), request.exposure}
+        kept = set(request.features or signs) - dropped
+        return {n: -sign if flips else sign for n, sign in signs.items() if n in kept}
 
     @property
     def _roles(self) -> set[tuple[str, str | None]]:

@@ -35,7 +35,7 @@ from app.ml.recipe.objective import (
 )
 from app.ml.recipe.options import Bounds, TrainingOptions, Validation
 from app.ml.recipe.summary import ValidationUsed
-from app.ml.recipe.target import find_class, find_task, rare_classes
+from app.ml.recipe.target import class_finder, find_task, rare_classes
 from app.ml.recipe.text import find_words
 from app.ml.recipe.threshold import Threshold
 from app.ml.recipe.validation import choose_validation, without_out_of_bag
@@ -107,8 +107,9 @@ class Recipe(BaseModel):
     def monotone(self) -> dict[int, int]:
         """By feature: the direction of the prediction, or the second class's odds."""
         is_reversed = self.classes and self.classes[0] == self.positive_class
+        places = {name: place for place, name in enumerate(self.features)}
         return {
-            self.features.index(name): -sign if is_reversed else sign
+            places[name]: -sign if is_reversed else sign
             for name, sign in (self.options.monotone or {}).items()
             if sign
         }
@@ -169,7 +170,7 @@ def resolve(
     check_monotone(
         options.monotone or {}, columns, quantities - all_codes, spec, classes
     )
-    taken = (target.name, options.exposure)
+    taken, amounts = (target.name, options.exposure), set(options.quantities or ())
     searched = [c for c in columns.values() if validation.infer and c.name not in taken]
     given = {name: getattr(options, name) for name in TrainingOptions.model_fields}
     return Recipe(
@@ -195,8 +196,7 @@ def resolve(
         possible_groups=[
             c.name
             for c in searched
-            if is_repeated_id(c, source.rows)
-            and c.name not in (options.quantities or ())
+            if is_repeated_id(c, source.rows) and c.name not in amounts
         ],
         bounds=choose_bounds(options.bounds, target, shape.task),
     )
@@ -222,7 +222,8 @@ def _class_weights(
         raise InvalidInputError("invalid_option", detail, loc)
     if not isinstance(asked, dict) or classes is None:
         return None if isinstance(asked, dict) else asked
-    given = {find_class(key, classes, (*loc, key)): w for key, w in asked.items()}
+    find_class = class_finder(classes)
+    given = {find_class(key, (*loc, key)): w for key, w in asked.items()}
     weights = [given.get(label, 1.0) for label in classes]
     if not any(weights):
         detail = "'class_weight' is 0 for every class; at least one must be positive."

@@ -1,7 +1,7 @@
 """What a target column asks for: the task, its classes, and the options about them."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from typing import NamedTuple, NoReturn
 
@@ -206,21 +206,24 @@ def _count_classes(target: Column, source: DataSource) -> Counter[Label]:
     return counts
 
 
-def find_class(wanted: Label, classes: Sequence[Label], loc: Location) -> Label:
-    """The class that a request means: a JSON key is text, whatever the label's type."""
-    text = label_text(wanted)
-    for label in classes:
-        if isinstance(label, str):
-            if label == text:
-                return label
-        elif label_text(label) == text.lower():
-            return label
-        else:
-            with suppress(ValueError):
-                if label == float(text):
-                    return label
-    hint = suggest(text, map(label_text, classes))
-    raise InvalidInputError("unknown_class", f"There is no class '{text}'. {hint}", loc)
+def class_finder(classes: Sequence[Label]) -> Callable[[Label, Location], Label]:
+    """Finds the class that a request means. A JSON key is text, whatever its type."""
+    exact = {label: label for label in classes}
+    spelt = {label_text(c): c for c in classes if not isinstance(c, str)}
+
+    def find(wanted: Label, loc: Location) -> Label:
+        text = label_text(wanted)
+        if text in exact:
+            return text
+        if text.lower() in spelt:
+            return spelt[text.lower()]
+        with suppress(ValueError, KeyError):
+            return exact[float(text)]
+        hint = suggest(text, map(label_text, classes))
+        detail = f"There is no class '{text}'. {hint}"
+        raise InvalidInputError("unknown_class", detail, loc)
+
+    return find
 
 
 def default_positive(counts: Counter[Label]) -> Label:

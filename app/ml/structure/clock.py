@@ -7,7 +7,7 @@ import pyarrow as pa
 
 from app.ml.arrays import Floats
 from app.ml.loading import time_ranks
-from app.ml.recipe.clocks import ClockHint, clock_hint, finer_parts
+from app.ml.recipe.clocks import ClockHint, clock_hint, date_parts, finer_parts
 from app.tabular.columns import Column
 
 _SORTED_CORRELATION = 0.95
@@ -19,12 +19,12 @@ def find_clock(
     columns: Sequence[Column], cells: pa.Table, rows: int
 ) -> tuple[str, Floats] | None:
     """The clock among these columns, and the rows' ranks by it: 0 for a gap."""
-    best = None
+    best, parts = None, date_parts(columns)
     for column in columns:
-        if (hint := clock_hint(column, columns, rows)) is None:
+        if (hint := clock_hint(column, parts, rows)) is None:
             continue
         ranks = time_ranks(cells[column.name])
-        for part in finer_parts(column, columns):
+        for part in finer_parts(column, parts):
             within = time_ranks(cells[part.name])
             ranks = np.where(ranks > 0, ranks * (within.max() + 1) + within, 0)
         is_sorted = _is_sorted(ranks[ranks > 0])

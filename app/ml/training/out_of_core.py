@@ -159,7 +159,8 @@ class _Stream:
         sample = Sample(
             table, rows, own * counts[usable], self.features.sample.features[features]
         )
-        plan = fit(self.spec.estimator, sample, context.at(seed).part(0, 1.0))
+        estimator = self.spec.estimator.for_rows(self.recipe.shape.rows)
+        plan = fit(estimator, sample, context.at(seed).part(0, 1.0))
         return plan, np.packbits(np.isin(self.pilot.positions, positions))
 
     def _read(self, positions: Ints, context: Context) -> tuple[Table, Floats]:

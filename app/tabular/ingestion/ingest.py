@@ -10,7 +10,8 @@ from typing import IO
 
 import pyarrow as pa
 
-from app.errors import InvalidInputError, closest_name
+from app.errors import InvalidInputError
+from app.spec.suggestions import nearest_name
 from app.tabular.columns import Profile, Spelling
 from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile, digest_of_ends
 from app.tabular.inference.locale_inference import InferredLocale
@@ -162,7 +163,7 @@ def _inherit(options: ReadOptions, like: Profile | None) -> ReadOptions:
 def _check_names(options: ReadOptions, names: Sequence[str]) -> None:
     for option in ("types", "case_sensitive"):
         for name in sorted(set(map(normalize, getattr(options, option))) - set(names)):
-            near = closest_name(name, names)
+            near = nearest_name(name, names)
             hint = f" Did you mean {quote(near)}?" if near else ""
             raise InvalidInputError(
                 "unknown_column",

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 
-from app.errors import InvalidInputError, Location, closest_name
+from app.errors import InvalidInputError, Location
+from app.spec.suggestions import nearest_name
 from app.tabular.earlier import EarlierFile
 from app.tabular.parsing.text import quote
 from app.tabular.readers.source import unique_names
@@ -60,7 +61,7 @@ def missing_feature_error(
     subject: str, absent: Sequence[str], extra: Iterable[str], loc: Location = ()
 ) -> InvalidInputError:
     """`extra` holds the names that are no features, of which one may be a typo."""
-    near = closest_name(absent[0], sorted(extra)[:_MAX_NAMES_COMPARED], cutoff=0.4)
+    near = nearest_name(absent[0], sorted(extra)[:_MAX_NAMES_COMPARED], cutoff=0.4)
     more = f" (and {len(absent) - 1} more)" if absent[1:] else ""
     hint = f" Is {quote(near)} meant to be it?" if near else ""
     return InvalidInputError(

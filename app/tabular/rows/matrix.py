@@ -90,8 +90,8 @@ class MatrixMaker:
             return None
         warnings = findings.warnings
         if len(warnings) > 1:  # In the order of the fields, as on the other paths.
-            names: list[str | None] = [c.field.name for c in self._converters]
-            warnings.sort(key=lambda warning: names.index(warning.column))
+            places = {c.field.name: n for n, c in enumerate(self._converters)}
+            warnings.sort(key=lambda warning: places[warning.column or ""])
         return Rows(values, warnings, findings.texts)
 
     def from_values(self, columns: Iterable[ColumnValues], rows: int) -> Rows:

@@ -22,7 +22,8 @@ from app.ml.validation.out_of_fold import OutOfFold, out_of_fold, predict
 from app.spec.node import Shape
 from app.spec.nodes import AnyNode
 from app.spec.search import TuneSpec
-from app.spec.spaces import Value, parameters, takes_whole_numbers, with_values
+from app.spec.space_checks import SpaceChecker
+from app.spec.spaces import Value, parameters, with_values
 
 optuna.logging.set_verbosity(optuna.logging.ERROR)
 
@@ -109,8 +110,9 @@ class _Study:
         self._refits = refits
         self._spec, self._shape, self._sample = spec, shape, sample
         self._space = spec.space or {}
+        checker = SpaceChecker(spec.estimator.resolved(shape), shape)
         self._whole = {
-            path: takes_whole_numbers(spec.estimator, path, d.low, shape)
+            path: checker.takes_whole_numbers(path, d.low)
             for path, d in self._space.items()
             if d.low is not None
         }
