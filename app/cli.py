@@ -140,7 +140,7 @@ def _serve(settings: Settings, arguments: argparse.Namespace) -> None:
             port=settings.port,
             workers=settings.processes,
             lifespan="on",
-            http="app.api.connection:CoalescingHttpProtocol",
+            http="app.api.connection:LimitedHttpProtocol",
             ws="none",
             log_config=None,
             access_log=False,

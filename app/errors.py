@@ -37,6 +37,14 @@ class TooLargeError(CoveyError):
     """A body or file holds more bytes than its limit allows."""
 
 
+class HeadTooLargeError(CoveyError):
+    """A request's URL and headers hold more bytes than their limit allows."""
+
+
+class RequestTimeoutError(CoveyError):
+    """The client has stopped in the middle of its request."""
+
+
 class MalformedError(CoveyError):
     """A body cannot be parsed at all."""
 
@@ -62,7 +70,7 @@ class ConflictError(CoveyError):
 
 
 class QueueFullError(CoveyError):
-    """The workspace has as many jobs waiting as it may."""
+    """The workspace has as many jobs waiting, or requests open, as it may."""
 
 
 class UnavailableError(CoveyError):

@@ -1,11 +1,9 @@
 """The whole service as an ASGI app: `uvicorn app.main:app`."""
 
 import asyncio
-import gc
 import multiprocessing
 import os
 import signal
-import sys
 import threading
 from collections.abc import AsyncIterator, Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -14,21 +12,22 @@ from functools import partial
 from types import FrameType
 
 import joblib
-from anyio import CapacityLimiter
 
 from app.api.application import create_app
+from app.api.limiters import Limiters
 from app.api.metrics import MetricsRecorder
 from app.api.state import AppState
+from app.isolation.pool import IsolationPool
 from app.jobs.worker.pool import WorkerPool
+from app.limits import MAX_CONNECTIONS
 from app.runtime import logs
-from app.runtime.allocator import reuse_blocks
+from app.runtime.interpreter import raise_open_file_limit, tune_for_requests
 from app.runtime.prediction_traffic import PredictionTraffic
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
 from app.services.keys import Keys
 from app.services.models import Models
-from app.services.submissions import Submissions
 from app.serving.cache import ModelCache
 from app.serving.lookup_cache import LookupCache
 from app.settings import MEGABYTE, Settings
@@ -42,7 +41,9 @@ async def _lifespan(_: object) -> AsyncIterator[dict[str, AppState]]:
         state = _build_state(settings, stack)
         _on_stop_signal(state.jobs.drain)
         _stop_with_supervisor()
-        _tune_interpreter()
+        # The default of a few threads could all be waiting on a slow database or disk.
+        asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
+        tune_for_requests()
         yield {"covey": state}
 
 
@@ -56,7 +57,9 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
     recorder = MetricsRecorder(cache, settings.metrics_dir)
     pool = WorkerPool(backend, settings.workers)
     pool.start()
-    for part in (cache, lookups, recorder, pool):
+    open_files = raise_open_file_limit(2 * MAX_CONNECTIONS)
+    processes = IsolationPool(settings, preload="app.api.preload")
+    for part in (cache, lookups, recorder, processes, pool):
         stack.callback(part.close)
     return AppState(
         backend=backend,
@@ -64,14 +67,14 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
         jobs=Jobs(backend),
         keys=keys,
         models=Models(backend),
-        submissions=Submissions(backend),
         lookups=lookups,
         recorder=recorder,
         traffic=PredictionTraffic(settings.traffic_file),
-        scorers=stack.enter_context(ThreadPoolExecutor(joblib.cpu_count() + 1)),
-        ingestions=CapacityLimiter(2),
-        explainers=CapacityLimiter(max(1, joblib.cpu_count() // 2)),
-        workers_warmed=lambda: pool.warmed,
+        limiters=Limiters(settings, joblib.cpu_count(), open_files),
+        processes=processes,
+        # Threads are made only as needed, and the limiters bound that.
+        threads=stack.enter_context(ThreadPoolExecutor(MAX_CONNECTIONS)),
+        workers_warmed=lambda: pool.warmed and processes.warmed,
     )
 
 
@@ -99,18 +102,6 @@ def _stop_with_supervisor() -> None:
 
     if supervisor := multiprocessing.parent_process():
         threading.Thread(target=watch, args=(supervisor,), daemon=True).start()
-
-
-def _tune_interpreter() -> None:
-    reuse_blocks(4 * MEGABYTE)  # An upload's batches.
-    # The default of a few threads could all be waiting on a slow database or disk.
-    asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
-    # A busy thread keeps the event loop waiting for this long, each time.
-    sys.setswitchinterval(0.0005)
-    # Parsing JSON rows makes thousands of containers, and none of them is in a cycle.
-    gc.freeze()
-    gc.set_threshold(50_000)
-    gc.enable()
 
 
 app = create_app(_lifespan)

@@ -1,6 +1,7 @@
 """Guards every route: the key and its role are checked before the body is read."""
 
 import hashlib
+import inspect
 from collections.abc import Callable, Coroutine
 from dataclasses import dataclass
 from typing import Annotated, Any, Literal
@@ -8,18 +9,20 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
 from pydantic_core import to_json
-from starlette.datastructures import MutableHeaders
 
-from app.api.bodies import limit_body
+from app.api import admission
+from app.api.json_bodies import with_json_body
 from app.api.parameters import EndpointParameters
 from app.api.state import AppState, state_of
 from app.db.idempotency import IdempotentRequest
 from app.db.keys import Role
 from app.errors import FileMissingError, InvalidInputError
-from app.limits import MAX_JSON_BYTES
+from app.isolation.pool import Isolate
+from app.runtime.fair_limiter import FairLimiter
 from app.spec.base import suggest
 
 Access = Role | Literal["public"]
+type _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
 
 
 def requires_role(role: Access) -> dict[str, Any]:
@@ -35,8 +38,10 @@ def role_of(method: str, operation: dict[str, Any]) -> Access:
 class GuardedRoute(APIRoute):
     """Checks the key, its role and the query's names before FastAPI's handler runs."""
 
-    def get_route_handler(self) -> Callable[[Request], Coroutine[Any, Any, Response]]:
+    def get_route_handler(self) -> _Handler:
         handle = super().get_route_handler()
+        if not inspect.iscoroutinefunction(self.endpoint):
+            handle = _in_turn(handle)
         role = role_of(min(self.methods or ()), self.openapi_extra or {})
         parameters = EndpointParameters.of(self.endpoint, self.path)
 
@@ -49,17 +54,30 @@ class GuardedRoute(APIRoute):
             scope["caller"] = await state_of(scope).lookups.caller(authorization)
             scope["caller"].require(role)
             _reject_unknown_parameters(request, parameters.query_names)
-            if parameters.has_json_body:
-                request = await _as_json(request)
+            admission.admit(scope)
+            if parameters.body_type is not None:
+                request = await with_json_body(request, parameters.body_type)
             try:
                 return await handle(request)
             except FileMissingError:
-                if request.method != "GET" and not parameters.has_json_body:
+                if request.method != "GET" and parameters.body_type is None:
                     raise  # Its body cannot be read again.
                 # If the request raced with a delete, a retry gives the 404.
                 return await handle(request)
 
         return guard
+
+
+def _in_turn(handle: _Handler) -> _Handler:
+    """For an endpoint that FastAPI runs on its own threads, which are few."""
+
+    async def handle_in_turn(request: Request) -> Response:
+        caller = request.scope.get("caller")
+        queries = state_of(request.scope).limiters.queries
+        async with queries.holding(caller.workspace if caller else ""):
+            return await handle(request)
+
+    return handle_in_turn
 
 
 def guarded_router(tag: str) -> APIRouter:
@@ -73,6 +91,16 @@ class RequestContext:
     request: Request
     workspace: str
     state: AppState
+
+    async def run[T](
+        self, limiter: FairLimiter, work: Callable[[Isolate], T], **options: Any
+    ) -> T:
+        """`admission.run`, for this request."""
+        scope, receive = self.request.scope, self.request.receive
+        return await admission.run(scope, receive, limiter, work, **options)
+
+    async def hold(self, limiter: FairLimiter) -> None:
+        await admission.hold(self.request.scope, limiter)
 
     def idempotent(
         self, idempotency_key: str | None, content: object = None
@@ -109,16 +137,3 @@ def _reject_unknown_parameters(request: Request, known: frozenset[str]) -> None:
             hint = suggest(name, sorted(known)) if known else "This route takes none."
             detail = f"Unknown query parameter '{name}'. {hint}"
             raise InvalidInputError("invalid_request", detail, (name,))
-
-
-async def _as_json(request: Request) -> Request:
-    """Read the body, and take it for JSON however it is labelled.
-
-    `curl -d` calls its body a form. No cookie grants access, so this allows no CSRF.
-    """
-    MutableHeaders(scope=request.scope)["content-type"] = "application/json"
-    advice = "Tables go to /v1/datasets."
-    receive = limit_body(request.scope, request.receive, MAX_JSON_BYTES, advice)
-    request = Request(request.scope, receive)
-    await request.body()
-    return request

@@ -3,8 +3,13 @@
 from starlette.requests import ClientDisconnect
 from starlette.types import Message, Receive, Scope
 
+from app.api.admission import hold
 from app.api.content_coding import decoded
+from app.api.state import state_of
 from app.errors import TooLargeError
+
+# A connection may buffer this much anyway.
+_UNCOUNTED_BYTES = 65_536
 
 
 def limit_body(scope: Scope, receive: Receive, limit: int, advice: str) -> Receive:
@@ -39,13 +44,20 @@ def _limited(
     return receive_within_limit
 
 
-async def read_rest(first: Message, receive: Receive) -> bytes:
-    """The whole body, of which `first` has been received."""
-    chunks = []
-    message = first
-    while message["type"] == "http.request":
+async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
+    """The whole body, which `receive` keeps within `limit`.
+
+    A large one is left unread until its workspace has room for it in memory.
+    """
+    chunks, size = [], 0
+    while (message := await receive())["type"] == "http.request":
         chunks.append(message["body"])
         if not message["more_body"]:
             return b"".join(chunks)
-        message = await receive()
+        before, size = size, size + len(chunks[-1])
+        if before <= _UNCOUNTED_BYTES < size:
+            headers = dict(scope["headers"])
+            declared = int(headers.get(b"content-length", limit))
+            most = limit if b"content-encoding" in headers else declared
+            await hold(scope, state_of(scope).limiters.body_bytes, most)
     raise ClientDisconnect

@@ -1,52 +1,133 @@
-"""uvicorn's HTTP protocol, with small writes buffered until the event loop's next turn.
+"""uvicorn's HTTP protocol, with limits on heads, slow clients and connections.
 
-A response's head and body then go out in one system call, and requests that arrived
-together are scored back to back, with warm CPU caches. uvicorn has no option for this,
-so its protocol class, which is not public, is subclassed.
+uvicorn has no options for these, so its protocol class, which is not public, is
+subclassed.
 """
 
-from asyncio import AbstractEventLoop, Transport
-from typing import Any, cast
+from asyncio import Transport
+from typing import cast
 
-from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
 
-_MAX_BUFFERED_BYTES = 65_536
+from app.api.coalescing import CoalescingTransport
+from app.api.problems import problem_response
+from app.api.state import AppState
+from app.errors import CoveyError, HeadTooLargeError, RequestTimeoutError
+from app.limits import MAX_HEAD_KB
+
+_MAX_HEAD_BYTES = MAX_HEAD_KB * 1024
+# A client that sends less than this within its timeout counts as silent.
+_PROGRESS_BYTES = 16_384
+_CHECKS_PER_TIMEOUT = 4
+_LINGER_S = 1
+_HEAD_TOO_LARGE = HeadTooLargeError(
+    "head_too_large",
+    f"The URL and headers are larger than the limit of {MAX_HEAD_KB} kB.",
+)
 
 
-class CoalescingHttpProtocol(HttpToolsProtocol):
+class LimitedHttpProtocol(HttpToolsProtocol):
     def connection_made(self, transport: Transport) -> None:  # type: ignore[override]
-        self._coalescing = _CoalescingTransport(transport, self.loop)
+        self._coalescing = CoalescingTransport(transport, self.loop)
         super().connection_made(cast(Transport, self._coalescing))
+        state: AppState = self.app_state["covey"]
+        self._timeout_s = state.backend.settings.client_timeout_s
+        # Bytes in all, and up to the last piece of a request that the parser gave out.
+        self._received = self._parsed = 0
+        self._progress: object = None
+        self._progressed_at = 0.0
+        self._check_progress()
+        if len(self.connections) > state.limiters.max_connections:
+            self._evict()
+
+    def connection_lost(self, exc: Exception | None) -> None:
+        self._next_check.cancel()
+        super().connection_lost(exc)
+
+    def data_received(self, data: bytes | memoryview) -> None:
+        self._received += len(data)
+        super().data_received(data)
+        if self._received - self._parsed > _MAX_HEAD_BYTES:
+            self._refuse(_HEAD_TOO_LARGE)
 
     def eof_received(self) -> None:
         # A client may close its side, and still wait for the response.
         self._coalescing.flush()
         super().eof_received()
 
+    def on_headers_complete(self) -> None:
+        if self._received - self._parsed > _MAX_HEAD_BYTES:  # With some of the body.
+            lines = (len(name) + len(value) + 4 for name, value in self.headers)
+            if len(self.url) + sum(lines) > _MAX_HEAD_BYTES:
+                self._refuse(_HEAD_TOO_LARGE)
+                raise ValueError("The head is too large.")  # This stops the parser.
+        self._parsed = self._received
+        super().on_headers_complete()
 
-class _CoalescingTransport:
-    def __init__(self, transport: Transport, loop: AbstractEventLoop) -> None:
-        self._transport, self._call_soon = transport, loop.call_soon
-        self._buffer = b""
-        self.is_closing = transport.is_closing
+    def on_body(self, body: bytes) -> None:
+        self._parsed = self._received
+        super().on_body(body)
 
-    def write(self, data: bytes) -> None:
-        if len(self._buffer) + len(data) > _MAX_BUFFERED_BYTES:
-            self.flush()
-            self._transport.write(data)
+    def send_400_response(self, msg: str) -> None:
+        if self.parser is not None:  # Or else it has been refused already.
+            super().send_400_response(msg)
+
+    def _silence_s(self) -> float | None:
+        """How long the client has kept us waiting. None if it is waiting for us."""
+        cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
+        is_idle = cycle is None or cycle.response_complete
+        is_awaited = bool(is_idle or unsent or self._awaits_body())
+        # Any change in these is progress. uvicorn's timer runs only between requests.
+        stage = cycle, is_idle, is_awaited, self.timeout_keep_alive_task
+        progress = stage, self._received // _PROGRESS_BYTES, unsent
+        if progress != self._progress:
+            self._progress, self._progressed_at = progress, self.loop.time()
+        return self.loop.time() - self._progressed_at if is_awaited else None
+
+    def _awaits_body(self) -> bool:
+        is_held_back = self.flow.read_paused or self.cycle.waiting_for_100_continue
+        return self.cycle.more_body and not is_held_back
+
+    def _check_progress(self) -> None:
+        pause_s = self._timeout_s / _CHECKS_PER_TIMEOUT
+        self._next_check = self.loop.call_later(pause_s, self._check_progress)
+        if (self._silence_s() or 0) < self._timeout_s:
             return
-        if not self._buffer:
-            self._call_soon(self.flush)
-        self._buffer += data
+        if self.transport.get_write_buffer_size() or not self._received:
+            self.transport.abort()
+        elif self.timeout_keep_alive_task is None:  # Or else uvicorn closes it.
+            detail = (
+                f"The request stalled for {self._timeout_s:g} s, which is the limit "
+                "(COVEY_CLIENT_TIMEOUT_S). Send it again."
+            )
+            self._refuse(RequestTimeoutError("request_timeout", detail))
 
-    def flush(self) -> None:
-        buffered, self._buffer = self._buffer, b""
-        if buffered and not self.is_closing():
-            self._transport.write(buffered)
+    def _evict(self) -> None:
+        """Drop the tenth that have been silent longest, which may include this one."""
+        others = cast(set[LimitedHttpProtocol], self.connections)
+        silences = {c: s for c in others if (s := c._silence_s()) is not None}
+        silent = sorted(silences, key=silences.__getitem__, reverse=True)
+        # With few to choose from, the newest must not go along with them.
+        for connection in silent[: min(len(others) // 10, len(silent) // 2) or 1]:
+            self.connections.discard(connection)
+            connection.transport.abort()
 
-    def close(self) -> None:
-        self.flush()
-        self._transport.close()
-
-    def __getattr__(self, name: str) -> Any:
-        return getattr(self._transport, name)
+    def _refuse(self, error: CoveyError) -> None:
+        """Answer and close, without the app. What the client still sends is dropped."""
+        if self.parser is None:
+            return
+        self.parser = None  # type: ignore[assignment]
+        cycle = self.cycle
+        if cycle is not None and not cycle.response_complete:
+            cycle.disconnected = True
+            cycle.message_event.set()
+            if cycle.response_started or self.pipeline:
+                self.transport.abort()
+                return
+        response = problem_response(error)
+        headers = (*response.raw_headers, (b"connection", b"close"))
+        head = b"".join(b"%s: %s\r\n" % header for header in headers)
+        status = STATUS_LINE[response.status_code]
+        self.transport.write(b"".join([status, head, b"\r\n", response.body]))
+        # Closing with input unread would reset the connection, and lose the answer.
+        self.loop.call_later(_LINGER_S, self.transport.abort)

@@ -1,5 +1,6 @@
 """The outermost ASGI app: it counts and logs requests, and short-cuts predictions."""
 
+import asyncio
 import json
 import logging
 import re
@@ -9,11 +10,13 @@ from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from app.api import predict
+from app.api.admission import HELD
 from app.api.formats import JSON
 from app.api.problems import problem_response
 from app.api.state import state_of
 from app.ids import new_id
 from app.runtime import logs
+from app.settings import MEGABYTE
 
 log = logging.getLogger(__name__)
 
@@ -58,9 +61,26 @@ class Gateway:
             )
         headers.append((b"content-length", b"%d" % len(body)))
         await send({"type": "http.response.start", "status": 200, "headers": headers})
-        await send({"type": "http.response.body", "body": body})
+        if HELD in scope:
+            async with scope[HELD]:
+                await _send_in_pieces(
+                    send, {"type": "http.response.body", "body": body}
+                )
+        else:
+            await send({"type": "http.response.body", "body": body})
         state.traffic.mark()
         return state.recorder.count("predict", 200, perf_counter() - started)
+
+
+async def _send_in_pieces(send: Send, message: Message) -> None:
+    """So that a request stays open, and counted, while its answer is in memory."""
+    body, start = message.get("body", b""), 0
+    while len(body) - start > MEGABYTE:
+        piece = body[start : start + MEGABYTE]
+        await send({**message, "body": piece, "more_body": True})
+        await asyncio.sleep(0)  # `send` waits only for a client that reads slowly.
+        start += MEGABYTE
+    await send({**message, "body": body[start:]} if start else message)
 
 
 def _error_app(error: Exception) -> ASGIApp:
@@ -104,7 +124,7 @@ async def _run_instrumented(
                 (b"x-request-id", request_id.encode()),
                 (b"x-content-type-options", b"nosniff"),
             ]
-        await send(message)
+        await _send_in_pieces(send, message)
 
     try:
         await app(scope, receive, send_with_id)
@@ -113,6 +133,8 @@ async def _run_instrumented(
         if status != 500:
             raise
     finally:
+        if HELD in scope:
+            await scope[HELD].aclose()
         seconds = perf_counter() - started
         operation = scope.get("operation", "other")
         state_of(scope).recorder.count(operation, status, seconds)

@@ -64,6 +64,9 @@ def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
         detail = "Inference-Header-Content-Length must be a number of bytes."
         raise MalformedError("malformed_header", detail)
     request = _validated(parse_json(raw.body[: int(length)]))
+    wanted = [output.name for output in request.outputs or ()]
+    if len(set(wanted)) < len(wanted):
+        raise InvalidInputError("invalid_request", "'outputs' names an output twice.")
     binary = io.BytesIO(raw.body[int(length) :])
     rows = _rows(loaded, request.inputs, binary)
     if binary.read(1):
@@ -86,7 +89,7 @@ def _rows(loaded: LoadedModel, inputs: list[InputTensor], binary: io.BytesIO) ->
     count, features = first.shape[0], loaded.record.summary.inputs
     if not count:
         raise tensor_error(first, "has no rows")
-    check_size(loaded.model, count)
+    check_size(loaded, count)
     if sum(math.prod(tensor.shape) for tensor in inputs) > MAX_PREDICT_CELLS:
         detail = f"One request may hold {MAX_PREDICT_CELLS:,} values. Send fewer."
         raise TooLargeError("too_many_rows", detail)

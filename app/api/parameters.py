@@ -15,21 +15,21 @@ type _Source = Literal["path_or_query", "body", "other"]
 @dataclass(frozen=True)
 class EndpointParameters:
     query_names: frozenset[str]
-    has_json_body: bool
+    body_type: Any  # None unless it takes JSON
 
     @classmethod
     def of(cls, endpoint: Callable[..., Any], path: str) -> Self:
         """By FastAPI's rules, for parameters declared with `Annotated`, unaliased."""
         sources = list(_sources(endpoint))
-        names = {name for name, source in sources if source == "path_or_query"}
+        names = {name for name, source, _ in sources if source == "path_or_query"}
         return cls(
             frozenset(names - set(re.findall(r"{(\w+)", path))),
-            any(source == "body" for _, source in sources),
+            next((kind for _, source, kind in sources if source == "body"), None),
         )
 
 
-def _sources(function: Callable[..., Any]) -> Iterator[tuple[str, _Source]]:
-    """Each parameter of `function` and of its dependencies, and where it is sent."""
+def _sources(function: Callable[..., Any]) -> Iterator[tuple[str, _Source, Any]]:
+    """Each parameter of `function` and of its dependencies: name, source and type."""
     for name, parameter in inspect.signature(function).parameters.items():
         hint = parameter.annotation
         hint = hint.__value__ if isinstance(hint, TypeAliasType) else hint
@@ -38,10 +38,10 @@ def _sources(function: Callable[..., Any]) -> Iterator[tuple[str, _Source]]:
             case params.Depends(dependency=dependency) if dependency:
                 yield from _sources(dependency)
             case params.Body():
-                yield name, "body"
+                yield name, "body", kind
             case params.Header():
-                yield name, "other"
+                yield name, "other", kind
             case _ if isinstance(kind, type) and issubclass(kind, BaseModel):
-                yield name, "body"
+                yield name, "body", kind
             case _:
-                yield name, "other" if kind is Request else "path_or_query"
+                yield name, "other" if kind is Request else "path_or_query", kind

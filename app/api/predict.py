@@ -1,6 +1,5 @@
 """Answers a prediction request in any protocol, with no framework on the way."""
 
-import asyncio
 import io
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
@@ -9,7 +8,8 @@ from typing import Any
 
 from starlette.types import Receive, Scope
 
-from app.api.bodies import limit_body, read_rest
+from app.api import admission
+from app.api.bodies import limit_body, read_body
 from app.api.file_form import FileForm
 from app.api.formats import (
     FORM,
@@ -21,8 +21,10 @@ from app.api.formats import (
     write_table,
 )
 from app.api.state import AppState
-from app.errors import InvalidInputError
-from app.serving.cache import LoadedModel
+from app.db.models import ModelRecord
+from app.errors import InvalidInputError, TooLargeError
+from app.limits import MAX_ANSWER_BYTES
+from app.serving.cache import LoadedModel, load_in_child
 from app.serving.predictions import (
     Predictions,
     concatenate_rows,
@@ -31,12 +33,16 @@ from app.serving.predictions import (
     score,
 )
 from app.settings import MEGABYTE
+from app.storage.store import Store
 from app.tabular.options import ReadOptions
+from app.tabular.readers.formats import is_plain_text
 from app.tabular.rows.reader import Rows
 
 # Switching threads costs more than a small request, so those run on the event loop.
-_INLINE_BYTES = 32_768
-_INLINE_MICROSECONDS = 500
+_INLINE_BYTES, _INLINE_MICROSECONDS = 32_768, 500
+# A thread cannot be stopped, and keeps the GIL while it parses. Whatever may take long,
+# or unpack to more than it is, runs in a child process.
+_THREAD_BYTES, _THREAD_MICROSECONDS = 262_144, 20_000
 _MAX_COMPRESSION_RATIO = 8
 _ADVICE = "Send fewer rows, or start a batch prediction (COVEY_MAX_REQUEST_MB)."
 
@@ -105,14 +111,18 @@ async def receive_request(
     """`own_limit` is a route's limit in bytes, and its advice. The lower one holds."""
     headers = dict(scope["headers"])
     # Every role may predict, so any valid key will do.
-    caller = await state.lookups.caller(headers.get(b"authorization", b""))
+    caller = scope["caller"] = await state.lookups.caller(
+        headers.get(b"authorization", b"")
+    )
     loaded = await state.lookups.model(caller.workspace, ref)
     limit = state.backend.settings.max_request_mb * MEGABYTE
+    most, advice = (
+        own_limit if own_limit and own_limit[0] <= limit else (limit, _ADVICE)
+    )
     declared = int(headers.get(b"content-length", limit))
     if declared > _INLINE_BYTES or b"content-encoding" in headers:
-        lower = own_limit if own_limit and own_limit[0] <= limit else (limit, _ADVICE)
-        receive = limit_body(scope, receive, *lower)
-    body = await read_rest(await receive(), receive)
+        receive = limit_body(scope, receive, most, advice)
+    body = await read_body(scope, receive, most)
     return loaded, RawRequest(headers, body, limit * _MAX_COMPRESSION_RATIO, options)
 
 
@@ -126,15 +136,57 @@ async def answer(
     options: ReadOptions | None = None,
 ) -> RawResponse:
     loaded, raw = await receive_request(state, ref, scope, receive, options)
-    model, parsed = loaded.model, None
+    parsed = None
     if len(raw.body) <= _INLINE_BYTES:
         rows, write = parsed = reader(loaded, raw)
-        if type(rows) is Rows and len(rows.values) * model.cost <= _INLINE_MICROSECONDS:
-            return write(loaded, score(model, rows, level))
+        if type(rows) is Rows and _cost(loaded, rows) <= _INLINE_MICROSECONDS:
+            return write(loaded, score(loaded.model, rows, level))
 
-    def score_on_thread() -> RawResponse:
+    def answer_if_quick(_: object) -> RawResponse | None:
         batches, write = parsed or reader(loaded, raw)
-        return write(loaded, score(model, concatenate_rows(model, batches), level))
+        rows = concatenate_rows(loaded, batches)
+        if _cost(loaded, rows) > _THREAD_MICROSECONDS:
+            return None
+        return write(loaded, score(loaded.model, rows, level))
 
-    loop = asyncio.get_running_loop()
-    return await loop.run_in_executor(state.scorers, score_on_thread)
+    async def answer_in_child(loaded: LoadedModel) -> RawResponse:
+        return await admission.run(
+            scope,
+            receive,
+            state.limiters.large_predictions,
+            lambda isolate: isolate(_answer, loaded.record, raw, reader, level),
+            until_sent=True,
+        )
+
+    if _is_small_text(raw):
+        limiter = state.limiters.small_predictions
+        if response := await admission.run(scope, receive, limiter, answer_if_quick):
+            return response
+    return await state.lookups.using_file(ref, loaded, answer_in_child)
+
+
+def _cost(loaded: LoadedModel, rows: Rows) -> float:
+    return len(rows.values) * loaded.row_cost
+
+
+def _is_small_text(raw: RawRequest) -> bool:
+    is_form = FORM.encode() in raw.headers.get(b"content-type", b"").lower()
+    return len(raw.body) <= _THREAD_BYTES and not is_form and is_plain_text(raw.body)
+
+
+def _answer(
+    store: Store,
+    record: ModelRecord,
+    raw: RawRequest,
+    reader: RequestParser,
+    level: float | None,
+) -> RawResponse:
+    loaded = load_in_child(store, record)
+    batches, write = reader(loaded, raw)
+    scored = score(loaded.model, concatenate_rows(loaded, batches), level)
+    headers, body = write(loaded, scored)
+    if len(body) > MAX_ANSWER_BYTES:
+        limit = MAX_ANSWER_BYTES // MEGABYTE
+        detail = f"The answer is larger than the limit of {limit} MB. Send fewer rows."
+        raise TooLargeError("answer_too_large", detail)
+    return headers, body

@@ -7,7 +7,7 @@ from http import HTTPStatus
 from typing import Any
 
 from fastapi.exceptions import RequestValidationError
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, ValidationError
 from starlette.exceptions import HTTPException
 from starlette.requests import ClientDisconnect
 from starlette.responses import Response
@@ -25,11 +25,13 @@ _STATUSES: dict[type[Exception], int] = {
     errors.UnauthorizedError: 401,
     errors.ForbiddenError: 403,
     errors.NotFoundError: 404,
+    errors.RequestTimeoutError: 408,
     errors.ConflictError: 409,
     errors.TooLargeError: 413,
     errors.UnsupportedTypeError: 415,
     errors.InvalidInputError: 422,
     errors.QueueFullError: 429,
+    errors.HeadTooLargeError: 431,
     errors.UnavailableError: 503,
     errors.DiskFullError: 507,
 }
@@ -56,6 +58,12 @@ class Problem(BaseModel):
     errors: list[Fault] = []
 
 
+class InvalidFieldsError(errors.InvalidInputError):
+    """A request that does not fit its schema, with each field's path and fault."""
+
+    faults: list[tuple[errors.Location, str]]
+
+
 def problem_response(error: Exception) -> Response:
     if isinstance(error, errors.CoveyError):
         kinds = type(error).__mro__
@@ -63,9 +71,10 @@ def problem_response(error: Exception) -> Response:
         if status >= 500:
             log.warning("%s", error, extra={"cause": error.__cause__})
         faults = [(error.loc, error.detail)] if error.loc else []
+        faults = error.faults if isinstance(error, InvalidFieldsError) else faults
         return _respond(status, error.code, error.detail, faults)
     if isinstance(error, RequestValidationError):
-        return _invalid(error)
+        return problem_response(_validation_error(error.errors(), error.body))
     if isinstance(error, HTTPException):
         code = HTTPStatus(error.status_code).name.lower()
         detail = f"{error.detail}. /openapi.json lists the routes and what they take."
@@ -79,25 +88,33 @@ def problem_response(error: Exception) -> Response:
     return _respond(500, "internal_error", detail)
 
 
-def _invalid(error: RequestValidationError) -> Response:
+def body_error(error: ValidationError, body: Any) -> errors.CoveyError:
+    """For a body that was validated outside FastAPI."""
+    found = error.errors(include_input=False)[:_FAULTS_LISTED]
+    return _validation_error([f | {"loc": ("body", *f["loc"])} for f in found], body)
+
+
+def _validation_error(found: Sequence[Any], body: Any) -> errors.CoveyError:
     faults = []
-    for fault in error.errors()[:_FAULTS_LISTED]:
+    for fault in found[:_FAULTS_LISTED]:
         source, *path = fault["loc"]
         if fault["type"] == "json_invalid":
             detail = f"The body is not JSON: {fault['ctx']['error']} at byte {path[0]}."
-            return _respond(400, "malformed_json", detail)
+            return errors.MalformedError("malformed_json", detail)
         if fault["type"].startswith("recursion"):
             detail = f"'spec' is nested too deep: the limit is {MAX_SPEC_DEPTH}."
-            return _respond(422, "invalid_request", detail, [(["spec"], detail)])
+            return errors.InvalidInputError("invalid_request", detail, ("spec",))
         if source == "body":
-            path = _path_in(error.body, path, missing=fault["type"] == "missing")
-        faults.append((path, fault["msg"].removeprefix("Value error, ")))
+            path = _path_in(body, path, missing=fault["type"] == "missing")
+        faults.append((tuple(path), fault["msg"].removeprefix("Value error, ")))
     detail = " ".join(
         f"{'.'.join(map(str, path)) or 'body'}: {message.rstrip('.')}"
         + ("" if message.endswith("?") else ".")
         for path, message in faults[:3]
     )
-    return _respond(422, "invalid_request", detail, faults)
+    error = InvalidFieldsError("invalid_request", detail)
+    error.faults = faults
+    return error
 
 
 def _path_in(body: Any, steps: list[str | int], *, missing: bool) -> list[str | int]:

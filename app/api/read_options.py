@@ -4,9 +4,9 @@ from typing import Annotated, Any
 
 import orjson
 from fastapi import Depends, Query
-from fastapi.exceptions import RequestValidationError
 from pydantic import BeforeValidator, ValidationError
 
+from app.api.problems import body_error
 from app.errors import InvalidInputError
 from app.services.names import DisplayName
 from app.spec.base import Strict
@@ -42,8 +42,7 @@ def parse_fields(options: str | bytearray | None, name: str = "") -> DatasetRequ
     try:
         return DatasetRequest.model_validate(fields)
     except ValidationError as error:
-        faults = [f | {"loc": ("body", *f["loc"])} for f in error.errors()]
-        raise RequestValidationError(faults, body=fields) from None
+        raise body_error(error, fields) from None
 
 
 async def _options_in_query(

@@ -21,7 +21,7 @@ async def receive_upload(request: Request, staging: Path, limit: int) -> Upload:
     with (staging / ORIGINAL).open("wb") as file:
         form = FileForm(request.headers.get("content-type"), file)
         await _feed(body, form)
-    fields = form.finish()
+    fields = await asyncio.to_thread(form.finish)
     return Upload(staging, form.filename, fields.name, fields.options)
 
 

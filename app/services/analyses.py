@@ -19,18 +19,18 @@ _MOST_DEPENDENCE_POINTS = 200_000
 
 
 def analysis_payload(
+    store: Store,
     request: requests.AnyAnalysis,
     model: ModelRecord,
     against: ModelRecord | None,
     dataset: DatasetRecord,
-    store: Store,
     max_bytes: int,
     memory_bytes: int,
 ) -> tuple[AnalysisPayload, list[Notice]]:
     """The order, and what is worth knowing before it runs."""
     summary = model.summary
     columns = {column.name: column for column in dataset.files.profile.columns}
-    names = stored_names(model, dataset, store)
+    names = stored_names(store, model, dataset)
     require_columns(summary.inputs, names, "dataset_id", "the model needs")
     reads_target = summary.target in names and request.type != "partial_dependence"
     if request.type in ("bias_variance", "permutation_importance") or against:
@@ -38,7 +38,7 @@ def analysis_payload(
     if isinstance(request, requests.EvaluationRequest):
         _check_evaluation(model, against, dataset)
         if against is not None:
-            known = stored_names(against, dataset, store)
+            known = stored_names(store, against, dataset)
             require_columns(
                 against.summary.inputs, known, "against", "that model needs"
             )

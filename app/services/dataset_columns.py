@@ -12,7 +12,7 @@ from app.tabular.rows.column_matching import names_by_place
 
 
 def stored_names(
-    model: ModelRecord, dataset: DatasetRecord, store: Store
+    store: Store, model: ModelRecord, dataset: DatasetRecord
 ) -> dict[str, str]:
     """The dataset's name for each of its columns, by the model's name for it.
 

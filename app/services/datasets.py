@@ -2,24 +2,34 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from itertools import chain
 from pathlib import Path
-from typing import Any, Literal
+from typing import Literal
 
-import pyarrow as pa
+from pydantic_core import to_json
 
 from app.db import datasets, jobs
 from app.db.datasets import DatasetRecord
 from app.db.idempotency import IdempotentRequest
 from app.db.repository import Page, PageRequest
+from app.errors import TooLargeError
 from app.ids import new_id
+from app.isolation.pool import Isolate
 from app.jobs.contracts.payloads import NewDataset
+from app.limits import MAX_PAGE_BYTES
+from app.ml.uncertainty.bootstrap import (
+    BootstrapEstimate,
+    BootstrapRequest,
+    estimate_column,
+)
 from app.services.backend import Backend
 from app.services.names import dataset_name
 from app.services.samples import SampleName, write_sample
 from app.settings import MEGABYTE
 from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
-from app.storage.store import link_or_copy
+from app.storage.store import Store, link_or_copy
 from app.tabular import writing
+from app.tabular.columns import Profile
 from app.tabular.ingestion.ingest import ingest
 from app.tabular.options import ReadOptions
 
@@ -40,26 +50,23 @@ class Upload:
 class Datasets:
     backend: Backend
 
-    def __post_init__(self) -> None:
-        # Arrow's first array imports pandas, if it is installed: spare a request that.
-        pa.array([""])
-
     def add(
-        self, workspace: str, upload: Upload, idempotent: IdempotentRequest | None
+        self,
+        workspace: str,
+        upload: Upload,
+        idempotent: IdempotentRequest | None,
+        isolate: Isolate,
     ) -> DatasetRecord:
         backend = self.backend
         if earlier := self.replay(workspace, idempotent):
             return earlier
         like = upload.options.like
+        earlier_profile = (
+            None if like is None else self.get(workspace, like).files.profile
+        )
+        max_bytes = backend.settings.max_upload_mb * MEGABYTE
         with backend.store.syncing_in_background(upload.staging, every_s=0.1):
-            profile = ingest(
-                upload.staging / ORIGINAL,
-                upload.filename,
-                upload.options,
-                upload.staging / TABLE,
-                max_bytes=backend.settings.max_upload_mb * MEGABYTE,
-                like=None if like is None else self.get(workspace, like).files.profile,
-            )
+            profile = isolate(_ingest, upload, earlier_profile, max_bytes)
         folder = new_id("files")
         files = DatasetFiles(folder=folder, profile=profile, filename=upload.filename)
         new = NewDataset(
@@ -78,12 +85,16 @@ class Datasets:
         return dataset
 
     def add_sample(
-        self, workspace: str, name: SampleName, idempotent: IdempotentRequest | None
+        self,
+        workspace: str,
+        name: SampleName,
+        idempotent: IdempotentRequest | None,
+        isolate: Isolate,
     ) -> DatasetRecord:
         with self.backend.store.scratch.folder() as staging:
             write_sample(name, staging / ORIGINAL)
             upload = Upload(staging, f"{name}.parquet", name, ReadOptions())
-            return self.add(workspace, upload, idempotent)
+            return self.add(workspace, upload, idempotent, isolate)
 
     def stage_again(
         self,
@@ -113,11 +124,20 @@ class Datasets:
         with self.backend.database.reading() as connection:
             return datasets.page(connection, workspace, request)
 
-    def rows(
-        self, dataset: DatasetRecord, offset: int, limit: int
-    ) -> list[dict[str, Any]]:
-        with dataset.files.table(self.backend.store) as table:
-            return writing.json_rows(table.slice(offset, limit))
+    def rows_json(
+        self, workspace: str, dataset_id: str, offset: int, limit: int, isolate: Isolate
+    ) -> bytes:
+        """`{"rows": [...]}`"""
+        return isolate(_rows_json, self.get(workspace, dataset_id).files, offset, limit)
+
+    def bootstrap(
+        self,
+        workspace: str,
+        dataset_id: str,
+        request: BootstrapRequest,
+        isolate: Isolate,
+    ) -> BootstrapEstimate:
+        return isolate(_bootstrap, self.get(workspace, dataset_id).files, request)
 
     def download(
         self, dataset: DatasetRecord, format: DownloadFormat
@@ -131,7 +151,10 @@ class Datasets:
                 yield from iter(lambda: file.read(MEGABYTE), b"")
         else:
             with dataset.files.table(store) as table:
-                yield from writing.csv_chunks(table.schema(), table.batches())
+                # Reading opens the file, so no delete can cut short what has begun.
+                batches = table.batches()
+                opened = chain([next(batches)], batches)
+                yield from writing.csv_chunks(table.schema(), opened)
 
     def delete(self, workspace: str, dataset_id: str) -> None:
         with self.backend.database.writing(workspace) as connection:
@@ -139,3 +162,38 @@ class Datasets:
             jobs.require_not_in_use(connection, dataset.id, "dataset")
             datasets.delete(connection, dataset)
         self.backend.discard(dataset.files.folder)
+
+
+def _ingest(_: Store, upload: Upload, like: Profile | None, max_bytes: int) -> Profile:
+    source, table = upload.staging / ORIGINAL, upload.staging / TABLE
+    profile = ingest(
+        source, upload.filename, upload.options, table, max_bytes=max_bytes, like=like
+    )
+    if len(to_json(profile)) > MAX_PAGE_BYTES:
+        raise _page_error("The columns' names and commonest values", "Shorten them.")
+    return profile
+
+
+def _rows_json(store: Store, files: DatasetFiles, offset: int, limit: int) -> bytes:
+    with files.table(store) as table:
+        count = min(limit, table.rows - offset)
+        size = count * sum(len(f'"{column.name}":,') for column in table.columns)
+        if size <= MAX_PAGE_BYTES:
+            rows = table.slice(offset, limit)
+            size += sum(map(writing.text_bytes, rows.to_batches()))
+    if size > MAX_PAGE_BYTES:
+        raise _page_error("These rows", "Lower 'limit', or download the dataset.")
+    return to_json({"rows": writing.json_rows(rows)}, inf_nan_mode="null")
+
+
+def _bootstrap(
+    store: Store, files: DatasetFiles, request: BootstrapRequest
+) -> BootstrapEstimate:
+    with files.table(store) as table:
+        return estimate_column(table, request)
+
+
+def _page_error(subject: str, advice: str) -> TooLargeError:
+    limit = MAX_PAGE_BYTES // MEGABYTE
+    detail = f"{subject} come to more than the limit of {limit} MB. {advice}"
+    return TooLargeError("answer_too_large", detail)

@@ -1,24 +1,34 @@
 """Writes a model out as a file that works without a server."""
 
 from importlib.util import find_spec
+from pathlib import Path
 from typing import BinaryIO, Literal
 
 import joblib
 
+from app.db.models import ModelRecord
 from app.errors import InvalidInputError
-from app.serving.cache import LoadedModel
+from app.isolation.pool import Isolate
+from app.serving.cache import LoadedModel, load_in_child
 from app.storage.scratch import Scratch
+from app.storage.store import Store
 
 ExportFormat = Literal["joblib", "onnx"]
 
 
-def export(loaded: LoadedModel, format: ExportFormat, scratch: Scratch) -> BinaryIO:
+def export(
+    record: ModelRecord, format: ExportFormat, scratch: Scratch, isolate: Isolate
+) -> BinaryIO:
     """The file, open for reading. It has no name, so closing it frees its space."""
     with scratch.folder() as folder:
-        path = folder / "export"
-        with path.open("wb") as file:
-            (_write_onnx if format == "onnx" else _write_joblib)(loaded, file)
-        return path.open("rb")
+        isolate(_write, record, format, folder / "export")
+        return (folder / "export").open("rb")
+
+
+def _write(store: Store, record: ModelRecord, format: ExportFormat, path: Path) -> None:
+    write = _write_onnx if format == "onnx" else _write_joblib
+    with path.open("wb") as file:
+        write(load_in_child(store, record), file)
 
 
 def _write_joblib(loaded: LoadedModel, file: BinaryIO) -> None:

@@ -3,7 +3,6 @@
 import orjson
 from pydantic import TypeAdapter
 
-from app.db import jobs
 from app.db.models import ModelRecord
 from app.errors import CoveyError, Notice, UnavailableError
 from app.ml.monitoring.lost_features import check_features_remain
@@ -11,26 +10,30 @@ from app.ml.monitoring.shifts import find_shifts
 from app.ml.plan.model import Model
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import Recipe, resolve
-from app.services.backend import Backend
 from app.serving.scoring import load_model
 from app.spec.search import AutoSpec, RootSpec, Search
+from app.storage.store import Store
 from app.tabular.stored import StoredTable
 
 _SPEC: TypeAdapter[RootSpec] = TypeAdapter(RootSpec)
 
 
 def retraining_recipe(
-    backend: Backend,
+    store: Store,
     source: ModelRecord,
+    source_payload: str | None,
     request: TrainingOptions,
     table: StoredTable,
     memory_bytes: int,
 ) -> Recipe:
-    """Refuses a table that has lost features, and warns of large shifts in it."""
-    model, warnings = _load(backend, source)
+    """Refuses a table that has lost features, and warns of large shifts in it.
+
+    `source_payload` is that of the job that made `source`, unless that job is deleted.
+    """
+    model, warnings = _load(store, source)
     options = _without_absent_exclusions(source.summary.options, request, table)
     if "spec" not in request.model_fields_set and not isinstance(options.spec, Search):
-        search, notices = _earlier_search(backend, source, model)
+        search, notices = _earlier_search(source, source_payload, model)
         options.spec = search or options.spec
         warnings += notices
     if "features" not in request.model_fields_set:
@@ -43,10 +46,10 @@ def retraining_recipe(
     return recipe.model_copy(update={"warnings": [*recipe.warnings, *warnings]})
 
 
-def _load(backend: Backend, source: ModelRecord) -> tuple[Model | None, list[Notice]]:
+def _load(store: Store, source: ModelRecord) -> tuple[Model | None, list[Notice]]:
     """Retraining is the remedy for a damaged file, so it must work without one."""
     try:
-        return load_model(backend.store, source.artifact), []
+        return load_model(store, source.artifact), []
     except UnavailableError:
         raise
     except CoveyError:
@@ -69,14 +72,12 @@ def _without_absent_exclusions(
 
 
 def _earlier_search(
-    backend: Backend, source: ModelRecord, model: Model | None
+    source: ModelRecord, payload: str | None, model: Model | None
 ) -> tuple[Search | None, list[Notice]]:
     """Earlier releases kept in a model's options only what its search had found."""
     record = model.diagnostics.search if model and model.diagnostics else None
     if model is not None and record is None:
         return None, []
-    with backend.database.reading() as connection:
-        payload = jobs.training_payload(connection, source.workspace, source.id)
     if payload is not None:
         spec = _SPEC.validate_python(orjson.loads(payload)["recipe"]["spec"])
         return spec if isinstance(spec, Search) else None, []

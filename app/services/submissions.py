@@ -1,7 +1,6 @@
 """Checks each kind of job against its dataset, and queues it."""
 
 from dataclasses import dataclass
-from functools import cached_property
 from typing import Any
 
 from pydantic import Field
@@ -15,11 +14,12 @@ from app.db.models import ModelRecord
 from app.db.repository import now
 from app.errors import NotFoundError, QueueFullError
 from app.ids import new_id
+from app.isolation.pool import Isolate
 from app.jobs.contracts.payloads import BatchPredictionPayload, JobPayload, TrainPayload
 from app.limits import MAX_NAME_LENGTH
 from app.ml.inspection.requests import AnyAnalysis, TimeLimit
 from app.ml.recipe.options import TrainingOptions
-from app.ml.recipe.resolving import resolve
+from app.ml.recipe.resolving import Recipe, resolve
 from app.runtime.resource_limits import ResourceLimits
 from app.services.analyses import analysis_payload
 from app.services.backend import Backend
@@ -28,6 +28,8 @@ from app.services.names import DisplayName, ModelName, model_name
 from app.services.retraining import retraining_recipe
 from app.settings import MEGABYTE
 from app.spec.base import Strict
+from app.storage.datasets import DatasetFiles
+from app.storage.store import Store
 
 
 class JobRequest(TrainingOptions):
@@ -57,26 +59,26 @@ class BatchPredictionRequest(Strict):
 
 @dataclass(frozen=True)
 class Submissions:
+    """Whatever reads a dataset's or a model's file runs through `isolate`."""
+
     backend: Backend
+    isolate: Isolate
 
     def train(
         self, workspace: str, request: JobRequest, idempotent: IdempotentRequest | None
     ) -> JobRecord:
         if earlier := self.backend.replay(workspace, idempotent, jobs.get):
             return earlier
-        source, name = None, request.name
+        source, document, name = None, None, request.name
         with self.backend.database.reading() as connection:
             dataset = datasets.get(connection, workspace, request.dataset_id)
             if request.from_model is not None:
                 source = models.get(connection, workspace, request.from_model)
                 name = name or source.name
-        with dataset.files.table(self.backend.store) as table:
-            if source is None:
-                recipe = resolve(request, table, self._memory)
-            else:
-                recipe = retraining_recipe(
-                    self.backend, source, request, table, self._memory
-                )
+                document = jobs.training_payload(connection, workspace, source.id)
+        recipe = self.isolate(
+            _recipe, request, dataset.files, source, document, self._memory
+        )
         payload = TrainPayload(
             name=name or model_name(dataset.name, recipe.target),
             dataset=dataset.files,
@@ -107,7 +109,7 @@ class Submissions:
             dataset = datasets.get(connection, workspace, request.dataset_id)
         names = [column.name for column in dataset.files.profile.columns]
         keep = names if request.keep is None else list(dict.fromkeys(request.keep))
-        known = stored_names(model, dataset, self.backend.store)
+        known = self.isolate(stored_names, model, dataset)
         require_columns(model.summary.inputs, known, "dataset_id", "the model needs")
         require_columns(keep, names, "keep", "'keep' lists")
         payload = BatchPredictionPayload(
@@ -136,14 +138,8 @@ class Submissions:
                 against = models.get(connection, workspace, request.against)
             dataset = _dataset_to_analyse(connection, model, request.dataset_id)
         max_bytes = self.backend.settings.max_upload_mb * MEGABYTE
-        payload, warnings = analysis_payload(
-            request,
-            model,
-            against,
-            dataset,
-            self.backend.store,
-            max_bytes,
-            self._memory,
+        payload, warnings = self.isolate(
+            analysis_payload, request, model, against, dataset, max_bytes, self._memory
         )
         return self._enqueue(
             payload,
@@ -156,7 +152,7 @@ class Submissions:
             warnings=warnings,
         )
 
-    @cached_property
+    @property
     def _memory(self) -> int:
         return ResourceLimits.of(self.backend.settings).memory_bytes
 
@@ -196,6 +192,22 @@ class Submissions:
             return job
 
         return self.backend.create_once(workspace, idempotent, jobs.get, add)
+
+
+def _recipe(
+    store: Store,
+    request: JobRequest,
+    files: DatasetFiles,
+    source: ModelRecord | None,
+    source_payload: str | None,
+    memory_bytes: int,
+) -> Recipe:
+    with files.table(store) as table:
+        if source is None:
+            return resolve(request, table, memory_bytes)
+        return retraining_recipe(
+            store, source, source_payload, request, table, memory_bytes
+        )
 
 
 def _dataset_to_analyse(

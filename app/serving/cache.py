@@ -3,16 +3,18 @@
 import threading
 from collections.abc import Collection
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from functools import lru_cache
 from time import monotonic
 
 from app.db.models import ModelRecord
 from app.ml.plan.model import Model
-from app.serving.scoring import load_model
+from app.serving.scoring import answer_bytes, load_model
 from app.storage.store import Store
 
 # Each loaded model holds a file open, and many systems allow a process only 1,024.
 _MAX_MODELS = 512
+_BYTES_PER_MICROSECOND = 1_000
 
 
 @dataclass(slots=True)
@@ -20,6 +22,22 @@ class LoadedModel:
     record: ModelRecord
     model: Model
     used_at: float
+    # Roughly, for one row: its answer's bytes, and the microseconds to make that.
+    row_bytes: int = field(init=False)
+    row_cost: float = field(init=False)
+
+    def __post_init__(self) -> None:
+        self.row_bytes, sets_bytes = answer_bytes(self.model)
+        writing = (self.row_bytes + sets_bytes) / _BYTES_PER_MICROSECOND
+        self.row_cost = self.model.cost + writing
+
+
+def load_in_child(store: Store, record: ModelRecord) -> LoadedModel:
+    """For a short-lived process, which keeps only its last few models."""
+    return LoadedModel(record, _load_recent(store, record.artifact), monotonic())
+
+
+_load_recent = lru_cache(maxsize=4)(load_model)
 
 
 class ModelCache:

@@ -4,6 +4,7 @@ import asyncio
 import hmac
 import logging
 import threading
+from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from app.db import catalog, keys, models
@@ -11,7 +12,12 @@ from app.db.database import Database
 from app.db.keys import DEFAULT_WORKSPACE, ROLES, Role
 from app.db.models import ModelRecord
 from app.db.signals import CATALOG_CHANGED
-from app.errors import ForbiddenError, UnauthorizedError, UnavailableError
+from app.errors import (
+    FileMissingError,
+    ForbiddenError,
+    UnauthorizedError,
+    UnavailableError,
+)
 from app.serving.cache import LoadedModel, ModelCache
 
 log = logging.getLogger(__name__)
@@ -68,8 +74,32 @@ class LookupCache:
             records[workspace, ref] = record
         if loaded := self._cache.get(record.id):
             return loaded
-        # Shielded, since other requests may be waiting for the same load.
-        return await asyncio.shield(asyncio.wrap_future(self._cache.load(record)))
+        try:
+            # Shielded, since other requests may be waiting for the same load.
+            return await asyncio.shield(asyncio.wrap_future(self._cache.load(record)))
+        except FileMissingError as error:
+            return await self._replacement(ref, record, error)
+
+    async def using_file[T](
+        self, ref: str, loaded: LoadedModel, use: Callable[[LoadedModel], Awaitable[T]]
+    ) -> T:
+        """For work that opens the model's file again, and so can race with a delete."""
+        try:
+            return await use(loaded)
+        except FileMissingError as error:
+            loaded = await self._replacement(ref, loaded.record, error)
+        return await self.using_file(ref, loaded, use)
+
+    async def _replacement(
+        self, ref: str, missing: ModelRecord, error: FileMissingError
+    ) -> LoadedModel:
+        """What `ref` names now, if anything. If that is the same, its file is lost."""
+        workspace = missing.workspace
+        self._records.pop((workspace, ref), None)
+        record = await asyncio.to_thread(self._find_model, workspace, ref)
+        if record.id == missing.id:
+            raise error
+        return await self.model(workspace, ref)
 
     def close(self) -> None:
         self._closed.set()

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from app.errors import InvalidInputError, Notice, TooLargeError
-from app.limits import MAX_PREDICT_CELLS, MAX_PREDICT_ROWS
+from app.limits import MAX_ANSWER_BYTES, MAX_PREDICT_CELLS, MAX_PREDICT_ROWS
 from app.ml.plan.model import Model
 from app.ml.uncertainty.conformal_intervals import intervals
 from app.serving.cache import LoadedModel
@@ -47,9 +47,10 @@ def read_table(
     )
 
 
-def check_size(model: Model, rows: int) -> None:
-    width = max(model.output_count, len(model.fields))
-    if rows > (limit := min(MAX_PREDICT_ROWS, MAX_PREDICT_CELLS // width)):
+def check_size(loaded: LoadedModel, rows: int) -> None:
+    width = max(loaded.model.output_count, len(loaded.model.fields))
+    fitting = MAX_ANSWER_BYTES // loaded.row_bytes
+    if rows > (limit := min(MAX_PREDICT_ROWS, MAX_PREDICT_CELLS // width, fitting)):
         raise TooLargeError(
             "too_many_rows",
             f"One request to this model may hold {limit:,} rows. Send fewer, or "
@@ -57,12 +58,12 @@ def check_size(model: Model, rows: int) -> None:
         )
 
 
-def concatenate_rows(model: Model, batches: Rows | Iterable[Rows]) -> Rows:
+def concatenate_rows(loaded: LoadedModel, batches: Rows | Iterable[Rows]) -> Rows:
     """All of a request's rows. Reading stops as soon as they are too many."""
     parts, count = [], 0
     for rows in [batches] if isinstance(batches, Rows) else batches:
         count += len(rows.values)
-        check_size(model, count)
+        check_size(loaded, count)
         parts.append(rows)
     if len(parts) == 1:
         return parts[0]

@@ -14,9 +14,17 @@ from app.spec.values import label_text
 from app.storage.artifacts import Artifact, load_artifact
 from app.storage.store import Store
 
+_NUMBER_BYTES = 20
+
 
 def load_model(store: Store, artifact: Artifact) -> Model:
     return unpack(load_artifact(store, artifact))
+
+
+def answer_bytes(model: Model) -> tuple[int, int]:
+    """About the most that a row adds to an answer, and that its set of labels does."""
+    labels = [len(label_text(label).encode()) for label in model.classes or ()]
+    return _NUMBER_BYTES * model.output_count + max(labels, default=0), sum(labels)
 
 
 def prediction_columns(

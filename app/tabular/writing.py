@@ -2,6 +2,7 @@
 
 import io
 from collections.abc import Iterable, Iterator
+from itertools import chain
 from typing import Any
 
 import pyarrow as pa
@@ -10,16 +11,17 @@ import pyarrow.compute as pc
 from app.tabular.parsing import text as texts
 from app.tabular.parsing.arrow_types import as_text
 from app.tabular.parsing.cells import Cells
+from app.tabular.readers.columnar.conversions import unpacked_size
 from app.tabular.stored import parquet_writer, row_groups
+
+_SLICE_BYTES = 32 << 20
 
 
 def csv_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:
     """CSV in UTF-8, with text escaped so that no spreadsheet runs it as a formula."""
     names = _text_cells(pa.array(schema.names, pa.string())).to_pylist()
     yield f"{','.join(names)}\n".encode()
-    for batch in batches:
-        if not len(batch):
-            continue
+    for batch in chain.from_iterable(map(_bounded_slices, batches)):
         columns = [_csv_cells(column).fill_null("") for column in batch.columns]
         lines = pc.binary_join_element_wise(*columns, ",")
         # A row of bare commas is a blank row to a reader, and not a row of nulls.
@@ -69,6 +71,23 @@ def json_rows(table: pa.Table | pa.RecordBatch) -> list[dict[str, Any]]:
             dict(zip(names, row, strict=True)) for row in zip(*columns, strict=True)
         )
     return rows
+
+
+def text_bytes(batch: pa.RecordBatch) -> int:
+    """Roughly its size as text, in which every row spells out its categories."""
+    return sum(
+        unpacked_size(column) if pa.types.is_dictionary(column.type) else column.nbytes
+        for column in batch.columns
+    )
+
+
+def _bounded_slices(batch: pa.RecordBatch) -> Iterator[pa.RecordBatch]:
+    """None is empty, and only a single row can be large as text."""
+    if len(batch) > 1 and text_bytes(batch) > _SLICE_BYTES:
+        yield from _bounded_slices(batch.slice(0, len(batch) // 2))
+        yield from _bounded_slices(batch.slice(len(batch) // 2))
+    elif len(batch):
+        yield batch
 
 
 def _csv_cells(column: pa.Array) -> pa.Array:

@@ -5,7 +5,7 @@ import asyncio
 import pytest
 from starlette.requests import ClientDisconnect
 
-from app.api.bodies import limit_body, read_rest
+from app.api.bodies import limit_body, read_body
 from tests.support.refusals import refused
 
 
@@ -21,7 +21,7 @@ def read(messages, headers=()):
 
     async def read_all():
         limited = limit_body({"headers": headers}, receive, 4, "Send less.")
-        return await read_rest(await limited(), limited)
+        return await read_body({}, limited, 4)
 
     return asyncio.run(read_all())
 

@@ -36,7 +36,7 @@ def test_a_backup_holds_the_file_of_a_reread_dataset(app, install, backup, tmp_p
             upload = app.datasets.stage_again(
                 WORKSPACE, dataset.id, staging, None, ReadOptions()
             )
-            return app.datasets.add(WORKSPACE, upload, None)
+            return app.datasets.add(WORKSPACE, upload, None, app.isolate)
 
     old = app.upload()
     new = reread(app, old)

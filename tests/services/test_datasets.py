@@ -13,22 +13,22 @@ CSV = "age,plan\n25,basic\n70,\n41,pro\n"
 def test_an_upload_is_named_after_its_file_and_reads_back_in_slices(app):
     dataset = app.datasets.get(WORKSPACE, app.upload(CSV).id)
     assert (dataset.name, dataset.files.profile.rows) == ("customers", 3)
-    assert app.datasets.rows(dataset, 1, 1) == [{"age": 70, "plan": None}]
+    assert app.rows(dataset, 1, 1) == [{"age": 70, "plan": None}]
 
 
 def test_both_downloads_hold_the_uploaded_table(app):
     dataset = app.upload(CSV)
-    rows = app.datasets.rows(dataset, 0, 10)
+    rows = app.rows(dataset, 0, 10)
     parquet = b"".join(app.datasets.download(dataset, "parquet"))
     assert pq.read_table(pa.BufferReader(parquet)).to_pylist() == rows
     csv = b"".join(app.datasets.download(dataset, "csv")).decode()
-    assert app.datasets.rows(app.upload(csv), 0, 10) == rows
+    assert app.rows(app.upload(csv), 0, 10) == rows
 
 
 def test_an_upload_can_take_its_column_types_from_another(app):
     codes = app.upload("code,x\n007,1\nA1,2\n")
     later = app.upload("code,x\n1,1\n2,2\n", like=codes.id)
-    assert app.datasets.rows(later, 0, 1) == [{"code": "1", "x": 1}]
+    assert app.rows(later, 0, 1) == [{"code": "1", "x": 1}]
 
 
 def test_a_refused_upload_leaves_nothing(app):

@@ -65,7 +65,7 @@ def test_a_batch_prediction_adds_a_dataset_with_the_kept_columns(app):
     model, dataset = app.train(), app.upload("plan,age,id\npro,20,a\npro,75,b\n")
     job = app.run(predict_batch(app, model, dataset, keep=["id"]))
     scored = app.datasets.get(WORKSPACE, job.result.dataset_id)
-    rows = app.datasets.rows(scored, 0, 10)
+    rows = app.rows(scored, 0, 10)
     assert [row["prediction"] for row in rows] == ["no", "yes"]
     assert list(rows[0]) == ["id", "prediction", "probability_no", "probability_yes"]
 

@@ -1,5 +1,6 @@
 """The services on a real database and store, in this process and without HTTP."""
 
+import json
 import pkgutil
 from contextlib import contextmanager
 
@@ -32,17 +33,25 @@ class Installation:
         self.datasets = Datasets(self.backend)
         self.keys = Keys(self.backend)
         self.models = Models(self.backend)
-        self.submissions = Submissions(self.backend)
+        self.submissions = Submissions(self.backend, self.isolate)
         self._customers = {}
 
     def close(self):
         self.backend.close()
 
+    def isolate(self, function, *arguments):
+        """What a server runs in a child process."""
+        return function(self.store, *arguments)
+
     def upload(self, text=None, workspace=WORKSPACE, idempotent=None, **options):
         with self.store.scratch.folder() as draft:
             (draft / ORIGINAL).write_text(customers() if text is None else text)
             upload = Upload(draft, "customers.csv", None, ReadOptions(**options))
-            return self.datasets.add(workspace, upload, idempotent)
+            return self.datasets.add(workspace, upload, idempotent, self.isolate)
+
+    def rows(self, dataset, offset, limit):
+        found = dataset.workspace, dataset.id, offset, limit
+        return json.loads(self.datasets.rows_json(*found, self.isolate))["rows"]
 
     def customers(self, workspace=WORKSPACE):
         """The dataset that jobs read unless they name another."""

@@ -1,27 +1,35 @@
 """/v1/datasets"""
 
+import asyncio
 import hashlib
 from collections.abc import Callable
+from functools import partial
 from itertools import chain
 from typing import Annotated
 
-from anyio import to_thread
-from fastapi import Query
+from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
-from app.api.access import CurrentRequest, IdempotencyKey, guarded_router
+from app.api.access import (
+    CurrentRequest,
+    IdempotencyKey,
+    RequestContext,
+    guarded_router,
+)
 from app.api.attachments import attachment
-from app.api.formats import ANY_FILE, FORM
+from app.api.formats import ANY_FILE, FORM, JSON
 from app.api.openapi import BINARY, request_body, schema_ref
 from app.api.read_options import DatasetRequest
 from app.api.schemas import Dataset, DatasetList, DatasetRows, Paging
-from app.api.state import AppState
 from app.api.uploads import receive_upload
+from app.db.datasets import DatasetRecord
+from app.isolation.pool import Isolate
 from app.limits import MAX_PAGE_ROWS
 from app.services.datasets import DownloadFormat, Upload
 from app.services.samples import SampleName
 from app.settings import MEGABYTE
 from app.storage.datasets import ORIGINAL
+from app.tabular.readers.formats import is_plain_text
 
 router = guarded_router("datasets")
 
@@ -41,25 +49,25 @@ async def upload_dataset(
     """Upload a table. Its format, dialect and column types are read from the file."""
     state = context.state
 
-    def add(upload: Upload) -> Dataset:
+    def add(upload: Upload, isolate: Isolate) -> DatasetRecord:
         idempotent = context.idempotent(key, _fingerprint(upload)) if key else None
-        return Dataset.of(state.datasets.add(context.workspace, upload, idempotent))
+        return state.datasets.add(context.workspace, upload, idempotent, isolate)
 
+    await context.hold(state.limiters.uploads)
     with state.backend.store.scratch.folder() as staging:
         limit = state.backend.settings.max_upload_mb * MEGABYTE
         upload = await receive_upload(context.request, staging, limit)
-        return await _ingest(state, upload, add)
+        return await _ingest(context, upload, add)
 
 
 @router.post("/v1/datasets/samples/{name}", status_code=201)
-def add_sample_dataset(
+async def add_sample_dataset(
     context: CurrentRequest, name: SampleName, key: IdempotencyKey = None
 ) -> Dataset:
     """Add one of scikit-learn's bundled tables. Its column to predict is `target`."""
-    datasets = context.state.datasets
-    return Dataset.of(
-        datasets.add_sample(context.workspace, name, context.idempotent(key))
-    )
+    state, idempotent = context.state, context.idempotent(key)
+    add = partial(state.datasets.add_sample, context.workspace, name, idempotent)
+    return Dataset.of(await context.run(state.limiters.checks, add))
 
 
 @router.post("/v1/datasets/{id}/reread", status_code=201)
@@ -73,17 +81,18 @@ async def reread_dataset(
     state, workspace = context.state, context.workspace
     datasets, idempotent = state.datasets, context.idempotent(key, body)
 
-    def add(upload: Upload) -> Dataset:
-        return Dataset.of(datasets.add(workspace, upload, idempotent))
+    def add(upload: Upload, isolate: Isolate) -> DatasetRecord:
+        return datasets.add(workspace, upload, idempotent, isolate)
 
     # A repeat is answered even if the old dataset has been deleted since.
-    if earlier := await to_thread.run_sync(datasets.replay, workspace, idempotent):
+    if earlier := await asyncio.to_thread(datasets.replay, workspace, idempotent):
         return Dataset.of(earlier)
+    await context.hold(state.limiters.uploads)
     with state.backend.store.scratch.folder() as staging:
-        upload = await to_thread.run_sync(
+        upload = await asyncio.to_thread(
             datasets.stage_again, workspace, id, staging, body.name, body.options
         )
-        return await _ingest(state, upload, add)
+        return await _ingest(context, upload, add)
 
 
 @router.get("/v1/datasets")
@@ -106,17 +115,18 @@ def delete_dataset(context: CurrentRequest, id: str) -> None:
     context.state.datasets.delete(context.workspace, id)
 
 
-@router.get("/v1/datasets/{id}/rows")
-def get_dataset_rows(
+@router.get("/v1/datasets/{id}/rows", response_model=DatasetRows)
+async def get_dataset_rows(
     context: CurrentRequest,
     id: str,
     limit: Annotated[int, Query(ge=1, le=MAX_PAGE_ROWS)] = 100,
     offset: Annotated[int, Query(ge=0, le=2**53)] = 0,
-) -> DatasetRows:
+) -> Response:
     """Some rows, typed as they are stored. Dates are in ISO 8601."""
-    datasets = context.state.datasets
-    rows = datasets.rows(datasets.get(context.workspace, id), offset, limit)
-    return DatasetRows.model_construct(rows=rows)
+    state = context.state
+    read = partial(state.datasets.rows_json, context.workspace, id, offset, limit)
+    rows = await context.run(state.limiters.checks, read, until_sent=True)
+    return Response(rows, media_type=JSON)
 
 
 @router.get(
@@ -124,13 +134,16 @@ def get_dataset_rows(
     response_class=StreamingResponse,
     responses={200: {"content": {t: {"schema": BINARY} for t in _DOCUMENTED}}},
 )
-def download_dataset(
+async def download_dataset(
     context: CurrentRequest, id: str, format: DownloadFormat = "csv"
 ) -> StreamingResponse:
     """The whole typed table as a file."""
-    dataset = context.state.datasets.get(context.workspace, id)
-    chunks = context.state.datasets.download(dataset, format)
-    first = next(chunks)  # Whatever fails this early can still get its own status.
+    datasets = context.state.datasets
+    await context.hold(context.state.limiters.downloads)
+    dataset = await asyncio.to_thread(datasets.get, context.workspace, id)
+    chunks = datasets.download(dataset, format)
+    # Whatever fails this early can still get its own status.
+    first = await asyncio.to_thread(next, chunks)
     return StreamingResponse(
         chain([first], chunks),
         media_type=_DOWNLOADS[format],
@@ -139,11 +152,20 @@ def download_dataset(
 
 
 async def _ingest(
-    state: AppState, upload: Upload, add: Callable[[Upload], Dataset]
+    context: RequestContext,
+    upload: Upload,
+    add: Callable[[Upload, Isolate], DatasetRecord],
 ) -> Dataset:
-    small = (upload.staging / ORIGINAL).stat().st_size < MEGABYTE  # Skips the limiter.
-    limiter = None if small else state.ingestions
-    return await to_thread.run_sync(add, upload, limiter=limiter)
+    """A small file does not wait behind large ones, unless it could unpack to one."""
+    limiters, path = context.state.limiters, upload.staging / ORIGINAL
+    size = path.stat().st_size
+    is_small = size < MEGABYTE and is_plain_text(path.read_bytes())
+    dataset = await context.run(
+        limiters.checks if is_small else limiters.ingestions,
+        partial(add, upload),
+        extra_seconds=size // MEGABYTE,
+    )
+    return Dataset.of(dataset)
 
 
 def _fingerprint(upload: Upload) -> object:

@@ -2,9 +2,9 @@
 
 import os
 from collections.abc import Iterator
+from functools import partial
 from typing import Annotated, BinaryIO
 
-from anyio import CapacityLimiter, to_thread
 from fastapi import Query
 from fastapi.responses import StreamingResponse
 
@@ -13,13 +13,15 @@ from app.api.attachments import attachment
 from app.api.formats import ANY_FILE
 from app.api.openapi import BINARY
 from app.api.routes.models import Ref
+from app.db.models import ModelRecord
 from app.services.exports import ExportFormat, export
+from app.serving.cache import LoadedModel
 from app.settings import MEGABYTE
 
 router = guarded_router("models")
 
-# Exports wait only for each other, so a long one holds up no other kind of request.
-_EXPORTERS = CapacityLimiter(2)
+# An export may need more than other requests, in proportion to its model.
+_MEMORY_PER_BYTE = 4
 
 
 @router.get(
@@ -39,11 +41,18 @@ async def export_model(
 ) -> StreamingResponse:
     """The whole model as a file that takes raw columns and works without a server."""
     state = context.state
+
+    async def write(loaded: LoadedModel) -> tuple[ModelRecord, BinaryIO]:
+        record = loaded.record
+        return record, await context.run(
+            state.limiters.analyses,
+            partial(export, record, format, state.backend.store.scratch),
+            extra_bytes=_MEMORY_PER_BYTE * record.artifact.size_bytes,
+        )
+
+    await context.hold(state.limiters.downloads)
     loaded = await state.lookups.model(context.workspace, ref)
-    file = await to_thread.run_sync(
-        export, loaded, format, state.backend.store.scratch, limiter=_EXPORTERS
-    )
-    record = loaded.record
+    record, file = await state.lookups.using_file(ref, loaded, write)
     headers = attachment(record.id, f"{record.name}-{record.version}", format)
     headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
     return StreamingResponse(_chunks(file), headers=headers, media_type=ANY_FILE)

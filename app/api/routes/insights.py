@@ -9,6 +9,7 @@ from app.api.access import CurrentRequest, IdempotencyKey, guarded_router, requi
 from app.api.formats import JSON
 from app.api.openapi import rows_body
 from app.api.read_options import QueryOptions
+from app.api.routes.jobs import submit
 from app.api.routes.models import Ref
 from app.api.schemas import Job
 from app.ml.inspection.report_schema import Report
@@ -17,7 +18,6 @@ from app.ml.inspection.results import Explanation
 from app.ml.uncertainty.bootstrap import (
     BootstrapEstimate,
     BootstrapRequest,
-    estimate_column,
 )
 
 router = guarded_router("insights")
@@ -30,28 +30,29 @@ router = guarded_router("insights")
 )
 async def explain(context: CurrentRequest, ref: Ref, options: QueryOptions) -> Response:
     """Each column's share of each row's prediction. The body is as for `predict`."""
-    body = await explanations.explanation(context.state, ref, context.request, options)
+    body = await explanations.explanation(context, ref, options)
     return Response(body, media_type=JSON)
 
 
 @router.get("/v1/models/{ref}/report", response_model=Report)
 async def get_report(context: CurrentRequest, ref: Ref) -> Response:
     """Members, error by ensemble size, importances, and charts of held-out rows."""
-    loaded = await context.state.lookups.model(context.workspace, ref)
-    return Response(await explanations.report(context.state, loaded), media_type=JSON)
+    return Response(await explanations.report(context, ref), media_type=JSON)
 
 
 @router.post("/v1/models/{ref}/analyses", status_code=202)
-def create_analysis(
+async def create_analysis(
     context: CurrentRequest,
     ref: Ref,
     body: Annotated[AnalysisRequest, Body()],
     key: IdempotencyKey = None,
 ) -> Job:
     """Start an analysis. The job's `kind`, and its result's, is the `type` given."""
-    idempotent = context.idempotent(key, body)
-    return Job.of(
-        context.state.submissions.analyse(context.workspace, ref, body, idempotent)
+    return await submit(
+        context,
+        lambda submissions: submissions.analyse(
+            context.workspace, ref, body, context.idempotent(key, body)
+        ),
     )
 
 
@@ -61,10 +62,7 @@ async def bootstrap_column(
 ) -> BootstrapEstimate:
     """A column's mean, median or standard deviation, and how uncertain it is."""
     state = context.state
-
-    def estimate() -> BootstrapEstimate:
-        dataset = state.datasets.get(context.workspace, id)
-        with dataset.files.table(state.backend.store) as table:
-            return estimate_column(table, body)
-
-    return await explanations.run_on_explainer_thread(state, estimate)
+    return await context.run(
+        state.limiters.analyses,
+        lambda isolate: state.datasets.bootstrap(context.workspace, id, body, isolate),
+    )

@@ -1,25 +1,47 @@
 """/v1/jobs"""
 
+from collections.abc import Callable
 from typing import Annotated
 
 from fastapi import Query
 
-from app.api.access import CurrentRequest, IdempotencyKey, guarded_router
+from app.api.access import (
+    CurrentRequest,
+    IdempotencyKey,
+    RequestContext,
+    guarded_router,
+)
+from app.api.admission import while_connected
 from app.api.schemas import Job, JobList, Paging
-from app.db.jobs import JobStatus
+from app.db.jobs import JobRecord, JobStatus
 from app.limits import MAX_WAIT_SECONDS
-from app.services.submissions import JobRequest
+from app.services.submissions import JobRequest, Submissions
 
 router = guarded_router("jobs")
 
 
+async def submit(
+    context: RequestContext, queue: Callable[[Submissions], JobRecord]
+) -> Job:
+    state = context.state
+    job = await context.run(
+        state.limiters.checks,
+        lambda isolate: queue(Submissions(state.backend, isolate)),
+    )
+    return Job.of(job)
+
+
 @router.post("/v1/jobs", status_code=202)
-def create_job(
+async def create_job(
     context: CurrentRequest, body: JobRequest, key: IdempotencyKey = None
 ) -> Job:
     """Train a model. Whatever can be known to be wrong without training is a 422."""
-    idempotent = context.idempotent(key, body)
-    return Job.of(context.state.submissions.train(context.workspace, body, idempotent))
+    return await submit(
+        context,
+        lambda submissions: submissions.train(
+            context.workspace, body, context.idempotent(key, body)
+        ),
+    )
 
 
 @router.get("/v1/jobs")
@@ -41,7 +63,8 @@ async def get_job(
     ] = 0,
 ) -> Job:
     """A job: as soon as it has ended, or else as it stands after `wait` seconds."""
-    return Job.of(await context.state.jobs.wait(context.workspace, id, wait))
+    async with while_connected(context.request.receive):
+        return Job.of(await context.state.jobs.wait(context.workspace, id, wait))
 
 
 @router.post("/v1/jobs/{id}/cancel")

@@ -15,6 +15,7 @@ from app.api.access import (
 from app.api.formats import TABLE_WRITERS
 from app.api.openapi import BINARY, rows_body
 from app.api.read_options import QueryOptions
+from app.api.routes.jobs import submit
 from app.api.schemas import Job, Model, ModelList, Paging, Prediction
 from app.services.names import Alias
 from app.services.submissions import BatchPredictionRequest
@@ -113,13 +114,16 @@ async def predict(
 
 
 @router.post("/v1/models/{ref}/batch-predictions", status_code=202)
-def create_batch_prediction(
+async def create_batch_prediction(
     context: CurrentRequest,
     ref: Ref,
     body: BatchPredictionRequest,
     key: IdempotencyKey = None,
 ) -> Job:
     """Score a dataset into a new one, with `prediction` and `probability_LABEL`."""
-    submissions = context.state.submissions
-    idempotent = context.idempotent(key, body)
-    return Job.of(submissions.predict_batch(context.workspace, ref, body, idempotent))
+    return await submit(
+        context,
+        lambda submissions: submissions.predict_batch(
+            context.workspace, ref, body, context.idempotent(key, body)
+        ),
+    )

@@ -20,6 +20,9 @@ _JSON = re.compile(rb'\s*(\[\s*([{\[\]]|$)|\{\s*("|\}))')
 _NAMED_JSON = re.compile(r"\.(json|jsonl|ndjson)(\.(gz|bz2|xz|zst))?$", re.IGNORECASE)
 _NAMED_BINARY = re.compile(r"[./](parquet|xlsx|arrow)(\.stream)?$", re.IGNORECASE)
 _ARROW = re.compile(rb"ARROW1\0|\xff\xff\xff\xff|FEA1\0")
+_PARQUET = b"PAR1\x15"
+_XLS = b"\xd0\xcf\x11\xe0"
+_ZIP = (b"PK\x03\x04", b"PK\x05\x06")
 
 
 def open_table(
@@ -40,6 +43,12 @@ def open_table(
     return _open(content, name, options, earlier)
 
 
+def is_plain_text(content: bytes) -> bool:
+    """Whether a file is read as it is, so that its size bounds the work."""
+    is_binary = content.startswith((_PARQUET, _XLS, *_ZIP)) or _ARROW.match(content)
+    return not is_binary and not FileContent(content, len(content)).compression
+
+
 def _open(
     content: FileContent,
     name: str,
@@ -51,13 +60,13 @@ def _open(
     head = content.head
     if not head:
         raise no_rows_error()
-    if head.startswith(b"PAR1\x15"):
+    if head.startswith(_PARQUET):
         return open_parquet(content.unpacked(), options, earlier)
     if _ARROW.match(head):
         return open_arrow(content.unpacked(), options, earlier)
-    if head.startswith(b"\xd0\xcf\x11\xe0"):
+    if head.startswith(_XLS):
         return open_workbook(content, "xls", options, earlier)
-    if head.startswith((b"PK\x03\x04", b"PK\x05\x06")):
+    if head.startswith(_ZIP):
         archive = ZipArchive(content.unpacked())
         if kind := archive.workbook_kind():
             return open_workbook(archive.content, kind, options, earlier)

@@ -1,0 +1,107 @@
+"""Makes a request wait its workspace's turn, and stops its work if the caller goes."""
+
+import asyncio
+from collections.abc import AsyncIterator, Callable
+from contextlib import AsyncExitStack, asynccontextmanager
+from contextvars import copy_context
+from functools import partial
+from typing import cast
+
+from starlette.requests import ClientDisconnect
+from starlette.types import Receive, Scope
+
+from app.api.state import state_of
+from app.errors import QueueFullError
+from app.isolation.pool import Isolate
+from app.isolation.process import CallLimits
+from app.runtime.fair_limiter import FairLimiter
+from app.settings import MEGABYTE
+
+# The key, in a request's scope, of what it holds until its response has been sent.
+HELD = "held"
+
+
+def admit(scope: Scope) -> AsyncExitStack:
+    """Count an authenticated request as open, once. The gateway closes the stack."""
+    if HELD not in scope:
+        limiters, workspace = state_of(scope).limiters, scope["caller"].workspace
+        if limiters.open_requests[workspace] >= limiters.max_open_requests:
+            raise QueueFullError(
+                "too_many_requests",
+                f"This workspace has {limiters.max_open_requests:,} requests open, "
+                "which is the limit. Wait for some of them.",
+            )
+        limiters.open_requests[workspace] += 1
+        scope[HELD] = AsyncExitStack()
+        scope[HELD].callback(limiters.open_requests.subtract, [workspace])
+    held: AsyncExitStack = scope[HELD]
+    return held
+
+
+async def hold(scope: Scope, limiter: FairLimiter, amount: int = 1) -> None:
+    """Wait for a share of `limiter`, and keep it until the response has been sent."""
+    held, limiters = admit(scope), scope.setdefault("limiters", set())
+    if limiter not in limiters:  # A handler that is run again must not wait for itself.
+        limiters.add(limiter)
+        workspace = scope["caller"].workspace
+        await held.enter_async_context(limiter.holding(workspace, amount))
+
+
+async def run[T](
+    scope: Scope,
+    receive: Receive,
+    limiter: FairLimiter,
+    work: Callable[[Isolate], T],
+    *,
+    until_sent: bool = False,
+    extra_seconds: float = 0,
+    extra_bytes: int = 0,
+) -> T:
+    """Run `work` on a thread, in its turn. The request's body must have been read.
+
+    `work` gets the means to call a child process, within the settings' limits plus
+    the extras. With `until_sent`, the turn lasts while a large answer is in memory.
+    """
+    state, held = state_of(scope), admit(scope)
+    settings = state.backend.settings
+    limits = CallLimits(
+        settings.request_memory_mb * MEGABYTE + extra_bytes,
+        settings.request_time_limit_s + extra_seconds,
+    )
+    isolate = cast(Isolate, partial(state.processes.call, limits))
+    async with while_connected(receive), AsyncExitStack() as turn:
+        await turn.enter_async_context(limiter.holding(scope["caller"].workspace))
+        call: Callable[[], T] = partial(work, isolate)
+        running = asyncio.wrap_future(state.threads.submit(copy_context().run, call))
+        try:
+            await asyncio.wait([running])
+        except asyncio.CancelledError:
+            limits.cancelled.set()
+            await asyncio.gather(running, return_exceptions=True)
+            raise
+        result: T = running.result()
+        if until_sent:
+            held.push_async_exit(turn.pop_all())
+        return result
+
+
+@asynccontextmanager
+async def while_connected(receive: Receive) -> AsyncIterator[None]:
+    """Cancel the block, with `ClientDisconnect`, as soon as the caller leaves."""
+
+    async def watch() -> None:
+        while (await receive())["type"] != "http.disconnect":
+            pass
+        timeout.reschedule(0)
+
+    try:
+        async with asyncio.timeout(None) as timeout:
+            watcher = asyncio.create_task(watch())
+            try:
+                yield
+            finally:
+                watcher.cancel()
+    except TimeoutError:
+        if timeout.expired():
+            raise ClientDisconnect from None
+        raise

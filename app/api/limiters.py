@@ -1,0 +1,33 @@
+"""How much of each kind of work one HTTP process takes on at once."""
+
+from collections import Counter
+
+from app.limits import MAX_CONNECTIONS, MAX_JSON_BYTES, MAX_OPEN_REQUESTS
+from app.runtime.fair_limiter import FairLimiter
+from app.settings import MEGABYTE, Settings
+
+
+class Limiters:
+    """Each kind has its own, so that slow work never stands before quick work.
+
+    A request that needs several takes them in this order, so none can deadlock.
+    """
+
+    def __init__(self, settings: Settings, cores: int, open_files: int) -> None:
+        # The other half of the files is for models, uploads and the database.
+        self.max_connections = min(MAX_CONNECTIONS, open_files // 2)
+        self.max_open_requests = min(MAX_OPEN_REQUESTS, self.max_connections // 2)
+        self.open_requests: Counter[str] = Counter()
+
+        largest = max(settings.max_request_mb * MEGABYTE, MAX_JSON_BYTES)
+        self.body_bytes = FairLimiter(4 * largest)
+        self.uploads = FairLimiter(16)
+        self.downloads = FairLimiter(16)
+        # These run on threads.
+        self.queries = FairLimiter(8)
+        self.small_predictions = FairLimiter(cores)
+        # These run in child processes.
+        self.large_predictions = FairLimiter(max(2, cores))
+        self.ingestions = FairLimiter(2)
+        self.checks = FairLimiter(max(2, cores))
+        self.analyses = FairLimiter(max(2, cores // 2))

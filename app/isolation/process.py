@@ -1,0 +1,147 @@
+"""The parent's handle on one child process, which it holds to a request's limits."""
+
+import multiprocessing
+import multiprocessing.connection
+import os
+import pickle
+import secrets
+import shutil
+import signal
+import socket
+import tempfile
+import threading
+from collections.abc import Callable
+from contextlib import suppress
+from dataclasses import dataclass, field
+from pathlib import Path
+from time import monotonic
+from typing import Any
+
+import psutil
+
+from app.errors import CoveyError, InvalidInputError, TooLargeError
+from app.isolation import child
+from app.settings import MEGABYTE, Settings
+
+FORK_SERVER = multiprocessing.get_context("forkserver")
+
+_TICK_S = 0.02
+_TRANSFER_S = 60
+# The system kills for lack of memory, and C++ and Rust abort for it.
+_OUT_OF_MEMORY = (-signal.SIGKILL, -signal.SIGABRT)
+
+
+class CallCancelledError(Exception):
+    """Nobody waits for the result any more."""
+
+
+@dataclass(frozen=True)
+class CallLimits:
+    memory_bytes: int
+    seconds: float
+    cancelled: threading.Event = field(default_factory=threading.Event)
+
+
+class IsolatedProcess:
+    """Runs one call at a time. It is dead after any failure but the function's own."""
+
+    def __init__(self, settings: Settings) -> None:
+        self._temporary = Path(tempfile.gettempdir(), f"covey-{secrets.token_hex(8)}")
+        self._socket, child_end = socket.socketpair()
+        with child_end:
+            self._process = FORK_SERVER.Process(
+                target=child.main, args=(child_end, settings, self._temporary)
+            )
+            self._process.start()
+        self._socket.settimeout(_TRANSFER_S)
+        self._stream = self._socket.makefile("rwb")
+        pickle.load(self._stream)  # It is ready.
+        self._usage = psutil.Process(self._process.pid)
+        self._baseline = self._private_bytes()
+        self.started = monotonic()
+
+    @property
+    def alive(self) -> bool:
+        return not self._stream.closed and self._process.is_alive()
+
+    def memory_bytes(self) -> int:
+        """What it has taken since it started."""
+        return self._private_bytes() - self._baseline
+
+    def call(
+        self, limits: CallLimits, function: Callable[..., Any], *arguments: Any
+    ) -> Any:
+        try:
+            result, error = self._exchange(limits, (function, arguments))
+        except BaseException:
+            self.kill()
+            raise
+        if isinstance(error, MemoryError):
+            self.kill()
+            raise _memory_error(limits)
+        if error is not None:
+            raise error
+        return result
+
+    def kill(self) -> None:
+        if self._usage.is_running():  # Or else its id may be another's by now.
+            with suppress(ProcessLookupError, PermissionError):
+                os.killpg(self._usage.pid, signal.SIGKILL)
+        self._process.join()
+        with suppress(OSError):
+            self._stream.close()
+        self._socket.close()
+        shutil.rmtree(self._temporary, ignore_errors=True)
+
+    def _exchange(self, limits: CallLimits, message: object) -> Any:
+        deadline = monotonic() + limits.seconds
+        try:
+            child.send(self._stream, message)
+            while not multiprocessing.connection.wait([self._socket], _TICK_S):
+                if limits.cancelled.is_set():
+                    raise CallCancelledError
+                if self.memory_bytes() > limits.memory_bytes:
+                    raise _memory_error(limits)
+                if monotonic() > deadline:
+                    raise _time_error(limits)
+            return pickle.load(self._stream)
+        except TimeoutError:
+            raise _time_error(limits) from None
+        except EOFError, OSError, pickle.UnpicklingError:
+            self._process.join(1)
+            raise _death_error(self._process.exitcode, limits) from None
+
+    def _private_bytes(self) -> int:
+        """Without mapped files, such as models. An rlimit would count unused pages."""
+        try:
+            memory = self._usage.memory_info()
+        except psutil.Error:
+            return 0
+        return int(memory.rss - getattr(memory, "shared", 0))
+
+
+def _memory_error(limits: CallLimits) -> TooLargeError:
+    return TooLargeError(
+        "out_of_memory",
+        "This request needs more memory than the server has for it: at most "
+        f"{limits.memory_bytes // MEGABYTE:,} MB (COVEY_REQUEST_MEMORY_MB). Send less, "
+        "or ask for less.",
+    )
+
+
+def _time_error(limits: CallLimits) -> TooLargeError:
+    return TooLargeError(
+        "time_limit",
+        f"This request ran past its time limit of {limits.seconds:,.4g} s "
+        "(COVEY_REQUEST_TIME_LIMIT_S). Send less, or start a batch prediction.",
+    )
+
+
+def _death_error(code: int | None, limits: CallLimits) -> CoveyError:
+    if code in _OUT_OF_MEMORY:
+        return _memory_error(limits)
+    return InvalidInputError(
+        "reader_crashed",
+        "The process that read this request crashed. If it holds a file, that is most "
+        "likely damaged: save it again, or as CSV.",
+    )
