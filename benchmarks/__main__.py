@@ -21,6 +21,7 @@ BENCHMARKS = {
     "forecasts": ["sets"],
     "structure": ["sets"],
     "busy": ["sets"],
+    "isolation": [],
     "quality": ["breiman"],
     "first_start": [],
     "cluster": [],

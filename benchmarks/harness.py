@@ -166,6 +166,15 @@ class Server:
                     found.append(process)
         return found
 
+    def request_processes(self) -> list[psutil.Process]:
+        """The live children of the fork server."""
+        found = []
+        for process in self.descendants():
+            with suppress(psutil.NoSuchProcess):
+                if "forkserver" in " ".join(process.parent().cmdline()):
+                    found.append(process)
+        return found
+
     def start(self, *, wait: bool = True) -> None:
         with self.log_file.open("ab") as log:
             self._log_start = log.tell()

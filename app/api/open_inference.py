@@ -64,9 +64,6 @@ def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
         detail = "Inference-Header-Content-Length must be a number of bytes."
         raise MalformedError("malformed_header", detail)
     request = _validated(parse_json(raw.body[: int(length)]))
-    wanted = [output.name for output in request.outputs or ()]
-    if len(set(wanted)) < len(wanted):
-        raise InvalidInputError("invalid_request", "'outputs' names an output twice.")
     binary = io.BytesIO(raw.body[int(length) :])
     rows = _rows(loaded, request.inputs, binary)
     if binary.read(1):
