@@ -11,8 +11,6 @@ from contextlib import ExitStack, asynccontextmanager, closing
 from functools import partial
 from types import FrameType
 
-import joblib
-
 from app.api.application import create_app
 from app.api.limiters import Limiters
 from app.api.metrics import MetricsRecorder
@@ -23,6 +21,7 @@ from app.limits import MAX_CONNECTIONS
 from app.runtime import logs
 from app.runtime.interpreter import raise_open_file_limit, tune_for_requests
 from app.runtime.prediction_traffic import PredictionTraffic
+from app.runtime.resource_limits import usable_cores
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
@@ -70,7 +69,7 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
         lookups=lookups,
         recorder=recorder,
         traffic=PredictionTraffic(settings.traffic_file),
-        limiters=Limiters(settings, joblib.cpu_count(), open_files),
+        limiters=Limiters(settings, usable_cores(), open_files),
         processes=processes,
         # Threads are made only as needed, and the limiters bound that.
         threads=stack.enter_context(ThreadPoolExecutor(MAX_CONNECTIONS)),

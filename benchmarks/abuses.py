@@ -22,6 +22,7 @@ import pyarrow.parquet as pq
 import xlsxwriter
 
 from benchmarks.harness import Client, Json
+from benchmarks.watching import eventually
 
 type Outcomes = Counter[int | str]
 type Abuse = Callable[[], Outcomes]
@@ -29,6 +30,11 @@ type Abuse = Callable[[], Outcomes]
 TABLE = "x,y\n" + "".join(f"{n},{n % 7}.5\n" for n in range(200))
 _ANY_FILE = {"Content-Type": "application/octet-stream"}
 _UNVALIDATED = {"validation": {"method": "none"}}
+_ENDLESS = {
+    "type": "tune",
+    "estimator": {"type": "gradient_boosting", "n_estimators": 10_000},
+    "n_trials": 10_000,
+}
 
 
 def at_once(*requests: Callable[[], httpx.Response]) -> Outcomes:
@@ -159,6 +165,19 @@ def stalled_uploads(covey: Client) -> Abuse:
     return lambda: _stall(covey, start, 350)
 
 
+def long_polls(covey: Client) -> Abuse:
+    """350 long polls of one job"""
+    dataset = covey.upload(TABLE)
+
+    def send() -> Outcomes:
+        job = covey.submit(dataset, "y", _ENDLESS)
+        outcomes = _stall(covey, head(covey, f"GET /v1/jobs/{job['id']}?wait=300"), 350)
+        eventually(lambda: covey.post(f"/v1/jobs/{job['id']}/cancel").is_success)
+        return outcomes
+
+    return send
+
+
 def silent_connections(covey: Client) -> Abuse:
     """900 connections that send half a head, with no key"""
     return lambda: _stall(covey, b"GET /healthz HTTP/1.1\r\nHo", 900)
@@ -189,11 +208,9 @@ def long_header(covey: Client) -> Abuse:
 def endless_jobs(covey: Client) -> Abuse:
     """Two searches of 10,000 trials over 10,000 trees, cancelled after 5 s"""
     dataset = covey.upload(TABLE)
-    trees = {"type": "gradient_boosting", "n_estimators": 10_000}
-    spec = {"type": "tune", "estimator": trees, "n_trials": 10_000}
 
     def send() -> Outcomes:
-        jobs = [covey.submit(dataset, "y", spec) for _ in range(2)]
+        jobs = [covey.submit(dataset, "y", _ENDLESS) for _ in range(2)]
         time.sleep(5)
         urls = [f"/v1/jobs/{job['id']}/cancel" for job in jobs]
         return Counter(covey.post(url).status_code for url in urls)
@@ -215,6 +232,7 @@ ABUSES = (
     abandoned_predictions,
     empty_lists,
     stalled_uploads,
+    long_polls,
     silent_connections,
     long_header,
     endless_jobs,

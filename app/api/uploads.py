@@ -1,16 +1,31 @@
 """Streams a multipart upload straight into the folder that will be stored."""
 
 import asyncio
+import shutil
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
 from pathlib import Path
 
 from fastapi import Request
 
+from app.api.access import RequestContext
 from app.api.bodies import limit_body
 from app.api.file_form import FileForm
 from app.services.datasets import Upload
 from app.storage.datasets import ORIGINAL
 
 _BYTES_PER_WRITE = 2**20
+
+
+@asynccontextmanager
+async def staging_folder(context: RequestContext) -> AsyncIterator[Path]:
+    """A scratch folder, once it is the workspace's turn to fill one."""
+    await context.hold(context.state.limiters.uploads)
+    with context.state.backend.store.scratch.folder() as staging:
+        try:
+            yield staging
+        finally:  # Deleting gigabytes takes seconds.
+            await asyncio.to_thread(shutil.rmtree, staging, ignore_errors=True)
 
 
 async def receive_upload(request: Request, staging: Path, limit: int) -> Upload:

@@ -21,7 +21,7 @@ from app.api.formats import ANY_FILE, FORM, JSON
 from app.api.openapi import BINARY, request_body, schema_ref
 from app.api.read_options import DatasetRequest
 from app.api.schemas import Dataset, DatasetList, DatasetRows, Paging
-from app.api.uploads import receive_upload
+from app.api.uploads import receive_upload, staging_folder
 from app.db.datasets import DatasetRecord
 from app.isolation.pool import Isolate
 from app.limits import MAX_PAGE_ROWS
@@ -53,8 +53,7 @@ async def upload_dataset(
         idempotent = context.idempotent(key, _fingerprint(upload)) if key else None
         return state.datasets.add(context.workspace, upload, idempotent, isolate)
 
-    await context.hold(state.limiters.uploads)
-    with state.backend.store.scratch.folder() as staging:
+    async with staging_folder(context) as staging:
         limit = state.backend.settings.max_upload_mb * MEGABYTE
         upload = await receive_upload(context.request, staging, limit)
         return await _ingest(context, upload, add)
@@ -87,8 +86,7 @@ async def reread_dataset(
     # A repeat is answered even if the old dataset has been deleted since.
     if earlier := await asyncio.to_thread(datasets.replay, workspace, idempotent):
         return Dataset.of(earlier)
-    await context.hold(state.limiters.uploads)
-    with state.backend.store.scratch.folder() as staging:
+    async with staging_folder(context) as staging:
         upload = await asyncio.to_thread(
             datasets.stage_again, workspace, id, staging, body.name, body.options
         )

@@ -87,6 +87,7 @@ def cpu_share(server):
         (abuses.abandoned_predictions, {"left"}, set()),
         (abuses.empty_lists, {413, 422}, set()),
         (abuses.stalled_uploads, {429, "left"}, set()),
+        (abuses.long_polls, {429, "left"}, set()),
         (abuses.silent_connections, {"closed", "left"}, set()),
         (abuses.long_header, {431}, set()),
         (abuses.huge_rows, {422}, set()),
