@@ -1,6 +1,6 @@
 """Endless jobs hold neither every worker, nor any worker for ever."""
 
-from contextlib import closing
+from contextlib import ExitStack, closing
 
 from benchmarks.harness import Server
 from benchmarks.watching import eventually
@@ -34,6 +34,26 @@ def test_a_workspace_trains_while_another_s_endless_jobs_hold_every_worker(serve
         finally:
             for job in reversed(jobs):
                 steps.cancel(greedy, job)
+
+
+def test_a_workspace_trains_while_another_holds_several_machines(install, postgres):
+    app = install(database_url=(url := postgres.new_database()))
+    endless = [app.submit("greedy", spec=steps.ENDLESS) for _ in range(3)]
+    settings = {"database_url": url, "data_dir": app.settings.data_dir, "workers": 1}
+    machines = [Server(command=["worker"], **settings) for _ in range(2)]
+
+    def states():
+        return [(job.status, job.attempts) for job in map(app.job, endless)]
+
+    held = [("running", 1), ("running", 1), ("queued", 0)]
+    with ExitStack() as stack:
+        for machine in machines:
+            stack.enter_context(closing(machine)).start()
+        eventually(lambda: states() == held, 280)
+        small = app.submit("modest")
+        eventually(lambda: app.job(small).status == "succeeded")
+        eventually(lambda: [len(machine.workers()) for machine in machines] == [1, 1])
+        assert states() == held
 
 
 def test_a_worker_holds_jobs_that_were_already_queued_to_its_time_limit(app):
