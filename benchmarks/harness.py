@@ -157,6 +157,10 @@ class Server:
         assert self.process is not None
         return psutil.Process(self.process.pid).children(recursive=True)
 
+    def processes(self) -> list[psutil.Process]:
+        assert self.process is not None
+        return [psutil.Process(self.process.pid), *self.descendants()]
+
     def workers(self) -> list[psutil.Process]:
         """The live processes that run jobs."""
         found = []

@@ -41,7 +41,7 @@ def idle(_: Client) -> abuses.Abuse:
 def megabytes(server: Server) -> float:
     """Of the server and all its children, without shared files."""
     total = 0
-    for process in (psutil.Process(server.process.pid), *server.descendants()):
+    for process in server.processes():
         with suppress(psutil.NoSuchProcess):
             memory = process.memory_info()
             total += memory.rss - memory.shared

@@ -8,7 +8,6 @@ from contextlib import contextmanager
 from pathlib import Path
 
 import numpy as np
-import psutil
 import pyarrow as pa
 import pyarrow.parquet as pq
 
@@ -36,9 +35,8 @@ def write_table(path: Path, rows: int) -> None:
 @contextmanager
 def step(name: str, server: Server) -> Iterator[None]:
     """Prints the time taken, and the most memory that any one process held."""
-    processes = [psutil.Process(server.process.pid), *server.descendants()]
     started = time.perf_counter()
-    with sampling(lambda: largest_megabytes(processes), 0.02) as sizes:
+    with sampling(lambda: largest_megabytes(server.processes()), 0.05) as sizes:
         yield
     row(name, f"{time.perf_counter() - started:.0f}", f"{max(sizes):.0f}")
 

@@ -17,7 +17,6 @@ import httpx
 import joblib
 import numpy as np
 import pandas as pd
-import psutil
 
 from benchmarks import wrk
 from benchmarks.data import generated, heading, problems, row, upload
@@ -177,7 +176,7 @@ def processes(data_dir: Path, rows: pd.DataFrame) -> None:
                 bodies = [as_lists(part) for part in blocks(rows, size)]
                 runs = [wrk.post(url, bodies, server.key) for _ in range(3)]
                 rates.append(f"{max(run.per_second for run in runs):,.0f}")
-            family = [psutil.Process(server.process.pid), *server.descendants()]
+            family = server.processes()
             maps = [m for p in family for m in p.memory_maps() if ".joblib" in m.path]
             mapped, held = (sum(getattr(m, n) for m in maps) for n in ("rss", "pss"))
             row(count, *rates, f"{mapped / 1e6:.1f}", f"{held / 1e6:.1f}")

@@ -10,7 +10,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-import psutil
 import pyarrow as pa
 import pyarrow.csv
 
@@ -155,11 +154,9 @@ def small_model(covey: Client) -> tuple[Json, list[Json]]:
 
 def memory(server: Server, folder: Path, options: argparse.Namespace) -> None:
     """One client predicts a row every 10 ms, while another uploads."""
-    assert server.process
-    api = [psutil.Process(server.process.pid)]
     size, path = 1000 * options.scale, folder / "large.csv"
     heading(
-        *("Meanwhile", "Seconds", "API process at its peak, MB", "Predictions"),
+        *("Meanwhile", "Seconds", "Largest process at its peak, MB", "Predictions"),
         *("Median, ms", "99th percentile, ms", "Slowest, ms"),
     )
     with server.client() as covey, server.client() as other:
@@ -170,7 +167,7 @@ def memory(server: Server, folder: Path, options: argparse.Namespace) -> None:
             if make:
                 generate(make, size, path)
             with (
-                sampling(lambda: largest_megabytes(api), 0.02) as sizes,
+                sampling(lambda: largest_megabytes(server.processes()), 0.1) as sizes,
                 sampling(lambda: seconds(other.predict, model, rows), 0.01) as waits,
             ):
                 taken = upload_seconds(covey, path) if make else seconds(time.sleep, 2)
@@ -179,15 +176,13 @@ def memory(server: Server, folder: Path, options: argparse.Namespace) -> None:
 
 
 def batch(server: Server, folder: Path, options: argparse.Namespace) -> None:
-    assert server.process
-    api = psutil.Process(server.process.pid)
     heading("Batch prediction, rows", "Seconds", "Rows/s", "Worker at its peak, MB")
     with server.client() as covey:
         model, _ = small_model(covey)
         route = f"/v1/models/{model['id']}/batch-predictions"
         for size in (50 * options.scale, 500 * options.scale):
             dataset = covey.upload(generate(mixed, size, folder / "batch.csv"))
-            with sampling(lambda: largest_megabytes(api.children(True)), 0.05) as sizes:
+            with sampling(lambda: largest_megabytes(server.workers()), 0.05) as sizes:
                 start = time.perf_counter()
                 covey.finish(covey.call("POST", route, {"dataset_id": dataset["id"]}))
                 taken = time.perf_counter() - start
