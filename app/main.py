@@ -21,7 +21,6 @@ from app.limits import MAX_CONNECTIONS
 from app.runtime import logs
 from app.runtime.interpreter import raise_open_file_limit, tune_for_requests
 from app.runtime.prediction_traffic import PredictionTraffic
-from app.runtime.resource_limits import usable_cores
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
@@ -69,7 +68,7 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
         lookups=lookups,
         recorder=recorder,
         traffic=PredictionTraffic(settings.traffic_file),
-        limiters=Limiters(settings, usable_cores(), open_files),
+        limiters=Limiters(settings, open_files),
         processes=processes,
         # Threads are made only as needed, and the limiters bound that.
         threads=stack.enter_context(ThreadPoolExecutor(MAX_CONNECTIONS)),

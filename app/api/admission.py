@@ -15,7 +15,6 @@ from app.errors import QueueFullError
 from app.isolation.pool import Isolate
 from app.isolation.process import CallLimits
 from app.runtime.fair_limiter import FairLimiter
-from app.settings import MEGABYTE
 
 # The key, in a request's scope, of what it holds until its response has been sent.
 HELD = "held"
@@ -63,10 +62,9 @@ async def run[T](
     the extras. With `until_sent`, the turn lasts while a large answer is in memory.
     """
     state, held = state_of(scope), admit(scope)
-    settings = state.backend.settings
     limits = CallLimits(
-        settings.request_memory_mb * MEGABYTE + extra_bytes,
-        settings.request_time_limit_s + extra_seconds,
+        state.limiters.request_memory_bytes + extra_bytes,
+        state.backend.settings.request_time_limit_s + extra_seconds,
     )
     isolate = cast(Isolate, partial(state.processes.call, limits))
     async with while_connected(receive), AsyncExitStack() as turn:

@@ -4,6 +4,7 @@ from collections import Counter
 
 from app.limits import MAX_CONNECTIONS, MAX_JSON_BYTES, MAX_OPEN_REQUESTS
 from app.runtime.fair_limiter import FairLimiter
+from app.runtime.resource_limits import request_memory_bytes, usable_cores
 from app.settings import MEGABYTE, Settings
 
 
@@ -13,12 +14,14 @@ class Limiters:
     A request that needs several takes them in this order, so none can deadlock.
     """
 
-    def __init__(self, settings: Settings, cores: int, open_files: int) -> None:
+    def __init__(self, settings: Settings, open_files: int) -> None:
         # The other half of the files is for models, uploads and the database.
         self.max_connections = min(MAX_CONNECTIONS, open_files // 2)
         self.max_open_requests = min(MAX_OPEN_REQUESTS, self.max_connections // 2)
         self.open_requests: Counter[str] = Counter()
+        self.request_memory_bytes = request_memory_bytes(settings)
 
+        cores = usable_cores()
         largest = max(settings.max_request_mb * MEGABYTE, MAX_JSON_BYTES)
         self.body_bytes = FairLimiter(4 * largest)
         self.uploads = FairLimiter(16)

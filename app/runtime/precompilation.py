@@ -78,9 +78,9 @@ def _kernel_modules(folder: Path) -> list[str]:
 
 def _import_in_parallel(names: list[str]) -> Generator[str]:
     """Import the modules in other processes, and yield each name once that is done."""
-    from joblib import cpu_count
+    from app.runtime.resource_limits import usable_cores
 
-    count = min(cpu_count(), _MOST_PROCESSES)
+    count = min(usable_cores(), _MOST_PROCESSES)
     idle: queue.SimpleQueue[subprocess.Popen[bytes]] = queue.SimpleQueue()
 
     def import_in_idle_process(name: str) -> bool:

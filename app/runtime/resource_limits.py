@@ -1,4 +1,4 @@
-"""The cores and the memory that one job may use."""
+"""The cores and the memory that one job, or one request, may use."""
 
 import math
 from dataclasses import dataclass
@@ -11,6 +11,7 @@ from app.runtime import cgroups
 from app.settings import MEGABYTE, Settings
 
 _MEMORY_SHARE = 0.75
+_REQUEST_BYTES = 2_048 * MEGABYTE
 
 
 @dataclass(frozen=True)
@@ -26,6 +27,12 @@ class ResourceLimits:
             settings.job_threads or usable_cores(),
             memory or int(_usable_memory() * _MEMORY_SHARE),
         )
+
+
+def request_memory_bytes(settings: Settings) -> int:
+    """By default it leaves room for the server, even in a small container."""
+    given = (settings.request_memory_mb or 0) * MEGABYTE
+    return given or min(_REQUEST_BYTES, _usable_memory() // 3)
 
 
 def usable_cores() -> int:

@@ -6,6 +6,7 @@ from app.db import jobs, models
 from app.db.models import ModelRecord
 from app.db.repository import Page, PageRequest
 from app.errors import ConflictError, NotFoundError
+from app.limits import MAX_PAGE_ITEMS
 from app.services.backend import Backend
 
 
@@ -29,6 +30,11 @@ class Models:
             return models.page(
                 connection, workspace, request, name=name, dataset_id=dataset_id
             )
+
+    def versions(self, workspace: str, name: str) -> list[int]:
+        """The newest, first."""
+        with self.backend.database.reading() as connection:
+            return models.versions(connection, workspace, name, MAX_PAGE_ITEMS)
 
     def delete(self, workspace: str, ref: str) -> None:
         with self.backend.database.writing(workspace) as connection:

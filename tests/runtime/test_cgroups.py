@@ -6,7 +6,7 @@ import sys
 import pytest
 
 from app.runtime import cgroups
-from app.runtime.resource_limits import ResourceLimits
+from app.runtime.resource_limits import ResourceLimits, request_memory_bytes
 from app.settings import Settings
 from tests.support.cgroups import cpu_cgroup
 
@@ -78,9 +78,10 @@ def test_a_system_without_cgroups_has_no_limits(tmp_path):
     assert limits(tmp_path) == ([], [])
 
 
-def test_a_job_gets_most_of_the_lowest_memory_limit(monkeypatch):
+def test_jobs_and_requests_get_shares_of_the_lowest_memory_limit(monkeypatch):
     monkeypatch.setattr(cgroups, "memory_limits", lambda: [2**63, GIGABYTE])
     assert ResourceLimits.of(Settings()).memory_bytes == 0.75 * GIGABYTE
+    assert request_memory_bytes(Settings()) == GIGABYTE // 3
 
 
 def test_a_real_quota_on_a_parent_group_sets_a_job_s_threads():

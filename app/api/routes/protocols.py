@@ -22,8 +22,6 @@ from app.api.protocol_schemas import (
 from app.api.read_options import QueryOptions
 from app.api.routes.models import Ref, respond
 from app.api.routes.operations import check_readiness
-from app.db.repository import PageRequest
-from app.limits import MAX_PAGE_ITEMS
 
 router = guarded_router("protocols")
 
@@ -65,15 +63,11 @@ async def get_model_metadata(context: CurrentRequest, ref: Ref) -> ModelMetadata
     """A model's input and output tensors, and the newest versions of its name."""
     loaded = await context.state.lookups.model(context.workspace, ref)
     versions = await asyncio.to_thread(
-        context.state.models.page,
-        context.workspace,
-        PageRequest(MAX_PAGE_ITEMS),
-        name=loaded.record.name,
-        dataset_id=None,
+        context.state.models.versions, context.workspace, loaded.record.name
     )
     return ModelMetadata(
         name=loaded.record.name,
-        versions=[str(record.version) for record in versions.items],
+        versions=list(map(str, versions)),
         platform="covey_plan",
         inputs=open_inference.describe_inputs(loaded),
         outputs=open_inference.describe_outputs(loaded),

@@ -33,6 +33,8 @@ _COMPRESSIONS: dict[str, tuple[re.Pattern[bytes], Callable[[Any], Any]]] = {
     "xz": (re.compile(rb"\xfd7zXZ\0"), lzma.open),
     "Zstandard": (re.compile(rb"(\(\xb5/\xfd|[P-_]\*M\x18)"), zstd.open),
 }
+# These are for host names, and take minutes to decode a megabyte.
+_QUADRATIC_CODECS = ("idna", "punycode")
 _UNPACKING_FAILURES = (OSError, EOFError, zlib.error, lzma.LZMAError, zstd.ZstdError)
 
 
@@ -118,6 +120,8 @@ class FileContent:
     def utf8(self, size: int) -> Iterator[bytes]:
         """The text in UTF-8, without a byte order mark. Its reader validates it."""
         blocks = self.blocks(size)
+        if self.encoding in _QUADRATIC_CODECS:
+            raise bad_encoding_error(self.encoding, "The file")
         if self.encoding != "utf-8":
             texts = codecs.iterdecode(blocks, self.encoding)
             blocks = (text.encode() for text in texts)

@@ -18,7 +18,7 @@ from app.tabular.earlier import EarlierFile
 from app.tabular.options import ReadOptions
 from app.tabular.readers.content import FileContent
 from app.tabular.readers.encoding import HEAD_BYTES
-from app.tabular.readers.formats import open_table
+from app.tabular.readers.formats import is_plain_text, open_table
 from tests.support.ingesting import columns, read
 from tests.support.refusals import refused
 from tests.support.writers import arrow, parquet, written, xlsx, zipped
@@ -146,3 +146,22 @@ def test_the_encoding_follows_the_bytes_and_then_an_earlier_file(
     content, earlier, expected
 ):
     assert FileContent(content, 10**7, None, earlier).encoding == expected
+
+
+@pytest.mark.parametrize("encoding", ["idna", "punycode"])
+def test_codecs_for_host_names_are_no_encodings_of_files(encoding):
+    with refused("bad_encoding", encoding):
+        read(b"a,b\n1,2\n-", encoding=encoding)
+
+
+def test_only_a_file_that_cannot_unpack_to_more_is_plain_text():
+    text, table = b"a,b\n1,2\n", pa.table({"a": [1]})
+    assert all(
+        map(is_plain_text, [text, b'{"rows": []}', text.decode().encode("utf-16")])
+    )
+    packed = [
+        pack(text)
+        for pack in (gzip.compress, bz2.compress, lzma.compress, zstd.compress)
+    ]
+    packed += [parquet(table), arrow(table), xlsx([["a"], [1]]), b"\xd0\xcf\x11\xe0"]
+    assert not any(map(is_plain_text, packed))
