@@ -1,9 +1,12 @@
-"""Schemathesis, seeded, over the whole API."""
+"""Seeded fuzzing: Schemathesis over the whole API, and our own over the parsers."""
 
 import subprocess
 import sys
 from pathlib import Path
 
+from benchmarks.fuzz.cases import KINDS
+from benchmarks.fuzz.running import failures
+from benchmarks.fuzz.session import Session
 from tests.support import steps
 
 CHECKS = (
@@ -52,3 +55,18 @@ def test_no_request_gets_a_server_error_or_an_answer_off_the_schema(
         for job in steps.listed(covey, "jobs"):
             covey.post(f"/v1/jobs/{job['id']}/cancel")
     assert done.returncode == 0, done.stdout[-6000:]
+
+
+def test_no_file_body_or_job_gets_a_server_error_and_cases_replay(server, covey):
+    session = Session(covey)
+    assert list(failures(server, session, 0, range(230))) == []
+    for statuses in (range(200, 300), range(400, 500)):
+        kinds = {kind for kind, _, status in session.counts if status in statuses}
+        assert kinds == set(KINDS)
+
+    def answers(cases):
+        session.counts.clear()
+        assert list(failures(server, session, 1, cases)) == []
+        return dict(session.counts)
+
+    assert answers(range(23)) == answers(reversed(range(23)))

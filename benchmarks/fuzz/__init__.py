@@ -1,0 +1,1 @@
+"""A seeded fuzz of the parsers and of job checking, through HTTP."""
