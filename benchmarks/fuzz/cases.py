@@ -89,16 +89,17 @@ def _tensors(session: Session, rng: Random) -> None:
     table, inputs, binary = jsonable(random_table(rng)), [], b""
     if rng.random() < 0.2:
         table = {"matrix": [cell for row in rows_of(table) for cell in row[:6]]}
+    binary_share = rng.choice([0, 0.2, 1])
     for name, cells in table.items():
         width = len(FEATURES)
         shape = [len(cells) // width, width] if name == "matrix" else [len(cells)]
         tensor = {"name": name, "shape": shape, "datatype": "BYTES"}
-        if rng.random() < 0.6:
+        if rng.random() >= binary_share:
             inputs.append(tensor | {"data": cells})
             continue
         texts = [str(cell).encode() for cell in cells]
         content = b"".join(struct.pack("<I", len(text)) + text for text in texts)
-        if rng.random() < 0.3:
+        if rng.random() < 0.15:
             tensor["datatype"], code = rng.choice([*_DATATYPES.items(), ("BOOL", "?")])
             content = rng.randbytes(len(cells) * struct.calcsize(code))
         inputs.append(tensor | {"parameters": {"binary_data_size": len(content)}})

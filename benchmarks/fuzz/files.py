@@ -113,7 +113,7 @@ def _json(rng: Random, table: Table) -> bytes:
 def _arrow_column(rng: Random, cells: list[Any]) -> pa.Array:
     try:
         column = pa.array(cells)
-    except pa.ArrowException, TypeError:
+    except pa.ArrowException, TypeError, OverflowError:
         column = pa.array([(cell and str(cell)) or None for cell in cells])
     if rng.random() < 0.85:
         return column
@@ -147,7 +147,7 @@ def _arrow(rng: Random, table: Table) -> bytes:
 
 def _workbook(kind: str, rng: Random, table: Table) -> bytes:
     rows = [
-        [re.sub("[\0=]", "", c) if isinstance(c, str) else c for c in row]
+        [re.sub("[\0-\x08\x0b-\x1f=]", "", c) if isinstance(c, str) else c for c in row]
         for row in laid_out(rng, table)[:40]
     ]
     merges = [(0, rng.randint(0, 1), 0, rng.randint(1, 3))] * (rng.random() < 0.2)

@@ -60,7 +60,7 @@ _ANALYSES = [
 def random_job(rng: Random, dataset_id: str, model: str) -> Json:
     target = rng.choice([model, model, model, rng.choice(COLUMNS)])
     spec = rng.choice([_spec, _spec, _tune, lambda _: {"type": "auto"}])(rng)
-    names = rng.sample(list(_FIELDS), rng.choice([0, 0, 1, 1, 2, 4]))
+    names = rng.sample(list(_FIELDS), rng.choice([0, 0, 0, 1, 1, 2, 4]))
     job = {"dataset_id": dataset_id} | {n: rng.choice(_FIELDS[n]) for n in names}
     if rng.random() < 0.2:
         return job | {"from_model": f"{model}@1"} | rng.choice([{}, {"target": target}])

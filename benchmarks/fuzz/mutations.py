@@ -17,6 +17,7 @@ ODD_TEXTS = [
     "2024-01-01 00:00:00.1234567891", "2024-01-01T00:00+99:99", "\ufeff", "\u200b",
     "\u2028", "\u0130", "\u00df", "e\u0301", "\U0001f600", "\ufffd", "[", "{}",
     "[1, 2]", "a" * 5000, "ab " * 300, "age", "column_1", "Unnamed: 0",
+    "0" * 5000 + "9" * 19,
 ]
 _ODD_NUMBERS = [
     0, 1, -1, 2, 3, 10, 100, 255, 4097, 10_000, 2**31 - 1, 2**31, 2**53 + 1, 2**63,
@@ -89,7 +90,7 @@ def mutated_json(rng: Random, document: Any) -> Any:
 def json_bytes(rng: Random, document: Any) -> bytes:
     """Usually mutated as a document, sometimes as text, and sometimes left whole."""
     chance = rng.random()
-    text = json.dumps(mutated_json(rng, document) if chance < 0.6 else document)
+    text = json.dumps(mutated_json(rng, document) if chance < 0.5 else document)
     return mutated_bytes(rng, text.encode()) if chance > 0.9 else text.encode()
 
 

@@ -5,7 +5,7 @@ from datetime import datetime, timedelta
 from random import Random
 from typing import Any
 
-from benchmarks.fuzz.mutations import ODD_TEXTS
+from benchmarks.fuzz.mutations import ODD_TEXTS, mutated_bytes
 
 type Table = dict[str, list[Any]]
 
@@ -36,6 +36,7 @@ _NUMBER_FORMATS = [
     "{}-",
 ]
 # fmt: on
+_ODD_CELLS = [-(2**63), 2**63 - 1, 2**53 + 1, 0, 1.7e308, -1.7e308, 5e-324, True]
 _MARKS = [{}, {}, *(str.maketrans(",.", marks) for marks in (".,", " ,", "'."))]
 
 
@@ -46,16 +47,19 @@ def plain_table(rng: Random, rows: int) -> Table:
 def random_table(rng: Random) -> Table:
     """Some columns are spelt as text, and some have gaps or odd cells."""
     table = plain_table(rng, rng.choice([0, 1, 1, 2, 3, 8, 8, 30, 30, 30, 200]))
+    # One odd column mostly gets a table refused, and hides what lies deeper.
+    oddness = rng.choice([0, 0.1, 0.1, 0.25])
     for name, cells in table.items():
-        if rng.random() < 0.15:
+        if rng.random() < oddness:
             cells = table[name] = _spelt(rng, cells)
-        if rng.random() < 0.12:
-            odd = rng.choice([[None], rng.choices(ODD_TEXTS, k=2), ODD_TEXTS])
+        if rng.random() < oddness:
+            odd = rng.choice([[None], ODD_TEXTS, _ODD_CELLS, _misspelt(rng, cells)])
+            odd = rng.choice([odd, rng.choices(odd, k=2)])
             share = rng.choice([0.05, 0.3, 1])
             table[name] = [
                 rng.choice(odd) if rng.random() < share else c for c in cells
             ]
-    if rng.random() < 0.2:
+    if rng.random() < oddness:
         kept = rng.sample(COLUMNS, rng.randint(1, len(COLUMNS)))
         names = [rng.choice([name, name, rng.choice(ODD_TEXTS)]) for name in kept]
         table = dict(zip(names, map(table.get, kept), strict=True))
@@ -89,6 +93,12 @@ def laid_out(rng: Random, table: Table) -> list[list[Any]]:
         rows.insert(rng.choice([0, 1, len(rows), rng.randint(0, len(rows))]), extra)
     margin = rng.choices([0, 1, 3], [8, 1, 1])[0]
     return [[None] * margin + row for row in rows[rng.random() < 0.1 :]]
+
+
+def _misspelt(rng: Random, cells: list[Any]) -> list[str]:
+    texts = [str(cell).encode() for cell in cells[:5]] or [b""]
+    damaged = (mutated_bytes(rng, text)[:6000] for text in texts)
+    return [text.decode(errors="ignore") for text in damaged]
 
 
 def _spelt(rng: Random, cells: list[Any]) -> list[str]:

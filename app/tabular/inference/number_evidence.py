@@ -114,7 +114,8 @@ class NumberEvidence:
         if values.dtype.kind == "f":
             self.fractions = bool((values != np.rint(values)).any())
         if len(self.hundreds) < 2 and max(high, -low) >= 100:
-            hundreds = values[np.abs(values) >= 100]
+            # `np.abs` leaves the least int64 negative.
+            hundreds = values[(values >= 100) | (values <= -100)]
             self.hundreds.update((hundreds.min(), hundreds.max()))
 
     def _add_large(self, scan: ParsedNumbers) -> None:

@@ -2,6 +2,7 @@
 
 import re
 from dataclasses import dataclass, field
+from decimal import Decimal
 from enum import IntEnum
 from functools import cached_property, lru_cache
 
@@ -180,11 +181,16 @@ class ParsedNumbers:
                 cells[indices] = ["-" * form.negative + c for c in plain.to_pylist()]
             digits = pa.array(cells, pa.string())
         return [
-            int(value) if "e" in cell.lower() else int(re.split("[.,]", cell)[0])
+            int(value) if "e" in cell.lower() else _whole_part(cell)
             for cell, value in zip(
                 digits.take(rows).to_pylist(), self.values[rows].tolist(), strict=True
             )
         ]
+
+
+def _whole_part(cell: str) -> int:
+    """By way of Decimal, as `int` refuses over 4,300 digits, even leading zeros."""
+    return int(Decimal(cell.replace(",", ".")))
 
 
 def scan_numbers(text: pa.Array, typed: Mask | None = None) -> ParsedNumbers:

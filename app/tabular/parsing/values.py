@@ -93,7 +93,8 @@ class _Reading:
             return values
         for sign, mark in ((".", Mark.POINT_OR_GROUP), (",", Mark.COMMA_OR_GROUP)):
             if sign == spelling.thousands:
-                values = np.where(numbers.marks == mark, np.rint(values * 1000), values)
+                grouped, values = numbers.marks == mark, values.copy()
+                values[grouped] = np.rint(values[grouped] * 1000)
             elif sign != spelling.decimal:
                 problem = f"is ambiguous: its {sign!r} may mark decimals or thousands"
                 self._reject(numbers.marks == mark, problem, "decimal")

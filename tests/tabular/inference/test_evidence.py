@@ -89,3 +89,17 @@ def test_padded_measures_are_told_from_codes_by_all_their_rows(monkeypatch):
     rows = [["250.8", "250.80"]] * 5 + [["008.45", "008.45"]] * 5
     described, _ = outcome(monkeypatch, rows, 5)
     assert [kind for kind, *_ in described] == ["category", "number"]
+
+
+def test_the_least_int64_among_small_numbers_is_an_integer():
+    profile, columns = read(f'[{{"a": {-(2**63)}}}, {{"a": 5}}]', "table.json")
+    assert (profile.columns[0].type, columns["a"]) == ("integer", [-(2**63), 5])
+
+
+def test_a_long_integer_may_have_thousands_of_leading_zeros():
+    cell = "0" * 5000 + "9" * 19
+    assert read(f"a\n{cell}\n5\n")[1] == {"a": [cell, "5"]}
+
+
+def test_a_huge_number_beside_thousands_marks_does_not_overflow():
+    assert read("a;b\n1,234;1\n1.7e308;2\n")[1]["a"] == [1234, 1.7e308]

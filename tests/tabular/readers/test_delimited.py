@@ -64,3 +64,10 @@ def test_no_cell_with_a_leading_zero_is_left_to_arrow(seed):
 def test_a_line_past_the_limit_is_refused():
     with pytest.raises(CoveyError, match="line 3 is longer than 16 MB"):
         read(f"a,b\n1,x\n2,{'x' * 17_000_000}\n3,x\n")
+
+
+@pytest.mark.parametrize(("lines", "rows_after"), [(2, 0), (17, 9000)])
+def test_a_row_of_several_lines_past_the_limit_is_refused(lines, rows_after):
+    cell = "\n".join(["x" * (17_000_000 // lines)] * lines)
+    with pytest.raises(CoveyError, match="line 3002 is longer than 16 MB"):
+        read("a,b\n" + "1,x\n" * 3000 + f'2,"{cell}"\n' + "3,x\n" * rows_after)

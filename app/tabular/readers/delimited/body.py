@@ -56,6 +56,12 @@ def unescape_formula(cell: str) -> str:
     return _FORMULA_ESCAPE.sub(r"\1", cell)
 
 
+def _may_be_too_long(columns: Sequence[pa.Array]) -> bool:
+    texts = (column for column in columns if column.type == pa.string())
+    longest = (pc.max(pc.binary_length(column)).as_py() or 0 for column in texts)
+    return sum(longest) > MAX_ROW_BYTES
+
+
 class TableHead(NamedTuple):
     """What a text's first lines show of its table."""
 
@@ -188,6 +194,8 @@ class Body:
         rows, columns = len(columns[0]), columns[: self.width]
         if rows < count and may_join_rows(data, dialect, self.cells):
             return None
+        if rows < count and len(data) > MAX_ROW_BYTES and _may_be_too_long(columns):
+            return None
         if (blank := arrow_csv.blank_rows(columns)) is not None:
             if dialect.unquoted_missing:  # A row of `NA` is not blank.
                 return None
@@ -210,6 +218,10 @@ class Body:
         return RawBatch(columns, locate)
 
     def _batch(self, rows: list[DelimitedRow], lines: list[str], line: int) -> RawBatch:
+        for row in (row for row in rows if row.lines > 1):  # Lines are checked already.
+            start = row.line - line
+            if len("".join(lines[start : start + row.lines]).encode()) > MAX_ROW_BYTES:
+                raise too_long_error(row.line)
         rows = self.checks.sound_rows(rows, lines, line, self.dialect)
         cells = (row.cells for row in rows)
         columns: Sequence[Sequence[str]] = list(zip(*cells, strict=False))[: self.width]
