@@ -50,7 +50,9 @@ class Strict(BaseModel):
 
     @classmethod
     def _unknown_field(cls, name: str, with_suggestion: bool) -> InitErrorDetails:
-        message = f"Unknown field '{name[:200]}'."
+        # JSON can spell half of a surrogate pair, which no error message can hold.
+        shown = name[:200].encode(errors="backslashreplace").decode()
+        message = f"Unknown field '{shown}'."
         if name in cls.foreign:
             message += f" {cls.foreign[name].advice}"
         elif with_suggestion:

@@ -80,7 +80,7 @@ def mutated_json(rng: Random, document: Any) -> Any:
             case 2:
                 holder[key] = [holder[key]] * rng.choice([1, 2, 5])
             case 3 if isinstance(holder, dict):
-                name = rng.choice([str(other_key), rng.choice(ODD_TEXTS), key.upper()])
+                name = rng.choice([str(other_key), str(odd_value(rng)), key.upper()])
                 holder[name] = holder.pop(key)
             case _:
                 holder[key] = json.loads(json.dumps(odd_value(rng)))
