@@ -1,14 +1,8 @@
 """What Covey tells a caller when something is wrong, or worth knowing."""
 
-from collections.abc import Iterable
-from difflib import get_close_matches
-
 from pydantic import BaseModel, Field
 
 Location = tuple[str | int, ...]
-
-# Comparing two names takes quadratic time, and both may come from a request.
-_MAX_COMPARED_LENGTH = 200
 
 
 class CoveyError(Exception):
@@ -91,14 +85,3 @@ class Notice(BaseModel, frozen=True):
     code: str = Field(description="A stable name for this kind of warning.")
     message: str
     column: str | None = Field(default=None, description="The column concerned.")
-
-
-def closest_name(wrong: str, names: Iterable[str], cutoff: float = 0.6) -> str | None:
-    """The name most like `wrong` in any case, for a "did you mean" hint.
-
-    None if no name has a `difflib` similarity of at least `cutoff`.
-    """
-    by_folded = {name[:_MAX_COMPARED_LENGTH].casefold(): name for name in names}
-    folded = wrong[:_MAX_COMPARED_LENGTH].casefold()
-    matches = get_close_matches(folded, by_folded, n=1, cutoff=cutoff)
-    return by_folded[matches[0]] if matches else None

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import Field
+from pydantic import Field, field_validator
 
 from app.db import datasets, jobs, models
 from app.db.database import Connection
@@ -16,7 +16,7 @@ from app.errors import NotFoundError, QueueFullError
 from app.ids import new_id
 from app.isolation.pool import Isolate
 from app.jobs.contracts.payloads import BatchPredictionPayload, JobPayload, TrainPayload
-from app.limits import MAX_NAME_LENGTH
+from app.limits import MAX_NAME_LENGTH, MAX_SPEC_NODES
 from app.ml.inspection.requests import AnyAnalysis, TimeLimit
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import Recipe, resolve
@@ -28,6 +28,8 @@ from app.services.names import DisplayName, ModelName, model_name
 from app.services.retraining import retraining_recipe
 from app.settings import MEGABYTE
 from app.spec.base import Strict
+from app.spec.search import RootSpec
+from app.spec.values import Items
 from app.storage.datasets import DatasetFiles
 from app.storage.store import Store
 
@@ -45,10 +47,21 @@ class JobRequest(TrainingOptions):
     )
     time_limit_s: TimeLimit = None
 
+    @field_validator("spec")
+    @classmethod
+    def _check_nodes(cls, spec: RootSpec | None) -> RootSpec | None:
+        """Not in `TrainingOptions`, since a stored model may have more."""
+        if spec and (count := sum(1 for _ in spec.walk())) > MAX_SPEC_NODES:
+            raise ValueError(
+                f"It is written as {count:,} specs, and the limit is "
+                f"{MAX_SPEC_NODES:,}; 'bagging' repeats a spec without listing it"
+            )
+        return spec
+
 
 class BatchPredictionRequest(Strict):
     dataset_id: str
-    keep: list[str] | None = Field(
+    keep: Items[str] | None = Field(
         default=None, description="The columns to copy to the result; by default all."
     )
     name: DisplayName | None = Field(

@@ -1,10 +1,11 @@
 """Hints for a misspelt name, in time proportional to the names' total length."""
 
 from collections.abc import Iterable
+from difflib import get_close_matches
 from heapq import nlargest
 from itertools import pairwise
 
-from app.errors import closest_name
+from app.limits import MAX_NAME_LENGTH
 
 NAMES_LISTED = 20
 
@@ -23,7 +24,9 @@ def nearest_name(wrong: str, names: Iterable[str], cutoff: float = 0.6) -> str |
 
     likeliest = nlargest(_SHORTLIST, names, key=dice_similarity)
     if len(wrong) <= _LONGEST_FOR_DIFFLIB:
-        return closest_name(wrong, likeliest, cutoff)
+        folded = {name[:MAX_NAME_LENGTH].casefold(): name for name in likeliest}
+        matches = get_close_matches(wrong.casefold(), folded, 1, cutoff)
+        return folded[matches[0]] if matches else None
     return next((name for name in likeliest if dice_similarity(name) >= cutoff), None)
 
 

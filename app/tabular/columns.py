@@ -73,7 +73,9 @@ class Column(BaseModel, frozen=True):
     mean: float | None = None
     std: float | None = None
     top: tuple[TopValue, ...] = Field(
-        default=(), description="The commonest values of a category or boolean column."
+        default=(),
+        description="The commonest values of a category or boolean column, except any "
+        "of over 1,000 characters.",
     )
 
     @property

@@ -5,6 +5,8 @@ from typing import Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
+from app.spec.values import ByName, Items
+
 MOST_MISSING_TEXTS = 100
 
 ColumnType = Literal["integer", "number", "boolean", "category", "text", "datetime"]
@@ -82,11 +84,11 @@ class ReadOptions(BaseModel, extra="forbid", frozen=True):
         description="Texts such as `NULL` or `NA` that stay labels in category and "
         "text columns.",
     )
-    case_sensitive: list[str] = Field(
+    case_sensitive: Items[str] = Field(
         default=[],
         description="Columns whose labels stay apart if they differ only in case.",
     )
-    types: dict[str, ColumnType] = Field(
+    types: ByName[ColumnType] = Field(
         default={}, description="Types for named columns, in place of inferred ones."
     )
     like: str | None = Field(

@@ -7,7 +7,7 @@ from pydantic import Field
 from app.limits import MAX_PREDICT_ROWS
 from app.ml.metrics.registry import MetricName
 from app.spec.base import Strict
-from app.spec.values import Count, ProperShare, Seed, Several
+from app.spec.values import Count, Items, ProperShare, Seed, Several
 
 DEFAULT_DEPENDENCE_COLUMNS = 10
 
@@ -73,7 +73,7 @@ class PartialDependenceRequest(_Analysis):
     """The mean prediction as one column is set to each value of a grid."""
 
     type: Literal["partial_dependence"]
-    columns: list[str] | None = Field(
+    columns: Items[str] | None = Field(
         default=None,
         min_length=1,
         max_length=50,

@@ -1,9 +1,9 @@
 """Everything that a training job says about the model, apart from its dataset."""
 
 from collections.abc import Mapping
-from typing import TYPE_CHECKING, ClassVar, Literal, Self, get_args
+from typing import TYPE_CHECKING, ClassVar, Literal, get_args
 
-from pydantic import Field, model_serializer, model_validator
+from pydantic import Field, field_validator, model_serializer
 
 from app.limits import MAX_SPEC_DEPTH, MAX_TOTAL_FITS
 from app.ml.metrics.registry import METRICS, MetricName
@@ -175,20 +175,21 @@ class TrainingOptions(Strict):
     )
     seed: int | None = Field(default=None, ge=0, le=2**53, description="By default 0.")
 
-    @model_validator(mode="after")
-    def _check_size(self) -> Self:
-        if self.spec is None:
-            return self
-        if (depth := self.spec.depth()) > MAX_SPEC_DEPTH:
+    @field_validator("spec")
+    @classmethod
+    def _check_size(cls, spec: RootSpec | None) -> RootSpec | None:
+        if spec is None:
+            return None
+        if (depth := spec.depth()) > MAX_SPEC_DEPTH:
             raise ValueError(
-                f"'spec' is nested {depth} deep, and the limit is {MAX_SPEC_DEPTH}"
+                f"It is nested {depth} deep, and the limit is {MAX_SPEC_DEPTH}"
             )
-        if (fits := self.spec.fits()) > MAX_TOTAL_FITS:
+        if (fits := spec.fits()) > MAX_TOTAL_FITS:
             raise ValueError(
-                f"'spec' trains {fits:,} trees or other learners after nesting, and "
-                f"the limit is {MAX_TOTAL_FITS:,}; lower its 'n_estimators'"
+                f"It trains {fits:,} trees or other learners after nesting, and the "
+                f"limit is {MAX_TOTAL_FITS:,}; lower its 'n_estimators'"
             )
-        return self
+        return spec
 
     def overlaid(self, request: TrainingOptions) -> TrainingOptions:
         """These options, with every one that `request` gives taken from it.

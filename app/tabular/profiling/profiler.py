@@ -22,6 +22,7 @@ from app.tabular.profiling.words import Strings
 
 # How many different values are kept to count them: in one column, and in all.
 _MIN_KEPT, _MAX_KEPT, _KEPT_PER_TABLE = 1024, 100_000, 4_000_000
+_LONGEST_TOP_VALUE = 1_000
 _TOP_VALUES = 10
 _MAX_COMPARED = 1000
 _LIKELY_SERIALS = 10_000, 60_000  # The days of 1927 to 2064.
@@ -120,7 +121,8 @@ def _describe_labels(
     counts = pa.table(labels.totals(), names=["value", "count"])
     order = [("count", "descending"), ("value", "ascending")]
     top = counts.take(pc.select_k_unstable(counts, _TOP_VALUES, order))
-    return {"distinct": distinct, "top": top.to_pylist()}
+    short = [t for t in top.to_pylist() if len(t["value"]) <= _LONGEST_TOP_VALUE]
+    return {"distinct": distinct, "top": short}
 
 
 def _describe_booleans(trues: int, count: int) -> dict[str, Any]:

@@ -108,6 +108,7 @@ def test_an_abuse_costs_only_its_sender(
 
 def test_long_texts_are_downloaded_a_little_at_a_time(server, other, covey):
     url = f"/v1/datasets/{abuses.long_texts(covey)['id']}"
+    assert len(covey.get(url).content) < 2000
     assert len(covey.call("GET", f"{url}/rows?limit=20")["rows"]) == 20
     with harmless(server, other), covey.stream("GET", f"{url}/download") as response:
         assert len(next(response.iter_bytes(100 * 2**20))) == 100 * 2**20

@@ -65,6 +65,10 @@ def test_columns_and_classes_are_limited(covey):
     assert f"{limits.MAX_CLASSES:,} classes" in problem(response, 422)
 
 
+def voting(member):
+    return {"type": "voting", "estimators": [member] * 101}
+
+
 def nested(depth, members):
     spec = {"type": "tree"}
     for _ in range(depth):
@@ -80,8 +84,9 @@ def nested(depth, members):
         (nested(4, 100), f"limit is {limits.MAX_TOTAL_FITS:,}"),
         (nested(1, 10**6), f"{limits.MAX_MEMBERS}"),
         ({"type": "linear", "degree": 5}, f"limit is {limits.MAX_POLYNOMIAL_TERMS:,}"),
+        (voting(voting({"type": "tree"})), f"limit is {limits.MAX_SPEC_NODES:,}"),
     ],
-    ids=["depth", "great depth", "work", "members", "terms"],
+    ids=["depth", "great depth", "work", "members", "terms", "nodes"],
 )
 def test_a_specs_size_is_limited(covey, spec, limit):
     dataset = covey.call("POST", "/v1/datasets/samples/wine")
