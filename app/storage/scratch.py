@@ -11,6 +11,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from app.errors import DiskFullError
+from app.storage.privacy import make_private_folder
 
 # Protects a new folder in the moment before it is locked.
 _MIN_AGE_S = 5
@@ -19,7 +20,10 @@ _MIN_AGE_S = 5
 class Scratch:
     def __init__(self, root: Path) -> None:
         self._root = root
-        root.mkdir(parents=True, exist_ok=True)
+        make_private_folder(root)
+
+    def free_bytes(self) -> int:
+        return shutil.disk_usage(self._root).free
 
     @contextmanager
     def folder(self) -> Iterator[Path]:

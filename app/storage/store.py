@@ -10,6 +10,7 @@ from contextlib import AbstractContextManager, contextmanager, nullcontext
 from pathlib import Path
 
 from app.errors import FileMissingError, UnavailableError
+from app.storage.privacy import make_private_folder
 from app.storage.scratch import Scratch
 
 
@@ -54,7 +55,7 @@ class DiskStore(Store):
     def __init__(self, root: Path) -> None:
         super().__init__(root / "tmp")
         self._objects = root / "objects"
-        self._objects.mkdir(exist_ok=True)
+        make_private_folder(self._objects)
 
     def publish(self, staging: Path, folder: str) -> None:
         for path in (*staging.iterdir(), staging):
