@@ -25,6 +25,16 @@ def reserve(connection: Connection, folder: str, seconds: float) -> None:
     connection.execute(unowned_folders.insert(), values)
 
 
+def extend(connection: Connection, folder: str, seconds: float) -> bool:
+    """Renew a reservation. False if a sweep has come first."""
+    listed = unowned_folders.c
+    update = unowned_folders.update().where(
+        listed.folder == folder, listed.sweep_after > _DELETING
+    )
+    values = {"sweep_after": now() + timedelta(seconds=seconds)}
+    return connection.execute(update, values).rowcount == 1
+
+
 def mark_orphaned(connection: Connection, folder: str) -> None:
     """List a folder for the next sweep at which no running attempt is writing it."""
     reserve(connection, folder, 0)

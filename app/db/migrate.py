@@ -15,7 +15,7 @@ SCHEMA_LOCK = ":migration"
 
 def migrate(database: Database) -> None:
     """Safe to call from many processes at once: one migrates while the rest wait."""
-    with database.writing(SCHEMA_LOCK) as connection:
+    with database.writing(SCHEMA_LOCK, long_running=True) as connection:
         revision_of(connection)
         upgrade(connection)
 

@@ -17,6 +17,8 @@ from typing import Any, Protocol
 
 from sqlalchemy import Engine
 
+from app.storage.privacy import make_private_folder
+
 log = logging.getLogger(__name__)
 
 # A topic is one of these, then optionally a colon and the id that it concerns.
@@ -108,7 +110,7 @@ class FifoChannel:
     def receive(self, closed: threading.Event) -> Iterator[str]:
         # Senders delete a pipe that has no reader, so open it before naming it.
         temporary = self._own.with_suffix(".new")
-        self._folder.mkdir(exist_ok=True)
+        make_private_folder(self._folder)
         os.mkfifo(temporary)
         with temporary.open("r+b", buffering=0) as pipe:
             temporary.rename(self._own)
@@ -121,10 +123,10 @@ class FifoChannel:
 
 
 class PostgresChannel:
-    """For Postgres: LISTEN and NOTIFY."""
+    """For Postgres: LISTEN and NOTIFY, on an engine that commits each statement."""
 
     def __init__(self, engine: Engine) -> None:
-        self._engine = engine.execution_options(isolation_level="AUTOCOMMIT")
+        self._engine = engine
 
     def send(self, message: str) -> None:
         with self._engine.connect() as connection:
@@ -133,8 +135,15 @@ class PostgresChannel:
     def receive(self, closed: threading.Event) -> Iterator[str]:
         with self._engine.connect() as connection:
             driver: Any = connection.connection.driver_connection
-            connection.detach()  # A listening connection must not return to the pool.
-            connection.exec_driver_sql("LISTEN covey")
-            while not closed.is_set():
-                for notification in driver.notifies(timeout=_PAUSE_S):
-                    yield notification.payload
+            # A pooler greets its clients with a made-up process id. It would leave our
+            # LISTEN on a server connection that it then lends to others.
+            backend = connection.exec_driver_sql("SELECT pg_backend_pid()").scalar()
+            if backend == driver.info.backend_pid:
+                connection.detach()  # It must not return to the pool while it listens.
+                connection.exec_driver_sql("LISTEN covey")
+                while not closed.is_set():
+                    for notification in driver.notifies(timeout=_PAUSE_S):
+                        yield notification.payload
+                return
+        log.info("The database is behind a pooler, so changes are found by polling.")
+        closed.wait()

@@ -78,7 +78,7 @@ def restore(settings: Settings, source: Path) -> Manifest:
             store = open_store(settings)
             for folder, names in manifest.folders.items():
                 _restore_folder(archive, store, folder, names)
-            with database.writing(migrate.SCHEMA_LOCK) as connection:
+            with database.writing(migrate.SCHEMA_LOCK, long_running=True) as connection:
                 _require_empty(connection)
                 dump.drop(connection)
                 migrate.upgrade(connection, manifest.revision)

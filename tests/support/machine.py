@@ -3,15 +3,19 @@
 import json
 import os
 import shutil
+import socket
 import subprocess
 import tempfile
 import uuid
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
+import psutil
 import psycopg
 import pytest
 
 from benchmarks.harness import free_port
+from benchmarks.watching import eventually
 
 
 def lacking(what):
@@ -45,11 +49,14 @@ class Postgres:
         versions = sorted(Path("/usr/lib/postgresql").glob("*/bin"), reverse=True)
         self._programs = Path(program("initdb", *versions)).resolve().parent
         self.folder = Path(tempfile.mkdtemp(prefix="covey-postgres-"))
-        self._user = "nobody" if os.geteuid() == 0 else None  # It refuses to be root.
-        if self._user:
-            shutil.chown(self.folder, self._user)
+        self.user = "nobody" if os.geteuid() == 0 else None  # It refuses to be root.
+        if self.user:
+            shutil.chown(self.folder, self.user)
         self.port = free_port()
         self._run("initdb", "--no-sync", "--auth=trust", "--username=covey")
+        # Only the role "guarded", if a test makes it, needs a password.
+        rules = self.folder / "data" / "pg_hba.conf"
+        rules.write_text(f"host all guarded all scram-sha-256\n{rules.read_text()}")
         self.start()
 
     def start(self):
@@ -58,6 +65,27 @@ class Postgres:
 
     def stop(self):
         self._run("pg_ctl", "stop", "--mode=fast")
+
+    def processes(self):
+        pid = (self.folder / "data" / "postmaster.pid").read_text().split()[0]
+        postmaster = psutil.Process(int(pid))
+        return [postmaster, *postmaster.children()]
+
+    @contextmanager
+    def frozen(self):
+        """Stopped by SIGSTOP. The kernel still accepts connections and their bytes."""
+        stopped = [self.processes()[0]]
+        try:
+            stopped[0].suspend()  # First, so that it starts no more.
+            for process in self.processes()[1:]:
+                with suppress(psutil.NoSuchProcess):
+                    process.suspend()
+                    stopped.append(process)
+            yield
+        finally:
+            for process in reversed(stopped):
+                with suppress(psutil.NoSuchProcess):
+                    process.resume()
 
     def new_database(self, name=None):
         """The URL of an empty database."""
@@ -88,7 +116,41 @@ class Postgres:
         subprocess.run(
             [self._programs / name, "--pgdata=data", *arguments],
             cwd=self.folder,
-            user=self._user,
+            user=self.user,
             check=True,
             stdout=subprocess.DEVNULL,
         )
+
+
+class PgBouncer:
+    """In transaction mode before `postgres`, with few server connections to share."""
+
+    POOL_SIZE = 3
+
+    def __init__(self, postgres):
+        self._ports = (f":{postgres.port}/", f":{(port := free_port())}/")
+        users, settings = (postgres.folder / f"{port}.{end}" for end in ("txt", "ini"))
+        users.write_text('"covey" ""\n')
+        settings.write_text(
+            f"[databases]\n* = host=127.0.0.1 port={postgres.port}\n"
+            f"[pgbouncer]\nlisten_addr = 127.0.0.1\nlisten_port = {port}\n"
+            f"unix_socket_dir =\nauth_type = trust\nauth_file = {users}\n"
+            f"pool_mode = transaction\ndefault_pool_size = {self.POOL_SIZE}\n"
+        )
+        self._process = subprocess.Popen(
+            [program("pgbouncer", "/usr/sbin"), "--quiet", settings],
+            user=postgres.user,
+        )
+        eventually(lambda: listening(port))
+
+    def url(self, direct_url):
+        return direct_url.replace(*self._ports)
+
+    def close(self):
+        self._process.kill()
+        self._process.wait()
+
+
+def listening(port):
+    with socket.socket() as probe:
+        return probe.connect_ex(("127.0.0.1", port)) == 0
