@@ -1,8 +1,10 @@
 """The database and the store, and the steps that must keep the two in agreement."""
 
 import logging
-from collections.abc import Callable
-from dataclasses import dataclass
+import threading
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Self
 
@@ -18,10 +20,10 @@ from app.storage.store import Store
 
 log = logging.getLogger(__name__)
 
-# An upload's folder is safe from sweeps for a few leases, plus the time that writing
-# it takes at this rate.
-_LEASES_TO_WRITE = 4
-_SLOWEST_BYTES_PER_S = 100_000
+# An upload's folder is safe from sweeps until this many leases after it is written.
+_LEASES_RESERVED = 4
+# A sweep leaves its deletions to go on by themselves after this long.
+_SWEEP_S = 1
 
 type Getter[R] = Callable[[Connection, str, str], R]
 
@@ -31,6 +33,7 @@ class Backend:
     settings: Settings
     database: Database
     store: Store
+    _deleting: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     @classmethod
     def open(cls, settings: Settings) -> Self:
@@ -57,22 +60,23 @@ class Backend:
         idempotent: IdempotentRequest | None,
         get: Getter[R],
         add: Callable[[Connection], R],
+        *,
+        even_if_full: bool = False,
     ) -> R:
         """Commit `add`, unless a request with the same idempotency key already has."""
         with self.database.writing(workspace) as connection:
             if earlier := idempotency.created_id(connection, workspace, idempotent):
                 return get(connection, workspace, earlier)
+            if not even_if_full:
+                self.database.require_room()
             created = add(connection)
             idempotency.add(connection, workspace, idempotent, created.id)
             return created
 
     def publish(self, staging: Path, folder: str) -> None:
         """Store a folder, which a sweep deletes unless it soon gets an owner."""
-        size = sum(path.stat().st_size for path in staging.iterdir())
-        seconds = _LEASES_TO_WRITE * self.settings.job_lease_s
-        with self.database.writing() as connection:
-            folders.reserve(connection, folder, seconds + size / _SLOWEST_BYTES_PER_S)
-        self.store.publish(staging, folder)
+        with self._reserving(folder):
+            self.store.publish(staging, folder)
 
     def discard(self, folder: str) -> None:
         """Delete a folder that nothing owns. If that fails, a later sweep will."""
@@ -89,5 +93,45 @@ class Backend:
         with self.database.writing() as connection:
             idempotency.expire(connection)
             due = folders.mark_due_for_deletion(connection)
-        for folder in due:
+        # The caller also looks after leases, which a slow store must not hold up.
+        if due and self._deleting.acquire(blocking=False):
+            thread = threading.Thread(
+                target=self._discard_all, args=(due,), daemon=True
+            )
+            thread.start()
+            thread.join(_SWEEP_S)
+
+    def _discard_all(self, due: list[str]) -> None:
+        try:
+            for folder in due:
+                self.discard(folder)
+        finally:
+            self._deleting.release()
+
+    @contextmanager
+    def _reserving(self, folder: str) -> Iterator[None]:
+        """Keep sweeps off a folder for as long as it takes to write."""
+        lease_s = self.settings.job_lease_s
+        seconds = _LEASES_RESERVED * lease_s
+        written, renewed = threading.Event(), threading.Event()
+
+        def renew() -> bool:
+            renewed.set()
+            with self.database.writing() as connection:
+                return folders.extend(connection, folder, seconds)
+
+        def keep_renewing() -> None:
+            while not written.wait(lease_s):
+                with suppress(CoveyError):
+                    renew()
+
+        with self.database.writing() as connection:
+            folders.reserve(connection, folder, seconds)
+        threading.Thread(target=keep_renewing, name="reserving", daemon=True).start()
+        try:
+            yield
+        finally:
+            written.set()
+        # After a database outage a sweep may have come first, and missed later files.
+        if renewed.is_set() and not renew():
             self.discard(folder)

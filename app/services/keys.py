@@ -52,7 +52,10 @@ class Keys:
             keys.add(connection, key, secret)
             return key
 
-        stored = self.backend.create_once(workspace, idempotent, _get, add)
+        # It takes a workspace's key to free the space that the workspace fills.
+        stored = self.backend.create_once(
+            workspace, idempotent, _get, add, even_if_full=True
+        )
         return stored, secret if stored is key else None
 
     def page(self, workspace: str, request: PageRequest) -> Page[KeyRecord]:

@@ -1,48 +1,45 @@
 """A store in an S3 bucket, read through a local cache of bounded size."""
 
 import os
+import threading
 from collections.abc import Iterator
 from contextlib import contextmanager, suppress
-from datetime import timedelta
 from pathlib import Path
+from typing import TYPE_CHECKING
 
-from obstore.exceptions import BaseError
-from obstore.store import S3Store
-
-from app.errors import UnavailableError
+from app.storage.privacy import make_private_folder
 from app.storage.store import Store, flush_to_disk, missing_file_error
+
+if TYPE_CHECKING:
+    from app.storage.s3 import S3Bucket
 
 
 class BucketStore(Store):
-    """Credentials, region and endpoint come from the usual AWS_* variables.
-
-    A reader gets a hard link of its own to the cached file, so any process may evict
+    """A reader gets a hard link of its own to the cached file, so any process may evict
     anything at any time.
     """
 
     def __init__(self, url: str, local: Path, cache_bytes: int) -> None:
         super().__init__(local / "tmp")
-        self._bucket = S3Store.from_url(
-            url,
-            # The default is 30 s for a whole transfer, which a large file exceeds.
-            # Plain HTTP is used only if AWS_ENDPOINT_URL asks for it.
-            client_options={"timeout": timedelta(hours=1), "allow_http": True},
-            retry_config={"max_retries": 3, "retry_timeout": timedelta(seconds=10)},
-        )
+        self._url = url
         self._cache = local / "cache"
-        self._cache.mkdir(exist_ok=True)
+        make_private_folder(self._cache)
         self._cache_bytes = cache_bytes
+        self._loading = threading.Lock()
+        self._loaded: S3Bucket | None = None
+
+    @property
+    def _bucket(self) -> S3Bucket:
+        # botocore is slow to load, and a process that only reads the cache needs none.
+        from app.storage.s3 import S3Bucket
+
+        with self._loading:
+            self._loaded = self._loaded or S3Bucket(self._url)
+            return self._loaded
 
     def publish(self, staging: Path, folder: str) -> None:
         for path in list(staging.iterdir()):
-            with _translating_errors():
-                # The default parts of 5 MiB would cap a file at S3's 10,000 of them.
-                self._bucket.put(
-                    f"{folder}/{path.name}",
-                    path,
-                    chunk_size=16 * 2**20,
-                    max_concurrency=4,
-                )
+            self._bucket.upload(path, f"{folder}/{path.name}")
             self._add_to_cache(path, folder)
 
     @contextmanager
@@ -53,30 +50,18 @@ class BucketStore(Store):
                 path.hardlink_to(self._cache / f"{folder}.{name}")
                 os.utime(path)
             except FileNotFoundError:
-                self._download(folder, path)
+                if not self._bucket.download(f"{folder}/{name}", path):
+                    raise missing_file_error(folder, name) from None
                 self._add_to_cache(path, folder)
             yield path
 
     def delete(self, folder: str) -> None:
-        with _translating_errors():
-            if keys := [item["path"] for item in self._bucket.list(folder).collect()]:
-                self._bucket.delete(keys)
+        self._bucket.delete_all(f"{folder}/")
         for path in self._cache.glob(f"{folder}.*"):
             path.unlink(missing_ok=True)
 
     def check(self) -> None:
-        # Asking for one object would not tell a missing bucket from a missing object.
-        with _translating_errors():
-            self._bucket.list_with_delimiter("probe")
-
-    def _download(self, folder: str, path: Path) -> None:
-        with _translating_errors(), path.open("wb") as file:
-            try:
-                response = self._bucket.get(f"{folder}/{path.name}")
-            except FileNotFoundError:
-                raise missing_file_error(folder, path.name) from None
-            for chunk in response.stream():
-                file.write(chunk)
+        self._bucket.check()
 
     def _add_to_cache(self, path: Path, folder: str) -> None:
         """Add a file to the cache, then evict the least recently used."""
@@ -94,12 +79,3 @@ class BucketStore(Store):
                 break
             cached.unlink(missing_ok=True)
             excess -= size
-
-
-@contextmanager
-def _translating_errors() -> Iterator[None]:
-    try:
-        yield
-    except (BaseError, FileNotFoundError) as error:
-        detail = "The object store cannot be reached. Try again shortly."
-        raise UnavailableError("storage_unavailable", detail) from error

@@ -3,29 +3,33 @@
 import subprocess
 import sys
 import uuid
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from dataclasses import dataclass
 
 import httpx
+import psutil
 import pytest
 
 from benchmarks.dask_cluster import DaskCluster
 from benchmarks.harness import Server, free_port
 from benchmarks.watching import eventually
 from tests.acceptance.deployment.parts import answers, certificates
+from tests.support.steps import frozen
 
 
 class S3:
     """moto, with one bucket."""
 
     def __init__(self):
-        port = str(free_port())
+        self.port = free_port()
+        port = str(self.port)
         self.url = f"http://127.0.0.1:{port}"
         self.environment = {
             "AWS_ENDPOINT_URL": self.url,
             "AWS_REGION": "us-east-1",
             "AWS_ACCESS_KEY_ID": "test",
             "AWS_SECRET_ACCESS_KEY": "test",
+            "AWS_EC2_METADATA_DISABLED": "true",
         }
         self._process = subprocess.Popen(
             [sys.executable, "-m", "moto.server", "-H", "127.0.0.1", "-p", port],
@@ -38,6 +42,20 @@ class S3:
         eventually(lambda: answers(self.url))
         httpx.put(f"{self.url}/{name}", trust_env=False, timeout=60).raise_for_status()
         return f"s3://{name}/covey"
+
+    def frozen(self):
+        return frozen([psutil.Process(self._process.pid)])
+
+    @contextmanager
+    def checking_signatures(self):
+        """Only the keys that its IAM has issued work, as their policies say."""
+        switch = f"{self.url}/moto-api/reset-auth"
+        options = {"headers": {"Content-Type": "text/plain"}, "trust_env": False}
+        httpx.post(switch, content="0", **options).raise_for_status()
+        try:
+            yield
+        finally:
+            httpx.post(switch, content="inf", **options).raise_for_status()
 
     def close(self):
         self._process.kill()
