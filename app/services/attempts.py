@@ -1,7 +1,6 @@
 """The transactions in the life of one attempt at a job."""
 
 import logging
-from dataclasses import dataclass
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -12,6 +11,7 @@ from app.errors import CoveyError
 from app.jobs.contracts.messages import Failure, Progress, RetryableFailure
 from app.jobs.contracts.payloads import JobPayload, NewModel, Outcome
 from app.services.backend import Backend
+from app.services.postponed import PostponedAttempts, is_postponed
 
 log = logging.getLogger(__name__)
 
@@ -23,9 +23,10 @@ _UNREADABLE = Failure(
 _LOST = Failure(code="worker_lost", message="The job's server stopped answering.")
 
 
-@dataclass(frozen=True)
 class Attempts:
-    backend: Backend
+    def __init__(self, backend: Backend) -> None:
+        self.backend = backend
+        self._postponed = PostponedAttempts(backend)
 
     def starved(self) -> set[str]:
         """The id of the next job of each workspace that has none running."""
@@ -65,10 +66,12 @@ class Attempts:
                 registered = _is_registered(connection, attempt, result)
             elif isinstance(result, Failure):
                 owned = queue.fail(connection, attempt, result)
-            elif isinstance(result, RetryableFailure):
-                owned = self._retry(connection, attempt, result.failure)
-            else:
+            elif result is None:
                 owned = queue.requeue(connection, attempt, uncounted=True)
+            elif result.failure.code == "disk_full":
+                owned = self._postponed.add(connection, attempt)
+            else:
+                owned = self._retry(connection, attempt, result.failure)
         if not registered:
             self.backend.discard(attempt.token)
         return owned or registered
@@ -83,11 +86,18 @@ class Attempts:
         return True
 
     def requeue_expired(self) -> None:
-        """Requeue the jobs whose leases have expired, or fail those out of attempts."""
+        """Requeue the jobs whose leases have expired, or fail those out of attempts.
+
+        Also requeues the postponed jobs for which there may now be room.
+        """
         with self.backend.database.writing() as connection:
+            self._postponed.requeue_or_renew(connection)
             for attempt in queue.expired(connection):
                 log.warning("A lease ran out", extra={"job_id": attempt.job_id})
-                self._retry(connection, attempt, _LOST)
+                if is_postponed(connection, attempt):
+                    queue.requeue(connection, attempt, uncounted=True)
+                else:
+                    self._retry(connection, attempt, _LOST)
 
     def _retry(
         self, connection: Connection, attempt: Attempt, failure: Failure

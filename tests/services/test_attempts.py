@@ -108,3 +108,15 @@ def test_a_sweep_deletes_an_attempt_s_files_only_once_it_is_lost(app):
     app.attempts.requeue_expired()
     app.backend.sweep()
     assert app.folders() == {app.customers().files.folder}
+
+
+def test_a_job_that_waits_for_disk_space_outlives_its_server_uncounted(
+    app, install, database_url
+):
+    job, (attempt, _) = app.submit(), app.attempts.claim()
+    full = RetryableFailure(Failure(code="disk_full", message="No room."))
+    assert app.attempts.finish(attempt, full)
+    assert app.attempts.claim() is None
+    app.expire_leases()
+    install(database_url=database_url).attempts.requeue_expired()
+    assert (app.job(job).status, app.job(job).attempts) == ("queued", 0)
