@@ -159,7 +159,7 @@ class Postgres:
                 driver.patience_s = None
 
     def _connect(self, *_: object) -> _WatchedConnection:
-        self._breaker.admit()  # The caller may have queued for the pool since it asked.
+        self._breaker.require_closed()
         try:
             connection = self._new_connection()
         except ConnectionTimeout:

@@ -58,7 +58,7 @@ class Sqlite:
         if not self._writer.acquire(timeout=patience_s or _QUEUE_S):
             raise self._breaker.trip()
         try:
-            self._breaker.admit()
+            self._breaker.require_closed()
             with self.engine.begin() as connection:
                 driver: Any = connection.connection.driver_connection
                 self._headroom.before_writing(driver)

@@ -32,13 +32,17 @@ class CircuitBreaker:
         return UnavailableError(*self._problem)
 
     def admit(self) -> None:
-        """Raise UnavailableError if the circuit is open."""
+        """Raise UnavailableError if the circuit is open, and stays so when probed."""
         if self._open:
             earlier, probe = self._probe, self._current_probe()
             patience_s = _PROBE_EVERY_S if probe is earlier else _RECOVERY_S
             probe.join(self._probed_at + patience_s - monotonic())
-            if self._open:
-                raise UnavailableError(*self._problem)
+        self.require_closed()
+
+    def require_closed(self) -> None:
+        """For a call that was admitted and then queued. Others queue behind it."""
+        if self._open:
+            raise UnavailableError(*self._problem)
 
     def is_alive(self) -> bool:
         """For a call that is slow: whether the service still answers others."""

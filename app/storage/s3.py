@@ -120,7 +120,7 @@ class S3Bucket:
                 # Cleaning up after an upload that stalled would only stall again.
                 events.register(
                     "before-call.s3.AbortMultipartUpload",
-                    lambda **_: self._breaker.admit(),
+                    lambda **_: self._breaker.require_closed(),
                 )
             return self._client
 
