@@ -83,6 +83,16 @@ async def run[T](
         return result
 
 
+async def run_briefly[T](
+    scope: Scope, limiter: FairLimiter, work: Callable[[], T]
+) -> T:
+    """As `run`, for work that is too short to be worth watching its caller."""
+    admit(scope)
+    async with limiter.holding(scope["caller"].workspace):
+        loop = asyncio.get_running_loop()
+        return await loop.run_in_executor(state_of(scope).threads, work)
+
+
 @asynccontextmanager
 async def while_connected(receive: Receive) -> AsyncIterator[None]:
     """Cancel the block, with `ClientDisconnect`, as soon as the caller leaves."""

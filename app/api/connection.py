@@ -68,6 +68,14 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         self._parsed = self._received
         super().on_body(body)
 
+    def on_response_complete(self) -> None:
+        # Otherwise all that uvicorn does is to set a timer for an idle connection.
+        # That costs each request 3%, and `_check_progress` has the same effect.
+        if self.pipeline or self.flow.read_paused:
+            super().on_response_complete()
+        else:
+            self.server_state.total_requests += 1
+
     def send_400_response(self, msg: str) -> None:
         if self.parser is not None:  # Or else it has been refused already.
             super().send_400_response(msg)
@@ -77,12 +85,17 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
         is_idle = cycle is None or cycle.response_complete
         is_awaited = bool(is_idle or unsent or self._awaits_body())
-        # Any change in these is progress. uvicorn's timer runs only between requests.
-        stage = cycle, is_idle, is_awaited, self.timeout_keep_alive_task
+        # Any change in these is progress.
+        stage = cycle, is_idle, is_awaited, self._is_between_requests()
         progress = stage, self._received // _PROGRESS_BYTES, unsent
         if progress != self._progress:
             self._progress, self._progressed_at = progress, self.loop.time()
         return self.loop.time() - self._progressed_at if is_awaited else None
+
+    def _is_between_requests(self) -> bool:
+        if (cycle := self.cycle) is None:
+            return not self._received
+        return cycle.response_complete and cycle.scope is self.scope
 
     def _awaits_body(self) -> bool:
         is_held_back = self.flow.read_paused or self.cycle.waiting_for_100_continue
@@ -91,11 +104,15 @@ class LimitedHttpProtocol(HttpToolsProtocol):
     def _check_progress(self) -> None:
         pause_s = self._timeout_s / _CHECKS_PER_TIMEOUT
         self._next_check = self.loop.call_later(pause_s, self._check_progress)
-        if (self._silence_s() or 0) < self._timeout_s:
+        is_idle = self._is_between_requests()
+        unsent = self.transport.get_write_buffer_size()
+        is_kept_alive = is_idle and self.cycle is not None and not unsent
+        limit_s = self.timeout_keep_alive if is_kept_alive else self._timeout_s
+        if (self._silence_s() or 0) < limit_s:
             return
-        if self.transport.get_write_buffer_size() or not self._received:
+        if is_idle or unsent:
             self.transport.abort()
-        elif self.timeout_keep_alive_task is None:  # Or else uvicorn closes it.
+        else:
             detail = (
                 f"The request stalled for {self._timeout_s:g} s, which is the limit "
                 "(COVEY_CLIENT_TIMEOUT_S). Send it again."

@@ -28,7 +28,7 @@ class Limiters:
         self.downloads = FairLimiter(16)
         # These run on threads.
         self.queries = FairLimiter(8)
-        self.small_predictions = FairLimiter(cores)
+        self.small_predictions = FairLimiter(cores + 1)
         # These run in child processes.
         self.large_predictions = FairLimiter(max(2, cores))
         self.ingestions = FairLimiter(2)

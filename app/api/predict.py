@@ -142,7 +142,7 @@ async def answer(
         if type(rows) is Rows and _cost(loaded, rows) <= _INLINE_MICROSECONDS:
             return write(loaded, score(loaded.model, rows, level))
 
-    def answer_if_quick(_: object) -> RawResponse | None:
+    def answer_if_quick() -> RawResponse | None:
         batches, write = parsed or reader(loaded, raw)
         rows = concatenate_rows(loaded, batches)
         if _cost(loaded, rows) > _THREAD_MICROSECONDS:
@@ -160,7 +160,7 @@ async def answer(
 
     if _is_small_text(raw):
         limiter = state.limiters.small_predictions
-        if response := await admission.run(scope, receive, limiter, answer_if_quick):
+        if response := await admission.run_briefly(scope, limiter, answer_if_quick):
             return response
     return await state.lookups.using_file(ref, loaded, answer_in_child)
 

@@ -8,6 +8,7 @@ from app.db.jobs import JobRecord, JobStatus
 from app.db.repository import Page, PageRequest
 from app.db.signals import JOB_ENDED
 from app.errors import ConflictError
+from app.runtime.fair_limiter import FairLimiter
 from app.services.backend import Backend
 
 _POLL_S = 1
@@ -21,6 +22,8 @@ class Jobs:
         self._loop = asyncio.get_running_loop()
         self._waiters: dict[asyncio.Event, str] = {}
         self._draining = False
+        # Hundreds of waiters may poll at once, and each thread competes for the GIL.
+        self._polls = FairLimiter(2)
         backend.database.signals.subscribe(JOB_ENDED, self._on_ended)
 
     def get(self, workspace: str, job_id: str) -> JobRecord:
@@ -35,7 +38,8 @@ class Jobs:
         try:
             while True:
                 woken.clear()
-                job = await asyncio.to_thread(self.get, workspace, job_id)
+                async with self._polls.holding(workspace):
+                    job = await asyncio.to_thread(self.get, workspace, job_id)
                 left = deadline - self._loop.time()
                 if job.ended or left <= 0 or self._draining:
                     return job
