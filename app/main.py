@@ -72,7 +72,7 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
         processes=processes,
         # Threads are made only as needed, and the limiters bound that.
         threads=stack.enter_context(ThreadPoolExecutor(MAX_CONNECTIONS)),
-        workers_warmed=lambda: pool.warmed and processes.warmed,
+        warmed=lambda: pool.warmed and processes.warmed,
     )
 
 

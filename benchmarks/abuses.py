@@ -205,6 +205,32 @@ def long_header(covey: Client) -> Abuse:
     return send
 
 
+def pipelined_requests(covey: Client) -> Abuse:
+    """100,000 pipelined requests with no key, whose answers are not read"""
+    content = b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n" * 100_000
+
+    def send() -> Outcomes:
+        with connect(covey) as connection, suppress(ConnectionError):
+            connection.sendall(content)
+            time.sleep(1)
+        return Counter(["left"])
+
+    return send
+
+
+def unread_downloads(covey: Client) -> Abuse:
+    """Sixteen CSV downloads of 2 GB that are not read"""
+    request = head(covey, f"GET /v1/datasets/{long_texts(covey)['id']}/download")
+    return lambda: _stall(covey, request, 16)
+
+
+def wide_listings(covey: Client) -> Abuse:
+    """A hundred listings of a dataset of 10,000 columns, given up after 3 s"""
+    names = ",".join(f"c{n}" for n in range(10_000))
+    covey.upload(names + "\n" + ("1," * 9999 + "1\n") * 3)
+    return lambda: at_once(*[lambda: covey.get("/v1/datasets", timeout=3)] * 100)
+
+
 def endless_jobs(covey: Client) -> Abuse:
     """Two searches of 10,000 trials over 10,000 trees, cancelled after 5 s"""
     dataset = covey.upload(TABLE)
@@ -235,6 +261,9 @@ ABUSES = (
     long_polls,
     silent_connections,
     long_header,
+    pipelined_requests,
+    unread_downloads,
+    wide_listings,
     endless_jobs,
     huge_rows,
 )

@@ -1,10 +1,12 @@
 """Guards every route: the key and its role are checked before the body is read."""
 
+import asyncio
 import hashlib
 import inspect
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Generator
+from contextlib import AsyncExitStack
 from dataclasses import dataclass
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, BinaryIO, Literal
 
 from fastapi import APIRouter, Depends, Header, Request, Response
 from fastapi.routing import APIRoute
@@ -74,7 +76,10 @@ def _in_turn(handle: _Handler) -> _Handler:
     async def handle_in_turn(request: Request) -> Response:
         caller = request.scope.get("caller")
         queries = state_of(request.scope).limiters.queries
-        async with queries.holding(caller.workspace if caller else ""):
+        async with AsyncExitStack() as turn:
+            async with admission.while_connected(request.receive):
+                workspace = caller.workspace if caller else ""
+                await turn.enter_async_context(queries.holding(workspace))
             return await handle(request)
 
     return handle_in_turn
@@ -93,11 +98,30 @@ class RequestContext:
     state: AppState
 
     async def run[T](
-        self, limiter: FairLimiter, work: Callable[[Isolate], T], **options: Any
+        self,
+        limiter: FairLimiter,
+        work: Callable[[Isolate], T],
+        *,
+        answer_bytes: Callable[[T], int] | None = None,
+        extra_seconds: float = 0,
+        extra_bytes: int = 0,
     ) -> T:
         """`admission.run`, for this request."""
-        scope, receive = self.request.scope, self.request.receive
-        return await admission.run(scope, receive, limiter, work, **options)
+        return await admission.run(
+            self.request.scope,
+            self.request.receive,
+            limiter,
+            work,
+            answer_bytes=answer_bytes,
+            extra_seconds=extra_seconds,
+            extra_bytes=extra_bytes,
+        )
+
+    def close_when_sent[T: Generator[bytes] | BinaryIO](self, source: T) -> T:
+        """A response that is abandoned would leave it open until garbage collection."""
+        held = admission.admit(self.request.scope)
+        held.push_async_callback(asyncio.to_thread, source.close)
+        return source
 
     async def hold(self, limiter: FairLimiter) -> None:
         await admission.hold(self.request.scope, limiter)

@@ -10,17 +10,28 @@ from typing import cast
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
-from app.api.state import state_of
+from app.api.state import AppState, state_of
 from app.errors import QueueFullError
 from app.isolation.pool import Isolate
 from app.isolation.process import CallLimits
 from app.runtime.fair_limiter import FairLimiter
+from app.settings import MEGABYTE
 
-# The key, in a request's scope, of what it holds until its response has been sent.
+# The key of `Held` in a request's scope.
 HELD = "held"
+# Such an answer keeps its request's turn until it is sent, so few are in memory.
+_LARGE_ANSWER_BYTES = 32 * MEGABYTE
 
 
-def admit(scope: Scope) -> AsyncExitStack:
+class Held(AsyncExitStack):
+    """What a request gives back once its response has been sent, or has failed."""
+
+    def __init__(self) -> None:
+        super().__init__()
+        self.limiters: set[FairLimiter] = set()
+
+
+def admit(scope: Scope) -> Held:
     """Count an authenticated request as open, once. The gateway closes the stack."""
     if HELD not in scope:
         limiters, workspace = state_of(scope).limiters, scope["caller"].workspace
@@ -31,19 +42,28 @@ def admit(scope: Scope) -> AsyncExitStack:
                 "which is the limit. Wait for some of them.",
             )
         limiters.open_requests[workspace] += 1
-        scope[HELD] = AsyncExitStack()
+        scope[HELD] = Held()
         scope[HELD].callback(limiters.open_requests.subtract, [workspace])
-    held: AsyncExitStack = scope[HELD]
+    held: Held = scope[HELD]
     return held
 
 
 async def hold(scope: Scope, limiter: FairLimiter, amount: int = 1) -> None:
     """Wait for a share of `limiter`, and keep it until the response has been sent."""
-    held, limiters = admit(scope), scope.setdefault("limiters", set())
-    if limiter not in limiters:  # A handler that is run again must not wait for itself.
-        limiters.add(limiter)
+    held = admit(scope)
+    if limiter not in held.limiters:  # A repeated handler must not wait for itself.
+        held.limiters.add(limiter)
         workspace = scope["caller"].workspace
         await held.enter_async_context(limiter.holding(workspace, amount))
+
+
+def call_limits(
+    state: AppState, extra_seconds: float = 0, extra_bytes: int = 0
+) -> CallLimits:
+    return CallLimits(
+        state.limiters.request_memory_bytes + extra_bytes,
+        state.backend.settings.request_time_limit_s + extra_seconds,
+    )
 
 
 async def run[T](
@@ -52,22 +72,21 @@ async def run[T](
     limiter: FairLimiter,
     work: Callable[[Isolate], T],
     *,
-    until_sent: bool = False,
+    answer_bytes: Callable[[T], int] | None = None,
     extra_seconds: float = 0,
     extra_bytes: int = 0,
 ) -> T:
     """Run `work` on a thread, in its turn. The request's body must have been read.
 
     `work` gets the means to call a child process, within the settings' limits plus
-    the extras. With `until_sent`, the turn lasts while a large answer is in memory.
+    the extras. If its result is the response, `answer_bytes` gives the size of that.
     """
     state, held = state_of(scope), admit(scope)
-    limits = CallLimits(
-        state.limiters.request_memory_bytes + extra_bytes,
-        state.backend.settings.request_time_limit_s + extra_seconds,
-    )
+    limits = call_limits(state, extra_seconds, extra_bytes)
     isolate = cast(Isolate, partial(state.processes.call, limits))
     async with while_connected(receive), AsyncExitStack() as turn:
+        if answer_bytes:
+            await hold(scope, state.limiters.answers)
         await turn.enter_async_context(limiter.holding(scope["caller"].workspace))
         call: Callable[[], T] = partial(work, isolate)
         running = asyncio.wrap_future(state.threads.submit(copy_context().run, call))
@@ -78,7 +97,7 @@ async def run[T](
             await asyncio.gather(running, return_exceptions=True)
             raise
         result: T = running.result()
-        if until_sent:
+        if answer_bytes and answer_bytes(result) > _LARGE_ANSWER_BYTES:
             held.push_async_exit(turn.pop_all())
         return result
 

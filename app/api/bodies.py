@@ -7,6 +7,7 @@ from app.api.admission import hold
 from app.api.content_coding import decoded
 from app.api.state import state_of
 from app.errors import TooLargeError
+from app.limits import MAX_JSON_BYTES
 
 # A connection may buffer this much anyway.
 _UNCOUNTED_BYTES = 65_536
@@ -54,10 +55,12 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
         chunks.append(message["body"])
         if not message["more_body"]:
             return b"".join(chunks)
-        before, size = size, size + len(chunks[-1])
-        if before <= _UNCOUNTED_BYTES < size:
+        size += len(chunks[-1])
+        if size > _UNCOUNTED_BYTES:
+            await hold(scope, state_of(scope).limiters.bodies)
+        if size > MAX_JSON_BYTES:
             headers = dict(scope["headers"])
             declared = int(headers.get(b"content-length", limit))
             most = limit if b"content-encoding" in headers else declared
-            await hold(scope, state_of(scope).limiters.body_bytes, most)
+            await hold(scope, state_of(scope).limiters.large_body_bytes, most)
     raise ClientDisconnect

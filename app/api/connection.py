@@ -4,6 +4,9 @@ uvicorn has no options for these, so its protocol class, which is not public, is
 subclassed.
 """
 
+import fcntl
+import sys
+import termios
 from asyncio import Transport
 from typing import cast
 
@@ -13,7 +16,7 @@ from app.api.coalescing import CoalescingTransport
 from app.api.problems import problem_response
 from app.api.state import AppState
 from app.errors import CoveyError, HeadTooLargeError, RequestTimeoutError
-from app.limits import MAX_HEAD_KB
+from app.limits import MAX_HEAD_KB, MAX_PIPELINED
 
 _MAX_HEAD_BYTES = MAX_HEAD_KB * 1024
 # A client that sends less than this within its timeout counts as silent.
@@ -51,7 +54,7 @@ class LimitedHttpProtocol(HttpToolsProtocol):
             self._refuse(_HEAD_TOO_LARGE)
 
     def eof_received(self) -> None:
-        # A client may close its side, and still wait for the response.
+        # uvicorn closes the connection now, so send what is ready.
         self._coalescing.flush()
         super().eof_received()
 
@@ -61,6 +64,11 @@ class LimitedHttpProtocol(HttpToolsProtocol):
             if len(self.url) + sum(lines) > _MAX_HEAD_BYTES:
                 self._refuse(_HEAD_TOO_LARGE)
                 raise ValueError("The head is too large.")  # This stops the parser.
+        if len(self.pipeline) >= MAX_PIPELINED:
+            # Answer those before it, and close. The client must send the rest again.
+            self.cycle.keep_alive = False
+            self.parser = None  # type: ignore[assignment]
+            raise ValueError("Too many requests are pipelined.")
         self._parsed = self._received
         super().on_headers_complete()
 
@@ -87,7 +95,8 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         is_awaited = bool(is_idle or unsent or self._awaits_body())
         # Any change in these is progress.
         stage = cycle, is_idle, is_awaited, self._is_between_requests()
-        progress = stage, self._received // _PROGRESS_BYTES, unsent
+        queued = unsent and unsent + _queued_in_kernel(self.transport)
+        progress = stage, self._received // _PROGRESS_BYTES, queued
         if progress != self._progress:
             self._progress, self._progressed_at = progress, self.loop.time()
         return self.loop.time() - self._progressed_at if is_awaited else None
@@ -148,3 +157,13 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         self.transport.write(b"".join([status, head, b"\r\n", response.body]))
         # Closing with input unread would reset the connection, and lose the answer.
         self.loop.call_later(_LINGER_S, self.transport.abort)
+
+
+def _queued_in_kernel(transport: Transport) -> int:
+    """A slow reader takes minutes to drain these megabytes, and our buffer waits."""
+    try:
+        descriptor = transport.get_extra_info("socket").fileno()
+        count = fcntl.ioctl(descriptor, termios.TIOCOUTQ, bytes(4))
+    except OSError, ValueError:  # It is closed, or this is not Linux.
+        return 0
+    return int.from_bytes(count, sys.byteorder)

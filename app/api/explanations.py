@@ -38,7 +38,7 @@ async def explanation(
         return await context.run(
             state.limiters.analyses,
             lambda isolate: isolate(_explain, loaded.record, raw),
-            until_sent=True,
+            answer_bytes=len,
         )
 
     return await state.lookups.using_file(ref, loaded, explain)

@@ -54,7 +54,7 @@ class Gateway:
         state = state_of(scope)
         try:
             headers, body = await predict.answer(state, match[1], scope, receive)
-        except Exception as error:
+        except (Exception, asyncio.CancelledError) as error:
             scope["operation"] = "predict"
             return await _run_instrumented(
                 _error_app(error), started, scope, receive, send
@@ -83,7 +83,7 @@ async def _send_in_pieces(send: Send, message: Message) -> None:
     await send({**message, "body": body[start:]} if start else message)
 
 
-def _error_app(error: Exception) -> ASGIApp:
+def _error_app(error: BaseException) -> ASGIApp:
     return lambda scope, receive, send: problem_response(error)(scope, receive, send)
 
 
@@ -128,6 +128,10 @@ async def _run_instrumented(
 
     try:
         await app(scope, receive, send_with_id)
+    except asyncio.CancelledError as error:
+        if status:
+            raise
+        await problem_response(error)(scope, receive, send_with_id)
     except Exception:
         # Starlette raises again what it has already answered, and we logged, as a 500.
         if status != 500:

@@ -48,7 +48,7 @@ async def with_json_body(request: Request, body_type: Any) -> Request:
         read.validated = await admission.run(
             scope,
             request.receive,
-            state_of(scope).limiters.checks,
+            state_of(scope).limiters.quick_tasks,
             lambda isolate: isolate(_validate, body_type, read.content),
         )
     return read

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from app.limits import MAX_CONNECTIONS, MAX_JSON_BYTES, MAX_OPEN_REQUESTS
+from app.limits import MAX_CONNECTIONS, MAX_OPEN_REQUESTS
 from app.runtime.fair_limiter import FairLimiter
 from app.runtime.resource_limits import request_memory_bytes, usable_cores
 from app.settings import MEGABYTE, Settings
@@ -22,15 +22,19 @@ class Limiters:
         self.request_memory_bytes = request_memory_bytes(settings)
 
         cores = usable_cores()
-        largest = max(settings.max_request_mb * MEGABYTE, MAX_JSON_BYTES)
-        self.body_bytes = FairLimiter(4 * largest)
+        self.bodies = FairLimiter(32)
+        self.large_body_bytes = FairLimiter(4 * settings.max_request_mb * MEGABYTE)
         self.uploads = FairLimiter(16)
         self.downloads = FairLimiter(16)
+        self.answers = FairLimiter(16)  # From a child process, until they are sent.
         # These run on threads.
-        self.queries = FairLimiter(8)
+        self.queries = FairLimiter(4)
         self.small_predictions = FairLimiter(cores + 1)
         # These run in child processes.
         self.large_predictions = FairLimiter(max(2, cores))
         self.ingestions = FairLimiter(2)
-        self.checks = FairLimiter(max(2, cores))
+        self.csv_downloads = FairLimiter(4)
+        self.row_pages = FairLimiter(2)
+        # Checking a job or a large JSON body, and reading a small upload.
+        self.quick_tasks = FairLimiter(max(2, cores))
         self.analyses = FairLimiter(max(2, cores // 2))

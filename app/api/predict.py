@@ -155,7 +155,7 @@ async def answer(
             receive,
             state.limiters.large_predictions,
             lambda isolate: isolate(_answer, loaded.record, raw, reader, level),
-            until_sent=True,
+            answer_bytes=lambda response: len(response[1]),
         )
 
     if _is_small_text(raw):

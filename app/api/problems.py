@@ -1,7 +1,9 @@
 """Turns every failure into an RFC 9457 problem."""
 
+import asyncio
 import json
 import logging
+import traceback
 from collections.abc import Sequence
 from http import HTTPStatus
 from typing import Any
@@ -64,7 +66,8 @@ class InvalidFieldsError(errors.InvalidInputError):
     faults: list[tuple[errors.Location, str]]
 
 
-def problem_response(error: Exception) -> Response:
+def problem_response(error: BaseException) -> Response:
+    _release_frames(error)
     if isinstance(error, errors.CoveyError):
         kinds = type(error).__mro__
         status = next((_STATUSES[kind] for kind in kinds if kind in _STATUSES), 500)
@@ -83,9 +86,18 @@ def problem_response(error: Exception) -> Response:
         return response
     if isinstance(error, ClientDisconnect):
         return _respond(400, "incomplete_body", "The connection closed mid-request.")
+    if isinstance(error, asyncio.CancelledError):  # uvicorn has waited long enough.
+        return _respond(503, "shutting_down", "The server is stopping. Send it again.")
     log.error("A request failed", exc_info=error)
     detail = f"Covey failed. Its log has the cause, under {logs.request_id.get()}."
     return _respond(500, "internal_error", detail)
+
+
+def _release_frames(error: BaseException | None) -> None:
+    """They hold the request's body, in a cycle that is seldom collected."""
+    while error is not None:
+        traceback.clear_frames(error.__traceback__)
+        error = error.__context__
 
 
 def body_error(error: ValidationError, body: Any) -> errors.CoveyError:

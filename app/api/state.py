@@ -32,7 +32,7 @@ class AppState:
     processes: IsolationPool
     # For the work that `limiters` have admitted.
     threads: Executor
-    workers_warmed: Callable[[], bool]
+    warmed: Callable[[], bool]
 
 
 def state_of(scope: Scope) -> AppState:

@@ -23,7 +23,7 @@ class Headroom:
         self._log = Path(f"{database}-wal")
         self._ballast = Path(f"{database}-ballast")
 
-    def is_all_that_is_left(self) -> bool:
+    def is_disk_full(self) -> bool:
         return self._free_bytes() < _LEAST_FREE_BYTES
 
     def before_opening(self) -> None:

@@ -74,7 +74,7 @@ class Sqlite:
             self._writer.release()
 
     def is_full(self) -> bool:
-        return self._headroom.is_all_that_is_left()
+        return self._headroom.is_disk_full()
 
     def explain(self, error: BaseException) -> CoveyError:
         if getattr(error, "sqlite_errorcode", None) == sqlite3.SQLITE_FULL:

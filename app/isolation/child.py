@@ -9,7 +9,7 @@ import socket
 import tempfile
 import threading
 import traceback
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from contextlib import suppress
 from io import BufferedIOBase
 from pathlib import Path
@@ -20,6 +20,8 @@ from app.runtime import logs
 from app.settings import Settings
 from app.storage.connect import open_store
 from app.storage.store import Store
+
+_streams: list[Iterator[bytes]] = []  # The one under way, if any.
 
 
 def main(connection: socket.socket, settings: Settings, temporary: Path) -> None:
@@ -46,6 +48,16 @@ def send(stream: BufferedIOBase, message: object) -> None:
     """Large bytes are written as they are, without a copy or the GIL."""
     pickle.dump(message, stream, protocol=5)
     stream.flush()
+
+
+def start_stream(
+    store: Store, function: Callable[..., Iterator[bytes]], arguments: tuple[Any, ...]
+) -> None:
+    _streams[:] = [function(store, *arguments)]
+
+
+def next_piece(_: Store) -> bytes | None:
+    return next(_streams[0], None)
 
 
 def _outcome(

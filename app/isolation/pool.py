@@ -2,10 +2,11 @@
 
 import logging
 import threading
-from collections.abc import Callable
+from collections.abc import Callable, Generator, Iterator
 from time import monotonic
 from typing import Any, Protocol
 
+from app.isolation import child
 from app.isolation.process import FORK_SERVER, CallLimits, IsolatedProcess
 from app.settings import MEGABYTE, Settings
 from app.storage.store import Store
@@ -50,6 +51,24 @@ class IsolationPool:
         process = self._take()
         try:
             return process.call(limits, function, *arguments)
+        finally:
+            self._put_back(process)
+
+    def stream[*Ts](
+        self,
+        limits: CallLimits,
+        function: Callable[[Store, *Ts], Iterator[bytes]],
+        /,
+        *arguments: *Ts,
+    ) -> Generator[bytes]:
+        """A generator's pieces, from one process. The time limit is for each piece."""
+        process = self._take()
+        try:
+            process.call(limits, child.start_stream, function, arguments)
+            yield from iter(lambda: process.call(limits, child.next_piece), None)
+        except GeneratorExit:
+            process.kill()
+            raise
         finally:
             self._put_back(process)
 

@@ -1,7 +1,6 @@
 """The parent's handle on one child process, which it holds to a request's limits."""
 
 import multiprocessing
-import multiprocessing.connection
 import os
 import pickle
 import secrets
@@ -13,13 +12,14 @@ import threading
 from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass, field
+from multiprocessing.connection import wait
 from pathlib import Path
 from time import monotonic
 from typing import Any
 
 import psutil
 
-from app.errors import CoveyError, InvalidInputError, TooLargeError
+from app.errors import CoveyError, InvalidInputError, TooLargeError, UnavailableError
 from app.isolation import child
 from app.settings import MEGABYTE, Settings
 
@@ -27,8 +27,13 @@ FORK_SERVER = multiprocessing.get_context("forkserver")
 
 _TICK_S = 0.02
 _TRANSFER_S = 60
+_EXIT_S = 5
 # The system kills for lack of memory, and C++ and Rust abort for it.
 _OUT_OF_MEMORY = (-signal.SIGKILL, -signal.SIGABRT)
+_FORK_SERVER_GONE = 255  # The exit code of a child whose end it could not report.
+
+# Starting a process polls all the others, and two polls at once can lose an exit code.
+_polling = threading.Lock()
 
 
 class CallCancelledError(Exception):
@@ -47,22 +52,31 @@ class IsolatedProcess:
 
     def __init__(self, settings: Settings) -> None:
         self._temporary = Path(tempfile.gettempdir(), f"covey-{secrets.token_hex(8)}")
-        self._socket, child_end = socket.socketpair()
-        with child_end:
-            self._process = FORK_SERVER.Process(
-                target=child.main, args=(child_end, settings, self._temporary)
-            )
-            self._process.start()
-        self._socket.settimeout(_TRANSFER_S)
-        self._stream = self._socket.makefile("rwb")
-        pickle.load(self._stream)  # It is ready.
-        self._usage = psutil.Process(self._process.pid)
+        try:
+            self._socket, child_end = socket.socketpair()
+            with child_end, _polling:
+                self._process = FORK_SERVER.Process(
+                    target=child.main, args=(child_end, settings, self._temporary)
+                )
+                self._process.start()
+            self._socket.settimeout(_TRANSFER_S)
+            self._stream = self._socket.makefile("rwb")
+            pickle.load(self._stream)  # It is ready.
+            self._usage = psutil.Process(self._process.pid)
+        except (EOFError, OSError, psutil.Error) as error:
+            raise _no_process_error() from error
         self._baseline = self._private_bytes()
         self.started = monotonic()
 
     @property
     def alive(self) -> bool:
-        return not self._stream.closed and self._process.is_alive()
+        with suppress(psutil.Error):
+            is_ended = self._usage.status() in (
+                psutil.STATUS_ZOMBIE,
+                psutil.STATUS_DEAD,
+            )
+            return not (is_ended or self._stream.closed) and self._usage.is_running()
+        return False
 
     def memory_bytes(self) -> int:
         """What it has taken since it started."""
@@ -84,10 +98,12 @@ class IsolatedProcess:
         return result
 
     def kill(self) -> None:
+        if self._stream.closed:
+            return
         if self._usage.is_running():  # Or else its id may be another's by now.
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._usage.pid, signal.SIGKILL)
-        self._process.join()
+        self._exit_code()
         with suppress(OSError):
             self._stream.close()
         self._socket.close()
@@ -97,7 +113,7 @@ class IsolatedProcess:
         deadline = monotonic() + limits.seconds
         try:
             child.send(self._stream, message)
-            while not multiprocessing.connection.wait([self._socket], _TICK_S):
+            while not wait([self._socket], _TICK_S):
                 if limits.cancelled.is_set():
                     raise CallCancelledError
                 if self.memory_bytes() > limits.memory_bytes:
@@ -108,8 +124,13 @@ class IsolatedProcess:
         except TimeoutError:
             raise _time_error(limits) from None
         except EOFError, OSError, pickle.UnpicklingError:
-            self._process.join(1)
-            raise _death_error(self._process.exitcode, limits) from None
+            raise _death_error(self._exit_code(), limits) from None
+
+    def _exit_code(self) -> int | None:
+        """Waits for its end."""
+        wait([self._process.sentinel], _EXIT_S)
+        with _polling:
+            return self._process.exitcode
 
     def _private_bytes(self) -> int:
         """Without mapped files, such as models. An rlimit would count unused pages."""
@@ -133,13 +154,20 @@ def _time_error(limits: CallLimits) -> TooLargeError:
     return TooLargeError(
         "time_limit",
         f"This request ran past its time limit of {limits.seconds:,.4g} s "
-        "(COVEY_REQUEST_TIME_LIMIT_S). Send less, or start a batch prediction.",
+        "(COVEY_REQUEST_TIME_LIMIT_S). Send less, or ask for less.",
     )
+
+
+def _no_process_error() -> UnavailableError:
+    detail = "The server has no process for this request just now. Try again shortly."
+    return UnavailableError("no_process", detail)
 
 
 def _death_error(code: int | None, limits: CallLimits) -> CoveyError:
     if code in _OUT_OF_MEMORY:
         return _memory_error(limits)
+    if code == _FORK_SERVER_GONE:
+        return _no_process_error()
     return InvalidInputError(
         "reader_crashed",
         "The process that read this request crashed. If it holds a file, that is most "

@@ -1,10 +1,7 @@
 """Adding, reading and deleting datasets."""
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import chain
 from pathlib import Path
-from typing import Literal
 
 from pydantic_core import to_json
 
@@ -12,7 +9,6 @@ from app.db import datasets, jobs
 from app.db.datasets import DatasetRecord
 from app.db.idempotency import IdempotentRequest
 from app.db.repository import Page, PageRequest
-from app.errors import TooLargeError
 from app.ids import new_id
 from app.isolation.pool import Isolate
 from app.jobs.contracts.payloads import NewDataset
@@ -20,20 +16,17 @@ from app.limits import MAX_PAGE_BYTES
 from app.ml.uncertainty.bootstrap import (
     BootstrapEstimate,
     BootstrapRequest,
-    estimate_column,
 )
+from app.services import dataset_reading
 from app.services.backend import Backend
 from app.services.names import dataset_name
 from app.services.samples import SampleName, write_sample
 from app.settings import MEGABYTE
 from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
 from app.storage.store import Store, link_or_copy
-from app.tabular import writing
 from app.tabular.columns import Profile
 from app.tabular.ingestion.ingest import ingest
 from app.tabular.options import ReadOptions
-
-DownloadFormat = Literal["csv", "parquet"]
 
 
 @dataclass(frozen=True)
@@ -128,7 +121,12 @@ class Datasets:
         self, workspace: str, dataset_id: str, offset: int, limit: int, isolate: Isolate
     ) -> bytes:
         """`{"rows": [...]}`"""
-        return isolate(_rows_json, self.get(workspace, dataset_id).files, offset, limit)
+        return isolate(
+            dataset_reading.rows_json,
+            self.get(workspace, dataset_id).files,
+            offset,
+            limit,
+        )
 
     def bootstrap(
         self,
@@ -137,24 +135,9 @@ class Datasets:
         request: BootstrapRequest,
         isolate: Isolate,
     ) -> BootstrapEstimate:
-        return isolate(_bootstrap, self.get(workspace, dataset_id).files, request)
-
-    def download(
-        self, dataset: DatasetRecord, format: DownloadFormat
-    ) -> Iterator[bytes]:
-        store = self.backend.store
-        if format == "parquet":
-            with (
-                store.open(dataset.files.folder, TABLE) as path,
-                path.open("rb") as file,
-            ):
-                yield from iter(lambda: file.read(MEGABYTE), b"")
-        else:
-            with dataset.files.table(store) as table:
-                # Reading opens the file, so no delete can cut short what has begun.
-                batches = table.batches()
-                opened = chain([next(batches)], batches)
-                yield from writing.csv_chunks(table.schema(), opened)
+        return isolate(
+            dataset_reading.bootstrap, self.get(workspace, dataset_id).files, request
+        )
 
     def delete(self, workspace: str, dataset_id: str) -> None:
         with self.backend.database.writing(workspace) as connection:
@@ -170,30 +153,7 @@ def _ingest(_: Store, upload: Upload, like: Profile | None, max_bytes: int) -> P
         source, upload.filename, upload.options, table, max_bytes=max_bytes, like=like
     )
     if len(to_json(profile)) > MAX_PAGE_BYTES:
-        raise _page_error("The columns' names and commonest values", "Shorten them.")
+        raise dataset_reading.page_error(
+            "The columns' names and commonest values", "Shorten them."
+        )
     return profile
-
-
-def _rows_json(store: Store, files: DatasetFiles, offset: int, limit: int) -> bytes:
-    with files.table(store) as table:
-        count = min(limit, table.rows - offset)
-        size = count * sum(len(f'"{column.name}":,') for column in table.columns)
-        if size <= MAX_PAGE_BYTES:
-            rows = table.slice(offset, limit)
-            size += sum(map(writing.text_bytes, rows.to_batches()))
-    if size > MAX_PAGE_BYTES:
-        raise _page_error("These rows", "Lower 'limit', or download the dataset.")
-    return to_json({"rows": writing.json_rows(rows)}, inf_nan_mode="null")
-
-
-def _bootstrap(
-    store: Store, files: DatasetFiles, request: BootstrapRequest
-) -> BootstrapEstimate:
-    with files.table(store) as table:
-        return estimate_column(table, request)
-
-
-def _page_error(subject: str, advice: str) -> TooLargeError:
-    limit = MAX_PAGE_BYTES // MEGABYTE
-    detail = f"{subject} come to more than the limit of {limit} MB. {advice}"
-    return TooLargeError("answer_too_large", detail)

@@ -5,6 +5,7 @@ worker trains this one again only to find the same disk.
 """
 
 import logging
+from collections import Counter
 from dataclasses import dataclass
 from time import monotonic
 
@@ -21,12 +22,16 @@ _WAITING = Progress(0, "waiting for disk space")
 # Free space says nothing of a quota, or of a file that filled the disk for a moment.
 # So a job is also repeated after a pause, which doubles each time.
 _FIRST_PAUSE_S = 60
+# This doubles too, or a disk whose free space wavers would have it retrained for ever.
+_FIRST_GAIN_BYTES = MEGABYTE // 4
 
 
 @dataclass(frozen=True)
 class _Wait:
-    until_free_bytes: int
-    until: float
+    """It ends with whichever comes first."""
+
+    enough_free_bytes: int
+    deadline: float
 
 
 class PostponedAttempts:
@@ -34,15 +39,17 @@ class PostponedAttempts:
         self._scratch = backend.store.scratch
         self._lease_s = backend.settings.job_lease_s
         self._waits: dict[Attempt, _Wait] = {}
-        self._pauses_s: dict[str, float] = {}
+        self._repeats: Counter[str] = Counter()
 
     def add(self, connection: Connection, attempt: Attempt) -> bool:
         """False if the attempt has lost its job."""
         log.warning("The job is waiting for disk space")
-        pause_s = self._pauses_s.get(attempt.job_id, _FIRST_PAUSE_S)
-        self._pauses_s[attempt.job_id] = 2 * pause_s
-        more_room = self._scratch.free_bytes() + MEGABYTE // 4
-        self._waits[attempt] = _Wait(more_room, monotonic() + pause_s)
+        factor = 2 ** self._repeats[attempt.job_id]
+        self._repeats[attempt.job_id] += 1
+        self._waits[attempt] = _Wait(
+            self._scratch.free_bytes() + factor * _FIRST_GAIN_BYTES,
+            monotonic() + factor * _FIRST_PAUSE_S,
+        )
         return queue.renew(connection, attempt, self._lease_s, _WAITING)
 
     def requeue_or_renew(self, connection: Connection) -> None:
@@ -51,8 +58,8 @@ class PostponedAttempts:
             if not queue.renew(connection, attempt, self._lease_s, _WAITING):
                 del self._waits[attempt]
             elif (
-                self._scratch.free_bytes() >= wait.until_free_bytes
-                or monotonic() >= wait.until
+                self._scratch.free_bytes() >= wait.enough_free_bytes
+                or monotonic() >= wait.deadline
             ):
                 queue.requeue(connection, attempt, uncounted=True)
 

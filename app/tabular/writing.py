@@ -14,7 +14,7 @@ from app.tabular.parsing.cells import Cells
 from app.tabular.readers.columnar.conversions import unpacked_size
 from app.tabular.stored import parquet_writer, row_groups
 
-_SLICE_BYTES = 32 << 20
+_SLICE_BYTES = 8 << 20
 
 
 def csv_chunks(schema: pa.Schema, batches: Iterable[pa.RecordBatch]) -> Iterator[bytes]:

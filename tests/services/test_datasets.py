@@ -4,6 +4,7 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from app.db.repository import PageRequest
+from app.services.dataset_reading import csv_pieces, parquet_pieces
 from tests.support.installation import EVERYTHING, WORKSPACE
 from tests.support.refusals import refused
 
@@ -19,9 +20,9 @@ def test_an_upload_is_named_after_its_file_and_reads_back_in_slices(app):
 def test_both_downloads_hold_the_uploaded_table(app):
     dataset = app.upload(CSV)
     rows = app.rows(dataset, 0, 10)
-    parquet = b"".join(app.datasets.download(dataset, "parquet"))
+    parquet = b"".join(parquet_pieces(app.store, dataset.files))
     assert pq.read_table(pa.BufferReader(parquet)).to_pylist() == rows
-    csv = b"".join(app.datasets.download(dataset, "csv")).decode()
+    csv = b"".join(csv_pieces(app.store, dataset.files)).decode()
     assert app.rows(app.upload(csv), 0, 10) == rows
 
 

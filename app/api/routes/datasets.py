@@ -16,6 +16,7 @@ from app.api.access import (
     RequestContext,
     guarded_router,
 )
+from app.api.admission import call_limits
 from app.api.attachments import attachment
 from app.api.formats import ANY_FILE, FORM, JSON
 from app.api.openapi import BINARY, request_body, schema_ref
@@ -25,7 +26,8 @@ from app.api.uploads import receive_upload, staging_folder
 from app.db.datasets import DatasetRecord
 from app.isolation.pool import Isolate
 from app.limits import MAX_PAGE_ROWS
-from app.services.datasets import DownloadFormat, Upload
+from app.services.dataset_reading import DownloadFormat, csv_pieces, parquet_pieces
+from app.services.datasets import Upload
 from app.services.samples import SampleName
 from app.settings import MEGABYTE
 from app.storage.datasets import ORIGINAL
@@ -66,7 +68,7 @@ async def add_sample_dataset(
     """Add one of scikit-learn's bundled tables. Its column to predict is `target`."""
     state, idempotent = context.state, context.idempotent(key)
     add = partial(state.datasets.add_sample, context.workspace, name, idempotent)
-    return Dataset.of(await context.run(state.limiters.checks, add))
+    return Dataset.of(await context.run(state.limiters.quick_tasks, add))
 
 
 @router.post("/v1/datasets/{id}/reread", status_code=201)
@@ -123,7 +125,7 @@ async def get_dataset_rows(
     """Some rows, typed as they are stored. Dates are in ISO 8601."""
     state = context.state
     read = partial(state.datasets.rows_json, context.workspace, id, offset, limit)
-    rows = await context.run(state.limiters.checks, read, until_sent=True)
+    rows = await context.run(state.limiters.row_pages, read, answer_bytes=len)
     return Response(rows, media_type=JSON)
 
 
@@ -136,10 +138,16 @@ async def download_dataset(
     context: CurrentRequest, id: str, format: DownloadFormat = "csv"
 ) -> StreamingResponse:
     """The whole typed table as a file."""
-    datasets = context.state.datasets
-    await context.hold(context.state.limiters.downloads)
-    dataset = await asyncio.to_thread(datasets.get, context.workspace, id)
-    chunks = datasets.download(dataset, format)
+    state, limiters = context.state, context.state.limiters
+    await context.hold(
+        limiters.csv_downloads if format == "csv" else limiters.downloads
+    )
+    dataset = await asyncio.to_thread(state.datasets.get, context.workspace, id)
+    chunks = context.close_when_sent(
+        state.processes.stream(call_limits(state), csv_pieces, dataset.files)
+        if format == "csv"
+        else parquet_pieces(state.backend.store, dataset.files)
+    )
     # Whatever fails this early can still get its own status.
     first = await asyncio.to_thread(next, chunks)
     return StreamingResponse(
@@ -159,7 +167,7 @@ async def _ingest(
     size = path.stat().st_size
     is_small = size < MEGABYTE and is_plain_text(path.read_bytes())
     dataset = await context.run(
-        limiters.checks if is_small else limiters.ingestions,
+        limiters.quick_tasks if is_small else limiters.ingestions,
         partial(add, upload),
         extra_seconds=size // MEGABYTE,
     )

@@ -1,7 +1,6 @@
 """/v1/models/{ref}/export"""
 
 import os
-from collections.abc import Iterator
 from functools import partial
 from typing import Annotated, BinaryIO
 
@@ -53,12 +52,9 @@ async def export_model(
     await context.hold(state.limiters.downloads)
     loaded = await state.lookups.model(context.workspace, ref)
     record, file = await state.lookups.using_file(ref, loaded, write)
+    context.close_when_sent(file)
     headers = attachment(record.id, f"{record.name}-{record.version}", format)
     headers["Content-Length"] = str(os.fstat(file.fileno()).st_size)
-    return StreamingResponse(_chunks(file), headers=headers, media_type=ANY_FILE)
-
-
-def _chunks(file: BinaryIO) -> Iterator[bytes]:
-    with file:
-        while chunk := file.read(MEGABYTE):
-            yield chunk
+    return StreamingResponse(
+        iter(partial(file.read, MEGABYTE), b""), headers=headers, media_type=ANY_FILE
+    )

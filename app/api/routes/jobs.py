@@ -25,7 +25,7 @@ async def submit(
 ) -> Job:
     state = context.state
     job = await context.run(
-        state.limiters.checks,
+        state.limiters.quick_tasks,
         lambda isolate: queue(Submissions(state.backend, isolate)),
     )
     return Job.of(job)

@@ -24,7 +24,7 @@ def check_readiness(request: Request) -> Health:
     state = state_of(request.scope)
     state.backend.database.check()
     state.backend.store.check()
-    if not state.workers_warmed():
+    if not state.warmed():
         detail = "The workers are warming up. Jobs posted meanwhile will wait for them."
         raise UnavailableError("warming_up", detail)
     return Health(status="ok")

@@ -9,7 +9,7 @@ from time import monotonic
 
 from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.errors import CoveyError
-from app.jobs.worker.admission import Admission
+from app.jobs.worker.claim_policy import ClaimPolicy
 from app.jobs.worker.slot import Slot
 from app.runtime.resource_limits import ResourceLimits
 from app.services.attempts import Attempts
@@ -41,7 +41,7 @@ class WorkerPool:
         # Released once for each queued job, so that only one idle slot claims it.
         self._wakeups = threading.BoundedSemaphore(slots)
         self._limits = ResourceLimits.of(backend.settings)
-        self._admission = Admission(self._attempts, slots)
+        self._policy = ClaimPolicy(self._attempts, slots)
         self._slots = [
             self._new_slot(self._stopping, self._wait_for_work) for _ in range(slots)
         ]
@@ -79,7 +79,7 @@ class WorkerPool:
     def _new_slot(
         self, stopping: threading.Event, when_idle: Callable[[], None]
     ) -> Slot:
-        return Slot(self._attempts, self._admission, self._limits, stopping, when_idle)
+        return Slot(self._attempts, self._policy, self._limits, stopping, when_idle)
 
     def _on_job_ended(self, job_id: str) -> None:
         for slot in (*self._slots, *self._extra_slots):
@@ -97,7 +97,7 @@ class WorkerPool:
         while self._slots and not self._stopping.wait(_POLL_S):
             earlier, starved = starved, set()
             try:
-                if self._admission.is_full:
+                if self._policy.is_full:
                     starved = self._attempts.starved()
                 # A process takes seconds to start, so first give other servers, and
                 # slots whose jobs are short, one poll's time to take the job.
@@ -109,7 +109,7 @@ class WorkerPool:
 
     def _add_slots_for(self, jobs: int) -> None:
         self._extra_slots = [slot for slot in self._extra_slots if slot.is_alive()]
-        free = len(self._slots) + len(self._extra_slots) - self._admission.running
+        free = len(self._slots) + len(self._extra_slots) - self._policy.running
         room = self._backend.settings.extra_workers - len(self._extra_slots)
         for _ in range(min(jobs - free, room)):
             stopping = threading.Event()

@@ -9,8 +9,8 @@ from app.db.queue import Attempt
 from app.errors import CoveyError
 from app.jobs.contracts.messages import Failure, RetryableFailure
 from app.jobs.contracts.payloads import JobPayload
-from app.jobs.worker.admission import Admission
 from app.jobs.worker.child import ChildProcess
+from app.jobs.worker.claim_policy import ClaimPolicy
 from app.jobs.worker.supervisor import AttemptResult, AttemptSupervisor
 from app.runtime import logs
 from app.runtime.resource_limits import ResourceLimits
@@ -28,14 +28,14 @@ class Slot(threading.Thread):
     def __init__(
         self,
         attempts: Attempts,
-        admission: Admission,
+        policy: ClaimPolicy,
         limits: ResourceLimits,
         stopping: threading.Event,
         wait_for_work: Callable[[], None],
     ) -> None:
         super().__init__(name="slot", daemon=True)
         self._attempts = attempts
-        self._admission = admission
+        self._policy = policy
         self._limits = limits
         self._stopping = stopping
         self._wait_for_work = wait_for_work
@@ -75,7 +75,7 @@ class Slot(threading.Thread):
         )
         while child.alive and not self._stopping.is_set():
             try:
-                claimed = self._admission.claim()
+                claimed = self._policy.claim()
             except CoveyError as error:
                 log.warning("Could not look for jobs: %s", error)
                 claimed = None
@@ -110,7 +110,7 @@ class Slot(threading.Thread):
             log.info("attempt", extra=fields)
         finally:
             self._current = None
-            self._admission.release(attempt)
+            self._policy.release(attempt)
             logs.job_id.reset(context)
         while outage and not self._stopping.wait(_RETRY_S):
             outage = not self._attempts.store_is_writable()

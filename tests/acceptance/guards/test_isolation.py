@@ -104,6 +104,45 @@ def test_a_client_that_reads_nothing_is_dropped(covey):
     assert received < 25e6
 
 
+def test_a_slow_reader_is_kept_and_holds_up_nothing(covey):
+    url = f"/v1/datasets/{abuses.long_texts(covey)['id']}/rows?limit=40"
+    readers = [connect(covey, head(covey, f"GET {url}")) for _ in range(3)]
+    left = [20_000_000] * 3
+    for turn in range(25):
+        time.sleep(0.1)
+        left = [n - len(r.recv(60_000)) for n, r in zip(left, readers, strict=True)]
+        if turn == 5:
+            assert len(covey.rows(steps.upload(covey))) == 80
+    for count, reader in zip(left, readers, strict=True):
+        with reader, reader.makefile("rb") as rest:
+            assert len(rest.read(count)) == count
+
+
+def open_tables(server):
+    with suppress(psutil.NoSuchProcess):
+        files = [
+            file for process in server.processes() for file in process.open_files()
+        ]
+        return [file for file in files if file.path.endswith(".parquet")]
+
+
+def test_abandoned_downloads_and_refused_bodies_are_freed_at_once(server, covey):
+    api = psutil.Process(server.process.pid)
+    dataset, url = abuses.long_texts(covey), abuses.predict_url(covey)
+    before, body = api.memory_info().rss, b"[" + b"1," * 20_000_000
+    for _ in range(8):
+        request = head(covey, f"GET /v1/datasets/{dataset['id']}/download")
+        with connect(covey, request) as connection, connection.makefile("rb") as answer:
+            assert len(answer.read(50_000)) == 50_000
+        problem(covey.post(url, content=body), 400)
+        sized = head(covey, f"POST {url}", f"Content-Length: {len(body)}")
+        for sent in (body[:-1], body):
+            with connect(covey, sized + sent):
+                time.sleep(0.1)
+    eventually(lambda: open_tables(server) == [], 3)
+    eventually(lambda: api.memory_info().rss - before < 100e6, 3)
+
+
 def test_a_steady_upload_a_long_poll_and_an_idle_connection_outlast_the_timeout(
     server, covey
 ):
@@ -136,6 +175,14 @@ def test_a_head_is_limited_to_64_kb(covey, kilobytes, status):
     response = covey.get("/healthz", headers={"X": "x" * 1024 * kilobytes})
     assert response.status_code == status
     assert status == 200 or "64 kB" in problem(response, status, "head_too_large")
+
+
+@pytest.mark.parametrize(("sent", "answered"), [(50, 50), (500, 101)])
+def test_pipelined_requests_are_answered_up_to_a_limit(covey, sent, answered):
+    last = head(covey, "GET /healthz", "Connection: close")
+    requests = head(covey, "GET /healthz") * (sent - 1) + last
+    with connect(covey, requests) as connection, connection.makefile("rb") as answers:
+        assert answers.read().count(b" 200 OK") == answered
 
 
 def test_a_large_body_is_checked_as_a_small_one_is(covey):

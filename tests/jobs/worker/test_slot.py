@@ -5,7 +5,7 @@ import threading
 import pytest
 
 from app.jobs.contracts.messages import Failure, RetryableFailure
-from app.jobs.worker.admission import Admission
+from app.jobs.worker.claim_policy import ClaimPolicy
 from app.jobs.worker.slot import Slot
 from app.runtime.resource_limits import ResourceLimits
 from benchmarks.watching import eventually
@@ -18,8 +18,8 @@ NO_STORE = RetryableFailure(Failure(code="storage_unavailable", message="No stor
 @pytest.fixture(autouse=True)
 def slot(app, children):
     stopping, limits = threading.Event(), ResourceLimits(threads=1, memory_bytes=1000)
-    admission = Admission(app.attempts, workers=1)
-    slot = Slot(app.attempts, admission, limits, stopping, lambda: stopping.wait(0.02))
+    policy = ClaimPolicy(app.attempts, workers=1)
+    slot = Slot(app.attempts, policy, limits, stopping, lambda: stopping.wait(0.02))
     slot.start()
     yield slot
     stopping.set()

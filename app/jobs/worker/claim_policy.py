@@ -7,7 +7,7 @@ from app.jobs.contracts.payloads import JobPayload
 from app.services.attempts import Attempts
 
 
-class Admission:
+class ClaimPolicy:
     """Any job while fewer than `workers` run; then only a starved workspace's.
 
     A workspace is starved if it has jobs waiting and none running, on any server. The
