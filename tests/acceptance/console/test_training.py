@@ -48,8 +48,9 @@ def test_mistakes_in_a_spec_are_marked_where_they_stand(form, covey):
     form.field("Spec").fill('{\n"type": "tree"\n"max_depth": 2}')
     expect(faults).to_have_text(["Line 3 Expected a comma or }."])
 
-    members = [{"type": "tree", "max_dept": 2}, {"type": "knn", "n_neighbors": 0}]
-    spec = {"type": "voting", "estimators": members}
+    members = [{"type": "tree", "max_dept": 2}, {"type": "tree"}]
+    final = {"type": "knn", "n_neighbors": 0}
+    spec = {"type": "stacking", "estimators": members, "final_estimator": final}
     form.field("Spec").fill(json.dumps(spec, indent=2))
     expect(faults).to_have_count(0)
     form.press("Start training")

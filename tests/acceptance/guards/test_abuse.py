@@ -103,6 +103,8 @@ def test_an_abuse_costs_only_its_sender(
     send = prepare(covey)
     with harmless(server, other):
         outcomes = set(send())
+        # Requests count as open until the server has seen their connections close.
+        eventually(lambda: covey.get("/v1/jobs").is_success, 10)
         for job in steps.listed(covey, "jobs"):
             covey.post(f"/v1/jobs/{job['id']}/cancel")
     assert required <= outcomes <= required | allowed
