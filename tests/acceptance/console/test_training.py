@@ -49,12 +49,11 @@ def test_mistakes_in_a_spec_are_marked_where_they_stand(form, covey):
     expect(faults).to_have_text(["Line 3 Expected a comma or }."])
 
     members = [{"type": "tree", "max_dept": 2}, {"type": "tree"}]
-    final = {"type": "knn", "n_neighbors": 0}
-    spec = {"type": "stacking", "estimators": members, "final_estimator": final}
+    spec = {"type": "stacking", "estimators": members, "cv": 0}
     form.field("Spec").fill(json.dumps(spec, indent=2))
     expect(faults).to_have_count(0)
     form.press("Start training")
-    expect(marks).to_have_text(['"max_dept": 2', '"n_neighbors": 0'])
+    expect(marks).to_have_text(['"max_dept": 2', '"cv": 0'])
     expect(faults.first).to_contain_text("Line 6 Unknown field 'max_dept'. Did you")
 
     form.train({"type": "knn", "n_neighbors": 5000})
