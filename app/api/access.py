@@ -95,6 +95,7 @@ class RequestContext:
 
     request: Request
     workspace: str
+    key_name: str
     state: AppState
 
     async def run[T](
@@ -137,9 +138,8 @@ class RequestContext:
 
 
 async def _request_context(request: Request) -> RequestContext:
-    return RequestContext(
-        request, request.scope["caller"].workspace, state_of(request.scope)
-    )
+    caller, state = request.scope["caller"], state_of(request.scope)
+    return RequestContext(request, caller.workspace, caller.key_name, state)
 
 
 CurrentRequest = Annotated[RequestContext, Depends(_request_context)]

@@ -32,6 +32,7 @@ class JobRecord(Record):
     target: str | None = None
     task: Task | None = None
     time_limit_s: float | None = None
+    key_name: str | None = None  # of the key that posted it
     warnings: list[Notice] = field(default_factory=list)
     result: JobResult | None = None
     error: Failure | None = None

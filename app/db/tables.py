@@ -47,6 +47,20 @@ def _document(name: str, kind: Any, *, nullable: bool = False) -> Column[Any]:
     return Column(name, JsonDocument(TypeAdapter(kind)), nullable=nullable)
 
 
+def _description_columns() -> list[Column[Any]]:
+    tags = JsonDocument(TypeAdapter(list[str]))
+    return [
+        Column("description", SafeText, nullable=False, server_default=""),
+        Column("tags", tags, nullable=False, server_default="[]"),
+    ]
+
+
+def _model_id(*, primary_key: bool = False) -> Column[Any]:
+    """For rows that are deleted with their model."""
+    owner = ForeignKey("models.id", ondelete="CASCADE")
+    return Column("model_id", SafeText, owner, nullable=False, primary_key=primary_key)
+
+
 keys = Table(
     "keys",
     metadata,
@@ -63,6 +77,7 @@ datasets = Table(
     *_record_columns(),
     Column("name", SafeText, nullable=False),
     _document("files", DatasetFiles),
+    *_description_columns(),
     Index(None, "workspace", "id"),
 )
 
@@ -76,6 +91,7 @@ models = Table(
     Column("dataset_id", SafeText, nullable=False),
     _document("artifact", Artifact),
     _document("summary", Summary),
+    *_description_columns(),
     UniqueConstraint("workspace", "name", "version"),
     Index(None, "workspace", "id"),
 )
@@ -98,6 +114,30 @@ aliases = Table(
     Column("model_id", SafeText, ForeignKey("models.id"), nullable=False, index=True),
 )
 
+# A second version that an alias is trying out.
+trials = Table(
+    "trials",
+    metadata,
+    Column("workspace", SafeText, primary_key=True),
+    Column("name", SafeText, primary_key=True),
+    Column("alias", SafeText, primary_key=True),
+    Column("model_id", SafeText, ForeignKey("models.id"), nullable=False, index=True),
+    # The share of requests that it answers. Null in the shadow, where it scores all.
+    Column("share", Double),
+)
+
+# Where each alias pointed before, for rollbacks. The highest position is the latest.
+alias_history = Table(
+    "alias_history",
+    metadata,
+    Column("workspace", SafeText, primary_key=True),
+    Column("name", SafeText, primary_key=True),
+    Column("alias", SafeText, primary_key=True),
+    Column("position", Integer, primary_key=True, autoincrement=False),
+    _model_id(),
+    Index(None, "model_id"),
+)
+
 jobs = Table(
     "jobs",
     metadata,
@@ -112,6 +152,7 @@ jobs = Table(
     Column("target", SafeText),
     Column("task", SafeText),
     Column("time_limit_s", Double),
+    Column("key_name", SafeText),
     _document("warnings", list[Notice]),
     _document("result", JobResult, nullable=True),
     _document("error", Failure, nullable=True),
@@ -133,6 +174,8 @@ job_payloads = Table(
         "job_id", SafeText, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
     ),
     Column("document", Text, nullable=False),
+    # The body that was posted, as JSON.
+    Column("request", Text),
 )
 
 # The datasets and models that a job reads.
@@ -143,6 +186,18 @@ job_inputs = Table(
         "job_id", SafeText, ForeignKey("jobs.id", ondelete="CASCADE"), primary_key=True
     ),
     Column("input_id", SafeText, primary_key=True, index=True),
+)
+
+events = Table(
+    "events",
+    metadata,
+    *_record_columns(),
+    Column("type", SafeText, nullable=False),
+    Column("key_name", SafeText),
+    Column("model_name", SafeText),
+    _document("data", dict[str, Any]),
+    Index(None, "workspace", "id"),
+    Index(None, "workspace", "model_name", "id"),
 )
 
 idempotency_keys = Table(

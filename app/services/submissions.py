@@ -76,6 +76,7 @@ class Submissions:
 
     backend: Backend
     isolate: Isolate
+    key_name: str
 
     def train(
         self, workspace: str, request: JobRequest, idempotent: IdempotentRequest | None
@@ -197,6 +198,7 @@ class Submissions:
                 workspace=workspace,
                 created_at=now(),
                 kind=payload.kind,
+                key_name=self.key_name,
                 dataset_id=dataset.id,
                 model_id=uses[0].id if uses else None,
                 **job_fields,

@@ -30,6 +30,7 @@ _MAX_REFS = 10_000
 class Caller:
     workspace: str
     role: Role
+    key_name: str
 
     def require(self, role: Role) -> None:
         if ROLES.index(self.role) < ROLES.index(role):
@@ -38,7 +39,7 @@ class Caller:
 
 
 # Whoever holds the server's own settings or its command line.
-OPERATOR = Caller(DEFAULT_WORKSPACE, "admin")
+OPERATOR = Caller(DEFAULT_WORKSPACE, "admin", "COVEY_API_KEY")
 
 
 class LookupCache:
@@ -116,7 +117,7 @@ class LookupCache:
         if key is None:
             detail = "This API key is unknown or revoked. Ask an admin for a new one."
             raise UnauthorizedError("invalid_key", detail)
-        return Caller(key.workspace, key.role)
+        return Caller(key.workspace, key.role, key.name)
 
     def _find_model(self, workspace: str, ref: str) -> ModelRecord:
         with self._database.reading() as connection:

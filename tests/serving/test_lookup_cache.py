@@ -48,7 +48,7 @@ def version(lookups, ref, workspace=WORKSPACE):
 
 def test_a_key_gives_its_workspace_and_role(app, lookups):
     _, secret = app.new_key("read")
-    assert caller(lookups, secret, "bearer") == Caller(WORKSPACE, "read")
+    assert caller(lookups, secret, "bearer") == Caller(WORKSPACE, "read", "test")
     assert caller(lookups, ROOT_KEY) == OPERATOR
 
 
@@ -66,7 +66,7 @@ def test_a_request_without_a_known_key_is_refused(open_lookups, scheme, secret, 
 
 
 def test_a_role_allows_what_the_lesser_ones_do_and_no_more():
-    reader = Caller(WORKSPACE, "read")
+    reader = Caller(WORKSPACE, "read", "test")
     reader.require("predict")
     reader.require("read")
     with refused("forbidden", "'write'"):

@@ -33,7 +33,7 @@ class Installation:
         self.datasets = Datasets(self.backend)
         self.keys = Keys(self.backend)
         self.models = Models(self.backend)
-        self.submissions = Submissions(self.backend, self.isolate)
+        self.submissions = Submissions(self.backend, self.isolate, "tests")
         self._customers = {}
 
     def close(self):

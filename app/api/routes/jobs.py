@@ -26,7 +26,7 @@ async def submit(
     state = context.state
     job = await context.run(
         state.limiters.quick_tasks,
-        lambda isolate: queue(Submissions(state.backend, isolate)),
+        lambda isolate: queue(Submissions(state.backend, isolate, context.key_name)),
     )
     return Job.of(job)
 

@@ -1,0 +1,55 @@
+"""The audit trail. An event is written in the transaction of the change it tells of."""
+
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from sqlalchemy import Connection
+
+from app.db.repository import Record, Repository, now
+from app.db.tables import events
+from app.ids import new_id
+
+EventType = Literal[
+    "job.succeeded",
+    "job.failed",
+    "job.cancelled",
+    "alias.moved",
+    "model.drifted",
+    "model.degraded",
+    "model.deleted",
+    "dataset.deleted",
+    "key.created",
+    "key.revoked",
+]
+
+
+@dataclass(frozen=True, kw_only=True)
+class EventRecord(Record):
+    type: EventType
+    # None for what Covey noticed by itself.
+    key_name: str | None
+    model_name: str | None
+    data: dict[str, Any]
+
+
+_repository = Repository(events, EventRecord, "event")
+
+
+def add(
+    connection: Connection,
+    workspace: str,
+    key_name: str | None,
+    type: EventType,
+    data: dict[str, Any],
+) -> None:
+    """An event about a model has that model's name in `data["model"]`."""
+    event = EventRecord(
+        id=new_id("evt"),
+        workspace=workspace,
+        created_at=now(),
+        type=type,
+        key_name=key_name,
+        model_name=data.get("model"),
+        data=data,
+    )
+    _repository.add(connection, event)

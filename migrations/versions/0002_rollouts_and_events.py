@@ -1,0 +1,60 @@
+"""Descriptions and tags, jobs' requests, trials, aliases' history, and events."""
+
+from typing import Any
+
+import sqlalchemy as sa
+from alembic import op
+
+revision = "0002"
+down_revision = "0001"
+
+ALIAS = ("workspace", "name", "alias")
+
+
+def upgrade() -> None:
+    for table in ("datasets", "models"):
+        for name, default in (("description", ""), ("tags", "[]")):
+            column = sa.Column(name, sa.Text, nullable=False, server_default=default)
+            op.add_column(table, column)
+    op.add_column("jobs", sa.Column("key_name", sa.Text))
+    op.add_column("job_orders", sa.Column("request", sa.Text))
+    _create_rollouts()
+    _create_events()
+
+
+def _create_rollouts() -> None:
+    op.create_table(
+        "trials",
+        *_texts(*ALIAS, "model_id"),
+        sa.Column("share", sa.Double),
+        sa.PrimaryKeyConstraint(*ALIAS, name="pk_trials"),
+        sa.ForeignKeyConstraint(["model_id"], ["models.id"], "fk_trials_model_id"),
+    )
+    op.create_index("ix_trials_model_id", "trials", ["model_id"])
+    op.create_table(
+        "alias_history",
+        *_texts(*ALIAS, "model_id"),
+        sa.Column("position", sa.Integer, nullable=False, autoincrement=False),
+        sa.PrimaryKeyConstraint(*ALIAS, "position", name="pk_alias_history"),
+        sa.ForeignKeyConstraint(
+            ["model_id"], ["models.id"], "fk_alias_history_model_id", ondelete="CASCADE"
+        ),
+    )
+    op.create_index("ix_alias_history_model_id", "alias_history", ["model_id"])
+
+
+def _create_events() -> None:
+    op.create_table(
+        "events",
+        *_texts("id", "workspace", "type", "data"),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("key_name", sa.Text),
+        sa.Column("model_name", sa.Text),
+        sa.PrimaryKeyConstraint("id", name="pk_events"),
+    )
+    for columns in (["workspace", "id"], ["workspace", "model_name", "id"]):
+        op.create_index("_".join(["ix_events", *columns]), "events", columns)
+
+
+def _texts(*names: str) -> list[sa.Column[Any]]:
+    return [sa.Column(name, sa.Text, nullable=False) for name in names]
