@@ -198,6 +198,52 @@ events = Table(
     _document("data", dict[str, Any]),
     Index(None, "workspace", "id"),
     Index(None, "workspace", "model_name", "id"),
+    Index(None, "workspace", "type", "id"),
+)
+
+webhooks = Table(
+    "webhooks",
+    metadata,
+    *_record_columns(),
+    Column("url", SafeText, nullable=False),
+    _document("types", list[str], nullable=True),
+    # Not a digest, since signing needs the secret itself.
+    Column("secret", SafeText, nullable=False),
+    # The last attempt's token, and its lease's end in epoch seconds.
+    Column("token", SafeText),
+    Column("lease_ends", Double, nullable=False),
+    Index(None, "workspace", "id"),
+)
+
+# The outbox: a row for each event that a webhook is to be sent, or has been.
+deliveries = Table(
+    "deliveries",
+    metadata,
+    *_record_columns(),
+    Column(
+        "webhook_id",
+        SafeText,
+        ForeignKey("webhooks.id", ondelete="CASCADE"),
+        nullable=False,
+    ),
+    Column(
+        "event_id",
+        SafeText,
+        ForeignKey("events.id", ondelete="CASCADE"),
+        nullable=False,
+        index=True,
+    ),
+    Column("event_type", SafeText, nullable=False),
+    Column("status", SafeText, nullable=False),
+    Column("attempts", Integer, nullable=False),
+    # The next attempt's time in epoch seconds. Null once there will be none.
+    Column("due", Double),
+    Column("last_attempt_at", UtcDateTime),
+    Column("last_status_code", Integer),
+    Column("last_error", SafeText),
+    Index(None, "webhook_id", "id"),
+    Index(None, "webhook_id", "due"),
+    Index(None, "status", "created_at"),
 )
 
 idempotency_keys = Table(

@@ -1,4 +1,4 @@
-"""Descriptions and tags, jobs' requests, trials, aliases' history, and events."""
+"""Descriptions and tags, jobs' requests, trials, aliases' history, events, webhooks."""
 
 from typing import Any
 
@@ -20,6 +20,7 @@ def upgrade() -> None:
     op.add_column("job_orders", sa.Column("request", sa.Text))
     _create_rollouts()
     _create_events()
+    _create_webhooks()
 
 
 def _create_rollouts() -> None:
@@ -52,8 +53,50 @@ def _create_events() -> None:
         sa.Column("model_name", sa.Text),
         sa.PrimaryKeyConstraint("id", name="pk_events"),
     )
-    for columns in (["workspace", "id"], ["workspace", "model_name", "id"]):
-        op.create_index("_".join(["ix_events", *columns]), "events", columns)
+    _index("events", "workspace", "id")
+    _index("events", "workspace", "model_name", "id")
+    _index("events", "workspace", "type", "id")
+
+
+def _create_webhooks() -> None:
+    op.create_table(
+        "webhooks",
+        *_texts("id", "workspace", "url", "secret"),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("types", sa.Text),
+        sa.Column("token", sa.Text),
+        sa.Column("lease_ends", sa.Double, nullable=False),
+        sa.PrimaryKeyConstraint("id", name="pk_webhooks"),
+    )
+    _index("webhooks", "workspace", "id")
+    op.create_table(
+        "deliveries",
+        *_texts("id", "workspace", "webhook_id", "event_id", "event_type", "status"),
+        sa.Column("created_at", sa.DateTime(timezone=True), nullable=False),
+        sa.Column("attempts", sa.Integer, nullable=False),
+        sa.Column("due", sa.Double),
+        sa.Column("last_attempt_at", sa.DateTime(timezone=True)),
+        sa.Column("last_status_code", sa.Integer),
+        sa.Column("last_error", sa.Text),
+        sa.PrimaryKeyConstraint("id", name="pk_deliveries"),
+        sa.ForeignKeyConstraint(
+            ["webhook_id"],
+            ["webhooks.id"],
+            "fk_deliveries_webhook_id",
+            ondelete="CASCADE",
+        ),
+        sa.ForeignKeyConstraint(
+            ["event_id"], ["events.id"], "fk_deliveries_event_id", ondelete="CASCADE"
+        ),
+    )
+    _index("deliveries", "event_id")
+    _index("deliveries", "webhook_id", "id")
+    _index("deliveries", "webhook_id", "due")
+    _index("deliveries", "status", "created_at")
+
+
+def _index(table: str, *columns: str) -> None:
+    op.create_index("_".join(["ix", table, *columns]), table, list(columns))
 
 
 def _texts(*names: str) -> list[sa.Column[Any]]:
