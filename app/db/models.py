@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from sqlalchemy import Connection, bindparam, func, select
 
 from app.db import catalog, folders
+from app.db.aliases import split_ref
 from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.tables import aliases, model_names, models
 from app.errors import NotFoundError
@@ -16,7 +17,6 @@ from app.ml.recipe.summary import Summary
 from app.storage.artifacts import Artifact
 
 LATEST = "latest"
-DEFAULT_ALIAS = "production"
 _VERSIONS_LISTED = 20
 
 
@@ -71,8 +71,7 @@ def get(connection: Connection, workspace: str, ref: str) -> ModelRecord:
     if re.fullmatch(MODEL_ID_PATTERN, ref):
         model = _repository.get(connection, workspace, ref)
     else:
-        name, at, tag = ref.partition("@")
-        model = _by_name(connection, workspace, name, tag if at else DEFAULT_ALIAS)
+        model = _by_name(connection, workspace, *split_ref(ref))
     _fill_aliases(connection, [model])
     return model
 
