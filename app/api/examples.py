@@ -28,6 +28,7 @@ _A_JOB = {
     "model_id": None,
     "target": "churned",
     "task": "classification",
+    "request": {"dataset_id": _DATASET, "target": "churned", "spec": _STACK},
     "warnings": [],
     "result": None,
     "error": None,

@@ -13,6 +13,7 @@ from app.api.bodies import limit_body, read_body
 from app.api.problems import body_error
 from app.api.state import state_of
 from app.errors import MalformedError
+from app.isolation.pool import Isolate
 from app.limits import MAX_JSON_BYTES
 from app.storage.store import Store
 
@@ -52,6 +53,20 @@ async def with_json_body(request: Request, body_type: Any) -> Request:
             lambda isolate: isolate(_validate, body_type, read.content),
         )
     return read
+
+
+def posted_json(request: Request, isolate: Isolate) -> str:
+    """The body that `with_json_body` has read and found valid, as compact JSON."""
+    content = (isinstance(request, _ReadRequest) and request.content) or b"{}"
+    if len(content) > _INLINE_BYTES:
+        return isolate(_compact, content)
+    return _compact(None, content)
+
+
+def _compact(_: Store | None, content: bytes) -> str:
+    text = json.dumps(json.loads(content), ensure_ascii=False, separators=(",", ":"))
+    # JSON can spell half of a surrogate pair, which UTF-8 cannot.
+    return text.encode(errors="replace").decode()
 
 
 def _validate(_: Store, body_type: Any, content: bytes) -> Any:

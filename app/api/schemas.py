@@ -1,5 +1,6 @@
 """The bodies of responses, and of the requests that FastAPI does not parse itself."""
 
+import json
 from datetime import datetime
 from typing import Annotated, Any, Self
 
@@ -73,6 +74,9 @@ class Job(BaseModel):
     model_id: str | None = Field(description="The model that it trained, or uses.")
     target: str | None
     task: Task | None
+    request: dict[str, Any] | None = Field(
+        description="The body that was posted. Null for a job of an earlier release."
+    )
     warnings: list[Notice] = Field(description="What was noticed on submission.")
     result: JobResult | None
     error: Failure | None
@@ -82,7 +86,15 @@ class Job(BaseModel):
 
     @classmethod
     def of(cls, record: JobRecord) -> Self:
-        return cls(**vars(record))
+        request = record.request and json.loads(record.request)
+        return cls(**vars(record) | {"request": request})
+
+    @classmethod
+    def json_of(cls, record: JobRecord) -> str:
+        """The request may be megabytes, so it is copied in without being parsed."""
+        job = cls(**vars(record) | {"request": None})
+        rest = job.model_dump_json(exclude={"request"}).removesuffix("}")
+        return f'{rest},"request":{record.request or "null"}}}'
 
 
 class JobList(Listing):

@@ -33,6 +33,7 @@ class JobRecord(Record):
     task: Task | None = None
     time_limit_s: float | None = None
     key_name: str | None = None  # of the key that posted it
+    request: str | None = None  # the JSON that was posted
     warnings: list[Notice] = field(default_factory=list)
     result: JobResult | None = None
     error: Failure | None = None
@@ -44,7 +45,7 @@ class JobRecord(Record):
         return self.status not in UNFINISHED
 
 
-_repository = Repository(jobs, JobRecord, "job")
+_repository = Repository(jobs, JobRecord, "job", job_payloads.c.request)
 get = _repository.get
 delete = _repository.delete
 
@@ -60,11 +61,17 @@ def add(
     input_ids: Iterable[str],
 ) -> None:
     _repository.add(connection, job)
-    document = payload.model_dump_json()
-    connection.execute(job_payloads.insert(), {"job_id": job.id, "document": document})
+    documents = {"document": payload.model_dump_json(), "request": job.request}
+    connection.execute(job_payloads.insert(), {"job_id": job.id, **documents})
     if inputs := [{"job_id": job.id, "input_id": id} for id in set(input_ids)]:
         connection.execute(job_inputs.insert(), inputs)
     signal_on_commit(connection, JOB_QUEUED)
+
+
+def is_unfinished(connection: Connection, workspace: str, job_id: str) -> bool:
+    """Unlike `get`, this reads none of the job's documents."""
+    query = select(jobs.c.status).filter_by(workspace=workspace, id=job_id)
+    return connection.scalar(query) in UNFINISHED
 
 
 def page(

@@ -7,6 +7,7 @@ from typing import Any
 
 import sqlalchemy as sa
 from sqlalchemy import (
+    Column,
     ColumnElement,
     Connection,
     Executable,
@@ -64,22 +65,31 @@ def _sqlite_octet_length(element: _OctetLength, compiler: Any, **options: Any) -
 
 
 class Repository[R: Record]:
-    """The rows of one table, as records whose fields are named like its columns."""
+    """The rows of one table, as records whose fields are named like its columns.
 
-    def __init__(self, table: Table, record: type[R], noun: str) -> None:
+    `elsewhere` are texts that a record also has, in tables whose key is its id.
+    """
+
+    def __init__(
+        self, table: Table, record: type[R], noun: str, *elsewhere: Column[str]
+    ) -> None:
         self._table = table
         self._record = record
         self._noun = noun
         self._names = [f.name for f in fields(record) if f.name in table.c]
-        self._select = select(*(table.c[name] for name in self._names))
+        self._select = select(
+            *(table.c[name] for name in self._names),
+            *(self._joined(c, c).label(c.name) for c in elsewhere),
+        )
         self._by_id = self._select.where(
             table.c.id == bindparam("id"), table.c.workspace == bindparam("workspace")
         )
         self._id_only = self._by_id.with_only_columns(table.c.id)
-        documents = [c for c in table.c if isinstance(c.type, JsonDocument)]
-        size = sum(
-            (func.coalesce(_OctetLength(c), 0) for c in documents), sa.literal(0)
-        )
+        sizes = [
+            *(_OctetLength(c) for c in table.c if isinstance(c.type, JsonDocument)),
+            *(self._joined(c, _OctetLength(c)) for c in elsewhere),
+        ]
+        size = sum((func.coalesce(each, 0) for each in sizes), sa.literal(0))
         self._sizes = select(table.c.id, size.label("size")).order_by(table.c.id.desc())
 
     def add(self, connection: Connection, record: R, **extra_columns: Any) -> None:
@@ -130,14 +140,18 @@ class Repository[R: Record]:
             .order_by(totals.c.id.desc())
             .limit(request.limit)
         ).all()
-        items = [
-            self._record(**dict(zip(self._names, row[:-1], strict=True)))
-            for row in rows
-        ]
+        names = self._select.selected_columns.keys()
+        items = [self._record(**dict(zip(names, r[:-1], strict=True))) for r in rows]
         return Page(items, items[-1].id if rows and rows[0].found > len(rows) else None)
 
     def delete(self, connection: Connection, record: R) -> None:
         connection.execute(self._table.delete().where(self._table.c.id == record.id))
+
+    def _joined[T](
+        self, column: Column[str], value: ColumnElement[T]
+    ) -> sa.ScalarSelect[T]:
+        (key,) = column.table.primary_key
+        return select(value).where(key == self._table.c.id).scalar_subquery()
 
     def _one(
         self, connection: Connection, query: Executable, workspace: str, id: str

@@ -39,10 +39,10 @@ class Jobs:
             while True:
                 woken.clear()
                 async with self._polls.holding(workspace):
-                    job = await asyncio.to_thread(self.get, workspace, job_id)
-                left = deadline - self._loop.time()
-                if job.ended or left <= 0 or self._draining:
-                    return job
+                    left = 0 if self._draining else deadline - self._loop.time()
+                    poll = self._if_ended if left > 0 else self.get
+                    if job := await asyncio.to_thread(poll, workspace, job_id):
+                        return job
                 with suppress(TimeoutError):
                     async with asyncio.timeout(min(left, _POLL_S)):
                         await woken.wait()
@@ -80,6 +80,12 @@ class Jobs:
                 detail = f"The job is still {job.status}. Cancel it first."
                 raise ConflictError("job_unfinished", detail)
             jobs.delete(connection, job)
+
+    def _if_ended(self, workspace: str, job_id: str) -> JobRecord | None:
+        with self._database.reading() as connection:
+            if jobs.is_unfinished(connection, workspace, job_id):
+                return None
+            return jobs.get(connection, workspace, job_id)
 
     def _on_ended(self, job_id: str) -> None:
         if self._waiters:

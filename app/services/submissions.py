@@ -77,6 +77,7 @@ class Submissions:
     backend: Backend
     isolate: Isolate
     key_name: str
+    posted: str | None = None  # the request's body, as JSON
 
     def train(
         self, workspace: str, request: JobRequest, idempotent: IdempotentRequest | None
@@ -199,6 +200,7 @@ class Submissions:
                 created_at=now(),
                 kind=payload.kind,
                 key_name=self.key_name,
+                request=self.posted,
                 dataset_id=dataset.id,
                 model_id=uses[0].id if uses else None,
                 **job_fields,

@@ -1,5 +1,6 @@
 """A page of a list ends once its documents are large, on both databases."""
 
+import json
 import tracemalloc
 from dataclasses import replace
 
@@ -36,6 +37,13 @@ def test_a_page_ends_with_the_item_that_fills_it_and_none_is_missed(each_app):
     by_two = [ids[:1], ids[1:3], ids[3:5], ids[5:]]
     assert pages(each_app, jobs.page, limit=2, status="queued") == by_two
     assert pages(each_app, jobs.page, status="failed") == [[]]
+
+
+def test_large_requests_end_a_page_of_jobs(each_app):
+    posted = json.dumps({"exclude": ["x" * 3 * MEGABYTE]})
+    each_app.submissions = replace(each_app.submissions, posted=posted)
+    ids = [each_app.submit().id for _ in range(3)][::-1]
+    assert pages(each_app, jobs.page, status=None) == [ids[:2], ids[2:]]
 
 
 def test_a_page_of_wide_datasets_reads_only_those_that_it_holds(each_app):

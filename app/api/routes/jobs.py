@@ -3,7 +3,8 @@
 from collections.abc import Callable
 from typing import Annotated
 
-from fastapi import Query
+import orjson
+from fastapi import Query, Response
 
 from app.api.access import (
     CurrentRequest,
@@ -12,8 +13,11 @@ from app.api.access import (
     guarded_router,
 )
 from app.api.admission import while_connected
+from app.api.formats import JSON
+from app.api.json_bodies import posted_json
 from app.api.schemas import Job, JobList, Paging
 from app.db.jobs import JobRecord, JobStatus
+from app.isolation.pool import Isolate
 from app.limits import MAX_WAIT_SECONDS
 from app.services.submissions import JobRequest, Submissions
 
@@ -24,11 +28,13 @@ async def submit(
     context: RequestContext, queue: Callable[[Submissions], JobRecord]
 ) -> Job:
     state = context.state
-    job = await context.run(
-        state.limiters.quick_tasks,
-        lambda isolate: queue(Submissions(state.backend, isolate, context.key_name)),
-    )
-    return Job.of(job)
+
+    def work(isolate: Isolate) -> Job:
+        posted = posted_json(context.request, isolate)
+        submissions = Submissions(state.backend, isolate, context.key_name, posted)
+        return Job.of(queue(submissions))
+
+    return await context.run(state.limiters.quick_tasks, work)
 
 
 @router.post("/v1/jobs", status_code=202)
@@ -44,16 +50,18 @@ async def create_job(
     )
 
 
-@router.get("/v1/jobs")
+@router.get("/v1/jobs", response_model=JobList)
 def list_jobs(
     context: CurrentRequest, paging: Paging, status: JobStatus | None = None
-) -> JobList:
+) -> Response:
     """The workspace's jobs, newest first."""
     page = context.state.jobs.page(context.workspace, paging, status)
-    return JobList(items=list(map(Job.of, page.items)), next_cursor=page.next_cursor)
+    items = [orjson.Fragment(Job.json_of(job)) for job in page.items]
+    listing = {"items": items, "next_cursor": page.next_cursor}
+    return Response(orjson.dumps(listing), media_type=JSON)
 
 
-@router.get("/v1/jobs/{id}")
+@router.get("/v1/jobs/{id}", response_model=Job)
 async def get_job(
     context: CurrentRequest,
     id: str,
@@ -61,10 +69,11 @@ async def get_job(
         float,
         Query(ge=0, le=MAX_WAIT_SECONDS, description="Seconds to wait for its end."),
     ] = 0,
-) -> Job:
+) -> Response:
     """A job: as soon as it has ended, or else as it stands after `wait` seconds."""
     async with while_connected(context.request.receive):
-        return Job.of(await context.state.jobs.wait(context.workspace, id, wait))
+        job = await context.state.jobs.wait(context.workspace, id, wait)
+    return Response(Job.json_of(job), media_type=JSON)
 
 
 @router.post("/v1/jobs/{id}/cancel")

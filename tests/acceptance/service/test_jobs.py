@@ -1,3 +1,4 @@
+import json
 import statistics
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -23,6 +24,24 @@ def test_a_job_ends_with_one_model(each_covey):
     (model,) = listed(each_covey, "models")
     assert job["model_id"] == job["result"]["model_id"] == model["id"]
     assert model["metrics"]["accuracy"]["value"] > 0.9
+
+
+def test_a_job_shows_what_was_posted_so_that_it_can_be_posted_again(each_covey):
+    dataset = steps.upload(each_covey)
+    body = {"dataset_id": dataset["id"], "target": "churned", "spec": steps.TREE}
+    body |= {"name": "déjà", "bounds": None, "exclude": ["plan"] * 2000}
+    first = each_covey.call("POST", "/v1/jobs", content=json.dumps(body, indent=2))
+    assert first["request"] == body
+    assert each_covey.finish(first)["request"] == body
+    again = each_covey.finish(each_covey.call("POST", "/v1/jobs", first["request"]))
+    for route, small in (
+        ("batch-predictions", {"dataset_id": dataset["id"], "keep": []}),
+        ("analyses", {"type": "evaluation", "dataset_id": dataset["id"]}),
+    ):
+        path = f"/v1/models/{again['model_id']}/{route}"
+        job = each_covey.finish(each_covey.call("POST", path, small))
+        assert job["request"] == small
+        assert listed(each_covey, "jobs")[0] == job
 
 
 def test_neither_a_job_nor_its_watcher_waits_for_a_poll(each_covey):
