@@ -6,7 +6,9 @@ memory map, however many members there are. Nodes are stored under the names in
 step in `upgrades`.
 """
 
+from collections.abc import Callable
 from dataclasses import fields
+from functools import cache
 from typing import Any
 
 import numpy as np
@@ -88,7 +90,12 @@ def unpack(stored: dict[str, Any]) -> Model:
             f"Covey reads up to {FORMAT}. Upgrade Covey to use it.",
         )
     index = upgraded(stored["index"], stored["format"])
-    model: Model = _rebuild(index, stored["buffer"], _node_types())
+
+    @cache  # Members that shared an array share its view, so repacking stores it once.
+    def view(shape: tuple[int, ...], dtype: str, offset: int) -> NDArray[Any]:
+        return np.ndarray(shape, dtype, stored["buffer"], offset)
+
+    model: Model = _rebuild(index, view, _node_types())
     return model
 
 
@@ -138,17 +145,17 @@ class _Packer:
         return self._offsets[id(array)]
 
 
-def _rebuild(entry: Any, buffer: NDArray[np.uint8], types: dict[str, type[Any]]) -> Any:
+def _rebuild(entry: Any, view: Callable[..., Any], types: dict[str, type[Any]]) -> Any:
     if isinstance(entry, list):
-        return tuple(_rebuild(item, buffer, types) for item in entry)
+        return tuple(_rebuild(item, view, types) for item in entry)
     if not isinstance(entry, dict):
         return entry
     parts = dict(entry)
     kind = parts.pop("is")
     if kind == "array":
-        return np.ndarray(parts["shape"], parts["type"], buffer, parts["at"])
+        return view(tuple(parts["shape"]), parts["type"], parts["at"])
     if kind == "field":
         return Field.model_validate(parts)
     if kind == "file":
         return EarlierFile.model_validate(parts)
-    return types[kind](**{n: _rebuild(p, buffer, types) for n, p in parts.items()})
+    return types[kind](**{n: _rebuild(p, view, types) for n, p in parts.items()})

@@ -20,6 +20,13 @@ from app.ml.recipe.threshold import (
 )
 from app.ml.validation.expected_cost import cheapest_threshold
 
+WARNING_CODES = (
+    "threshold_not_tuned",
+    "every_row_positive",
+    "recall_not_reached",
+    "precision_not_reached",
+)
+
 _FOLDS = 5
 _ROUNDING = 1e-12
 # Even a poor model's top few rows are often all positive, by luck.
