@@ -30,6 +30,7 @@ services:
       <<: *settings
       COVEY_API_KEY: ${COVEY_API_KEY:-}
       COVEY_PROCESSES: ${COVEY_PROCESSES:-1}
+      COVEY_WEBHOOK_ALLOW: ${COVEY_WEBHOOK_ALLOW:-}
     ports: ["${COVEY_PUBLISH:-127.0.0.1:8000}:8000"]
     volumes: [api:/data, storage:/storage, socket:/var/run/postgresql]
     depends_on:

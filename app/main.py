@@ -23,6 +23,7 @@ from app.runtime.interpreter import raise_open_file_limit, tune_for_requests
 from app.runtime.prediction_traffic import PredictionTraffic
 from app.services.backend import Backend
 from app.services.datasets import Datasets
+from app.services.dispatcher import Dispatcher
 from app.services.jobs import Jobs
 from app.services.keys import Keys
 from app.services.models import Models
@@ -57,7 +58,9 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
     pool.start()
     open_files = raise_open_file_limit(2 * MAX_CONNECTIONS)
     processes = IsolationPool(settings, preload="app.api.preload")
-    for part in (cache, lookups, recorder, processes, pool):
+    dispatcher = Dispatcher(backend)
+    dispatcher.start()
+    for part in (cache, lookups, recorder, dispatcher, processes, pool):
         stack.callback(part.close)
     return AppState(
         backend=backend,

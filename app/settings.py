@@ -1,8 +1,9 @@
 """Every setting, read from COVEY_* variables."""
 
 import re
+from ipaddress import IPv4Network, IPv6Network, ip_network
 from pathlib import Path
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import (
     DirectoryPath,
@@ -13,10 +14,13 @@ from pydantic import (
     model_validator,
 )
 from pydantic_core import PydanticUseDefault
-from pydantic_settings import BaseSettings, SettingsConfigDict
+from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
 
 MEGABYTE = 2**20
 _SERVICE_LINK = re.compile(r"(tcp|udp|sctp)://([0-9.]+|\[[0-9a-f:]+\]):[0-9]+")
+_HOST_NAME = re.compile(r"([\w-]+\.)*[a-z][\w-]*", re.ASCII)
+
+type HostOrNetwork = str | IPv4Network | IPv6Network
 
 
 class Settings(BaseSettings):
@@ -57,6 +61,9 @@ class Settings(BaseSettings):
     job_lease_s: float = Field(default=15, ge=2)
     traffic_dir: DirectoryPath | None = None
 
+    webhook_allow: Annotated[tuple[HostOrNetwork, ...], NoDecode] = ()
+    webhook_timeout_s: float = Field(default=15, gt=0, le=300)
+
     log_level: Literal["debug", "info", "warning", "error"] = "info"
     metrics_dir: Path | None = None
 
@@ -67,6 +74,14 @@ class Settings(BaseSettings):
         if _SERVICE_LINK.fullmatch(str(port)):
             raise PydanticUseDefault
         return port
+
+    @field_validator("webhook_allow", mode="before")
+    @classmethod
+    def _split_hosts(cls, listed: object) -> object:
+        if not isinstance(listed, str):
+            return listed
+        entries = [entry.strip().lower().rstrip(".") for entry in listed.split(",")]
+        return tuple(map(_host_or_network, filter(None, entries)))
 
     @field_validator("data_dir")
     @classmethod
@@ -95,3 +110,15 @@ class Settings(BaseSettings):
     @property
     def key_file(self) -> Path:
         return self.data_dir / "api-key"
+
+
+def _host_or_network(entry: str) -> HostOrNetwork:
+    if _HOST_NAME.fullmatch(entry):
+        return entry
+    try:
+        return ip_network(entry)
+    except ValueError:
+        raise ValueError(
+            f"'{entry}' is not a host's name, an address, or a network such as "
+            "10.1.0.0/16. Give no scheme, port or wildcard"
+        ) from None

@@ -15,6 +15,7 @@ from app.api.problems import problem_response
 from app.api.routes import (
     console,
     datasets,
+    events,
     exports,
     insights,
     jobs,
@@ -23,6 +24,8 @@ from app.api.routes import (
     operations,
     protocols,
     reference,
+    versions,
+    webhooks,
 )
 from app.errors import CoveyError
 
@@ -49,9 +52,12 @@ def create_app(lifespan: Lifespan[FastAPI]) -> Gateway:
         datasets,
         jobs,
         models,
+        versions,
         insights,
         exports,
         protocols,
+        events,
+        webhooks,
         keys,
         operations,
         console,

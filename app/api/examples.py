@@ -5,6 +5,7 @@ from typing import Any
 _ROW = {"plan": "basic", "months": 3, "fee": 14.5}
 _DATASET, _JOB = "ds_0664387fa1c27be0934f1d62aa", "job_0664387fb30d9a41c6e87f205b"
 _MODEL, _KEY = "mdl_0664387fc8e4107d52ab9c31fe", "key_0664387f90b6d3e8247c05a91d"
+_WEBHOOK = "whk_0664387fd1a95c3e70b8246f0d"
 _TIME = "2027-01-04T09:30:00Z"
 _STACK = {
     "type": "stacking",
@@ -68,6 +69,7 @@ PATH_PARAMETERS = {
     "/v1/datasets/samples/{name}": "breast_cancer",
     "/v1/jobs/{id}": _JOB,
     "/v1/keys/{id}": _KEY,
+    "/v1/webhooks/{id}": _WEBHOOK,
     "/v2/models/{name}": "churn",
 }
 # JSON bodies, by operation.
@@ -86,6 +88,8 @@ REQUESTS: dict[str, Any] = {
         "against": "churn",
     },
     "bootstrap_column": {"column": "fee", "statistic": "median"},
+    "create_version": {"threshold": {"min_recall": 0.8}},
+    "create_webhook": {"url": "https://example.com/covey", "types": ["job.failed"]},
     "create_key": {"name": "website", "role": "predict"},
 }
 # Responses, by schema.
@@ -96,6 +100,12 @@ RESPONSES: dict[str, Any] = {
     "Job": _A_JOB,
     "JobList": {"items": [_A_JOB], "next_cursor": None},
     "KeyList": {"items": [_A_KEY], "next_cursor": None},
+    "NewWebhook": {
+        "id": _WEBHOOK,
+        **REQUESTS["create_webhook"],
+        "secret": "whsec_…",
+        "created_at": _TIME,
+    },
     "Prediction": {
         "model_id": _MODEL,
         "version": 3,

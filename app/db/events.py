@@ -5,7 +5,8 @@ from typing import Any, Literal
 
 from sqlalchemy import Connection
 
-from app.db.repository import Record, Repository, now
+from app.db import webhooks
+from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.tables import events
 from app.ids import new_id
 
@@ -21,18 +22,21 @@ EventType = Literal[
     "key.created",
     "key.revoked",
 ]
+# As keys are listed only to admins, so are these.
+ADMIN_TYPES: tuple[EventType, ...] = ("key.created", "key.revoked")
 
 
 @dataclass(frozen=True, kw_only=True)
 class EventRecord(Record):
     type: EventType
-    # None for what Covey noticed by itself.
+    # None for what Covey noticed by itself, and for the command line.
     key_name: str | None
     model_name: str | None
     data: dict[str, Any]
 
 
 _repository = Repository(events, EventRecord, "event")
+get = _repository.get
 
 
 def add(
@@ -53,3 +57,19 @@ def add(
         data=data,
     )
     _repository.add(connection, event)
+    webhooks.enqueue(connection, event, type)
+
+
+def page(
+    connection: Connection,
+    workspace: str,
+    request: PageRequest,
+    *,
+    type: EventType | None,
+    model: str | None,
+    as_admin: bool,
+) -> Page[EventRecord]:
+    visible = [] if as_admin else [events.c.type.not_in(ADMIN_TYPES)]
+    return _repository.page(
+        connection, request, *visible, workspace=workspace, type=type, model_name=model
+    )

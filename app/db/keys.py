@@ -55,8 +55,9 @@ def ever_had_admin(connection: Connection) -> bool:
     return _repository.first(connection, *where) is not None
 
 
-def revoke(connection: Connection, key: KeyRecord) -> None:
-    connection.execute(
-        keys.update().where(keys.c.id == key.id).values(revoked_at=now())
-    )
+def revoke(connection: Connection, key: KeyRecord) -> bool:
+    """False if another transaction has just done so."""
+    update = keys.update().where(keys.c.id == key.id, _LIVE).values(revoked_at=now())
+    revoked = connection.execute(update).rowcount == 1
     catalog.advance(connection)
+    return revoked

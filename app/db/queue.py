@@ -4,18 +4,20 @@ A claim gives one attempt a fencing token and a lease. Every later write needs t
 to be running under that token, so a cancelled or replaced attempt changes nothing.
 """
 
+from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
+import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection, bindparam, func, select
-from sqlalchemy.ext.compiler import compiles
 
-from app.db import folders
+from app.db import events, folders
+from app.db.clock import DatabaseClock
 from app.db.database import signal_on_commit
 from app.db.repository import now
 from app.db.signals import JOB_ENDED, JOB_QUEUED
-from app.db.tables import job_payloads, jobs
+from app.db.tables import job_payloads, jobs, models
 from app.ids import new_id
 from app.jobs.contracts.messages import Failure, Progress
 from app.jobs.contracts.payloads import JobResult
@@ -30,23 +32,6 @@ class Attempt:
     number: int
     dataset_id: str
     time_limit_s: float | None
-
-
-class _DatabaseClock(sa.sql.functions.FunctionElement[float]):
-    """Epoch seconds by the database's clock, since machines' own clocks disagree."""
-
-    type = sa.Double()
-    inherit_cache = True
-
-
-@compiles(_DatabaseClock, "sqlite")
-def _sqlite_clock(*_: Any, **__: Any) -> str:
-    return "((julianday('now') - 2440587.5) * 86400)"
-
-
-@compiles(_DatabaseClock, "postgresql")
-def _postgres_clock(*_: Any, **__: Any) -> str:
-    return "date_part('epoch', clock_timestamp())"
 
 
 def _starved_jobs() -> sa.Select[tuple[str]]:
@@ -88,7 +73,7 @@ def _next_job(*, only_starved: bool) -> sa.ScalarSelect[str]:
 
 
 _ATTEMPT = jobs.c["id", "workspace", "token", "attempts", "dataset_id", "time_limit_s"]
-_LEASE_END = _DatabaseClock() + bindparam("lease_s", type_=sa.Double)
+_LEASE_END = DatabaseClock() + bindparam("lease_s", type_=sa.Double)
 _STARVED = _starved_jobs()
 _START = (
     jobs.update()
@@ -106,8 +91,15 @@ _PAYLOAD = select(job_payloads.c.document).where(
     job_payloads.c.job_id == bindparam("job")
 )
 _HAS_TOKEN = (jobs.c.id == bindparam("job"), jobs.c.token == bindparam("held"))
-_UPDATE_IF_OWNED = jobs.update().where(*_HAS_TOKEN, jobs.c.status == "running")
+_OWNED = (*_HAS_TOKEN, jobs.c.status == "running")
+_UPDATE_IF_OWNED = jobs.update().where(*_OWNED)
+_LOCK_IF_OWNED = select(jobs.c.id).where(*_OWNED).with_for_update()
 _RENEW = _UPDATE_IF_OWNED.values(lease_ends=_LEASE_END)
+_ENDED = (
+    select(*jobs.c["kind", "key_name", "model_id"], *models.c["name", "version"])
+    .outerjoin_from(jobs, models, jobs.c.model_id == models.c.id)
+    .where(jobs.c.id == bindparam("job"))
+)
 
 
 def starved(connection: Connection) -> set[str]:
@@ -135,17 +127,29 @@ def renew(
     return _update(connection, attempt, values | {"lease_s": lease_s}, _RENEW)
 
 
+def lock_if_owned(connection: Connection, attempt: Attempt) -> bool:
+    """Whether the attempt owns its job. If so, it does until this transaction ends."""
+    held = {"job": attempt.job_id, "held": attempt.token}
+    return connection.scalar(_LOCK_IF_OWNED, held) is not None
+
+
 def succeed(
     connection: Connection, attempt: Attempt, result: JobResult, model_id: str | None
 ) -> bool:
+    """Register a new model first, so that the event can name its version."""
     values: dict[str, Any] = {"progress": 1, "result": result}
     if model_id is not None:
         values["model_id"] = model_id
-    return _end(connection, attempt, "succeeded", values)
+    if owned := _end(connection, attempt, "succeeded", values):
+        made = result.model_dump(include={"dataset_id"})
+        _add_event(connection, attempt, "job.succeeded", made)
+    return owned
 
 
 def fail(connection: Connection, attempt: Attempt, failure: Failure) -> bool:
-    return _end(connection, attempt, "failed", {"error": failure})
+    if owned := _end(connection, attempt, "failed", {"error": failure}):
+        _add_event(connection, attempt, "job.failed", {"error": failure.model_dump()})
+    return owned
 
 
 def requeue(connection: Connection, attempt: Attempt, *, uncounted: bool) -> bool:
@@ -160,7 +164,7 @@ def requeue(connection: Connection, attempt: Attempt, *, uncounted: bool) -> boo
 def expired(connection: Connection) -> list[Attempt]:
     """The attempts whose leases have run out, locked for this transaction."""
     query = select(*_ATTEMPT).with_for_update(skip_locked=True).limit(50)
-    late = (jobs.c.status == "running", jobs.c.lease_ends < _DatabaseClock())
+    late = (jobs.c.status == "running", jobs.c.lease_ends < DatabaseClock())
     return [Attempt(*row) for row in connection.execute(query.where(*late))]
 
 
@@ -170,6 +174,25 @@ def _end(
     signal_on_commit(connection, f"{JOB_ENDED}:{attempt.job_id}")
     ended = {"status": status, "stage": status, "finished_at": now()}
     return _update(connection, attempt, values | ended)
+
+
+def _add_event(
+    connection: Connection,
+    attempt: Attempt,
+    type: events.EventType,
+    outcome: dict[str, Any],
+) -> None:
+    which = {"job": attempt.job_id}
+    job = connection.execute(_ENDED, which).one()
+    data = {"job_id": attempt.job_id, "kind": job.kind}
+    if job.name is not None:
+        data |= {"model": job.name, "version": job.version, "model_id": job.model_id}
+    elif job.kind == "train":
+        # Only the payload has the name, and an unreadable one may be why it failed.
+        with suppress(ValueError, LookupError, TypeError):
+            document = connection.execute(_PAYLOAD, which).scalar_one()
+            data["model"] = orjson.loads(document)["name"]
+    events.add(connection, attempt.workspace, job.key_name, type, data | outcome)
 
 
 def _update(

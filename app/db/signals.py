@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 CATALOG_CHANGED = "catalog"
 JOB_QUEUED = "queued"
 JOB_ENDED = "ended"
+DELIVERY_QUEUED = "delivery"
 
 _PAUSE_S = 0.25
 

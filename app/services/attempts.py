@@ -110,15 +110,15 @@ class Attempts:
 
 
 def _register(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:
-    product = outcome.product
-    model_id = product.id if isinstance(product, NewModel) else None
-    if not queue.succeed(connection, attempt, outcome.result, model_id):
+    if not queue.lock_if_owned(connection, attempt):
         return False
+    product = outcome.product
     if isinstance(product, NewModel):
         models.add(connection, attempt.workspace, attempt.dataset_id, product)
     elif product is not None:
         datasets.add(connection, attempt.workspace, product)
-    return True
+    model_id = product.id if isinstance(product, NewModel) else None
+    return queue.succeed(connection, attempt, outcome.result, model_id)
 
 
 def _is_registered(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 from pydantic import Field
 
-from app.db import keys
+from app.db import events, keys
 from app.db.database import Connection
 from app.db.idempotency import IdempotentRequest
 from app.db.keys import DEFAULT_WORKSPACE, KeyRecord, Role
@@ -28,7 +28,10 @@ class KeyRequest(Strict):
 
 @dataclass(frozen=True)
 class Keys:
-    """Default-workspace admins manage all keys; others only their workspace's."""
+    """Default-workspace admins manage all keys; others only their workspace's.
+
+    `key_name` is that of the key that asks, or None on the command line.
+    """
 
     backend: Backend
 
@@ -37,6 +40,7 @@ class Keys:
         workspace: str,
         request: KeyRequest,
         idempotent: IdempotentRequest | None = None,
+        key_name: str | None = None,
     ) -> tuple[KeyRecord, str | None]:
         """The key and its secret. A replay has no secret, since none is stored."""
         owner = request.workspace or workspace
@@ -50,6 +54,7 @@ class Keys:
 
         def add(connection: Connection) -> KeyRecord:
             keys.add(connection, key, secret)
+            _add_event(connection, workspace, key_name, "key.created", key)
             return key
 
         # It takes a workspace's key to free the space that the workspace fills.
@@ -63,9 +68,11 @@ class Keys:
         with self.backend.database.reading() as connection:
             return keys.page(connection, only, request)
 
-    def revoke(self, workspace: str, key_id: str) -> None:
+    def revoke(self, workspace: str, key_id: str, key_name: str | None = None) -> None:
         with self.backend.database.writing(workspace) as connection:
-            keys.revoke(connection, _get(connection, workspace, key_id))
+            key = _get(connection, workspace, key_id)
+            if keys.revoke(connection, key):
+                _add_event(connection, workspace, key_name, "key.revoked", key)
 
     def ensure_first(self) -> None:
         """Give a new database an admin key, unless the settings hold one."""
@@ -77,6 +84,7 @@ class Keys:
                 return
             key, secret = _generate("first", "admin", DEFAULT_WORKSPACE)
             keys.add(connection, key, secret)
+            _add_event(connection, DEFAULT_WORKSPACE, None, "key.created", key)
             # Written before the commit, so no crash leaves a key that nobody knows.
             settings.key_file.unlink(missing_ok=True)
             flags = os.O_WRONLY | os.O_CREAT | os.O_EXCL | os.O_SYNC
@@ -89,6 +97,24 @@ def _generate(name: str, role: Role, workspace: str) -> tuple[KeyRecord, str]:
         id=new_id("key"), workspace=workspace, created_at=now(), name=name, role=role
     )
     return key, f"covey_{secrets.token_hex(24)}"
+
+
+def _add_event(
+    connection: Connection,
+    workspace: str,
+    key_name: str | None,
+    type: events.EventType,
+    key: KeyRecord,
+) -> None:
+    """In the trail of the workspace that acted, and in that of the key's own."""
+    data = {
+        "key_id": key.id,
+        "name": key.name,
+        "role": key.role,
+        "workspace": key.workspace,
+    }
+    for each in {workspace, key.workspace}:
+        events.add(connection, each, key_name, type, data)
 
 
 def _get(connection: Connection, workspace: str, key_id: str) -> KeyRecord:

@@ -13,7 +13,9 @@ def create_key(
 ) -> NewKey:
     """Make an API key. Its secret is shown this once."""
     idempotent = context.idempotent(key, body)
-    record, secret = context.state.keys.create(context.workspace, body, idempotent)
+    record, secret = context.state.keys.create(
+        context.workspace, body, idempotent, context.key_name
+    )
     return NewKey(**vars(record), key=secret)
 
 
@@ -28,4 +30,4 @@ def list_keys(context: CurrentRequest, paging: Paging) -> KeyList:
 @router.delete("/v1/keys/{id}", status_code=204, openapi_extra=requires_role("admin"))
 def revoke_key(context: CurrentRequest, id: str) -> None:
     """Revoke a key. Every replica refuses it within two seconds."""
-    context.state.keys.revoke(context.workspace, id)
+    context.state.keys.revoke(context.workspace, id, context.key_name)

@@ -17,7 +17,7 @@ PREDICTS = re.compile(
 
 def least_role(method, path):
     """By the manual's rule, and not by what a route says of itself."""
-    if path.startswith("/v1/keys"):
+    if path.startswith(("/v1/keys", "/v1/webhooks")):
         return "admin"
     if PREDICTS.fullmatch(f"{method} {path}"):
         return "predict"

@@ -33,6 +33,10 @@ include-name = "POST /v1/jobs"
 [[operations]]
 include-name = "DELETE /v1/keys/{{id}}"
 parameters = {{ id = "none" }}
+[[operations]]
+# The server would go on to call the hosts that are made up.
+include-name = "POST /v1/webhooks"
+enabled = false
 """
 
 

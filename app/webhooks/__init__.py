@@ -1,0 +1,1 @@
+"""Calling a webhook: which addresses may be called, and the signed request."""
