@@ -13,6 +13,7 @@ from app.api import openapi
 from app.api.gateway import Gateway
 from app.api.problems import problem_response
 from app.api.routes import (
+    aliases,
     console,
     datasets,
     events,
@@ -23,6 +24,7 @@ from app.api.routes import (
     models,
     operations,
     protocols,
+    pruning,
     reference,
     versions,
     webhooks,
@@ -53,6 +55,8 @@ def create_app(lifespan: Lifespan[FastAPI]) -> Gateway:
         jobs,
         models,
         versions,
+        aliases,
+        pruning,
         insights,
         exports,
         protocols,

@@ -40,6 +40,8 @@ _A_JOB = {
 _A_DATASET = {
     "id": _DATASET,
     "name": "customers",
+    "description": "Everyone who had a contract in December.",
+    "tags": ["crm"],
     "rows": 1000,
     "columns": [{"name": "months", "type": "integer", "missing": 0, "distinct": 60}],
     "options": {"delimiter": ",", "encoding": "utf-8", "header": True},
@@ -57,6 +59,7 @@ _A_KEY = {
 # By the name of a parameter.
 PARAMETERS: dict[str, Any] = {
     "ref": "churn@latest",
+    "name": "churn",
     "alias": "production",
     "version": "3",
     "limit": 20,
@@ -76,6 +79,10 @@ PATH_PARAMETERS = {
 REQUESTS: dict[str, Any] = {
     "create_job": {"dataset_id": _DATASET, "target": "churned", "spec": _STACK},
     "reread_dataset": {"options": {"types": {"plan": "category"}}},
+    "describe_dataset": {"description": "December's customers.", "tags": ["crm"]},
+    "describe_model": {"description": "Without the fee.", "tags": ["team:growth"]},
+    "set_alias": {"share": 0.1},
+    "prune": {"older_than_days": 90, "dry_run": True},
     "predict": {"rows": [_ROW]},
     "explain": {"rows": [_ROW]},
     "invoke": {"dataframe_records": [_ROW]},

@@ -8,6 +8,7 @@ from fastapi import Depends, Query
 from pydantic import BaseModel, Field
 
 from app.db.datasets import DatasetRecord
+from app.db.descriptions import Search
 from app.db.jobs import JobRecord, JobStatus
 from app.db.keys import Role
 from app.db.models import ModelRecord
@@ -15,9 +16,10 @@ from app.db.repository import PageRequest
 from app.errors import Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobKind, JobResult
-from app.limits import MAX_PAGE_ITEMS
+from app.limits import MAX_NAME_LENGTH, MAX_PAGE_ITEMS, MAX_TAGS
 from app.ml.recipe.summary import Summary
 from app.ml.task import Task
+from app.services.names import DisplayName
 from app.spec.values import Label
 from app.tabular.columns import Column
 from app.tabular.options import ReadOptions
@@ -37,6 +39,22 @@ async def _page_request(
 Paging = Annotated[PageRequest, Depends(_page_request)]
 
 
+async def _search(
+    q: Annotated[
+        str | None,
+        Query(max_length=MAX_NAME_LENGTH, description="Part of a name, in any case."),
+    ] = None,
+    tag: Annotated[
+        list[DisplayName] | None,
+        Query(max_length=MAX_TAGS, description="If repeated, all must be there."),
+    ] = None,
+) -> Search:
+    return Search(q, tag or ())
+
+
+Searching = Annotated[Search, Depends(_search)]
+
+
 class Listing(BaseModel):
     next_cursor: str | None = Field(description="Null on the last page.")
 
@@ -44,6 +62,8 @@ class Listing(BaseModel):
 class Dataset(BaseModel):
     id: str
     name: str
+    description: str
+    tags: list[str]
     rows: int
     columns: list[Column]
     options: ReadOptions = Field(description="How the file was read.")
@@ -101,13 +121,28 @@ class JobList(Listing):
     items: list[Job]
 
 
+class Trial(BaseModel):
+    """A version that an alias is trying out beside its own."""
+
+    alias: str
+    model_id: str
+    version: int
+    share: float | None = Field(description="Of requests. Null in the shadow.")
+    shadow: bool
+
+
 class Model(Summary):
     """One trained version of a name."""
 
     id: str
     name: str
     version: int
+    description: str
+    tags: list[str]
     aliases: list[str]
+    trials: list[Trial] = Field(
+        description="Those of its aliases, and those in which it is being tried."
+    )
     dataset_id: str
     size_bytes: int
     created_at: datetime
@@ -115,7 +150,9 @@ class Model(Summary):
     @classmethod
     def of(cls, record: ModelRecord) -> Self:
         size = record.artifact.size_bytes
-        return cls(**vars(record.summary), **vars(record), size_bytes=size)
+        trials = [Trial(**vars(t), shadow=t.share is None) for t in record.trials]
+        fields = vars(record) | {"trials": trials, "size_bytes": size}
+        return cls(**vars(record.summary), **fields)
 
 
 class ModelList(Listing):

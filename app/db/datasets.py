@@ -4,16 +4,16 @@ from dataclasses import dataclass
 
 from sqlalchemy import Connection
 
-from app.db import folders
-from app.db.repository import Page, PageRequest, Record, Repository, now
+from app.db import events, folders
+from app.db.descriptions import DescribedRecord, Search
+from app.db.repository import Page, PageRequest, Repository, now
 from app.db.tables import datasets
 from app.jobs.contracts.payloads import NewDataset
 from app.storage.datasets import DatasetFiles
 
 
 @dataclass(frozen=True, kw_only=True)
-class DatasetRecord(Record):
-    name: str
+class DatasetRecord(DescribedRecord):
     files: DatasetFiles
 
 
@@ -21,6 +21,7 @@ _repository = Repository(datasets, DatasetRecord, "dataset")
 get = _repository.get
 require = _repository.require
 exists = _repository.exists
+update = _repository.update
 
 
 def add(connection: Connection, workspace: str, new: NewDataset) -> DatasetRecord:
@@ -31,11 +32,14 @@ def add(connection: Connection, workspace: str, new: NewDataset) -> DatasetRecor
 
 
 def page(
-    connection: Connection, workspace: str, request: PageRequest
+    connection: Connection, workspace: str, request: PageRequest, search: Search
 ) -> Page[DatasetRecord]:
-    return _repository.page(connection, request, workspace=workspace)
+    where = search.conditions(datasets)
+    return _repository.page(connection, request, *where, workspace=workspace)
 
 
-def delete(connection: Connection, dataset: DatasetRecord) -> None:
-    _repository.delete(connection, dataset)
+def delete(connection: Connection, dataset: DatasetRecord, key_name: str) -> None:
+    _repository.delete(connection, dataset.id)
     folders.mark_orphaned(connection, dataset.files.folder)
+    data = {"dataset_id": dataset.id, "name": dataset.name}
+    events.add(connection, dataset.workspace, key_name, "dataset.deleted", data)

@@ -15,6 +15,8 @@ EventType = Literal[
     "job.failed",
     "job.cancelled",
     "alias.moved",
+    "trial.started",
+    "trial.ended",
     "model.drifted",
     "model.degraded",
     "model.deleted",

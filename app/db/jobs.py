@@ -5,12 +5,13 @@ from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Literal
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import ColumnElement, Connection, bindparam, func, select
 
+from app.db import events
 from app.db.database import signal_on_commit
 from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.signals import JOB_ENDED, JOB_QUEUED
-from app.db.tables import job_inputs, job_payloads, jobs
+from app.db.tables import job_inputs, job_payloads, jobs, models
 from app.errors import ConflictError, Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobKind, JobPayload, JobResult
@@ -29,6 +30,7 @@ class JobRecord(Record):
     attempts: int = 0
     dataset_id: str | None = None
     model_id: str | None = None
+    model_name: str | None = None  # known before a training job has its model
     target: str | None = None
     task: Task | None = None
     time_limit_s: float | None = None
@@ -75,9 +77,9 @@ def is_unfinished(connection: Connection, workspace: str, job_id: str) -> bool:
 
 
 def page(
-    connection: Connection, workspace: str, request: PageRequest, status: str | None
+    connection: Connection, workspace: str, request: PageRequest, **equal_to: str | None
 ) -> Page[JobRecord]:
-    return _repository.page(connection, request, workspace=workspace, status=status)
+    return _repository.page(connection, request, workspace=workspace, **equal_to)
 
 
 def training_payload(
@@ -103,20 +105,34 @@ def count_by_status(connection: Connection) -> dict[tuple[str, str], int]:
 
 
 def require_not_in_use(connection: Connection, input_id: str, noun: str) -> None:
+    _require_none_reads(connection, job_inputs.c.input_id == input_id, noun)
+
+
+def require_name_not_in_use(connection: Connection, workspace: str, name: str) -> None:
+    versions = select(models.c.id).filter_by(workspace=workspace, name=name)
+    _require_none_reads(connection, job_inputs.c.input_id.in_(versions), "model")
+
+
+def _require_none_reads(
+    connection: Connection, inputs: ColumnElement[bool], noun: str
+) -> None:
     query = select(jobs.c.id).join(job_inputs).limit(1)
-    needing = (job_inputs.c.input_id == input_id, jobs.c.status.in_(UNFINISHED))
-    if job_id := connection.scalar(query.where(*needing)):
+    if job_id := connection.scalar(query.where(inputs, jobs.c.status.in_(UNFINISHED))):
         raise ConflictError(
             f"{noun}_in_use",
             f"Job '{job_id}' needs this {noun}. Cancel it, or wait until it ends.",
         )
 
 
-def cancel(connection: Connection, job_id: str) -> None:
-    """End the job now. Its worker can commit nothing after this."""
-    connection.execute(
+def cancel(connection: Connection, job: JobRecord, key_name: str) -> None:
+    """End the job, unless it has ended. Its worker can commit nothing after this."""
+    update = (
         jobs.update()
-        .where(jobs.c.id == job_id, jobs.c.status.in_(UNFINISHED))
+        .where(jobs.c.id == job.id, jobs.c.status.in_(UNFINISHED))
         .values(status="cancelled", stage="cancelled", finished_at=now())
     )
-    signal_on_commit(connection, f"{JOB_ENDED}:{job_id}")
+    if connection.execute(update).rowcount:
+        data = {"job_id": job.id, "kind": job.kind}
+        model = {"model": job.model_name} if job.model_name else {}
+        events.add(connection, job.workspace, key_name, "job.cancelled", data | model)
+        signal_on_commit(connection, f"{JOB_ENDED}:{job.id}")

@@ -1,38 +1,46 @@
-"""Models, their versions and aliases, and the refs that name them."""
+"""Models, their versions, and the refs that name them."""
 
 import re
 from collections.abc import Collection
 from dataclasses import dataclass, field
 
-from sqlalchemy import Connection, bindparam, func, select
+from sqlalchemy import BindParameter, Connection, bindparam, func, select
 
-from app.db import catalog, folders
-from app.db.aliases import split_ref
-from app.db.repository import Page, PageRequest, Record, Repository, now
-from app.db.tables import aliases, model_names, models
+from app.db import catalog, events, folders
+from app.db.aliases import LATEST, Trial, same_alias, split_ref
+from app.db.descriptions import ANYTHING, DescribedRecord, Search
+from app.db.repository import Page, PageRequest, Repository, now
+from app.db.tables import aliases, model_names, models, trials
 from app.errors import NotFoundError
 from app.ids import MODEL_ID_PATTERN
 from app.jobs.contracts.payloads import NewModel
 from app.ml.recipe.summary import Summary
 from app.storage.artifacts import Artifact
 
-LATEST = "latest"
 _VERSIONS_LISTED = 20
 
 
+@dataclass(frozen=True)
+class AliasTrial(Trial):
+    alias: str
+    version: int
+
+
 @dataclass(frozen=True, kw_only=True)
-class ModelRecord(Record):
-    name: str
+class ModelRecord(DescribedRecord):
     version: int
     dataset_id: str
     artifact: Artifact
     summary: Summary
     aliases: list[str] = field(default_factory=list)
+    # Those of its aliases, and those in which it is the version on trial.
+    trials: list[AliasTrial] = field(default_factory=list)
 
 
 _repository = Repository(models, ModelRecord, "model")
 require = _repository.require
 exists = _repository.exists
+update = _repository.update
 _NEXT_VERSION = (
     model_names.update()
     .where(model_names.c.workspace == bindparam("of"))
@@ -40,10 +48,27 @@ _NEXT_VERSION = (
     .values(last_version=model_names.c.last_version + 1)
     .returning(model_names.c.last_version)
 )
+_newer = models.alias("newer")
+IS_LATEST = ~(
+    select(_newer.c.id)
+    .filter_by(workspace=models.c.workspace, name=models.c.name)
+    .where(_newer.c.version > models.c.version)
+    .exists()
+)
+_IDS: BindParameter[list[str]] = bindparam("ids", expanding=True)
 _ALIASES_OF = (
     select(aliases.c.model_id, aliases.c.alias)
-    .where(aliases.c.model_id.in_(bindparam("ids", expanding=True)))
+    .where(aliases.c.model_id.in_(_IDS))
     .order_by(aliases.c.alias)
+)
+_TRIALS_OF = (
+    select(
+        aliases.c.model_id, *trials.c["model_id", "share", "alias"], models.c.version
+    )
+    .join_from(trials, aliases, same_alias(trials, aliases))
+    .join(models, models.c.id == trials.c.model_id)
+    .where(aliases.c.model_id.in_(_IDS) | trials.c.model_id.in_(_IDS))
+    .order_by(trials.c.alias)
 )
 
 
@@ -76,6 +101,13 @@ def get(connection: Connection, workspace: str, ref: str) -> ModelRecord:
     return model
 
 
+def find(connection: Connection, workspace: str, ref: str) -> ModelRecord | None:
+    try:
+        return get(connection, workspace, ref)
+    except NotFoundError:
+        return None
+
+
 def page(
     connection: Connection,
     workspace: str,
@@ -83,9 +115,22 @@ def page(
     *,
     name: str | None,
     dataset_id: str | None,
+    alias: str | None = None,
+    search: Search = ANYTHING,
 ) -> Page[ModelRecord]:
+    where = search.conditions(models)
+    if alias == LATEST:
+        where.append(IS_LATEST)
+    elif alias is not None:
+        aliased = select(aliases.c.model_id).filter_by(workspace=workspace, alias=alias)
+        where.append(models.c.id.in_(aliased))
     found = _repository.page(
-        connection, request, workspace=workspace, name=name, dataset_id=dataset_id
+        connection,
+        request,
+        *where,
+        workspace=workspace,
+        name=name,
+        dataset_id=dataset_id,
     )
     _fill_aliases(connection, found.items)
     return found
@@ -101,26 +146,23 @@ def versions(
     )
 
 
+def ids_of_name(connection: Connection, workspace: str, name: str) -> list[str]:
+    """Oldest first."""
+    query = select(models.c.id).filter_by(workspace=workspace, name=name)
+    return list(connection.scalars(query.order_by(models.c.version)))
+
+
 def existing(connection: Connection, ids: Collection[str]) -> set[str]:
     return set(connection.scalars(select(models.c.id).where(models.c.id.in_(ids))))
 
 
-def delete(connection: Connection, model: ModelRecord) -> None:
-    _repository.delete(connection, model)
+def delete(connection: Connection, model: ModelRecord, key_name: str) -> None:
+    """The one way in which a model is deleted."""
+    _repository.delete(connection, model.id)
     folders.mark_orphaned(connection, model.artifact.folder)
     catalog.advance(connection)
-
-
-def set_alias(connection: Connection, model: ModelRecord, alias: str) -> None:
-    remove_alias(connection, model, alias)
-    values = {"workspace": model.workspace, "name": model.name, "alias": alias}
-    connection.execute(aliases.insert(), values | {"model_id": model.id})
-
-
-def remove_alias(connection: Connection, model: ModelRecord, alias: str) -> None:
-    where = {"workspace": model.workspace, "name": model.name, "alias": alias}
-    connection.execute(aliases.delete().filter_by(**where))
-    catalog.advance(connection)
+    data = {"model": model.name, "version": model.version, "model_id": model.id}
+    events.add(connection, model.workspace, key_name, "model.deleted", data)
 
 
 def _by_name(
@@ -153,5 +195,10 @@ def _by_name(
 
 def _fill_aliases(connection: Connection, found: list[ModelRecord]) -> None:
     by_id = {model.id: model for model in found}
-    for model_id, alias in connection.execute(_ALIASES_OF, {"ids": list(by_id)}):
+    ids = {"ids": list(by_id)}
+    for model_id, alias in connection.execute(_ALIASES_OF, ids):
         by_id[model_id].aliases.append(alias)
+    for holder_id, *values in connection.execute(_TRIALS_OF, ids):
+        trial = AliasTrial(*values)
+        for model_id in by_id.keys() & {holder_id, trial.model_id}:
+            by_id[model_id].trials.append(trial)

@@ -144,8 +144,12 @@ class Repository[R: Record]:
         items = [self._record(**dict(zip(names, r[:-1], strict=True))) for r in rows]
         return Page(items, items[-1].id if rows and rows[0].found > len(rows) else None)
 
-    def delete(self, connection: Connection, record: R) -> None:
-        connection.execute(self._table.delete().where(self._table.c.id == record.id))
+    def update(self, connection: Connection, id: str, values: dict[str, Any]) -> None:
+        if values:
+            connection.execute(self._table.update().filter_by(id=id), values)
+
+    def delete(self, connection: Connection, id: str) -> None:
+        connection.execute(self._table.delete().filter_by(id=id))
 
     def _joined[T](
         self, column: Column[str], value: ColumnElement[T]

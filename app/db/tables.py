@@ -149,6 +149,7 @@ jobs = Table(
     Column("attempts", Integer, nullable=False),
     Column("dataset_id", SafeText),
     Column("model_id", SafeText),
+    Column("model_name", SafeText),
     Column("target", SafeText),
     Column("task", SafeText),
     Column("time_limit_s", Double),
@@ -162,6 +163,7 @@ jobs = Table(
     Column("token", SafeText),
     Column("lease_ends", Double),
     Index(None, "workspace", "id"),
+    Index(None, "workspace", "model_name", "id"),
     Index(None, "workspace", "started_at"),
     Index(None, "status", "workspace"),
 )

@@ -2,10 +2,13 @@
 
 import logging
 import threading
-from collections.abc import Callable, Iterator
+from collections import deque
+from collections.abc import Callable, Container, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
+from itertools import islice
 from pathlib import Path
+from time import monotonic, sleep
 from typing import Self
 
 from app.db import folders, idempotency
@@ -24,6 +27,10 @@ log = logging.getLogger(__name__)
 _LEASES_RESERVED = 4
 # A sweep leaves its deletions to go on by themselves after this long.
 _SWEEP_S = 1
+# One transaction of a long deletion, and the pause in which other writers get the lock.
+_BATCH_ROWS = 200
+_BATCH_S = 0.2
+_PAUSE_S = 0.05
 
 type Getter[R] = Callable[[Connection, str, str], R]
 
@@ -72,6 +79,34 @@ class Backend:
             created = add(connection)
             idempotency.add(connection, workspace, idempotent, created.id)
             return created
+
+    def delete_in_batches(
+        self,
+        workspace: str,
+        ids: Iterable[str],
+        deletable: Callable[[Connection, list[str]], Container[str]],
+        delete: Callable[[Connection, str], None],
+    ) -> set[str]:
+        """Delete in short transactions, each of which asks what is still `deletable`.
+
+        Gives the ids that were deleted. Their folders are left for a sweep.
+        """
+        waiting, deleted = deque(ids), set()
+        while waiting:
+            with self.database.writing(workspace) as connection:
+                batch = list(islice(waiting, _BATCH_ROWS))
+                allowed = deletable(connection, batch)
+                deadline = monotonic() + _BATCH_S
+                for id in batch:
+                    waiting.popleft()
+                    if id in allowed:
+                        delete(connection, id)
+                        deleted.add(id)
+                    if monotonic() > deadline:
+                        break
+            if waiting:
+                sleep(_PAUSE_S)
+        return deleted
 
     def publish(self, staging: Path, folder: str) -> None:
         """Store a folder, which a sweep deletes unless it soon gets an owner."""

@@ -7,6 +7,7 @@ from pydantic_core import to_json
 
 from app.db import datasets, jobs
 from app.db.datasets import DatasetRecord
+from app.db.descriptions import ANYTHING, Search
 from app.db.idempotency import IdempotentRequest
 from app.db.repository import Page, PageRequest
 from app.ids import new_id
@@ -19,6 +20,7 @@ from app.ml.uncertainty.bootstrap import (
 )
 from app.services import dataset_reading
 from app.services.backend import Backend
+from app.services.descriptions import DescriptionRequest
 from app.services.names import dataset_name
 from app.services.samples import SampleName, write_sample
 from app.settings import MEGABYTE
@@ -113,9 +115,20 @@ class Datasets:
         with self.backend.database.reading() as connection:
             return datasets.get(connection, workspace, dataset_id)
 
-    def page(self, workspace: str, request: PageRequest) -> Page[DatasetRecord]:
+    def page(
+        self, workspace: str, request: PageRequest, search: Search = ANYTHING
+    ) -> Page[DatasetRecord]:
         with self.backend.database.reading() as connection:
-            return datasets.page(connection, workspace, request)
+            return datasets.page(connection, workspace, request, search)
+
+    def describe(
+        self, workspace: str, dataset_id: str, request: DescriptionRequest
+    ) -> DatasetRecord:
+        with self.backend.database.writing(workspace) as connection:
+            datasets.require(connection, workspace, dataset_id)
+            self.backend.database.require_room()
+            datasets.update(connection, dataset_id, request.changes())
+            return datasets.get(connection, workspace, dataset_id)
 
     def rows_json(
         self, workspace: str, dataset_id: str, offset: int, limit: int, isolate: Isolate
@@ -139,11 +152,11 @@ class Datasets:
             dataset_reading.bootstrap, self.get(workspace, dataset_id).files, request
         )
 
-    def delete(self, workspace: str, dataset_id: str) -> None:
+    def delete(self, workspace: str, dataset_id: str, key_name: str) -> None:
         with self.backend.database.writing(workspace) as connection:
             dataset = datasets.get(connection, workspace, dataset_id)
             jobs.require_not_in_use(connection, dataset.id, "dataset")
-            datasets.delete(connection, dataset)
+            datasets.delete(connection, dataset, key_name)
         self.backend.discard(dataset.files.folder)
 
 

@@ -1,13 +1,16 @@
 """Following, cancelling and deleting jobs."""
 
 import asyncio
+import re
 from contextlib import suppress
 
-from app.db import jobs
+from app.db import jobs, models
 from app.db.jobs import JobRecord, JobStatus
 from app.db.repository import Page, PageRequest
 from app.db.signals import JOB_ENDED
 from app.errors import ConflictError
+from app.ids import MODEL_ID_PATTERN
+from app.jobs.contracts.payloads import JobKind
 from app.runtime.fair_limiter import FairLimiter
 from app.services.backend import Backend
 
@@ -55,18 +58,33 @@ class Jobs:
         self._loop.call_soon_threadsafe(self._wake, None)
 
     def page(
-        self, workspace: str, request: PageRequest, status: JobStatus | None
+        self,
+        workspace: str,
+        request: PageRequest,
+        status: JobStatus | None,
+        kind: JobKind | None = None,
+        model: str | None = None,
     ) -> Page[JobRecord]:
+        """`model` is a name, for the jobs of all its versions, or any other ref."""
+        wanted: dict[str, str | None] = {"status": status, "kind": kind}
         with self._database.reading() as connection:
-            return jobs.page(connection, workspace, request, status)
+            if model is None or re.fullmatch(MODEL_ID_PATTERN, model):
+                wanted["model_id"] = model
+            elif "@" not in model:
+                wanted["model_name"] = model
+            elif found := models.find(connection, workspace, model):
+                wanted["model_id"] = found.id
+            else:
+                return Page([], None)
+            return jobs.page(connection, workspace, request, **wanted)
 
     def counts(self) -> dict[tuple[str, str], int]:
         with self._database.reading() as connection:
             return jobs.count_by_status(connection)
 
-    def cancel(self, workspace: str, job_id: str) -> JobRecord:
+    def cancel(self, workspace: str, job_id: str, key_name: str) -> JobRecord:
         with self._database.writing(workspace) as connection:
-            jobs.cancel(connection, jobs.get(connection, workspace, job_id).id)
+            jobs.cancel(connection, jobs.get(connection, workspace, job_id), key_name)
             job = jobs.get(connection, workspace, job_id)
         if job.status != "cancelled":
             detail = f"The job has already {job.status}, so it cannot be cancelled."
@@ -79,7 +97,7 @@ class Jobs:
             if not job.ended:
                 detail = f"The job is still {job.status}. Cancel it first."
                 raise ConflictError("job_unfinished", detail)
-            jobs.delete(connection, job)
+            jobs.delete(connection, job.id)
 
     def _if_ended(self, workspace: str, job_id: str) -> JobRecord | None:
         with self._database.reading() as connection:

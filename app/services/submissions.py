@@ -105,6 +105,7 @@ class Submissions:
             [],
             idempotent,
             time_limit_s=request.time_limit_s,
+            model_name=payload.name,
             target=recipe.target,
             task=recipe.task,
             warnings=recipe.warnings,
@@ -182,6 +183,8 @@ class Submissions:
         """Queue `payload`. Its dataset and the models it `uses` stay until it ends."""
         workspace = dataset.workspace
         limit = self.backend.settings.max_queued_jobs
+        if uses:
+            job_fields |= {"model_id": uses[0].id, "model_name": uses[0].name}
 
         def add(connection: Connection) -> JobRecord:
             # They may have been deleted while the request was being checked.
@@ -202,7 +205,6 @@ class Submissions:
                 key_name=self.key_name,
                 request=self.posted,
                 dataset_id=dataset.id,
-                model_id=uses[0].id if uses else None,
                 **job_fields,
             )
             jobs.add(connection, job, payload, [dataset.id, *(m.id for m in uses)])

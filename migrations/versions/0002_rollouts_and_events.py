@@ -1,5 +1,7 @@
 """Descriptions and tags, jobs' requests, trials, aliases' history, events, webhooks."""
 
+import json
+from contextlib import suppress
 from typing import Any
 
 import sqlalchemy as sa
@@ -18,9 +20,29 @@ def upgrade() -> None:
             op.add_column(table, column)
     op.add_column("jobs", sa.Column("key_name", sa.Text))
     op.add_column("job_orders", sa.Column("request", sa.Text))
+    _name_jobs_models()
     _create_rollouts()
     _create_events()
     _create_webhooks()
+
+
+def _name_jobs_models() -> None:
+    op.add_column("jobs", sa.Column("model_name", sa.Text))
+    op.execute(
+        "UPDATE jobs SET model_name ="
+        " (SELECT name FROM models WHERE models.id = jobs.model_id)"
+    )
+    # A training job that has no model has the name in its payload.
+    connection = op.get_bind()
+    unnamed = sa.text("SELECT id FROM jobs WHERE kind = 'train' AND model_name IS NULL")
+    payload = sa.text("SELECT document FROM job_orders WHERE job_id = :id")
+    update = sa.text("UPDATE jobs SET model_name = :name WHERE id = :id")
+    for id in connection.scalars(unnamed).all():
+        with suppress(ValueError, LookupError, TypeError):
+            name = json.loads(connection.scalar(payload, {"id": id}))["name"]
+            connection.execute(update, {"id": id, "name": name})
+    columns = ["workspace", "model_name", "id"]
+    op.create_index("ix_jobs_workspace_model_name_id", "jobs", columns)
 
 
 def _create_rollouts() -> None:

@@ -19,7 +19,7 @@ def backup(tmp_path):
 def test_a_restore_brings_back_models_aliases_and_queued_jobs(
     app, install, database_url, backup, tmp_path
 ):
-    model = app.models.set_alias(WORKSPACE, app.train().id, "production")
+    model = app.set_alias(app.train().id, "production")
     job = app.submit()
     back_up(app.settings, backup)
     elsewhere = {"data_dir": tmp_path / "restored", "database_url": database_url}
@@ -40,7 +40,7 @@ def test_a_backup_holds_the_file_of_a_reread_dataset(app, install, backup, tmp_p
 
     old = app.upload()
     new = reread(app, old)
-    app.datasets.delete(WORKSPACE, old.id)
+    app.datasets.delete(WORKSPACE, old.id, "tests")
     assert back_up(app.settings, backup).lost == []
     restore(Settings(data_dir=tmp_path / "restored"), backup)
     restored = install(data_dir=tmp_path / "restored")

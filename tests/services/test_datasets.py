@@ -58,8 +58,8 @@ def test_another_workspace_can_neither_read_nor_delete_a_dataset(app):
 def test_a_dataset_and_its_files_are_deleted_once_no_job_needs_them(app):
     job = app.submit()
     with refused("dataset_in_use", job.id):
-        app.datasets.delete(WORKSPACE, job.dataset_id)
+        app.datasets.delete(WORKSPACE, job.dataset_id, "tests")
     app.cancel(job)
-    app.datasets.delete(WORKSPACE, job.dataset_id)
+    app.datasets.delete(WORKSPACE, job.dataset_id, "tests")
     assert app.datasets.page(WORKSPACE, EVERYTHING).items == []
     assert app.folders() == set()

@@ -52,20 +52,20 @@ def test_a_wait_that_times_out_gives_the_job_as_it_stands(app, jobs, loop):
 
 def test_cancelling_twice_is_the_same_as_once(app, jobs):
     job = app.submit()
-    cancelled = jobs.cancel(WORKSPACE, job.id)
+    cancelled = jobs.cancel(WORKSPACE, job.id, "tests")
     assert cancelled.status == "cancelled"
-    assert jobs.cancel(WORKSPACE, job.id) == cancelled
+    assert jobs.cancel(WORKSPACE, job.id, "tests") == cancelled
 
 
 def test_a_job_that_has_succeeded_cannot_be_cancelled(app, jobs):
     with refused("job_ended", "succeeded"):
-        jobs.cancel(WORKSPACE, app.run(app.submit()).id)
+        jobs.cancel(WORKSPACE, app.run(app.submit()).id, "tests")
 
 
 def test_another_workspace_cannot_cancel_a_job(app, jobs):
     job = app.submit()
     with refused("job_not_found"):
-        jobs.cancel("other", job.id)
+        jobs.cancel("other", job.id, "tests")
     assert app.job(job).status == "queued"
 
 

@@ -91,7 +91,7 @@ def test_the_model_that_an_evaluation_compares_with_is_kept_until_it_ends(app):
     model, rival, later = app.train(), app.train(), app.upload(customers(seed=1))
     job = analyse(app, model, "evaluation", dataset_id=later.id, against=rival.id)
     with refused("model_in_use"):
-        app.models.delete(WORKSPACE, rival.id)
+        app.models.delete(WORKSPACE, rival.id, "tests")
     assert app.run(job).result.comparison.model_id == rival.id
 
 
@@ -110,6 +110,6 @@ def test_an_analysis_must_suit_its_model(app, type, fields, code):
 
 def test_an_analysis_asks_for_a_dataset_when_the_training_one_is_deleted(app):
     model = app.train()
-    app.datasets.delete(WORKSPACE, model.dataset_id)
+    app.datasets.delete(WORKSPACE, model.dataset_id, "tests")
     with refused("dataset_not_found", "'dataset_id'"):
         analyse(app, model, "partial_dependence")

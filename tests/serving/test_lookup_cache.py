@@ -82,11 +82,11 @@ def test_a_revoked_key_is_refused_at_once(app, lookups):
 
 
 def test_a_new_version_and_a_moved_alias_are_served_at_once(app, lookups):
-    app.models.set_alias(WORKSPACE, app.train().id, "production")
+    app.set_alias(app.train().id, "production")
     assert version(lookups, "churn@latest") == 1
     app.train()
     assert (version(lookups, "churn@latest"), version(lookups, "churn")) == (2, 1)
-    app.models.set_alias(WORKSPACE, "churn@2", "production")
+    app.set_alias("churn@2", "production")
     assert version(lookups, "churn") == 2
 
 
@@ -129,6 +129,6 @@ def test_polling_finds_a_change_whose_signal_was_lost(
     lookups = open_lookups(poll_s=0.02)
     eventually(lambda: len(polls) > 1, 20)  # The first poll forgets everything.
     assert (version(lookups, old.id), version(lookups, "churn@latest")) == (1, 2)
-    app.models.delete(WORKSPACE, new.id)
+    app.models.delete(WORKSPACE, new.id, "tests")
     eventually(lambda: cache.ids() == {old.id}, 20)
     assert version(lookups, "churn@latest") == 1

@@ -2,16 +2,20 @@
 
 import json
 import pkgutil
+import shutil
 from contextlib import contextmanager
 
-from app.db import jobs
+from app.db import folders, jobs, models, tables
 from app.db.repository import PageRequest
+from app.ids import new_id
+from app.jobs.contracts.payloads import NewModel
 from app.jobs.tasks.context import TaskContext
 from app.services.attempts import Attempts
 from app.services.backend import Backend
 from app.services.datasets import Datasets, Upload
 from app.services.keys import KeyRequest, Keys
 from app.services.models import Models
+from app.services.rollouts import AliasRequest, Rollouts
 from app.services.submissions import JobRequest, Submissions
 from app.settings import Settings
 from app.storage.datasets import ORIGINAL
@@ -34,6 +38,7 @@ class Installation:
         self.keys = Keys(self.backend)
         self.models = Models(self.backend)
         self.submissions = Submissions(self.backend, self.isolate, "tests")
+        self.rollouts = Rollouts(self.backend, WORKSPACE, "tests")
         self._customers = {}
 
     def close(self):
@@ -74,7 +79,7 @@ class Installation:
 
     def cancel(self, job):
         with self.database.writing() as connection:
-            jobs.cancel(connection, job.id)
+            jobs.cancel(connection, job, "tests")
 
     def perform(self, payload, folder):
         """Run a task as a worker process would, and give its outcome."""
@@ -91,6 +96,31 @@ class Installation:
     def train(self, workspace=WORKSPACE, **fields):
         job = self.run(self.submit(workspace, **fields))
         return self.models.get(workspace, job.model_id)
+
+    def copies(self, model, count):
+        """Further versions like this one, without the time that training takes."""
+        objects, ids = self.settings.data_dir / "objects", []
+        with self.database.writing(model.workspace) as connection:
+            for _ in range(count):
+                artifact = model.artifact.model_copy(update={"folder": new_id("files")})
+                shutil.copytree(
+                    objects / model.artifact.folder, objects / artifact.folder
+                )
+                folders.reserve(connection, artifact.folder, 60)
+                ids.append(new_id("mdl"))
+                new = NewModel(ids[-1], model.name, artifact, model.summary)
+                models.add(connection, model.workspace, model.dataset_id, new)
+        return [self.models.get(model.workspace, id) for id in ids]
+
+    def events(self, workspace=WORKSPACE):
+        """Oldest first."""
+        query = tables.events.select().filter_by(workspace=workspace).order_by("id")
+        with self.database.reading() as connection:
+            return connection.execute(query).all()
+
+    def set_alias(self, ref, alias="production", workspace=WORKSPACE, **fields):
+        rollouts = Rollouts(self.backend, workspace, "tests")
+        return rollouts.set_alias(ref, alias, AliasRequest(**fields), self.isolate)
 
     def new_key(self, role="write", workspace=WORKSPACE):
         """A key's record and its secret."""

@@ -21,13 +21,14 @@ from app.api.attachments import attachment
 from app.api.formats import ANY_FILE, FORM, JSON
 from app.api.openapi import BINARY, request_body, schema_ref
 from app.api.read_options import DatasetRequest
-from app.api.schemas import Dataset, DatasetList, DatasetRows, Paging
+from app.api.schemas import Dataset, DatasetList, DatasetRows, Paging, Searching
 from app.api.uploads import receive_upload, staging_folder
 from app.db.datasets import DatasetRecord
 from app.isolation.pool import Isolate
 from app.limits import MAX_PAGE_ROWS
 from app.services.dataset_reading import DownloadFormat, csv_pieces, parquet_pieces
 from app.services.datasets import Upload
+from app.services.descriptions import DescriptionRequest
 from app.services.samples import SampleName
 from app.settings import MEGABYTE
 from app.storage.datasets import ORIGINAL
@@ -96,9 +97,11 @@ async def reread_dataset(
 
 
 @router.get("/v1/datasets")
-def list_datasets(context: CurrentRequest, paging: Paging) -> DatasetList:
+def list_datasets(
+    context: CurrentRequest, paging: Paging, search: Searching
+) -> DatasetList:
     """The workspace's datasets, newest first."""
-    page = context.state.datasets.page(context.workspace, paging)
+    page = context.state.datasets.page(context.workspace, paging, search)
     items = [Dataset.of(dataset) for dataset in page.items]
     return DatasetList(items=items, next_cursor=page.next_cursor)
 
@@ -109,10 +112,18 @@ def get_dataset(context: CurrentRequest, id: str) -> Dataset:
     return Dataset.of(context.state.datasets.get(context.workspace, id))
 
 
+@router.patch("/v1/datasets/{id}")
+def describe_dataset(
+    context: CurrentRequest, id: str, body: DescriptionRequest
+) -> Dataset:
+    """Set a dataset's description or tags."""
+    return Dataset.of(context.state.datasets.describe(context.workspace, id, body))
+
+
 @router.delete("/v1/datasets/{id}", status_code=204)
 def delete_dataset(context: CurrentRequest, id: str) -> None:
     """Delete a dataset, unless an unfinished job needs it. Its models go on serving."""
-    context.state.datasets.delete(context.workspace, id)
+    context.state.datasets.delete(context.workspace, id, context.key_name)
 
 
 @router.get("/v1/datasets/{id}/rows", response_model=DatasetRows)

@@ -18,6 +18,7 @@ from app.api.json_bodies import posted_json
 from app.api.schemas import Job, JobList, Paging
 from app.db.jobs import JobRecord, JobStatus
 from app.isolation.pool import Isolate
+from app.jobs.contracts.payloads import JobKind
 from app.limits import MAX_WAIT_SECONDS
 from app.services.submissions import JobRequest, Submissions
 
@@ -52,10 +53,19 @@ async def create_job(
 
 @router.get("/v1/jobs", response_model=JobList)
 def list_jobs(
-    context: CurrentRequest, paging: Paging, status: JobStatus | None = None
+    context: CurrentRequest,
+    paging: Paging,
+    status: JobStatus | None = None,
+    kind: JobKind | None = None,
+    model: Annotated[
+        str | None,
+        Query(
+            description="A name for all its jobs, or any other ref for one version's."
+        ),
+    ] = None,
 ) -> Response:
     """The workspace's jobs, newest first."""
-    page = context.state.jobs.page(context.workspace, paging, status)
+    page = context.state.jobs.page(context.workspace, paging, status, kind, model)
     items = [orjson.Fragment(Job.json_of(job)) for job in page.items]
     listing = {"items": items, "next_cursor": page.next_cursor}
     return Response(orjson.dumps(listing), media_type=JSON)
@@ -79,7 +89,7 @@ async def get_job(
 @router.post("/v1/jobs/{id}/cancel")
 def cancel_job(context: CurrentRequest, id: str) -> Job:
     """Cancel a queued or running job. It leaves nothing behind."""
-    return Job.of(context.state.jobs.cancel(context.workspace, id))
+    return Job.of(context.state.jobs.cancel(context.workspace, id, context.key_name))
 
 
 @router.delete("/v1/jobs/{id}", status_code=204)

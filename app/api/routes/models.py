@@ -16,8 +16,8 @@ from app.api.formats import TABLE_WRITERS
 from app.api.openapi import BINARY, rows_body
 from app.api.read_options import QueryOptions
 from app.api.routes.jobs import submit
-from app.api.schemas import Job, Model, ModelList, Paging, Prediction
-from app.services.names import Alias
+from app.api.schemas import Job, Model, ModelList, Paging, Prediction, Searching
+from app.services.descriptions import DescriptionRequest
 from app.services.submissions import BatchPredictionRequest
 from app.tabular.options import ReadOptions
 
@@ -61,15 +61,31 @@ async def respond(
 def list_models(
     context: CurrentRequest,
     paging: Paging,
+    search: Searching,
     name: str | None = None,
     dataset_id: str | None = None,
+    alias: Annotated[
+        str | None, Query(description="Such as `production`, or `latest`.")
+    ] = None,
 ) -> ModelList:
     """The workspace's models, newest first."""
-    models = context.state.models
-    page = models.page(context.workspace, paging, name=name, dataset_id=dataset_id)
+    page = context.state.models.page(
+        context.workspace,
+        paging,
+        name=name,
+        dataset_id=dataset_id,
+        alias=alias,
+        search=search,
+    )
     return ModelList(
         items=list(map(Model.of, page.items)), next_cursor=page.next_cursor
     )
+
+
+@router.delete("/v1/models", status_code=204)
+def delete_models(context: CurrentRequest, name: str) -> None:
+    """Delete all versions of a name, unless it has an alias or a job needs one."""
+    context.state.models.delete_name(context.workspace, name, context.key_name)
 
 
 @router.get("/v1/models/{ref}", openapi_extra=requires_role("predict"))
@@ -78,22 +94,18 @@ def get_model(context: CurrentRequest, ref: Ref) -> Model:
     return Model.of(context.state.models.get(context.workspace, ref))
 
 
+@router.patch("/v1/models/{ref}")
+def describe_model(
+    context: CurrentRequest, ref: Ref, body: DescriptionRequest
+) -> Model:
+    """Set a version's description or tags."""
+    return Model.of(context.state.models.describe(context.workspace, ref, body))
+
+
 @router.delete("/v1/models/{ref}", status_code=204)
 def delete_model(context: CurrentRequest, ref: Ref) -> None:
-    """Delete a model, unless it has an alias or an unfinished job needs it."""
-    context.state.models.delete(context.workspace, ref)
-
-
-@router.put("/v1/models/{ref}/aliases/{alias}")
-def set_alias(context: CurrentRequest, ref: Ref, alias: Alias) -> Model:
-    """Point `name@alias` at this version."""
-    return Model.of(context.state.models.set_alias(context.workspace, ref, alias))
-
-
-@router.delete("/v1/models/{ref}/aliases/{alias}", status_code=204)
-def delete_alias(context: CurrentRequest, ref: Ref, alias: str) -> None:
-    """Take an alias from this version."""
-    context.state.models.remove_alias(context.workspace, ref, alias)
+    """Delete a model, unless an alias has it or an unfinished job needs it."""
+    context.state.models.delete(context.workspace, ref, context.key_name)
 
 
 @router.post(

@@ -75,7 +75,7 @@ def test_what_another_process_changes_takes_effect_in_time(pooled, shared):
                 job = other.submit()
                 eventually(lambda job=job: other.job(job).attempts, PROMISED_S)
                 model = covey.finish({"id": job.id, "status": "queued"})["model_id"]
-                other.models.set_alias(key.workspace, model, "production")
+                other.set_alias(model, workspace=key.workspace)
                 if version == 1:
                     covey.predict("churn", steps.ROWS)
             eventually(
