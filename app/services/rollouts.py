@@ -136,11 +136,11 @@ def _require_compatible(
     key: AliasKey, holder: ModelRecord, model: ModelRecord, isolate: Isolate
 ) -> list[Notice]:
     differences = isolate(compare, holder, model)
-    if differences.breaking:
+    if changes := "; it ".join(differences.breaking):
         raise ConflictError(
             "incompatible_model",
             f"Version {model.version} would break the callers of '{key}', which is "
-            f"version {holder.version}: it {'; it '.join(differences.breaking)}. Give it "
+            f"version {holder.version}: it {changes}. Give it "
             'another alias, or send {"force": true} once the callers are ready.',
         )
     return differences.warnings
