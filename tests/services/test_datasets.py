@@ -50,9 +50,10 @@ def test_pages_list_a_workspace_s_datasets_newest_first(each_app):
 
 def test_another_workspace_can_neither_read_nor_delete_a_dataset(app):
     dataset = app.upload(CSV)
-    for action in (app.datasets.get, app.datasets.delete):
-        with refused("dataset_not_found"):
-            action("other", dataset.id)
+    with refused("dataset_not_found"):
+        app.datasets.get("other", dataset.id)
+    with refused("dataset_not_found"):
+        app.datasets.delete("other", dataset.id, "tests")
 
 
 def test_a_dataset_and_its_files_are_deleted_once_no_job_needs_them(app):

@@ -63,7 +63,7 @@ def test_deletions_and_cancellations_are_events_that_name_the_key(app):
     model, job = app.train(), app.submit()
     app.cancel(job)
     app.cancel(job)
-    app.models.delete_name(WORKSPACE, "churn", "ada")
+    app.models.delete(WORKSPACE, model.id, "ada")
     app.datasets.delete(WORKSPACE, model.dataset_id, "bob")
     told = [(event.type, event.key_name, event.data) for event in app.events()]
     assert [each for each in told if each[0] != "job.succeeded"] == [

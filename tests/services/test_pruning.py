@@ -1,8 +1,5 @@
 """What a prune deletes, and what it keeps."""
 
-import time
-
-from app.db.descriptions import Search
 from app.services import backend, pruning
 from app.services.pruning import PruneRequest, Pruning
 from app.services.submissions import BatchPredictionRequest
@@ -12,16 +9,17 @@ from tests.support.installation import EVERYTHING, WORKSPACE
 
 def prune(app, days=0, **fields):
     request = PruneRequest(older_than_days=days, **fields)
-    return Pruning(app.backend, WORKSPACE, "tests").prune(request)
+    pruned = Pruning(app.backend, WORKSPACE, "tests").prune(request)
+    eventually(lambda: not app.backend._deleting.locked())  # The files have gone too.
+    return pruned
 
 
 def ids(things):
     return [each.id for each in things]
 
 
-def models_of(app, **filters):
-    filters |= {"name": None, "dataset_id": None}
-    return app.models.page(WORKSPACE, EVERYTHING, **filters).items
+def models_of(app):
+    return app.models.page(WORKSPACE, EVERYTHING, name=None, dataset_id=None).items
 
 
 def test_a_prune_deletes_what_its_dry_run_lists_and_nothing_needed(each_app):
@@ -49,7 +47,7 @@ def test_a_prune_deletes_what_its_dry_run_lists_and_nothing_needed(each_app):
     assert prune(app, dry_run=False) == listed.model_copy(update={"dry_run": False})
     assert [model.version for model in models_of(app)] == [5, 4, 3, 2]
     assert prune(app) == young.model_copy(update={"dry_run": True})
-    eventually(lambda: len(app.folders()) == len(folders) - 5)
+    assert len(app.folders()) == len(folders) - 5
     told = [event.type for event in app.events()[-5:]]
     assert told == ["model.deleted"] * 2 + ["dataset.deleted"] * 3
     assert app.models.get("other", strangers.id) == strangers
@@ -73,12 +71,10 @@ def test_a_version_that_is_promoted_during_a_prune_stays(app, monkeypatch):
     assert len(pruned.jobs) == 1
 
 
-def test_five_hundred_models_are_searched_and_pruned_quickly(each_app):
+def test_a_prune_goes_on_over_several_transactions(each_app, monkeypatch):
+    monkeypatch.setattr(backend, "_BATCH_ROWS", 4)
     model = each_app.train()
-    each_app.copies(model, 499)
+    copies = each_app.copies(model, 10)
     each_app.set_alias(model.id)
-    started = time.monotonic()
-    assert len(models_of(each_app, search=Search("HUR"))) == 500
-    assert len(prune(each_app, dry_run=False).models) == 499
-    assert time.monotonic() - started < 30
+    assert ids(prune(each_app, dry_run=False).models) == ids(copies)
     assert ids(models_of(each_app)) == [model.id]

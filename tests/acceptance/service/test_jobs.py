@@ -36,7 +36,7 @@ def test_a_job_shows_what_was_posted_so_that_it_can_be_posted_again(each_covey):
     again = each_covey.finish(each_covey.call("POST", "/v1/jobs", first["request"]))
     for route, small in (
         ("batch-predictions", {"dataset_id": dataset["id"], "keep": []}),
-        ("analyses", {"type": "evaluation", "dataset_id": dataset["id"]}),
+        ("analyses", {"type": "partial_dependence", "columns": ["age"]}),
     ):
         path = f"/v1/models/{again['model_id']}/{route}"
         job = each_covey.finish(each_covey.call("POST", path, small))
