@@ -39,7 +39,7 @@ def page(
 
 
 def delete(connection: Connection, dataset: DatasetRecord, key_name: str) -> None:
-    _repository.delete(connection, dataset.id)
+    _repository.delete(connection, dataset)
     folders.mark_orphaned(connection, dataset.files.folder)
     data = {"dataset_id": dataset.id, "name": dataset.name}
     events.add(connection, dataset.workspace, key_name, "dataset.deleted", data)

@@ -49,7 +49,6 @@ class JobRecord(Record):
 
 _repository = Repository(jobs, JobRecord, "job", job_payloads.c.request)
 get = _repository.get
-delete = _repository.delete
 
 _QUEUED = select(func.count()).where(
     jobs.c.status == "queued", jobs.c.workspace == bindparam("workspace")
@@ -122,6 +121,10 @@ def _require_none_reads(
             f"{noun}_in_use",
             f"Job '{job_id}' needs this {noun}. Cancel it, or wait until it ends.",
         )
+
+
+def delete(connection: Connection, job_id: str) -> None:
+    connection.execute(jobs.delete().filter_by(id=job_id))
 
 
 def cancel(connection: Connection, job: JobRecord, key_name: str) -> None:

@@ -158,7 +158,7 @@ def existing(connection: Connection, ids: Collection[str]) -> set[str]:
 
 def delete(connection: Connection, model: ModelRecord, key_name: str) -> None:
     """The one way in which a model is deleted."""
-    _repository.delete(connection, model.id)
+    _repository.delete(connection, model)
     folders.mark_orphaned(connection, model.artifact.folder)
     catalog.advance(connection)
     data = {"model": model.name, "version": model.version, "model_id": model.id}

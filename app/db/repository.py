@@ -148,8 +148,8 @@ class Repository[R: Record]:
         if values:
             connection.execute(self._table.update().filter_by(id=id), values)
 
-    def delete(self, connection: Connection, id: str) -> None:
-        connection.execute(self._table.delete().filter_by(id=id))
+    def delete(self, connection: Connection, record: R) -> None:
+        connection.execute(self._table.delete().where(self._table.c.id == record.id))
 
     def _joined[T](
         self, column: Column[str], value: ColumnElement[T]

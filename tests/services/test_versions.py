@@ -23,7 +23,7 @@ def test_a_race_with_a_repeat_or_a_delete_leaves_no_files(app):
 
     def write_then_delete(*call):
         written = app.isolate(*call)
-        app.models.delete(WORKSPACE, source.id)
+        app.models.delete(WORKSPACE, source.id, "tests")
         return written
 
     with refused("model_not_found"):
