@@ -4,7 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
-from app.errors import Notice
+from app.errors import InvalidInputError, Notice
 from app.ml.context import Context
 from app.ml.inspection.held_out_charts import held_out_charts
 from app.ml.metrics.estimates import (
@@ -38,6 +38,16 @@ def rethreshold(
         summary.threshold = asked
         return replace(model, threshold=asked), summary
 
+    if (
+        kept.weights is None
+        and summary.options.weight
+        and np.ptp(diagnostics.rows.weights)
+    ):
+        raise InvalidInputError(
+            "weights_not_kept",
+            "An earlier release stored this model without its held-out rows' weights. "
+            "Train it again with 'from_model' and this 'threshold'.",
+        )
     # With training's seeds, the same rows give the same folds and the same intervals.
     context = Context.local().seeded(summary.seed).part(2)
     seed = context.part(1).part(0).seed
