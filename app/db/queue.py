@@ -4,11 +4,9 @@ A claim gives one attempt a fencing token and a lease. Every later write needs t
 to be running under that token, so a cancelled or replaced attempt changes nothing.
 """
 
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import Any
 
-import orjson
 import sqlalchemy as sa
 from sqlalchemy import Connection, bindparam, func, select
 
@@ -96,7 +94,7 @@ _UPDATE_IF_OWNED = jobs.update().where(*_OWNED)
 _LOCK_IF_OWNED = select(jobs.c.id).where(*_OWNED).with_for_update()
 _RENEW = _UPDATE_IF_OWNED.values(lease_ends=_LEASE_END)
 _ENDED = (
-    select(*jobs.c["kind", "key_name", "model_id"], *models.c["name", "version"])
+    select(*jobs.c["kind", "key_name", "model_name", "model_id"], models.c.version)
     .outerjoin_from(jobs, models, jobs.c.model_id == models.c.id)
     .where(jobs.c.id == bindparam("job"))
 )
@@ -182,16 +180,12 @@ def _add_event(
     type: events.EventType,
     outcome: dict[str, Any],
 ) -> None:
-    which = {"job": attempt.job_id}
-    job = connection.execute(_ENDED, which).one()
+    job = connection.execute(_ENDED, {"job": attempt.job_id}).one()
     data = {"job_id": attempt.job_id, "kind": job.kind}
-    if job.name is not None:
-        data |= {"model": job.name, "version": job.version, "model_id": job.model_id}
-    elif job.kind == "train":
-        # Only the payload has the name, and an unreadable one may be why it failed.
-        with suppress(ValueError, LookupError, TypeError):
-            document = connection.execute(_PAYLOAD, which).scalar_one()
-            data["model"] = orjson.loads(document)["name"]
+    if job.model_name is not None:
+        data["model"] = job.model_name
+    if job.version is not None:
+        data |= {"version": job.version, "model_id": job.model_id}
     events.add(connection, attempt.workspace, job.key_name, type, data | outcome)
 
 

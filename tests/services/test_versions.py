@@ -42,7 +42,12 @@ def test_an_earlier_release_s_model_takes_one_and_keeps_its_search(
         stored = connection.exec_driver_sql(query).all()
     searches = set()
     for source in (app.models.get(*each) for each in stored):
-        if source.summary.threshold is not None:
+        if source.summary.threshold is None:
+            continue
+        if release == "3e57743" and source.summary.options.weight:
+            with refused("weights_not_kept"):
+                Versions(app.backend).add(source, REQUEST, None, app.isolate)
+        else:
             new = Versions(app.backend).add(source, REQUEST, None, app.isolate)
             assert new.summary.threshold == 0.3
             assert new.artifact.size_bytes < 1.1 * source.artifact.size_bytes

@@ -1,7 +1,5 @@
 """A new threshold for a stored model, against training with that threshold."""
 
-from dataclasses import replace
-
 import numpy as np
 import pytest
 
@@ -9,7 +7,6 @@ from app.ml.inspection.report import build_report
 from app.ml.serialization.codec import pack, unpack
 from app.ml.training.rethresholding import rethreshold
 from tests.support.onnx_sessions import assert_agrees
-from tests.support.refusals import refused
 from tests.support.samples import table_for, trained
 from tests.support.tables import stored, values_of
 
@@ -84,15 +81,6 @@ def test_dependent_rows_keep_wide_intervals_and_what_is_unknown_is_null():
     error_rate, log_loss = report_of(model, summary).error_curves
     assert set(error_rate.out_of_sample) == {None}
     assert log_loss == report_of(direct.model, direct.summary).error_curves[1]
-
-
-def test_held_out_rows_that_were_stored_without_their_weights_are_refused():
-    table = table_for("binary", 100) | {"w": np.arange(100) + 1}
-    source = stored(table, LINEAR, weight="w")
-    kept = source.model.diagnostics
-    as_format_1 = replace(kept, held_out=replace(kept.held_out, weights=None))
-    with refused("weights_not_kept"):
-        rethreshold(replace(source.model, diagnostics=as_format_1), source.summary, 0.3)
 
 
 def test_a_model_that_is_stored_again_does_not_grow():
