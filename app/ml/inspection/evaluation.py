@@ -3,11 +3,17 @@
 import numpy as np
 
 from app.errors import Notice
-from app.ml.arrays import Floats, Floats2D
+from app.ml.arrays import Floats2D
 from app.ml.context import Context
 from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.results import Comparison, EvaluationResult
-from app.ml.metrics.estimates import bootstrap_metrics, estimates_of
+from app.ml.metrics.estimates import (
+    bootstrap_metrics,
+    estimates_of,
+    paired_differences,
+    resamples_for,
+)
+from app.ml.metrics.scored import Scored
 from app.ml.monitoring.drift import measure_drift
 from app.ml.plan.clipping import clipped
 from app.ml.plan.model import Model
@@ -28,23 +34,16 @@ def evaluate(
     scorable, warnings = rows.scorable(), rows.warnings + _seen_rows(model, rows.values)
     metrics = comparison = None
     if len(scorable.targets):
-        own = _resample(model, scorable, context.part(0, 0.5), context.seed)
-        metrics = estimates_of(own)
-        if other_model is not None:
+        own = _scored(model, scorable, context.part(0, 0.5))
+        if other_model is None:
+            resampled = bootstrap_metrics(own, context.seed, resamples_for(own))
+            metrics = estimates_of(resampled)
+        else:
             model_id, other, its_rows = other_model
-            its = _resample(
-                other, its_rows.scorable(), context.part(1, 0.5), context.seed
-            )
-            differences = {name: own[name] - its[name] for name in own}
-            # Deviances of two powers, or losses at other levels, do not compare.
-            if model.tweedie_power != other.tweedie_power:
-                differences["deviance"][:] = np.nan
-            if model.quantiles != other.quantiles:
-                differences["pinball"][:] = np.nan
+            its = _scored(other, its_rows.scorable(), context.part(1, 0.5))
+            metrics, theirs, differences = paired_differences(own, its, context.seed)
             comparison = Comparison(
-                model_id=model_id,
-                metrics=estimates_of(its),
-                differences=estimates_of(differences),
+                model_id=model_id, metrics=theirs, differences=differences
             )
             warnings += _seen_rows(other, its_rows.values, "the other model's")
     return EvaluationResult(
@@ -58,12 +57,9 @@ def evaluate(
     )
 
 
-def _resample(
-    model: Model, rows: LabelledRows, context: Context, seed: int
-) -> dict[str, Floats]:
-    """Under one seed two models meet the same resamples, which pairs them."""
+def _scored(model: Model, rows: LabelledRows, context: Context) -> Scored:
     outputs = predict(model.plan, model.batch(rows.values, rows.texts), context)
-    return bootstrap_metrics(rows.scored(model, clipped(outputs, model.bounds)), seed)
+    return rows.scored(model, clipped(outputs, model.bounds))
 
 
 def _seen_rows(model: Model, values: Floats2D, whose: str = "the") -> list[Notice]:

@@ -12,6 +12,10 @@ from app.ml.metrics.scored import Resamples, Scored
 from app.ml.task import Task
 
 _RESAMPLES = 400
+# Those of many rows, which would take long: rows, times resamples, times rankings.
+_FEWEST_RESAMPLES, _AFFORDABLE = 79, 2_000_000
+# More rows or groups than this are drawn in random sets, which vary as much in sum.
+_MOST_UNITS, _SETS = 10_000, 2_000
 # Maps a random byte to a Poisson count of mean 1: how often a resample has a row.
 _POISSON = np.searchsorted(pdtr(np.arange(8), 1), (np.arange(256) + 0.5) / 256)
 
@@ -60,7 +64,16 @@ else:  # A stored mapping is read as the schema that has the most of its names.
 _METRICS: TypeAdapter[Metrics] = TypeAdapter(Metrics)
 
 
-def bootstrap_metrics(scored: Scored, seed: int) -> dict[str, Floats]:
+def resamples_for(scored: Scored) -> int:
+    """How many can be had quickly."""
+    rows, outputs = scored.outputs.shape
+    affordable = _AFFORDABLE // (rows * (outputs if outputs > 2 else 1))
+    return min(max(affordable, _FEWEST_RESAMPLES), _RESAMPLES)
+
+
+def bootstrap_metrics(
+    scored: Scored, seed: int, count: int = _RESAMPLES
+) -> dict[str, Floats]:
     """Each metric on the rows as they are, then on resamples of rows or of groups.
 
     The resamples depend only on the seed and the rows, so two models' can be paired.
@@ -69,13 +82,31 @@ def bootstrap_metrics(scored: Scored, seed: int) -> dict[str, Floats]:
         units = np.arange(len(scored.targets))
     else:
         units = np.unique(scored.groups, return_inverse=True)[1]
-    shape = (int(units.max()) + 1, 1 + _RESAMPLES)
-    draws = np.random.default_rng(seed).bytes(shape[0] * shape[1])
+    rng = np.random.default_rng(seed)
+    if (distinct := int(units.max()) + 1) > _MOST_UNITS:
+        units, distinct = rng.integers(_SETS, size=distinct)[units], _SETS
+    shape = (distinct, 1 + count)
+    draws = rng.bytes(shape[0] * shape[1])
     table = _POISSON.astype(np.uint8).tobytes()
     counts = np.frombuffer(bytearray(draws.translate(table)), np.uint8).reshape(shape)
     counts[:, 0] = 1
     resamples = Resamples(scored, counts, units)
     return {m.name: m.on_resamples(resamples) for m in metrics_for(scored.task)}
+
+
+def paired_differences(
+    first: Scored, second: Scored, seed: int
+) -> tuple[Metrics, Metrics, Metrics]:
+    """Two models' metrics on the same rows, then the first's less the second's."""
+    count = min(resamples_for(first), resamples_for(second))
+    own, its = (bootstrap_metrics(each, seed, count) for each in (first, second))
+    differences = {name: own[name] - its[name] for name in own}
+    # Deviances of two powers, or losses at other levels, do not compare.
+    if first.tweedie_power != second.tweedie_power:
+        differences["deviance"][:] = np.nan
+    if first.quantiles != second.quantiles:
+        differences["pinball"][:] = np.nan
+    return estimates_of(own), estimates_of(its), estimates_of(differences)
 
 
 def estimates_of(resampled: dict[str, Floats]) -> Metrics:
@@ -88,5 +119,10 @@ def _estimate(values: Floats) -> Estimate:
     value, resamples = float(values[0]), values[1:][np.isfinite(values[1:])]
     if not np.isfinite(value):
         return _undefined()
-    low, high = np.quantile(resamples, [0.025, 0.975])
+    # Of few resamples, the usual percentiles would cover too little.
+    low, high = np.quantile(
+        resamples,
+        [0.025, 0.975],
+        method="linear" if len(values) > _RESAMPLES else "weibull",
+    )
     return Estimate(value=value, low=min(low, value), high=max(high, value))

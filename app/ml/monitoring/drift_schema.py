@@ -13,3 +13,36 @@ class ColumnDrift(BaseModel):
     unseen: float = Field(
         description="The share of rows with a new category, or out of training's range."
     )
+
+
+_DRIFT = (
+    "The population stability index, less what sampling alone would give. 0 is no "
+    "change. Null without rows."
+)
+_DRIFTED = "`drift` is 0.1 or more, and not by chance"
+
+
+class LiveColumnDrift(BaseModel):
+    name: str
+    drift: float | None = Field(description=_DRIFT)
+    drifted: bool = Field(description=f"{_DRIFTED}; or the column has gone empty.")
+    missing_share: float | None = Field(description="Of rows without a value.")
+    unseen_share: float | None = Field(
+        description="Of rows with a new category, or out of training's range."
+    )
+    training_missing_share: float
+
+
+class PredictionDrift(BaseModel):
+    drift: float | None = Field(description=_DRIFT)
+    drifted: bool = Field(description=f"{_DRIFTED}.")
+    mean: float | None = Field(
+        description="Of the predictions, or of the positive class's probabilities. "
+        "Null with more than two classes."
+    )
+    training_mean: float | None
+
+
+class LiveDrift(BaseModel):
+    columns: list[LiveColumnDrift] = Field(description="The largest drift first.")
+    prediction: PredictionDrift

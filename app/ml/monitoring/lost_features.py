@@ -8,7 +8,7 @@ from app.errors import InvalidInputError, Notice
 from app.ml.arrays import Ints
 from app.ml.data.source import DataSource
 from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_CODE
-from app.ml.monitoring.drift import training_counts
+from app.ml.monitoring.bins import training_counts
 from app.ml.plan.model import Model
 from app.spec.suggestions import nearest_name
 from app.tabular.columns import Column

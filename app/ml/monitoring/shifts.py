@@ -10,10 +10,12 @@ import pyarrow.compute as pc
 
 from app.errors import InvalidInputError, Notice
 from app.ml.arrays import Floats, Ints
-from app.ml.kernels.tree_layout import MISSING_CODE
-from app.ml.monitoring import drift
+from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE
+from app.ml.monitoring.bins import level_bins, sample_bins, training_counts
+from app.ml.monitoring.drift import drifts_with_excess
 from app.ml.monitoring.drift_schema import ColumnDrift
-from app.ml.monitoring.turnover import counts_on, levels_turn_over, with_expected_levels
+from app.ml.monitoring.stability import NOTABLE_PSI, beyond_chance, compare
+from app.ml.monitoring.turnover import counts_on, levels_turn_over
 from app.ml.plan.model import Model
 from app.ml.recipe.resolving import Recipe
 from app.spec.values import Label, label_text
@@ -92,7 +94,7 @@ def _shifts(
     if not names or not len(rows):
         return []
     assert model.diagnostics is not None
-    counts, before = drift.training_counts(model), model.diagnostics.rows.values
+    counts, before = training_counts(model), model.diagnostics.rows.values
     values = np.full((len(rows), len(model.fields)), np.nan)
     wanted, places = set(names) - {recipe.target}, {}
     texts: dict[float, str] = {}
@@ -104,22 +106,20 @@ def _shifts(
             read = reader.from_arrow(rows.select([field.name]))
             values[:, j], places[field.name] = read.values[:, 0], j
             texts |= read.texts
-        if field.categories:
-            values[:, j] = with_expected_levels(values[:, j], counts[j])
     notices = []
     if recipe.target in names and (
         change := _target_change(model, rows[recipe.target])
     ):
         notices.append(_notice("target_shift", "The target", recipe.target, change))
     roles = (recipe.validation.time, recipe.validation.group)
-    for each in drift.measure_drift(model, values, texts):
+    for each, excess in drifts_with_excess(model, values, texts):
         if (place := places.get(each.column)) is None:
             continue
         field = model.fields[place]
         feature = _Feature(field, counts[place], before[:, place], values[:, place])
         change = feature.more_gaps(len(counts))
         if not change and field.type != "datetime" and field.name not in roles:
-            change = feature.other_values(each, len(counts))
+            change = feature.other_values(each, excess, len(counts))
         if change:
             notices.append(_notice("feature_shift", "Column", field.name, change))
     return notices
@@ -160,17 +160,18 @@ class _Feature:
         then, now = gaps / rows
         if now - then < _MANY_MORE_GAPS:
             return None
-        _, p_value = drift.compare(*np.column_stack([gaps, rows - gaps]))
-        return _gaps(then, now) if drift.beyond_chance(p_value, columns) else None
+        old, new = np.column_stack([gaps, rows - gaps])[:, None]
+        p_value = compare(old, new, np.array([False])).p_value[0]
+        return _gaps(then, now) if beyond_chance(p_value, columns) else None
 
-    def other_values(self, measured: ColumnDrift, columns: int) -> str | None:
+    def other_values(
+        self, measured: ColumnDrift, excess: float, columns: int
+    ) -> str | None:
         before, after = (v[~np.isnan(v)] for v in (self.before, self.after))
-        is_real = drift.beyond_chance(measured.p_value, columns)
+        is_real = beyond_chance(measured.p_value, columns)
         if not (is_real and len(before) and len(after)):
             return None
         name, levels = self.field.name, self.field.categories
-        noise = _noise(len(levels), int(self.counts.sum()), len(self.after))
-        excess = measured.psi - noise
         if levels:
             if excess < _LARGE_PSI or levels_turn_over(name, self.counts):
                 return None
@@ -200,21 +201,17 @@ def _target_change(model: Model, cells: pa.ChunkedArray) -> str | None:
         after = np.array([places.get(label, -1) for label in cells.to_pylist()], float)
         # A rare class barely moves the index, even when it becomes far more common.
         minority = 1 - np.bincount(before.astype(np.int64)).max() / len(before)
-        large = min(drift.NOTABLE_PSI, minority)
+        large = min(NOTABLE_PSI, minority)
+        bins = level_bins(np.bincount(FIRST_LEVEL_CODE + before.astype(np.int64)))
     else:
         after = cells.cast(pa.float64(), safe=False).to_numpy()
         large = 0 if _rescaled(before, after) else _LARGE_TARGET_PSI
-    psi, p_value = drift.compare_samples(before, after, is_category=bool(classes))
-    excess = psi - _noise(len(classes), len(before), len(after))
-    if excess < large or not drift.beyond_chance(p_value, len(model.fields)):
+        bins = sample_bins(before)
+    counts = bins.count(after[:, None]).astype(float)
+    _, excess, p_value, _ = compare(bins.trained, counts, ~bins.has_levels)
+    if excess[0] < large or not beyond_chance(p_value[0], len(model.fields)):
         return None
     return _of_levels(before, after, classes) if classes else _of_numbers(before, after)
-
-
-def _noise(levels: int, before: int, after: int) -> float:
-    """Twice the stability index that two samples of these sizes have by chance."""
-    bins = min(levels, 1 / drift.RAREST_CATEGORY) or drift.NUMBER_BINS
-    return 2 * (bins + 1) * (1 / before + 1 / after)
 
 
 def _rescaled(before: Floats, after: Floats) -> bool:

@@ -4,14 +4,18 @@ import re
 
 import numpy as np
 
-from app.ml.arrays import Floats, Ints
-from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE
-from app.ml.monitoring.drift import RAREST_CATEGORY
+from app.ml.arrays import Bools, Floats, Floats2D, Ints
+from app.ml.kernels.tree_layout import MISSING_CODE
+from app.ml.plan.model import Model
+from app.tabular.fields import Field
 from app.tabular.parsing.text import words_of
+from app.tabular.rows.levels import UNSEEN
 
 _IDENTIFIER = re.compile(r"id|uid|uuid|guid|key|pk|serial|batch|session")
 _CALENDAR = re.compile(r"year|quarter|month|week|weekday|day|period|season|date")
 _COUNTER = re.compile(r"t|time(stamp)?|ts|epoch|step|index|idx|seq|no|nr|num(ber)?|row")
+_TIME_OF_DAY = re.compile(r"hour|hr|minute")
+_RARE_SHARE = 0.01
 _DAYS_IN_YEAR = 366
 # How far past its old range a counter may resume, in lengths of that range.
 _LONGEST_PAUSE = 20
@@ -22,22 +26,48 @@ _NEARLY_ALL = 0.9
 def levels_turn_over(name: str, counts: Ints) -> bool:
     """Whether a category, with these counts of its codes, holds ids or periods."""
     levels = np.delete(counts, MISSING_CODE)
-    rare = levels[levels < max(RAREST_CATEGORY * levels.sum(), 2)]
+    rare = levels[levels < max(_RARE_SHARE * levels.sum(), 2)]
     mostly_rare = bool(2 * rare.sum() > levels.sum())
     return mostly_rare or _is_named(name, _IDENTIFIER, _CALENDAR)
 
 
-def with_expected_levels(values: Floats, counts: Ints) -> Floats:
-    """A category's values, with new levels as rare ones if they are no surprise.
+def turning_over(model: Model) -> Bools:
+    """Which columns are dates, periods, counters or ids, going by training alone."""
+    assert model.diagnostics is not None
+    columns = model.diagnostics.rows.values.T
+    return np.array([*map(_turns_over, model.fields, columns, strict=True)])
 
-    About as many rows have a new level as had a unique one (Good and Turing).
-    """
-    unique, unseen = np.flatnonzero(counts[FIRST_LEVEL_CODE:] == 1), values < 0
-    if unseen.mean() > 2 * len(unique) / counts.sum():
-        return values
-    values = values.copy()
-    values[unseen] = np.resize(unique, unseen.sum())
+
+def gone_on(model: Model, turns_over: Bools) -> Floats2D | None:
+    """Training's sample as it would be much later; None if it would be the same."""
+    assert model.diagnostics is not None
+    if not turns_over.any():
+        return None
+    known, values = (
+        model.diagnostics.distributions,
+        model.diagnostics.rows.values.copy(),
+    )
+    for j in np.flatnonzero(turns_over):
+        if model.fields[j].is_categorical:
+            values[:, j] = UNSEEN
+        else:
+            values[:, j] += _LONGEST_PAUSE * (known.highs[j] - known.lows[j])
     return values
+
+
+def _turns_over(field: Field, sample: Floats) -> bool:
+    """`sample` is in its file's order."""
+    name, sample = field.name, sample[~np.isnan(sample)]
+    if field.type in ("text", "boolean") or not len(sample):
+        return False
+    if field.type == "datetime" or _is_named(name, _IDENTIFIER):
+        return True
+    if _is_named(name, _CALENDAR, _TIME_OF_DAY) and "per" not in words_of(name):
+        return field.is_categorical or _step(sample) > 0 or _is_even(sample, 0)
+    if field.is_categorical:
+        return False
+    is_counter = _is_named(name, _COUNTER) or _is_ordered(sample)
+    return is_counter and _is_even(sample, _step(sample))
 
 
 def counts_on(name: str, before: Floats, after: Floats) -> bool:

@@ -13,7 +13,6 @@ from app.ml.inspection.held_out_charts import held_out_charts
 from app.ml.inspection.staged_errors import across_folds
 from app.ml.loading import TrainingData
 from app.ml.metrics.scored import Scored
-from app.ml.monitoring.drift import count_codes
 from app.ml.plan.diagnostics import (
     Distributions,
     HeldOut,
@@ -108,8 +107,10 @@ def _training_rows(
 def _distributions(data: TrainingData, rows: Ints) -> Distributions:
     batch, columns = data.sample.table.batch.take(rows), len(data.fields)
     values = np.asfortranarray(batch.values[:, :columns])  # to reduce long columns
+    bins = batch.binning.bins[:columns]
+    places = batch.codes[:, :columns] + (bins.cumsum() - bins)
     return Distributions(
-        count_codes(batch, columns).astype(np.uint16),
+        np.bincount(places.ravel(), minlength=bins.sum()).astype(np.uint16),
         np.fmin.reduce(values),
         np.fmax.reduce(values),
     )
