@@ -6,9 +6,10 @@ Stored counts depend on these numbers.
 import numpy as np
 
 from app.ml.arrays import Bools, Floats2D, OutInts2D
-from app.ml.kernels.compiling import ix, kernel
+from app.ml.kernels.compiling import bit_count, ix, kernel
+from app.ml.kernels.vectors import LANES, bits_of, load
 
-BINS = 16
+BINS = LANES
 # A category's new levels are BELOW.
 MISSING, BELOW, FIRST_INNER, ABOVE = 0, 1, 2, BINS - 1
 INNER_BINS = ABOVE - FIRST_INNER
@@ -23,23 +24,16 @@ def count_cells(
 ) -> None:
     """Add to `counts`, (columns, BINS). `edges` has that shape too.
 
-    A number's bin is the last whose edge is less than it, and at least BELOW.
-    A category's levels take the inner bins in turn.
+    A number's bin is how many of its column's edges are less than it. The first edge
+    is minus infinity. A category's levels take the inner bins in turn.
     """
     for first in range(0, values.shape[1], _COLUMNS_AT_ONCE):
         end = min(first + _COLUMNS_AT_ONCE, values.shape[1])
         for i in range(len(values)):
-            for column in range(first, end):
-                j = ix(column)
-                value = values[i, j]
-                if has_levels[j]:
-                    level = np.uint32(value if value >= 0 else 0.0)
-                    place = FIRST_INNER + np.int64(level % np.uint32(INNER_BINS))
-                    place = place if value >= 0 else BELOW
+            for j in range(first, end):
+                value = values[i, ix(j)]
+                if has_levels[ix(j)] and value >= 0:
+                    place = FIRST_INNER + int(np.uint32(value) % np.uint32(INNER_BINS))
                 else:
-                    place = 8 * (edges[j, 8] < value)
-                    place += 4 * (edges[j, ix(place + 4)] < value)
-                    place += 2 * (edges[j, ix(place + 2)] < value)
-                    place += edges[j, ix(place + 1)] < value
-                    place = max(place, BELOW)
-                counts[j, ix(place * (value == value))] += 1
+                    place = bit_count(bits_of(load(edges, j * BINS) < value))
+                counts[ix(j), ix(place)] += 1

@@ -74,6 +74,10 @@ def sample_bins(sample: Floats) -> Bins:
     return _number_bins(np.append(0, counts), known[:-1], low, high)
 
 
+def untrained_levels() -> Bins:
+    return level_bins(np.zeros(FIRST_LEVEL_CODE, np.int64))
+
+
 def level_bins(counts: Ints) -> Bins:
     """From the counts of a category's tree codes, whose levels go commonest first.
 
@@ -90,13 +94,13 @@ def level_bins(counts: Ints) -> Bins:
     unique = levels[last_repeated + 1 :].sum() + counts[OTHER_CODE]
     error = np.sqrt(unique + 2 * np.count_nonzero(levels == 2))
     novelty = min((unique + 2 * error) / max(counts[OTHER_CODE:].sum(), 1), 1)
-    return Bins(np.zeros((1, BINS)), np.array([True]), trained, np.array([novelty]))
+    return Bins(_one_bin(), np.array([True]), trained, np.array([novelty]))
 
 
 def _number_bins(counts: Ints, cuts: Floats, low: float, high: float) -> Bins:
     """Tenths of the rows, from the counts of gaps and of values between the cuts."""
-    edges, trained = np.full((1, BINS), np.inf), np.zeros((1, BINS))
-    edges[0, :FIRST_INNER], trained[0, MISSING] = -np.inf, counts[MISSING_CODE]
+    edges, trained = _one_bin(), np.zeros((1, BINS))
+    trained[0, MISSING] = counts[MISSING_CODE]
     if len(ranks := counts[1:].nonzero()[0]):
         rows = counts[1:][ranks]
         # One value fills one bin at most, which leaves the others for a sparse column.
@@ -104,8 +108,16 @@ def _number_bins(counts: Ints, cuts: Floats, low: float, high: float) -> Bins:
         reached = sizes.cumsum()
         tenths = (2 * reached - sizes) * _NUMBER_BINS // (2 * reached[-1])
         ends = (tenths[1:] != tenths[:-1]).nonzero()[0]
-        inner = slice(FIRST_INNER, FIRST_INNER + len(ends) + 1)
-        edges[0, BELOW + 1 :] = high
-        edges[0, inner] = np.nextafter(low, -np.inf), *cuts[ranks[ends]]
-        trained[0, inner] = np.add.reduceat(rows, [0, *ends + 1])
+        edges[0, BELOW] = np.nextafter(low, -np.inf)
+        edges[0, FIRST_INNER:ABOVE] = high
+        edges[0, FIRST_INNER:][: len(ends)] = cuts[ranks[ends]]
+        sums = np.add.reduceat(rows, np.append(0, ends + 1))
+        trained[0, FIRST_INNER:][: len(sums)] = sums
     return Bins(edges, np.array([False]), trained, np.zeros(1))
+
+
+def _one_bin() -> Floats2D:
+    """Edges that put every value BELOW."""
+    edges = np.full((1, BINS), np.inf)
+    edges[0, MISSING] = -np.inf
+    return edges

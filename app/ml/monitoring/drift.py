@@ -6,7 +6,7 @@ from app.ml.arrays import Bools, Floats, Floats2D, Ints
 from app.ml.kernels.counting import ABOVE, BELOW, MISSING
 from app.ml.monitoring.drift_schema import ColumnDrift
 from app.ml.monitoring.histograms import ColumnHistograms, Reference
-from app.ml.monitoring.stability import Changes, allowing_new_levels, compare
+from app.ml.monitoring.stability import allowing_new_levels, compare
 from app.ml.monitoring.text_bins import WORD
 from app.ml.plan.model import Model
 from app.tabular.rows.texts import NO_TEXTS, Texts
@@ -30,7 +30,7 @@ def drifts_with_excess(
     trained = reference.trained
     counts = histograms.count(values, texts, _MOST_TEXTS).astype(float)
     expected = allowing_new_levels(trained, counts, reference.novelty)
-    changes: Changes = compare(expected, counts, reference.is_ordered)
+    changes = compare(expected, counts, reference.is_ordered)
     drifted, unseen = changes.drifted(len(counts)), unseen_shares(reference, counts)
     found = []
     for j, deciding in enumerate(by_column(reference, changes.psi, drifted)):
@@ -58,7 +58,7 @@ def by_column(reference: Reference, sizes: Floats, drifted: Bools) -> Ints:
 
 def unseen_shares(reference: Reference, counts: Floats2D) -> Floats:
     """By column: rows with a new level, a number out of range, or no known word."""
-    shares = (counts[:, BELOW] + counts[:, ABOVE]) / counts.sum(axis=1).clip(1)
+    shares: Floats = (counts[:, BELOW] + counts[:, ABOVE]) / counts.sum(axis=1).clip(1)
     width, texts = len(reference.names), reference.texts
     shares[texts] *= shares[width + 2 * np.arange(len(texts)) + WORD]
     return shares[:width]

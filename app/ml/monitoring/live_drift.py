@@ -22,7 +22,8 @@ def judge(baseline: Baseline, counts: Ints) -> LiveDrift:
     table = np.array([np.vstack([expected, usual.nearest(live[-1])]), live])
     table[1] /= _ROWS_WORTH_ONE
     _pool_values(table, baseline.turns_over.nonzero()[0])
-    changes = compare(*table, np.append(reference.is_ordered, usual.mean is not None))
+    is_ordered = np.append(reference.is_ordered, usual.mean is not None)
+    changes = compare(table[0], table[1], is_ordered)
     drifted = changes.drifted(len(live))
     deciding = by_column(reference, changes.excess, drifted)
     deciding = deciding[order := np.argsort(-changes.excess[deciding], kind="stable")]

@@ -4,9 +4,9 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from app.ml.arrays import Bools, Floats, Floats2D, Ints
-from app.ml.kernels.counting import BINS
-from app.ml.monitoring.bins import Bins, sample_bins
+from app.ml.arrays import Floats, Floats2D, Ints
+from app.ml.kernels.counting import BINS, FIRST_INNER
+from app.ml.monitoring.bins import Bins, sample_bins, untrained_levels
 from app.ml.plan.model import Model
 
 # Predictions are summed as whole numbers of steps, so that their sums add up exactly.
@@ -33,7 +33,8 @@ class UsualPredictions:
         reached = (counts.cumsum() / (counts.sum() or 1)).clip(
             self.lowest, self.highest
         )
-        return np.diff(reached, prepend=0).clip(0) * self.rows
+        shares: Floats = np.diff(reached, prepend=0).clip(0)
+        return shares * self.rows
 
 
 class PredictionBins:
@@ -48,12 +49,7 @@ class PredictionBins:
             sample = self._column(held_out.outputs)
         else:
             sample = np.linspace(0, 1, 101) if model.classes else targets
-        # Fits differ in how far their predictions reach, so the ends are left open.
-        bins = sample_bins(sample)
-        edges = np.where(bins.edges < sample.max(), bins.edges, np.inf)
-        edges[edges < sample.min()] = -np.inf
-        has_levels: Bools = np.array([self._has_levels])
-        self.bins: Bins = replace(bins, edges=edges, has_levels=has_levels)
+        self._bins = untrained_levels() if self._has_levels else _open_ended(sample)
         if model.classes:
             self._origin, self._step = 0.0, 1 / _STEPS
         else:
@@ -64,7 +60,7 @@ class PredictionBins:
     def count(self, outputs: Floats2D) -> Ints:
         """The histogram, then the sum in steps."""
         column, counts = self._column(outputs), np.zeros(BINS + 1, np.int64)
-        counts[:BINS] = self.bins.count(column[:, None])
+        counts[:BINS] = self._bins.count(column[:, None])
         if not self._has_levels:
             steps = np.fmin(np.fmax(column - self._origin, 0) / self._step, _STEPS)
             counts[BINS] = np.rint(steps).sum()
@@ -103,3 +99,11 @@ class PredictionBins:
         if self._has_levels:
             return outputs.argmax(axis=1).astype(float)
         return outputs[:, self._model.positive or 0]
+
+
+def _open_ended(sample: Floats) -> Bins:
+    """Fits differ in how far their predictions reach, so none is out of range."""
+    bins = sample_bins(sample)
+    edges = np.where(bins.edges < sample.max(), bins.edges, np.inf)
+    edges[:, :FIRST_INNER] = -np.inf
+    return replace(bins, edges=edges)

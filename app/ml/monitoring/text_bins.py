@@ -8,10 +8,10 @@ import numpy as np
 
 from app.ml.arrays import Floats, Floats2D, Int32s, Ints, Ints2D
 from app.ml.features.vocabulary import FEWEST_ROWS_OF_TERM, Vocabulary
-from app.ml.kernels.counting import BELOW, BINS
+from app.ml.kernels.counting import BELOW
 from app.ml.kernels.hashing import PRIME
 from app.ml.kernels.text import WORDS
-from app.ml.monitoring.bins import Bins, sample_bins
+from app.ml.monitoring.bins import Bins, sample_bins, untrained_levels
 from app.tabular.rows.levels import UNSEEN
 from app.tabular.rows.texts import Texts
 
@@ -34,8 +34,7 @@ class TextBins:
         self._known = np.append(vocabulary.hashes, np.int32(PRIME))
         self._sample = _texts_at(cells, texts)
         lengths = sample_bins(np.array([len(text) for text in self._sample], float))
-        word = Bins(np.zeros((1, BINS)), np.array([True]), np.zeros((1, BINS)), [0.0])
-        self._bins = Bins.joined([lengths, word])
+        self._bins = Bins.joined([lengths, untrained_levels()])
 
     def count(self, cells: Floats, texts: Texts, most: int) -> Ints2D:
         """Of shape (2, BINS), for at most so many of the cells, evenly spaced."""
