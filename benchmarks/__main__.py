@@ -20,6 +20,7 @@ BENCHMARKS = {
     "objectives": ["sets", "hard"],
     "forecasts": ["sets"],
     "structure": ["sets"],
+    "drift": ["sets", "hard"],
     "busy": ["sets"],
     "isolation": [],
     "quality": ["breiman"],
