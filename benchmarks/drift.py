@@ -36,6 +36,8 @@ _UNVALIDATED = {"method": "none"}
 CASES: dict[str, tuple[str, dict[str, Any]]] = {
     "booster": ("churn", {"spec": BOOSTER}),
     "forest, out of bag": ("churn", {"spec": FOREST}),
+    "booster, dates and ids": ("churn", {"spec": BOOSTER, "exclude": []}),
+    "forest, dates and ids": ("churn", {"spec": FOREST, "exclude": []}),
     "forest, no validation": ("churn", {"spec": FOREST, "validation": _UNVALIDATED}),
     "one tree": ("spend", {"spec": {"type": "tree"}}),
     "one small tree": ("churn", {"spec": {"type": "tree", "max_depth": 3}}),
@@ -47,11 +49,11 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
     ),
     "linear, forward folds": (
         "spend",
-        {"spec": {"type": "linear"}, "validation": {"time": "joined"}},
+        {"spec": {"type": "linear"}, "validation": {"time": "joined"}, "exclude": []},
     ),
     "booster, forward folds": (
         "churn",
-        {"spec": BOOSTER, "validation": {"time": "joined"}},
+        {"spec": BOOSTER, "validation": {"time": "joined"}, "exclude": []},
     ),
     "five classes": ("tier", {"spec": FOREST}),
     "rare class, F1": ("fraud", {"spec": BOOSTER, "metric": "f1", "threshold": "f1"}),
@@ -69,9 +71,10 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
 }
 
 
-def customers(rows: int, target: str, seed: int, start: int = 0) -> pd.DataFrame:
-    """Columns of every kind. Dates, counters and ids go on from the row `start`."""
-    rng, n = np.random.default_rng(seed), start + np.arange(rows)
+def customers(rows: int, target: str, seed: int, after: int = 0) -> pd.DataFrame:
+    """Columns of every kind. `after` so many rows, dates and ids go on twice as long."""
+    rng = np.random.default_rng(seed)
+    n = after + np.arange(rows) * (2 * after or rows) // rows
     score, risk, noise = rng.normal(size=(3, rows))
     plan, cover = rng.integers(4, size=rows), rng.uniform(0.1, 1, rows)
     signal = score + 0.8 * risk + 0.5 * (plan == 1)
@@ -139,11 +142,15 @@ class Traffic:
     def of_case(cls, case: str, rows: int, seed: int, later: int = 100_000) -> Self:
         target, options = CASES[case]
         frame = customers(rows, target, seed)
-        features = [c for c in frame if c not in (target, options.get("exposure"))]
+        options = {"exclude": ["joined", "invoice", "batch_id"]} | options
+        unused = [target, options.get("exposure"), *options.pop("exclude")]
+        features = [name for name in frame if name not in unused]
         result = trained(frame, target, features=features, **options)
-        return cls.of(result, customers(later, target, seed + 1_000, start=rows))
+        return cls.of(result, customers(later, target, seed + 1_000, after=rows))
 
-    def drift(self, rows: int, name: str | None = None, change: Any = None) -> LiveDrift:
+    def drift(
+        self, rows: int, name: str | None = None, change: Any = None
+    ) -> LiveDrift:
         """In a window of so many rows. `change` maps the named column's values."""
         drawn = self._draw(rows)
         values, outputs = self.values[drawn], self.outputs[drawn]
@@ -209,7 +216,9 @@ def _report(name: str, traffics: list[Traffic]) -> None:
         *(_share(c for t in traffics for c in caught(t)) for caught in changes),
         _share(t.is_degraded(rows) for t in traffics for rows in sizes),
         *(
-            _share(t.is_degraded(rows, part) for t in traffics for _ in range(each // 5))
+            _share(
+                t.is_degraded(rows, part) for t in traffics for _ in range(each // 5)
+            )
             for rows, part in ((300, 1), (2_000, 1), (2_000, 0.3))
         ),
     )
@@ -219,7 +228,7 @@ def _costs() -> None:
     heading("Columns", "Set-up, ms", "Count, ns a cell", "Of predicting", "Judge, ms")
     for columns, rows in ((20, 20_000), (1_000, 500)):
         frame = generated("", rows, columns, classes=2).frame
-        spec = BOOSTER | {"n_estimators": 300, "early_stopping": False}
+        spec = BOOSTER | {"n_estimators": 300}
         t = Traffic.of(trained(frame, "y", spec=spec, validation=_UNVALIDATED), frame)
         model, counts = t.result.model, t.histograms.count(t.values, {}, t.outputs)
         making, counting, predicting, judging = (

@@ -7,7 +7,7 @@ from app.ml.kernels.counting import ABOVE, BELOW, MISSING
 from app.ml.monitoring.drift_schema import ColumnDrift
 from app.ml.monitoring.histograms import ColumnHistograms, Reference
 from app.ml.monitoring.stability import allowing_new_levels, compare
-from app.ml.monitoring.text_bins import WORD
+from app.ml.monitoring.text_bins import LEAST_WORD, TEXT_PARTS
 from app.ml.plan.model import Model
 from app.tabular.rows.texts import NO_TEXTS, Texts
 
@@ -51,7 +51,7 @@ def by_column(reference: Reference, sizes: Floats, drifted: Bools) -> Ints:
     """The histogram that speaks for each column: of a text's, that which moved most."""
     deciding = np.arange(width := len(reference.names))
     for place, j in enumerate(reference.texts.tolist()):
-        own = (j, width + 2 * place, width + 2 * place + 1)
+        own = (j, *(width + TEXT_PARTS * place + np.arange(TEXT_PARTS)))
         deciding[j] = max(own, key=lambda each: (drifted[each], sizes[each]))
     return deciding
 
@@ -60,5 +60,5 @@ def unseen_shares(reference: Reference, counts: Floats2D) -> Floats:
     """By column: rows with a new level, a number out of range, or no known word."""
     shares: Floats = (counts[:, BELOW] + counts[:, ABOVE]) / counts.sum(axis=1).clip(1)
     width, texts = len(reference.names), reference.texts
-    shares[texts] *= shares[width + 2 * np.arange(len(texts)) + WORD]
+    shares[texts] *= shares[width + TEXT_PARTS * np.arange(len(texts)) + LEAST_WORD]
     return shares[:width]

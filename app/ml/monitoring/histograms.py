@@ -18,7 +18,7 @@ _TEXTS_OF_A_BATCH = 1_000
 
 @dataclass(frozen=True, eq=False)
 class Reference:
-    """Training's histograms: one for each column, then two for each free text."""
+    """Training's histograms: one for each column, then three for each free text."""
 
     names: tuple[str, ...]
     texts: Ints  # the columns of free text
@@ -67,8 +67,8 @@ class Histograms:
     """Counts a model's traffic. Threads may share one.
 
     Counts are stored, so their layout must stay a fixed function of the stored model:
-    16 bins (see `kernels.counting`) for each column, then for the lengths and the words
-    of each free text, then for the prediction; and last the sum of the predictions.
+    16 bins (see `kernels.counting`) for each column, then for the three parts of each
+    free text (see `TextBins`), then for the prediction; last, the predictions' sum.
     """
 
     def __init__(self, model: Model) -> None:

@@ -19,10 +19,12 @@ def judge(baseline: Baseline, counts: Ints) -> LiveDrift:
     live = np.asarray(counts[:-1], float).reshape(-1, BINS)
     width, rows = len(reference.names), int(live[-1].sum())
     expected = allowing_new_levels(reference.trained, live[:-1], reference.novelty)
-    table = np.array([np.vstack([expected, usual.nearest(live[-1])]), live])
+    table = np.concatenate(
+        [[expected, live[:-1]], usual.contrast(live[-1])[:, None]], axis=1
+    )
     table[1] /= _ROWS_WORTH_ONE
     _pool_values(table, baseline.turns_over.nonzero()[0])
-    is_ordered = np.append(reference.is_ordered, usual.mean is not None)
+    is_ordered = np.append(reference.is_ordered, False)
     changes = compare(table[0], table[1], is_ordered)
     drifted = changes.drifted(len(live))
     deciding = by_column(reference, changes.excess, drifted)

@@ -134,7 +134,12 @@ def _decline(name: str, validated: Metrics, live: Metrics) -> _Decline:
     else:
         notable = _NOTABLE_SHARE * then
         size, margins = now - then, (then_high - then, now - now_low)
-    return _Decline(size, notable, margins[0], math.hypot(*margins))
+    growth = 1.0
+    if METRICS[name].task == "regression" and notable:
+        # Validation that met no rare, large error understates its own margin too.
+        growth += min(max(size * _NOTABLE_SHARE / notable, 0), 1)
+    margin = math.hypot(growth * margins[0], margins[1])
+    return _Decline(size, notable, margins[0], margin)
 
 
 def _has_skill(validated: Metrics, live: Metrics, *, surely: bool = False) -> bool:

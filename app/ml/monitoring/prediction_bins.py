@@ -15,26 +15,32 @@ _STEPS = 2**24
 _REACH = 100
 _ROWS_PREDICTED = (200, 2_000)
 _MICROSECONDS = 50_000
+_LEAST_SPREAD = 0.5
 
 
 @dataclass(frozen=True, eq=False)
 class UsualPredictions:
-    """A band in which the cumulative shares of the bins are expected to lie."""
+    """Bands for the share of predictions in each class, or up to each bin."""
 
     lowest: Floats
     highest: Floats
-    rows: int  # that the band was measured on
+    rows: int  # that the bands were measured on
     mean: float | None  # None for more than two classes
     origin: float
     step: float
 
-    def nearest(self, counts: Floats) -> Floats:
-        """The histogram within the band that is most like this one."""
-        reached = (counts.cumsum() / (counts.sum() or 1)).clip(
-            self.lowest, self.highest
-        )
-        shares: Floats = np.diff(reached, prepend=0).clip(0)
-        return shares * self.rows
+    def contrast(self, counts: Floats) -> Floats2D:
+        """Training's histogram and this one, in two bins: where they differ the most.
+
+        Whole histograms would not do, as two trees' outputs fall in different bins.
+        """
+        live = _shares(counts, has_levels=self.mean is None)
+        shares = np.array([live.clip(self.lowest, self.highest), live])
+        angles = np.arcsin(np.sqrt(shares))  # which vary alike at any share
+        worst = shares[:, np.abs(angles[0] - angles[1]).argmax()]
+        table = np.zeros((2, BINS))
+        table[:, FIRST_INNER], table[:, FIRST_INNER + 1] = worst, 1 - worst
+        return table * [[self.rows], [counts.sum()]]
 
 
 class PredictionBins:
@@ -70,27 +76,32 @@ class PredictionBins:
         """`later` is training's sample with its dates and ids gone on, if it has any.
 
         No stored outputs are the final model's on new rows. Held-out ones come from
-        other fits, and those for training's rows are too sure. The truth lies between.
+        other fits, those for training's rows are too sure, and new ids make a model
+        less sure than either. So the bands span them all.
         """
         model, known = self._model, self._diagnostics
         affordable = int(np.clip(_MICROSECONDS / (model.cost + 1), *_ROWS_PREDICTED))
         step = -(-len(known.rows.values) // affordable)
-        fitted, *samples = (
-            model.predict(np.ascontiguousarray(values[::step]), known.texts)
-            for values in (known.rows.values, later)
-            if values is not None
-        )
-        if known.held_out is None:  # Anything down to a constant is plausible.
-            unfitted = np.broadcast_to(fitted.mean(axis=0), fitted.shape)
-        else:
-            unfitted = known.held_out.outputs
-        samples += [fitted, unfitted]
-        reached = [self.count(each)[:BINS].cumsum() / len(each) for each in samples]
+        tables = [known.rows.values[::step]]
+        if later is not None:
+            # A fitted row is recognised whatever its date, and one mixed from many is not.
+            mixed = np.random.default_rng(0).permuted(later[::step], axis=0)
+            tables += [later[::step], mixed]
+        samples = [model.predict(np.ascontiguousarray(t), known.texts) for t in tables]
+        if known.held_out is not None:
+            samples.insert(0, known.held_out.outputs)
+        # Without held-out outputs, anything down to a constant is plausible.
+        kept = 0 if known.held_out is None else _LEAST_SPREAD
+        less_sure = [kept * each + (1 - kept) * each.mean(axis=0) for each in samples]
+        shares = [
+            _shares(self.count(each)[:BINS].astype(float), has_levels=self._has_levels)
+            for each in samples + less_sure
+        ]
         return UsualPredictions(
-            np.min(reached, axis=0),
-            np.max(reached, axis=0),
+            np.min(shares, axis=0),
+            np.max(shares, axis=0),
             min(map(len, samples)),
-            None if self._has_levels else float(self._column(unfitted).mean()),
+            None if self._has_levels else float(self._column(samples[0]).mean()),
             self._origin,
             self._step,
         )
@@ -99,6 +110,11 @@ class PredictionBins:
         if self._has_levels:
             return outputs.argmax(axis=1).astype(float)
         return outputs[:, self._model.positive or 0]
+
+
+def _shares(counts: Floats, *, has_levels: bool) -> Floats:
+    shares: Floats = (counts if has_levels else counts.cumsum()) / (counts.sum() or 1)
+    return shares
 
 
 def _open_ended(sample: Floats) -> Bins:

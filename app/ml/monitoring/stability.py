@@ -6,7 +6,7 @@ import numpy as np
 from scipy.special import chdtrc, xlogy
 
 from app.ml.arrays import Bools, Floats, Floats2D
-from app.ml.kernels.counting import BELOW, MISSING
+from app.ml.kernels.counting import BELOW, FIRST_INNER, MISSING
 
 NOTABLE_PSI = 0.1
 # For all of a table's columns together.
@@ -15,6 +15,7 @@ _FALSE_ALARM_RATE = 0.01
 _LEAST_SHARE = 0.001
 # A column that is nearly always empty is wholly so by chance, now and then.
 _EMPTY_BY_CHANCE = 1e-6
+_TINY = 1e-9
 
 
 class Changes(NamedTuple):
@@ -84,9 +85,15 @@ def _shift(table: Floats) -> tuple[Floats, Floats]:
 
 
 def allowing_new_levels(before: Floats2D, after: Floats2D, novelty: Floats) -> Floats2D:
-    """`before`, with as large a share of new levels as `after`, up to `novelty`."""
-    share = after[:, BELOW] / np.maximum(after[:, BELOW:].sum(axis=1), 1e-9)
-    allowed, expected = np.minimum(share, novelty), before.copy()
-    expected[:, BELOW:] *= 1 - allowed[:, None]
-    expected[:, BELOW] += allowed * before[:, BELOW:].sum(axis=1)
-    return expected
+    """`before`, with as many new levels as `after` if that adds at most `novelty`.
+
+    The rows come from the rare levels, which are spread evenly over the bins (absolute
+    discounting).
+    """
+    known, given = before[:, FIRST_INNER:], before[:, BELOW:].sum(axis=1)
+    share = after[:, BELOW] / np.maximum(after[:, BELOW:].sum(axis=1), _TINY)
+    moved = (share * given - before[:, BELOW]).clip(0, novelty * given)
+    each = moved / np.maximum(np.count_nonzero(known, axis=1), 1)
+    left = np.maximum(known - each[:, None], _TINY * known)
+    left *= ((known.sum(axis=1) - moved) / (left.sum(axis=1) + _TINY**2))[:, None]
+    return np.column_stack([before[:, MISSING], before[:, BELOW] + moved, left.clip(0)])
