@@ -1,12 +1,14 @@
 """Reads a file of any format that can be uploaded as a model's rows."""
 
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 
 from app.tabular.earlier import NO_EARLIER_FILE, EarlierFile
 from app.tabular.options import ReadOptions
 from app.tabular.readers.formats import open_table
 from app.tabular.readers.source import RawBatch, RawTable, no_rows_error
+from app.tabular.rows import sent_columns
 from app.tabular.rows.column_matching import match_columns, names_by_place
 from app.tabular.rows.file_locale import FileLocale
 from app.tabular.rows.reader import RowReader, Rows
@@ -44,7 +46,9 @@ def read_raw_table(
     for batch in table.batches():
         if last is not None:
             yield last
-        last = reader.from_batch(batch, indices, locale), batch
+        rows = reader.from_batch(batch, indices, locale)
+        rows.sent = partial(sent_columns.from_columns, header, batch.columns)
+        last = rows, batch
     if last is None:
         raise no_rows_error()
     # Lines that were left out are known only now.

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -11,6 +12,7 @@ from app.tabular.columns import Spelling
 from app.tabular.fields import Field
 from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
+from app.tabular.rows import sent_columns
 from app.tabular.rows.converters import (
     FAST_PATH_ERRORS,
     ColumnValues,
@@ -19,6 +21,7 @@ from app.tabular.rows.converters import (
     pack_floats,
 )
 from app.tabular.rows.findings import Findings
+from app.tabular.rows.sent_columns import SentColumns
 from app.tabular.rows.texts import Texts, read_string, read_texts
 
 FEW_ROWS = 16
@@ -38,12 +41,21 @@ class Rows:
     values: Floats
     warnings: list[Notice]
     texts: Texts
+    sent: SentColumns = sent_columns.nothing_sent
+
+    def keep_sent(self, names: Iterable[str]) -> None:
+        """Free what `sent` holds of the other columns."""
+        self.sent = {name: self.sent(name) for name in names}.get
 
     @classmethod
     def joined(cls, parts: Sequence[Rows]) -> Rows:
+        if len(parts) == 1:
+            return parts[0]
         texts = {key: text for rows in parts for key, text in rows.texts.items()}
         warnings = [warning for rows in parts for warning in rows.warnings]
-        return cls(np.concatenate([rows.values for rows in parts]), warnings, texts)
+        sent = partial(sent_columns.from_parts, [rows.sent for rows in parts])
+        values = np.concatenate([rows.values for rows in parts])
+        return cls(values, warnings, texts, sent)
 
 
 class MatrixMaker:

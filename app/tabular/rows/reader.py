@@ -19,6 +19,7 @@ from app.tabular.parsing.cells import Cells
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.text import normalize
 from app.tabular.readers.source import RawBatch
+from app.tabular.rows import sent_columns
 from app.tabular.rows.column_matching import match_columns, missing_feature_error
 from app.tabular.rows.converters import ColumnValues
 from app.tabular.rows.file_locale import FileLocale
@@ -27,7 +28,10 @@ from app.tabular.rows.matrix import FEW_ROWS, MatrixMaker, Rows
 
 __all__ = ["RowReader", "Rows"]
 
+type _Getter = Callable[[Any], Sequence[Any]]
+
 _ARROW_BLOCK_CELLS = 1 << 20
+_REMEMBERED_CHARACTERS = 16_384
 _REMEDIES = {
     "decimal": "Write it as 1234 or 1.2340.",
     "day_first": "Write it as 2024-01-31.",
@@ -47,6 +51,8 @@ class RowReader:
         self.fields = tuple(fields)
         self._names = [field.name for field in fields]
         self._pick = _tuple_getter(self._names)
+        # Callers send the same `columns` again and again. None picks them all.
+        self._last_header: tuple[list[str], _Getter | None] = self._names, None
         self._matrix = MatrixMaker(fields)
         # A file's own cells decide what 01/02/2024 means in it.
         self._has_date_order = any(f.spelling.day_first is not None for f in fields)
@@ -66,20 +72,24 @@ class RowReader:
             cells = [
                 c for n, row in enumerate(rows) for c in self._pick_normalized(row, n)
             ]
-        return self._from_cells(cells, len(rows), "rows")
+        read = self._from_cells(cells, len(rows), "rows")
+        read.sent = partial(sent_columns.from_records, rows)
+        return read
 
     def from_lists(self, columns: Any, data: Any) -> Rows:
         """Read `["age", ...]` and `[[39, ...], ...]`, straight from a JSON parser."""
-        in_order = columns == self._names
-        if not in_order and (
-            type(columns) is not list or set(map(type, columns)) - {str}
-        ):
-            raise _malformed("`columns` must be a list of names.", "columns")
+        header, pick = self._last_header
+        if columns != header:
+            if type(columns) is not list or set(map(type, columns)) - {str}:
+                raise _malformed("`columns` must be a list of names.", "columns")
+            pick = _tuple_getter(match_columns(self._names, columns))
+            pick = None if columns == self._names else pick
+            if len(columns) + sum(map(len, columns)) <= _REMEMBERED_CHARACTERS:
+                self._last_header = columns, pick
         if type(data) is not list or not data:
             raise _malformed("`data` must be a list of one or more rows.", "data")
         width = len(columns)
         cells: list[Any] = []
-        pick = None if in_order else _tuple_getter(match_columns(self._names, columns))
         for row in data:
             if type(row) is not list or len(row) != width:
                 index = next(n for n, other in enumerate(data) if other is row)
@@ -88,23 +98,29 @@ class RowReader:
                 )
                 raise _malformed(detail, "data", index)
             cells += pick(row) if pick else row
-        return self._from_cells(cells, len(data), "data")
+        read = self._from_cells(cells, len(data), "data")
+        read.sent = partial(sent_columns.from_lists, columns, data)
+        return read
 
     def from_columns(self, columns: Mapping[str, ColumnValues]) -> Rows:
         """Read named columns of equal length: JSON values, or arrays of numbers."""
-        given = list(columns.values())
-        chosen = [given[i] for i in match_columns(self._names, list(columns))]
+        header, given = list(columns), list(columns.values())
+        chosen = [given[i] for i in match_columns(self._names, header)]
         rows = len(given[0])
         if rows <= FEW_ROWS and all(type(column) is list for column in chosen):
             cells = list(chain.from_iterable(zip(*chosen, strict=True)))
-            return self._from_cells(cells, rows, "data")
-        return self._convert_columns(chosen, rows, "data")
+            read = self._from_cells(cells, rows, "data")
+        else:
+            read = self._convert_columns(chosen, rows, "data")
+        read.sent = partial(sent_columns.from_columns, header, given)
+        return read
 
     def from_matrix(self, names: Sequence[str], matrix: NDArray[Any]) -> Rows:
         """Read an array of numbers or booleans, of shape (rows, len(names))."""
         is_plain = self._matrix.takes_plain_numbers and matrix.dtype.kind != "b"
         if is_plain and names == self._names and not np.isinf(matrix).any():
-            return Rows(matrix.astype(np.float64, order="C"), [], {})
+            sent = partial(sent_columns.from_columns, names, matrix.T)
+            return Rows(matrix.astype(np.float64, order="C"), [], {}, sent)
         return self.from_columns(dict(zip(names, matrix.T, strict=True)))
 
     def from_arrow(self, table: pa.Table | pa.RecordBatch) -> Rows:
@@ -184,7 +200,7 @@ class RowReader:
         return self._pick(row)
 
 
-def _tuple_getter(keys: Sequence[Any]) -> Callable[[Any], Sequence[Any]]:
+def _tuple_getter(keys: Sequence[Any]) -> _Getter:
     """`itemgetter`, but giving a sequence for any number of keys."""
     return (
         itemgetter(*keys) if len(keys) > 1 else lambda row: [row[key] for key in keys]
