@@ -4,7 +4,9 @@ import secrets
 import time
 from typing import Literal
 
-Prefix = Literal["ds", "job", "mdl", "key", "evt", "whk", "dlv", "req", "files"]
+Prefix = Literal[
+    "ds", "job", "mdl", "key", "evt", "counts", "whk", "dlv", "req", "files"
+]
 
 MODEL_ID_PATTERN = r"mdl_[0-9a-f]{26}"
 

@@ -14,6 +14,7 @@ from types import FrameType
 from app.api.application import create_app
 from app.api.limiters import Limiters
 from app.api.metrics import MetricsRecorder
+from app.api.shadows import Shadows
 from app.api.state import AppState
 from app.isolation.pool import IsolationPool
 from app.jobs.worker.pool import WorkerPool
@@ -27,6 +28,9 @@ from app.services.dispatcher import Dispatcher
 from app.services.jobs import Jobs
 from app.services.keys import Keys
 from app.services.models import Models
+from app.services.monitoring.compaction import Compactor
+from app.services.monitoring.recorder import TrafficRecorder
+from app.serving.batching import Batcher
 from app.serving.cache import ModelCache
 from app.serving.lookup_cache import LookupCache
 from app.settings import MEGABYTE, Settings
@@ -44,6 +48,7 @@ async def _lifespan(_: object) -> AsyncIterator[dict[str, AppState]]:
         asyncio.get_running_loop().set_default_executor(ThreadPoolExecutor(32))
         tune_for_requests()
         yield {"covey": state}
+        await state.shadows.close()
 
 
 def _build_state(settings: Settings, stack: ExitStack) -> AppState:
@@ -53,14 +58,28 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
     cache = ModelCache(backend.store, settings.model_cache_mb * MEGABYTE)
     root_key = settings.api_key.get_secret_value() if settings.api_key else None
     lookups = LookupCache(backend.database, cache, root_key)
-    recorder = MetricsRecorder(cache, settings.metrics_dir)
+    traffic, compactor = TrafficRecorder(backend), Compactor(backend)
+    compactor.start()
     pool = WorkerPool(backend, settings.workers)
     pool.start()
     open_files = raise_open_file_limit(2 * MAX_CONNECTIONS)
     processes = IsolationPool(settings, preload="app.api.preload")
+    # Threads are made only as needed, and the limiters bound that.
+    threads = ThreadPoolExecutor(MAX_CONNECTIONS)
+    shadows = Shadows(settings, threads, traffic)
+    recorder = MetricsRecorder(cache, traffic, shadows, settings.metrics_dir)
     dispatcher = Dispatcher(backend)
     dispatcher.start()
-    for part in (cache, lookups, recorder, dispatcher, processes, pool):
+    for part in (
+        cache,
+        lookups,
+        traffic,
+        compactor,
+        recorder,
+        dispatcher,
+        processes,
+        pool,
+    ):
         stack.callback(part.close)
     return AppState(
         backend=backend,
@@ -69,12 +88,14 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
         keys=keys,
         models=Models(backend),
         lookups=lookups,
+        batcher=Batcher(),
         recorder=recorder,
-        traffic=PredictionTraffic(settings.traffic_file),
+        traffic=traffic,
+        shadows=shadows,
+        last_prediction=PredictionTraffic(settings.traffic_file),
         limiters=Limiters(settings, open_files),
         processes=processes,
-        # Threads are made only as needed, and the limiters bound that.
-        threads=stack.enter_context(ThreadPoolExecutor(MAX_CONNECTIONS)),
+        threads=stack.enter_context(threads),
         warmed=lambda: pool.warmed and processes.warmed,
     )
 

@@ -14,6 +14,7 @@ BENCHMARKS = {
     "training": ["sets"],
     "boosting": ["sets", "hard"],
     "serving": ["sets"],
+    "monitoring": ["sets"],
     "uploads": ["sets"],
     "insight": ["sets"],
     "auto": ["sets", "hard"],

@@ -182,22 +182,28 @@ def processes(data_dir: Path, rows: pd.DataFrame) -> None:
             row(count, *rates, f"{mapped / 1e6:.1f}", f"{held / 1e6:.1f}")
 
 
+def training_and_rows(
+    data: Path | None, name: str, folder: Path
+) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """A table with the target `y`, and rows to score. `folder` gets the peers' copy."""
+    problem = generated("two classes", 50_000, 20, classes=2)
+    if data:
+        problem = next(problems(data, [name]))
+    problem.frame = problem.encoded().rename(columns={problem.target: "y"})
+    train, test = problem.split()
+    rows = test.drop(columns="y")
+    np.savez(folder / "matrices.npz", train[list(rows)], train["y"].astype(int), rows)
+    return train, rows
+
+
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--data", type=Path, help="a folder with a manifest")
     parser.add_argument("--set", default="adult", help="one with two classes")
     given = parser.parse_args()
-    problem = generated("two classes", 50_000, 20, classes=2)
-    if given.data:
-        problem = next(problems(given.data, [given.set]))
-    problem.frame = problem.encoded().rename(columns={problem.target: "y"})
-    train, test = problem.split()
-    rows = test.drop(columns="y")
     with tempfile.TemporaryDirectory() as name:
         folder = Path(name)
-        np.savez(
-            folder / "matrices.npz", train[list(rows)], train["y"].astype(int), rows
-        )
+        train, rows = training_and_rows(given.data, given.set, folder)
         with Server(data_dir=folder / "data") as server, server.client() as covey:
             dataset = upload(covey, train)
             for name, spec in SPECS.items():

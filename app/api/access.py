@@ -13,8 +13,10 @@ from fastapi.routing import APIRoute
 from pydantic_core import to_json
 
 from app.api import admission
+from app.api.bodies import receive_request
 from app.api.json_bodies import with_json_body
 from app.api.parameters import EndpointParameters
+from app.api.request_rows import RawRequest
 from app.api.state import AppState, state_of
 from app.db.idempotency import IdempotentRequest
 from app.db.keys import Role
@@ -22,6 +24,7 @@ from app.errors import FileMissingError, InvalidInputError
 from app.isolation.pool import Isolate
 from app.runtime.fair_limiter import FairLimiter
 from app.spec.base import suggest
+from app.tabular.options import ReadOptions
 
 Access = Role | Literal["public"]
 type _Handler = Callable[[Request], Coroutine[Any, Any, Response]]
@@ -116,6 +119,15 @@ class RequestContext:
             answer_bytes=answer_bytes,
             extra_seconds=extra_seconds,
             extra_bytes=extra_bytes,
+        )
+
+    async def receive_rows(
+        self, options: ReadOptions | None, own_limit: tuple[int, str] | None = None
+    ) -> RawRequest:
+        scope, settings = self.request.scope, self.state.backend.settings
+        headers, receive = dict(scope["headers"]), self.request.receive
+        return await receive_request(
+            settings, scope, receive, headers, options, own_limit
         )
 
     def close_when_sent[T: Generator[bytes] | BinaryIO](self, source: T) -> T:

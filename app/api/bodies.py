@@ -5,12 +5,39 @@ from starlette.types import Message, Receive, Scope
 
 from app.api.admission import hold
 from app.api.content_coding import decoded
+from app.api.request_rows import RawRequest
 from app.api.state import state_of
 from app.errors import TooLargeError
 from app.limits import MAX_JSON_BYTES
+from app.settings import MEGABYTE, Settings
+from app.tabular.options import ReadOptions
 
 # A connection may buffer this much anyway.
 _UNCOUNTED_BYTES = 65_536
+# A plain body of up to this size needs none of `limit_body`'s work.
+SMALL_BODY_BYTES = 32_768
+_MAX_COMPRESSION_RATIO = 8
+_ADVICE = "Send fewer rows, or start a batch prediction (COVEY_MAX_REQUEST_MB)."
+
+
+async def receive_request(
+    settings: Settings,
+    scope: Scope,
+    receive: Receive,
+    headers: dict[bytes, bytes],
+    options: ReadOptions | None,
+    own_limit: tuple[int, str] | None = None,
+) -> RawRequest:
+    """`own_limit` is a route's limit in bytes, and its advice. The lower one holds."""
+    limit = settings.max_request_mb * MEGABYTE
+    most, advice = (
+        own_limit if own_limit and own_limit[0] <= limit else (limit, _ADVICE)
+    )
+    declared = int(headers.get(b"content-length", limit))
+    if declared > SMALL_BODY_BYTES or b"content-encoding" in headers:
+        receive = limit_body(scope, receive, most, advice)
+    body = await read_body(scope, receive, most)
+    return RawRequest(headers, body, limit * _MAX_COMPRESSION_RATIO, options)
 
 
 def limit_body(scope: Scope, receive: Receive, limit: int, advice: str) -> Receive:

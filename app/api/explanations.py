@@ -5,7 +5,7 @@ from weakref import WeakKeyDictionary
 import numpy as np
 import orjson
 
-from app.api import predict
+from app.api import request_rows
 from app.api.access import RequestContext
 from app.db.models import ModelRecord
 from app.errors import TooLargeError
@@ -29,10 +29,9 @@ _reports: WeakKeyDictionary[Model, bytes] = WeakKeyDictionary()
 async def explanation(
     context: RequestContext, ref: str, options: ReadOptions | None
 ) -> bytes:
-    state, request = context.state, context.request
-    loaded, raw = await predict.receive_request(
-        state, ref, request.scope, request.receive, options, _BODY_LIMIT
-    )
+    state = context.state
+    loaded = await state.lookups.model(context.workspace, ref)
+    raw = await context.receive_rows(options, _BODY_LIMIT)
 
     async def explain(loaded: LoadedModel) -> bytes:
         return await context.run(
@@ -58,9 +57,12 @@ async def report(context: RequestContext, ref: str) -> bytes:
     return await state.lookups.using_file(ref, loaded, build)
 
 
-def _explain(store: Store, record: ModelRecord, raw: predict.RawRequest) -> bytes:
+def _explain(store: Store, record: ModelRecord, raw: request_rows.RawRequest) -> bytes:
     loaded = load_in_child(store, record)
-    model, rows = loaded.model, concatenate_rows(loaded, predict.read(loaded, raw)[0])
+    model, rows = (
+        loaded.model,
+        concatenate_rows(loaded, request_rows.read(loaded, raw)[0]),
+    )
     model.check_exposure(rows.values)
     explainer = Explainer(model, rows.texts)
     limit = min(max(int(_MAX_MICROSECONDS / explainer.cost), 1), _MAX_ROWS)

@@ -68,7 +68,7 @@ class Gateway:
                 )
         else:
             await send({"type": "http.response.body", "body": body})
-        state.traffic.mark()
+        state.last_prediction.mark()
         return state.recorder.count("predict", 200, perf_counter() - started)
 
 
@@ -143,7 +143,7 @@ async def _run_instrumented(
         operation = scope.get("operation", "other")
         state_of(scope).recorder.count(operation, status, seconds)
         if status == 200 and operation in _PREDICTIONS:
-            state_of(scope).traffic.mark()
+            state_of(scope).last_prediction.mark()
         if status >= 400 or operation not in _LOGGED_ONLY_ON_ERROR:
             fields = {
                 "method": scope["method"],

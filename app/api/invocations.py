@@ -11,7 +11,7 @@ from app.api.formats import (
     media_types,
     metadata_headers,
 )
-from app.api.predict import ParsedRequest, RawRequest, json_body, table_body
+from app.api.request_rows import ParsedRequest, RawRequest, json_body, table_body
 from app.errors import InvalidInputError
 from app.serving.cache import LoadedModel
 from app.serving.predictions import Predictions
@@ -23,7 +23,9 @@ _FORMS = ("dataframe_split", "dataframe_records", "inputs", "instances")
 def read(loaded: LoadedModel, raw: RawRequest) -> ParsedRequest:
     sent, _ = media_types(raw.headers.get(b"content-type"), None)
     if sent != JSON:
-        return table_body(loaded, raw, sent), _write
+        return table_body(
+            loaded.model.reader, loaded.model.training_file, raw, sent
+        ), _write
     document = json_body(raw)
     given = [form for form in _FORMS if type(document) is dict and form in document]
     if len(given) != 1:

@@ -37,4 +37,5 @@ class Limiters:
         self.row_pages = FairLimiter(2)
         # Checking a job or a large JSON body, and reading a small upload.
         self.quick_tasks = FairLimiter(max(2, cores))
+        self.outcomes = FairLimiter(2)
         self.analyses = FairLimiter(max(2, cores // 2))

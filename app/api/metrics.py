@@ -25,12 +25,24 @@ from prometheus_client.core import (
 )
 from prometheus_client.registry import Collector
 
+from app.api.shadows import Shadows
+from app.services.monitoring.recorder import TrafficRecorder
 from app.serving.cache import ModelCache
 
 MEDIA_TYPE = "text/plain; version=0.0.4; charset=utf-8"
 
 _BOUNDS = (1e-4, 2.5e-4, 1e-3, 2.5e-3, 0.01, 0.025, 0.1, 0.25, 1.0, 2.5, 10.0, 60.0)
 _WRITE_EVERY_S = 1
+_HELP = {
+    "model_cache_loads": "Models loaded.",
+    "model_cache_evictions": "Models evicted from the cache.",
+    "model_cache_models": "Models in the cache.",
+    "model_cache_bytes": "The size of the models in the cache.",
+    "unkept_predictions": "Predictions that were not kept, since none could be stored.",
+    "shadow_scored": "Requests that a shadow scored.",
+    "shadow_failed": "Requests that a shadow could not score.",
+    "shadow_dropped": "Requests that a shadow skipped, since it was too far behind.",
+}
 
 
 @dataclass
@@ -38,6 +50,7 @@ class _Snapshot:
     pid: int
     # For each operation and status: the count in each bucket, then the sum of seconds.
     requests: list[tuple[str, int, list[float]]]
+    # By their names in `_HELP`.
     counters: dict[str, int]
     gauges: dict[str, int]
 
@@ -45,8 +58,14 @@ class _Snapshot:
 class MetricsRecorder:
     """Counts requests. Each process writes its counts to `folder`, to be summed."""
 
-    def __init__(self, cache: ModelCache, folder: Path | None) -> None:
-        self._cache = cache
+    def __init__(
+        self,
+        cache: ModelCache,
+        traffic: TrafficRecorder,
+        shadows: Shadows,
+        folder: Path | None,
+    ) -> None:
+        self._cache, self._traffic, self._shadows = cache, traffic, shadows
         self._folder = folder
         self._requests: dict[tuple[str, int], list[float]] = {}
         self._write_lock = threading.Lock()
@@ -82,8 +101,16 @@ class MetricsRecorder:
                 (*key, histogram.copy())
                 for key, histogram in self._requests.copy().items()
             ],
-            {"loads": cache.loads, "evictions": cache.evictions},
-            {"models": len(cache.ids()), "bytes": cache.size_bytes()},
+            {
+                "model_cache_loads": cache.loads,
+                "model_cache_evictions": cache.evictions,
+                "unkept_predictions": self._traffic.dropped_rows,
+                **{f"shadow_{k}": n for k, n in self._shadows.results.items()},
+            },
+            {
+                "model_cache_models": len(cache.ids()),
+                "model_cache_bytes": cache.size_bytes(),
+            },
         )
 
     def _write_snapshot(self, folder: Path) -> None:
@@ -104,7 +131,7 @@ class _Totals(Collector):
 
     def collect(self) -> Iterator[Metric]:
         yield from self._requests()
-        yield from self._cache()
+        yield from self._counters_and_gauges()
         jobs = GaugeMetricFamily(
             "covey_jobs", "Jobs in the database.", labels=["kind", "status"]
         )
@@ -136,7 +163,7 @@ class _Totals(Collector):
             times.add_metric(labels, cumulative, seconds)
         yield from (counts, times)
 
-    def _cache(self) -> Iterator[Metric]:
+    def _counters_and_gauges(self) -> Iterator[Metric]:
         counters: Counter[str] = Counter()
         gauges: Counter[str] = Counter()
         for snapshot in self.snapshots:
@@ -148,4 +175,4 @@ class _Totals(Collector):
             (GaugeMetricFamily, gauges),
         ):
             for name, value in values.items():
-                yield family(f"covey_model_cache_{name}", f"Model cache {name}.", value)
+                yield family(f"covey_{name}", _HELP[name], value)

@@ -10,7 +10,6 @@ import orjson
 from pydantic import ValidationError
 
 from app.api.formats import JSON_HEADER, RawResponse, parse_json
-from app.api.predict import ParsedRequest, RawRequest
 from app.api.protocol_schemas import (
     Datatype,
     InferRequest,
@@ -18,6 +17,7 @@ from app.api.protocol_schemas import (
     RequestedOutput,
     TensorMetadata,
 )
+from app.api.request_rows import ParsedRequest, RawRequest
 from app.api.tensors import decode_tensor, encode_binary, tensor_error
 from app.errors import InvalidInputError, MalformedError, TooLargeError
 from app.limits import MAX_PREDICT_CELLS

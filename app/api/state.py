@@ -8,6 +8,7 @@ from starlette.types import Scope
 
 from app.api.limiters import Limiters
 from app.api.metrics import MetricsRecorder
+from app.api.shadows import Shadows
 from app.isolation.pool import IsolationPool
 from app.runtime.prediction_traffic import PredictionTraffic
 from app.services.backend import Backend
@@ -15,6 +16,8 @@ from app.services.datasets import Datasets
 from app.services.jobs import Jobs
 from app.services.keys import Keys
 from app.services.models import Models
+from app.services.monitoring.recorder import TrafficRecorder
+from app.serving.batching import Batcher
 from app.serving.lookup_cache import LookupCache
 
 
@@ -26,8 +29,11 @@ class AppState:
     keys: Keys
     models: Models
     lookups: LookupCache
+    batcher: Batcher
     recorder: MetricsRecorder
-    traffic: PredictionTraffic
+    traffic: TrafficRecorder
+    shadows: Shadows
+    last_prediction: PredictionTraffic
     limiters: Limiters
     processes: IsolationPool
     # For the work that `limiters` have admitted.

@@ -12,6 +12,7 @@ from sqlalchemy import Connection, bindparam, select
 from app.db.repository import now
 from app.db.tables import jobs, unowned_folders
 from app.errors import UnavailableError
+from app.monitoring.kept_files import JOB_SUFFIX
 
 # The `sweep_after` of a folder that a sweep may already be deleting.
 _DELETING = datetime.fromtimestamp(0, UTC)
@@ -49,10 +50,13 @@ def mark_owned(connection: Connection, folder: str) -> None:
 
 def mark_due_for_deletion(connection: Connection) -> list[str]:
     """The folders to delete. None of them can get an owner once this commits."""
-    in_use = select(jobs.c.token).where(jobs.c.status == "running")
+    is_running = jobs.c.status == "running"
     due = (
         unowned_folders.c.sweep_after <= now(),
-        unowned_folders.c.folder.not_in(in_use),
+        unowned_folders.c.folder.not_in(select(jobs.c.token).where(is_running)),
+        unowned_folders.c.folder.not_in(
+            select(jobs.c.token + JOB_SUFFIX).where(is_running)
+        ),
     )
     update = unowned_folders.update().where(*due).values(sweep_after=_DELETING)
     return list(connection.scalars(update.returning(unowned_folders.c.folder)))

@@ -6,7 +6,7 @@ from dataclasses import dataclass, field
 
 from sqlalchemy import BindParameter, Connection, bindparam, func, select
 
-from app.db import catalog, events, folders
+from app.db import catalog, events, folders, monitors, traffic
 from app.db.aliases import LATEST, Trial, same_alias, split_ref
 from app.db.descriptions import ANYTHING, DescribedRecord, Search
 from app.db.repository import Page, PageRequest, Repository, now
@@ -158,7 +158,9 @@ def existing(connection: Connection, ids: Collection[str]) -> set[str]:
 
 def delete(connection: Connection, model: ModelRecord, key_name: str) -> None:
     """The one way in which a model is deleted."""
+    traffic.delete_files_of(connection, model.id)
     _repository.delete(connection, model)
+    monitors.forget_if_unused(connection, model.workspace, model.name)
     folders.mark_orphaned(connection, model.artifact.folder)
     catalog.advance(connection)
     data = {"model": model.name, "version": model.version, "model_id": model.id}

@@ -21,6 +21,7 @@ from app.errors import Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobResult
 from app.ml.recipe.summary import Summary
+from app.monitoring.episodes import AlertState
 from app.storage.artifacts import Artifact
 from app.storage.datasets import DatasetFiles
 
@@ -246,6 +247,58 @@ deliveries = Table(
     Index(None, "webhook_id", "id"),
     Index(None, "webhook_id", "due"),
     Index(None, "status", "created_at"),
+)
+
+# What is kept of the predictions of all versions of a name.
+monitors = Table(
+    "monitors",
+    metadata,
+    Column("workspace", SafeText, primary_key=True),
+    Column("name", SafeText, primary_key=True),
+    Column("id_column", SafeText),
+    Column("keep_rows", Double, nullable=False),
+    Column("keep_days", Double, nullable=False),
+)
+
+
+def _traffic_columns() -> list[Any]:
+    """Each process adds rows of its own, which are merged as they age."""
+    return [
+        Column("id", SafeText, primary_key=True),
+        Column("workspace", SafeText, nullable=False),
+        _model_id(),
+        Column("first_at", UtcDateTime, nullable=False),
+        Column("last_at", UtcDateTime, nullable=False),
+        # The seconds in the period that it was last merged into. At first 0.
+        Column("span_s", Integer, nullable=False),
+        Column("rows", BigInteger, nullable=False),
+        Index(None, "model_id", "first_at"),
+        Index(None, "span_s", "first_at"),
+    ]
+
+
+traffic_counts = Table(
+    "traffic_counts",
+    metadata,
+    *_traffic_columns(),
+    Column("counts", Text, nullable=False),
+)
+
+# Kept predictions and outcomes. An `id` names a folder in the store.
+traffic_files = Table(
+    "traffic_files",
+    metadata,
+    *_traffic_columns(),
+    Column("kind", SafeText, nullable=False),
+    Column("size_bytes", BigInteger, nullable=False),
+)
+
+alert_states = Table(
+    "alert_states",
+    metadata,
+    _model_id(primary_key=True),
+    _document("state", AlertState),
+    Column("updated_at", UtcDateTime, nullable=False),
 )
 
 idempotency_keys = Table(

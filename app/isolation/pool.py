@@ -33,9 +33,12 @@ class Isolate(Protocol):
 class IsolationPool:
     """It does not limit how many run at once. Processes start with `preload` loaded."""
 
-    def __init__(self, settings: Settings, preload: str) -> None:
+    def __init__(
+        self, settings: Settings, preload: str, *, keep_one_ready: bool = True
+    ) -> None:
         FORK_SERVER.set_forkserver_preload([preload])
         self._settings = settings
+        self._keep_one_ready = keep_one_ready
         self._idle: list[IsolatedProcess] = []
         self._lock = threading.Lock()
         self._closed = threading.Event()
@@ -101,11 +104,11 @@ class IsolationPool:
         )
 
     def _maintain(self) -> None:
-        """Retire old processes, and keep one ready."""
+        """Retire old processes, and start one if none is ready."""
         while not self._closed.is_set():
             try:
                 self._retire()
-                if not self._idle:
+                if self._keep_one_ready and not self._idle:
                     self._put_back(IsolatedProcess(self._settings))
                 self.warmed = True
             except Exception:

@@ -4,13 +4,22 @@ import logging
 
 from pydantic import TypeAdapter, ValidationError
 
-from app.db import datasets, models, queue
+from app.db import datasets, folders, jobs, models, monitors, queue, traffic
 from app.db.database import Connection
 from app.db.queue import Attempt
+from app.db.repository import now
 from app.errors import CoveyError
 from app.jobs.contracts.messages import Failure, Progress, RetryableFailure
-from app.jobs.contracts.payloads import JobPayload, NewModel, Outcome
+from app.jobs.contracts.payloads import (
+    BatchPredictionPayload,
+    BatchTraffic,
+    JobPayload,
+    NewModel,
+    Outcome,
+)
+from app.monitoring.kept_files import JOB_SUFFIX
 from app.services.backend import Backend
+from app.services.monitoring import alerts
 from app.services.postponed import PostponedAttempts, is_postponed
 
 log = logging.getLogger(__name__)
@@ -39,10 +48,14 @@ class Attempts:
             while found := queue.claim(connection, lease_s, only_starved=only_starved):
                 attempt, document = found
                 try:
-                    return attempt, _PAYLOADS.validate_json(document)
+                    payload = _PAYLOADS.validate_json(document)
                 except ValidationError:
                     log.exception("Cannot read the payload of %s", attempt.job_id)
                     queue.fail(connection, attempt, _UNREADABLE)
+                    continue
+                if isinstance(payload, BatchPredictionPayload) and payload.keeping:
+                    folders.mark_orphaned(connection, attempt.token + JOB_SUFFIX)
+                return attempt, payload
         return None
 
     def renew(self, attempt: Attempt, progress: Progress) -> bool:
@@ -117,8 +130,24 @@ def _register(connection: Connection, attempt: Attempt, outcome: Outcome) -> boo
         models.add(connection, attempt.workspace, attempt.dataset_id, product)
     elif product is not None:
         datasets.add(connection, attempt.workspace, product)
+    if outcome.traffic is not None:
+        _add_traffic(connection, attempt, outcome.traffic)
     model_id = product.id if isinstance(product, NewModel) else None
     return queue.succeed(connection, attempt, outcome.result, model_id)
+
+
+def _add_traffic(connection: Connection, attempt: Attempt, new: BatchTraffic) -> None:
+    """With the job's end, so that a batch counts once however often it was tried."""
+    model_id = jobs.get(connection, attempt.workspace, attempt.job_id).model_id
+    model = monitors.version(connection, model_id or "")
+    assert model is not None, "A job's model cannot be deleted."
+    alerts.add_counts(connection, model, new.tally, new.baseline, now())
+    if new.kept is not None:
+        folder = attempt.token + JOB_SUFFIX
+        traffic.add_file(
+            connection,
+            traffic.new_file(folder, model.workspace, model.id, new.kept, now()),
+        )
 
 
 def _is_registered(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:

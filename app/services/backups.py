@@ -19,8 +19,9 @@ from pydantic import BaseModel, Field, ValidationError
 
 from app.db import dump, migrate
 from app.db.database import Connection, Database
-from app.db.tables import datasets, models, unowned_folders
+from app.db.tables import datasets, models, traffic_files, unowned_folders
 from app.errors import ConflictError, FileMissingError, InvalidInputError
+from app.monitoring.kept_files import KEPT
 from app.settings import MEGABYTE, Settings
 from app.storage.artifacts import MODEL
 from app.storage.connect import open_store
@@ -37,7 +38,7 @@ class Manifest(BaseModel):
     revision: str
     # The files of each stored folder.
     folders: dict[_PlainName, list[_PlainName]] = {}
-    # The datasets and models whose files the store had lost.
+    # The datasets, models and kept predictions whose files the store had lost.
     lost: list[str] = []
 
 
@@ -111,6 +112,8 @@ def _files(table: str, row: dump.DumpRow) -> list[str]:
         files = orjson.loads(row["files"])
         names = [TABLE] if files["filename"] is None else [TABLE, ORIGINAL]
         return [f"{files['folder']}/{name}" for name in names]
+    if table == traffic_files.name:
+        return [f"{row['id']}/{KEPT}"]
     return []
 
 

@@ -72,6 +72,7 @@ class Models:
             jobs.require_not_in_use(connection, model.id, "model")
             models.delete(connection, model, key_name)
         self.backend.discard(model.artifact.folder)
+        self.backend.sweep()  # Its kept predictions.
 
     def delete_name(self, workspace: str, name: str, key_name: str) -> None:
         """Delete every version, or none if the name has an alias or a job needs one."""

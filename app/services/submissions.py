@@ -5,7 +5,7 @@ from typing import Any
 
 from pydantic import Field, field_validator
 
-from app.db import datasets, jobs, models
+from app.db import datasets, jobs, models, monitors
 from app.db.database import Connection
 from app.db.datasets import DatasetRecord
 from app.db.idempotency import IdempotentRequest
@@ -20,16 +20,20 @@ from app.limits import MAX_NAME_LENGTH, MAX_SPEC_NODES
 from app.ml.inspection.requests import AnyAnalysis, TimeLimit
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import Recipe, resolve
+from app.ml.uncertainty.conformal_intervals import check_level
+from app.monitoring.keeping import Keeping
 from app.runtime.resource_limits import ResourceLimits
 from app.services.analyses import analysis_payload
 from app.services.backend import Backend
 from app.services.dataset_columns import require_columns, stored_names
 from app.services.names import DisplayName, ModelName, model_name
 from app.services.retraining import retraining_recipe
+from app.serving.scoring import load_model
 from app.settings import MEGABYTE
 from app.spec.base import Strict
 from app.spec.search import RootSpec
 from app.spec.values import Items
+from app.storage.artifacts import Artifact
 from app.storage.datasets import DatasetFiles
 from app.storage.store import Store
 
@@ -66,6 +70,13 @@ class BatchPredictionRequest(Strict):
     )
     name: DisplayName | None = Field(
         default=None, description="The resulting dataset's name."
+    )
+    interval: float | None = Field(
+        default=None,
+        gt=0,
+        lt=1,
+        description="Adds `lower` and `upper`, or `in_set_LABEL`, that hold the truth "
+        "for this share of rows.",
     )
     time_limit_s: TimeLimit = None
 
@@ -123,6 +134,9 @@ class Submissions:
         with self.backend.database.reading() as connection:
             model = models.get(connection, workspace, ref)
             dataset = datasets.get(connection, workspace, request.dataset_id)
+            monitor = monitors.settings(connection, workspace, model.name)
+        if request.interval is not None:
+            self.isolate(_check_interval, model.artifact, request.interval)
         names = [column.name for column in dataset.files.profile.columns]
         keep = names if request.keep is None else list(dict.fromkeys(request.keep))
         known = self.isolate(stored_names, model, dataset)
@@ -135,6 +149,8 @@ class Submissions:
             keep=keep,
             renamed={name: stored for name, stored in known.items() if name != stored},
             max_bytes=self.backend.settings.max_upload_mb * MEGABYTE,
+            interval=request.interval,
+            keeping=Keeping.of(monitor, model.summary),
         )
         limit = request.time_limit_s
         return self._enqueue(payload, dataset, [model], idempotent, time_limit_s=limit)
@@ -182,35 +198,47 @@ class Submissions:
     ) -> JobRecord:
         """Queue `payload`. Its dataset and the models it `uses` stay until it ends."""
         workspace = dataset.workspace
-        limit = self.backend.settings.max_queued_jobs
-        if uses:
-            job_fields |= {"model_id": uses[0].id, "model_name": uses[0].name}
 
         def add(connection: Connection) -> JobRecord:
             # They may have been deleted while the request was being checked.
             datasets.require(connection, workspace, dataset.id)
             for model in uses:
                 models.require(connection, workspace, model.id)
-            if jobs.count_queued(connection, workspace) >= limit:
-                raise QueueFullError(
-                    "queue_full",
-                    f"This workspace already has {limit:,} jobs waiting, which is the "
-                    "limit (COVEY_MAX_QUEUED_JOBS). Wait for some, or cancel them.",
-                )
-            job = JobRecord(
-                id=new_id("job"),
-                workspace=workspace,
-                created_at=now(),
-                kind=payload.kind,
-                key_name=self.key_name,
-                request=self.posted,
-                dataset_id=dataset.id,
-                **job_fields,
-            )
-            jobs.add(connection, job, payload, [dataset.id, *(m.id for m in uses)])
-            return job
+            return self.add_job(connection, payload, dataset, uses, **job_fields)
 
         return self.backend.create_once(workspace, idempotent, jobs.get, add)
+
+    def add_job(
+        self,
+        connection: Connection,
+        payload: JobPayload,
+        dataset: DatasetRecord | None,
+        uses: list[ModelRecord],
+        **job_fields: Any,
+    ) -> JobRecord:
+        """The caller holds the workspace's lock."""
+        inputs = [*uses] if dataset is None else [dataset, *uses]
+        workspace, limit = inputs[0].workspace, self.backend.settings.max_queued_jobs
+        if jobs.count_queued(connection, workspace) >= limit:
+            raise QueueFullError(
+                "queue_full",
+                f"This workspace already has {limit:,} jobs waiting, which is the "
+                "limit (COVEY_MAX_QUEUED_JOBS). Wait for some, or cancel them.",
+            )
+        if uses:
+            job_fields |= {"model_id": uses[0].id, "model_name": uses[0].name}
+        job = JobRecord(
+            id=new_id("job"),
+            workspace=workspace,
+            created_at=now(),
+            kind=payload.kind,
+            key_name=self.key_name,
+            request=self.posted,
+            dataset_id=dataset.id if dataset else None,
+            **job_fields,
+        )
+        jobs.add(connection, job, payload, [each.id for each in inputs])
+        return job
 
 
 def _recipe(
@@ -227,6 +255,10 @@ def _recipe(
         return retraining_recipe(
             store, source, source_payload, request, table, memory_bytes
         )
+
+
+def _check_interval(store: Store, artifact: Artifact, level: float) -> None:
+    check_level(load_model(store, artifact), level)
 
 
 def _dataset_to_analyse(

@@ -8,8 +8,10 @@ from functools import lru_cache
 from time import monotonic
 
 from app.db.models import ModelRecord
+from app.ml.monitoring.histograms import Histograms
 from app.ml.plan.model import Model
 from app.serving.scoring import answer_bytes, load_model
+from app.storage.artifacts import Artifact
 from app.storage.store import Store
 
 # Each loaded model holds a file open, and many systems allow a process only 1,024.
@@ -21,6 +23,7 @@ _BYTES_PER_MICROSECOND = 1_000
 class LoadedModel:
     record: ModelRecord
     model: Model
+    histograms: Histograms
     used_at: float
     # Roughly, for one row: its answer's bytes, and the microseconds to make that.
     row_bytes: int = field(init=False)
@@ -34,10 +37,15 @@ class LoadedModel:
 
 def load_in_child(store: Store, record: ModelRecord) -> LoadedModel:
     """For a short-lived process, which keeps only its last few models."""
-    return LoadedModel(record, _load_recent(store, record.artifact), monotonic())
+    return LoadedModel(record, *_load_recent(store, record.artifact), monotonic())
 
 
-_load_recent = lru_cache(maxsize=4)(load_model)
+def _load(store: Store, artifact: Artifact) -> tuple[Model, Histograms]:
+    model = load_model(store, artifact)
+    return model, Histograms(model)
+
+
+_load_recent = lru_cache(maxsize=4)(_load)
 
 
 class ModelCache:
@@ -83,7 +91,7 @@ class ModelCache:
     def _load(self, record: ModelRecord) -> LoadedModel:
         try:
             loaded = LoadedModel(
-                record, load_model(self._store, record.artifact), monotonic()
+                record, *_load(self._store, record.artifact), monotonic()
             )
             with self._lock:
                 self._evict_for(record.artifact.size_bytes)

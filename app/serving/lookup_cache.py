@@ -19,6 +19,7 @@ from app.errors import (
     UnavailableError,
 )
 from app.serving.cache import LoadedModel, ModelCache
+from app.serving.routing import Routing, find_routing
 
 log = logging.getLogger(__name__)
 
@@ -54,7 +55,7 @@ class LookupCache:
         self._cache = cache
         self._root_digest = keys.digest(root_key) if root_key else ""
         self._callers: dict[bytes, Caller] = {}
-        self._records: dict[tuple[str, str], ModelRecord] = {}
+        self._routings: dict[tuple[str, str], Routing] = {}
         self._closed = threading.Event()
         database.signals.subscribe(CATALOG_CHANGED, self._invalidate)
         threading.Thread(target=self._poll, name="lookup-cache", daemon=True).start()
@@ -66,13 +67,20 @@ class LookupCache:
             callers[authorization] = caller
         return caller
 
+    async def routing(self, workspace: str, ref: str) -> Routing:
+        routings = self._routings
+        if (routing := routings.get((workspace, ref))) is None:
+            routing = await asyncio.to_thread(self._find_routing, workspace, ref)
+            if len(routings) >= _MAX_REFS:
+                routings.clear()
+            routings[workspace, ref] = routing
+        return routing
+
     async def model(self, workspace: str, ref: str) -> LoadedModel:
-        records = self._records
-        if (record := records.get((workspace, ref))) is None:
-            record = await asyncio.to_thread(self._find_model, workspace, ref)
-            if len(records) >= _MAX_REFS:
-                records.clear()
-            records[workspace, ref] = record
+        """The version that `ref` names, whatever it has on trial."""
+        return await self.load(ref, (await self.routing(workspace, ref)).main.record)
+
+    async def load(self, ref: str, record: ModelRecord) -> LoadedModel:
         if loaded := self._cache.get(record.id):
             return loaded
         try:
@@ -96,11 +104,11 @@ class LookupCache:
     ) -> LoadedModel:
         """What `ref` names now, if anything. If that is the same, its file is lost."""
         workspace = missing.workspace
-        self._records.pop((workspace, ref), None)
-        record = await asyncio.to_thread(self._find_model, workspace, ref)
+        self._routings.pop((workspace, ref), None)
+        record = (await self.routing(workspace, ref)).main.record
         if record.id == missing.id:
             raise error
-        return await self.model(workspace, ref)
+        return await self.load(ref, record)
 
     def close(self) -> None:
         self._closed.set()
@@ -119,13 +127,13 @@ class LookupCache:
             raise UnauthorizedError("invalid_key", detail)
         return Caller(key.workspace, key.role, key.name)
 
-    def _find_model(self, workspace: str, ref: str) -> ModelRecord:
+    def _find_routing(self, workspace: str, ref: str) -> Routing:
         with self._database.reading() as connection:
-            return models.get(connection, workspace, ref)
+            return find_routing(connection, workspace, ref)
 
     def _invalidate(self, _: str = "") -> None:
         self._callers = {}
-        self._records = {}
+        self._routings = {}
 
     def _poll(self) -> None:
         seen = None

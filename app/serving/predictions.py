@@ -9,14 +9,17 @@ from numpy.typing import NDArray
 
 from app.errors import InvalidInputError, Notice, TooLargeError
 from app.limits import MAX_ANSWER_BYTES, MAX_PREDICT_CELLS, MAX_PREDICT_ROWS
+from app.ml.arrays import Floats2D
 from app.ml.plan.model import Model
 from app.ml.uncertainty.conformal_intervals import intervals
+from app.monitoring.keeping import Keeping
 from app.serving.cache import LoadedModel
 from app.serving.file_options import options_for_scoring
 from app.serving.scoring import distinct_warnings
+from app.tabular.earlier import EarlierFile
 from app.tabular.options import ReadOptions
 from app.tabular.rows.file_rows import read_file
-from app.tabular.rows.reader import Rows
+from app.tabular.rows.reader import RowReader, Rows
 
 
 @dataclass(slots=True)
@@ -26,9 +29,8 @@ class Predictions:
     intervals: dict[str, Any] | None
 
 
-def read_json(loaded: LoadedModel, body: Any) -> Rows:
+def read_json(reader: RowReader, body: Any) -> Rows:
     """The rows of either JSON form."""
-    reader = loaded.model.reader
     if type(body) is dict:
         if len(body) == 1 and "rows" in body:
             return reader.from_records(body["rows"])
@@ -38,13 +40,16 @@ def read_json(loaded: LoadedModel, body: Any) -> Rows:
 
 
 def read_table(
-    model: Model, content: bytes, name: str, options: ReadOptions, max_bytes: int
+    reader: RowReader,
+    earlier: EarlierFile,
+    content: bytes,
+    name: str,
+    options: ReadOptions,
+    max_bytes: int,
 ) -> Iterable[Rows]:
     """`name` is the file's name, or its media type."""
-    options = options_for_scoring(model.fields, options)
-    return read_file(
-        model.reader, content, name, options, model.training_file, max_bytes=max_bytes
-    )
+    options = options_for_scoring(reader.fields, options)
+    return read_file(reader, content, name, options, earlier, max_bytes=max_bytes)
 
 
 def check_size(loaded: LoadedModel, rows: int) -> None:
@@ -58,22 +63,29 @@ def check_size(loaded: LoadedModel, rows: int) -> None:
         )
 
 
-def concatenate_rows(loaded: LoadedModel, batches: Rows | Iterable[Rows]) -> Rows:
+def concatenate_rows(
+    loaded: LoadedModel, batches: Rows | Iterable[Rows], keeping: Keeping | None = None
+) -> Rows:
     """All of a request's rows. Reading stops as soon as they are too many."""
     parts, count = [], 0
+    sent_names = keeping.sent_names(loaded.model) if keeping else []
     for rows in [batches] if isinstance(batches, Rows) else batches:
         count += len(rows.values)
         check_size(loaded, count)
+        rows.keep_sent(sent_names)
         parts.append(rows)
-    if len(parts) == 1:
-        return parts[0]
     joined = Rows.joined(parts)
     return replace(joined, warnings=distinct_warnings(joined.warnings))
 
 
-def score(model: Model, rows: Rows, level: float | None = None) -> Predictions:
+def predict(model: Model, rows: Rows) -> Floats2D:
     model.check_exposure(rows.values)
-    outputs = model.predict(rows.values, rows.texts)
+    return model.predict(rows.values, rows.texts)
+
+
+def predictions_of(
+    model: Model, rows: Rows, outputs: Floats2D, level: float | None
+) -> Predictions:
     if level is None:
         return Predictions(outputs, rows.warnings, None)
     return Predictions(

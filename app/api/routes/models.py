@@ -5,6 +5,7 @@ from typing import Annotated
 from fastapi import Path, Query, Response
 
 from app.api import predict as prediction
+from app.api import request_rows
 from app.api.access import (
     CurrentRequest,
     IdempotencyKey,
@@ -44,7 +45,7 @@ Level = Annotated[
 async def respond(
     context: RequestContext,
     ref: str,
-    reader: prediction.RequestParser,
+    reader: request_rows.RequestParser,
     level: float | None = None,
     options: ReadOptions | None = None,
 ) -> Response:
@@ -122,7 +123,7 @@ async def predict(
     Columns are matched by name. Every row needs every feature of the model, and any
     other column is ignored.
     """
-    return await respond(context, ref, prediction.read, interval, options)
+    return await respond(context, ref, request_rows.read, interval, options)
 
 
 @router.post("/v1/models/{ref}/batch-predictions", status_code=202)

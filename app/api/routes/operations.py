@@ -3,11 +3,13 @@
 from fastapi import Request
 from fastapi.responses import PlainTextResponse
 
-from app.api import metrics
+from app.api import drift_metrics, metrics
 from app.api.access import CurrentRequest, guarded_router, requires_role
 from app.api.schemas import Health
 from app.api.state import state_of
+from app.db.keys import DEFAULT_WORKSPACE
 from app.errors import UnavailableError
+from app.services.monitoring.monitors import Monitors
 
 router = guarded_router("operations")
 
@@ -32,6 +34,14 @@ def check_readiness(request: Request) -> Health:
 
 @router.get("/metrics", response_class=PlainTextResponse)
 def get_metrics(context: CurrentRequest) -> PlainTextResponse:
-    """Requests, jobs and the model cache, in Prometheus's text format."""
-    text = context.state.recorder.render(context.state.jobs.counts())
+    """Requests, jobs, the model cache and drift, in Prometheus's text format.
+
+    Drift is that of the key's workspace. Admins of `default` see every workspace's.
+    """
+    state, caller = context.state, context.request.scope["caller"]
+    sees_all = (caller.workspace, caller.role) == (DEFAULT_WORKSPACE, "admin")
+    states = Monitors(state.backend).alert_states(
+        None if sees_all else caller.workspace
+    )
+    text = state.recorder.render(state.jobs.counts()) + drift_metrics.render(states)
     return PlainTextResponse(text, media_type=metrics.MEDIA_TYPE)

@@ -5,6 +5,7 @@ the payload names, and submit the payload from a service.
 """
 
 from dataclasses import dataclass
+from datetime import datetime
 from typing import Annotated, ClassVar, Literal
 
 from pydantic import BaseModel, Field
@@ -13,8 +14,12 @@ from app.errors import Notice
 from app.ml.inspection.requests import AnalysisRequest
 from app.ml.inspection.results import AnalysisResult
 from app.ml.metrics.registry import MetricName
+from app.ml.monitoring.histograms import Baseline
 from app.ml.recipe.resolving import Recipe
 from app.ml.recipe.summary import Summary
+from app.monitoring.keeping import Keeping
+from app.monitoring.kept_files import NewFile
+from app.monitoring.observations import Tally
 from app.storage.artifacts import Artifact
 from app.storage.datasets import DatasetFiles
 
@@ -42,6 +47,8 @@ class BatchPredictionPayload(BaseModel):
     # The dataset's names for the model's columns, where those differ.
     renamed: dict[str, str] = {}
     max_bytes: int
+    interval: float | None = None
+    keeping: Keeping | None = None
 
 
 class BatchPredictionResult(BaseModel):
@@ -49,6 +56,35 @@ class BatchPredictionResult(BaseModel):
     dataset_id: str = Field(description="The kept columns and the predictions.")
     rows: int
     warnings: list[Notice]
+
+
+class KeptVersion(BaseModel):
+    """A model, and the folders of its kept files."""
+
+    artifact: Artifact
+    predictions: list[str]
+    outcomes: list[str]
+
+
+class TrafficPayload(BaseModel):
+    task: ClassVar[str] = "app.jobs.tasks.traffic:run"
+    kind: Literal["traffic"] = "traffic"
+    name: str
+    artifact: Artifact  # of the version whose inputs are the dataset's columns
+    target: str
+    id_column: str | None
+    other_columns: list[str]
+    versions: list[KeptVersion]
+    since: datetime | None
+    with_outcomes_only: bool
+    max_bytes: int
+
+
+class TrafficResult(BaseModel):
+    kind: Literal["traffic"]
+    dataset_id: str = Field(description="The kept rows, with the target where known.")
+    rows: int
+    outcomes: int = Field(description="The rows that have their outcome.")
 
 
 AnalysisKind = Literal[
@@ -72,12 +108,13 @@ class AnalysisPayload(BaseModel):
     max_bytes: int
 
 
-JobKind = Literal["train", "batch_prediction", AnalysisKind]
+JobKind = Literal["train", "batch_prediction", "traffic", AnalysisKind]
 JobPayload = Annotated[
-    TrainPayload | BatchPredictionPayload | AnalysisPayload, Field(discriminator="kind")
+    TrainPayload | BatchPredictionPayload | TrafficPayload | AnalysisPayload,
+    Field(discriminator="kind"),
 ]
 type JobResult = Annotated[
-    TrainResult | BatchPredictionResult | AnalysisResult,
+    TrainResult | BatchPredictionResult | TrafficResult | AnalysisResult,
     Field(discriminator="kind"),
 ]
 
@@ -98,8 +135,18 @@ class NewDataset:
 
 
 @dataclass(frozen=True)
+class BatchTraffic:
+    """What a batch prediction adds to its model's monitor."""
+
+    tally: Tally
+    baseline: Baseline
+    kept: NewFile | None  # in the task's `kept_folder`
+
+
+@dataclass(frozen=True)
 class Outcome:
     """A task's result, and what it stored, to be registered as the job ends."""
 
     result: JobResult
     product: NewModel | NewDataset | None = None
+    traffic: BatchTraffic | None = None

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
 from app.ml.context import Context
+from app.monitoring.kept_files import JOB_SUFFIX
 from app.settings import Settings
 from app.storage.store import Store
 
@@ -16,12 +17,16 @@ if TYPE_CHECKING:
 @dataclass(frozen=True)
 class TaskContext:
     store: Store
-    # The one folder of the store that the task may write.
+    # The folder of the store that the task may write, besides `kept_folder`.
     folder: str
     threads: int
     # Takes a fraction and a stage, from any thread. Raises once the task should stop.
     report: Callable[[float, str], None]
     cluster: DaskCluster | None = None
+
+    @property
+    def kept_folder(self) -> str:
+        return self.folder + JOB_SUFFIX
 
     def context(self) -> Context:
         """The whole job's context. If there is a cluster, this waits until it is up."""

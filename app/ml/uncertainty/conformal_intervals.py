@@ -43,6 +43,11 @@ def intervals(
     }
 
 
+def check_level(model: Model, level: float) -> None:
+    """Raise what `intervals` would for this level."""
+    _cutoff(model, level)
+
+
 def _ends(
     conformal: Conformal,
     level: float,

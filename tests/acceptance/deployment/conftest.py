@@ -95,6 +95,7 @@ def site(postgres, s3, tmp_path_factory):
             "environment": s3.environment,
             "database_url": postgres.new_database(),
             "storage_url": s3.new_bucket(),
+            "webhook_allow": "127.0.0.1",
             "dask_scheduler": dask.address,
             **dict(
                 zip(("dask_tls_ca", "dask_tls_cert", "dask_tls_key"), tls, strict=True)

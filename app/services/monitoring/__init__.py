@@ -1,0 +1,1 @@
+"""Records live traffic, raises its alerts, and answers for it."""

@@ -1,0 +1,65 @@
+"""Stores counts, and raises `model.drifted` and `model.degraded`.
+
+The caller holds the workspace's lock, so only one replica can open an episode.
+"""
+
+from datetime import datetime, timedelta
+
+from app.db import events, monitors, traffic
+from app.db.database import Connection
+from app.db.monitors import Version
+from app.db.repository import now
+from app.ids import new_id
+from app.ml.monitoring.histograms import Baseline
+from app.ml.monitoring.live_drift import judge
+from app.ml.monitoring.live_metrics import Degradation
+from app.monitoring import counts
+from app.monitoring.episodes import Window
+from app.monitoring.observations import Tally
+
+
+def add_counts(
+    connection: Connection,
+    model: Version,
+    tally: Tally,
+    baseline: Baseline,
+    first_at: datetime,
+) -> None:
+    time = now()
+    part = traffic.Part(
+        id=new_id("counts"),
+        workspace=model.workspace,
+        model_id=model.id,
+        first_at=first_at,
+        last_at=time,
+        rows=tally.rows,
+    )
+    traffic.add_counts(connection, part, counts.encode(tally.counts))
+
+    def latest(wanted: int) -> Window:
+        rows, stored = traffic.latest_counts(connection, model.id, wanted)
+        return Window(rows, judge(baseline, counts.total(stored)))
+
+    state = monitors.alert_state(connection, model.id)
+    days_rows = traffic.rows_since(connection, model.id, time - timedelta(days=1))
+    if window := state.check_drift(tally.rows, days_rows, latest, time):
+        data = {
+            "rows": window.rows,
+            "columns": window.drifted_columns,
+            "prediction": window.drift.prediction.drifted,
+        }
+        data |= model.event_data
+        events.add(connection, model.workspace, None, "model.drifted", data)
+    monitors.set_alert_state(connection, model.id, state)
+
+
+def set_degraded(
+    connection: Connection, model: Version, found: Degradation | None, outcomes: int
+) -> None:
+    """None ends the episode."""
+    state = monitors.alert_state(connection, model.id)
+    if found and not state.degraded:
+        data = model.event_data | {"outcomes": outcomes} | found.model_dump()
+        events.add(connection, model.workspace, None, "model.degraded", data)
+    state.degraded = found is not None
+    monitors.set_alert_state(connection, model.id, state)
