@@ -23,6 +23,7 @@ _MAX_HEAD_BYTES = MAX_HEAD_KB * 1024
 _PROGRESS_BYTES = 16_384
 _CHECKS_PER_TIMEOUT = 4
 _LINGER_S = 1
+_HALF_CLOSED_S = 0.1
 _HEAD_TOO_LARGE = HeadTooLargeError(
     "head_too_large",
     f"The URL and headers are larger than the limit of {MAX_HEAD_KB} kB.",
@@ -53,10 +54,14 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         if self._received - self._parsed > _MAX_HEAD_BYTES:
             self._refuse(_HEAD_TOO_LARGE)
 
-    def eof_received(self) -> None:
-        # uvicorn closes the connection now, so send what is ready.
-        self._coalescing.flush()
-        super().eof_received()
+    def eof_received(self) -> bool:  # type: ignore[override]
+        """The client has left, or has only stopped sending and awaits its answer."""
+        is_answering = self.cycle is not None and not self.cycle.response_complete
+        if is_answering:
+            self.loop.call_later(_HALF_CLOSED_S, self.transport.close)
+        else:
+            self._coalescing.flush()
+        return is_answering  # True keeps the connection open.
 
     def on_headers_complete(self) -> None:
         if self._received - self._parsed > _MAX_HEAD_BYTES:  # With some of the body.
