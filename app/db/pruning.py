@@ -17,6 +17,7 @@ from app.db.tables import (
     job_inputs,
     jobs,
     models,
+    traffic_counts,
     trials,
 )
 
@@ -41,6 +42,10 @@ class Unneeded:
             select(trials.c.model_id).filter_by(workspace=self.workspace),
             ROLLBACKS.where(alias_history.c.workspace == self.workspace),
             self._inputs(),
+            # Callers may name a version by its number, or as `latest`.
+            select(traffic_counts.c.model_id)
+            .filter_by(workspace=self.workspace)
+            .where(traffic_counts.c.last_at >= self.cutoff),
         ]
         query = select(*models.c["id", "name", "version"])
         if self.keep_latest:

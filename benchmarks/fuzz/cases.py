@@ -36,7 +36,7 @@ def _file(form: str, session: Session, rng: Random) -> None:
     options = random_options(rng, session.dataset_id)
     body = _form(name, content, options)
     _use_dataset(session, rng, session.post("upload", "/v1/datasets", body, _FORM))
-    route = rng.choice(["predict", "predict", "predict", "invocations", "explain"])
+    route = rng.choice([*["predict"] * 4, "invocations", "explain", "outcomes"])
     path, accept = _model_path(rng, route), {"accept": rng.choice(_ANSWERS)}
     if rng.random() < 0.5 or len(options) > 2000:
         session.post(route, path, body, _FORM, accept)

@@ -35,6 +35,8 @@ class Session:
         self.dataset_id: str = dataset["id"]
         for name, spec in MODELS.items():
             covey.train(dataset, name, spec, name=name, features=FEATURES)
+            keep = {"id_column": FEATURES[0], "keep_rows": 0.5}
+            covey.call("PUT", f"/v1/models/{name}@1/monitor", keep)
 
     def post(
         self,

@@ -18,6 +18,7 @@ from app.services.monitoring.kept_datasets import TrafficRequest, submit_traffic
 from app.services.monitoring.monitors import Monitors
 from app.services.monitoring.outcomes import Outcomes
 from app.services.monitoring.recorder import TrafficRecorder
+from app.services.pruning import PruneRequest, Pruning
 from app.serving.cache import load_in_child
 from app.settings import Settings
 from tests.support.installation import WORKSPACE
@@ -118,6 +119,16 @@ def test_all_of_it_goes_with_the_model(each_app):
     with app.database.reading() as connection:
         assert monitors.settings(connection, WORKSPACE, "churn") == MonitorSettings()
         assert traffic.latest_counts(connection, model.id, 1) == (0, [])
+
+
+def test_a_prune_keeps_an_old_version_that_is_still_called(app):
+    called, idle = monitored(app), app.train()
+    serve(app, called, [range(3)])
+    app.execute("UPDATE models SET created_at = '2000-01-01'")
+    pruned = Pruning(app.backend, WORKSPACE, "test").prune(
+        PruneRequest(older_than_days=1)
+    )
+    assert [model.id for model in pruned.models] == [idle.id]
 
 
 def test_a_backup_has_it(app, install, tmp_path):
