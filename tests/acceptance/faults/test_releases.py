@@ -129,6 +129,12 @@ def test_each_model_answers_as_it_did(release, idle, topic, subtests):
             assert_holds(idle.call(*then["request"]), expected)
 
 
+def test_stored_jobs_are_found_by_their_model_s_name(idle):
+    jobs = idle.call("GET", "/v1/jobs?model=tree&kind=train")["items"]
+    assert [job["status"] for job in jobs].count("succeeded") == 2
+    assert "failed" in [job["status"] for job in jobs]
+
+
 def test_a_stored_key_keeps_its_role(release, idle):
     headers = {"Authorization": f"Bearer {release.answers['predict_key']}"}
     then = release.models["tree"]["prediction"]
