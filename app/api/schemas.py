@@ -121,7 +121,7 @@ class JobList(Listing):
     items: list[Job]
 
 
-class Trial(BaseModel):
+class AliasTrial(BaseModel):
     """A version that an alias is trying out beside its own."""
 
     alias: str
@@ -140,7 +140,7 @@ class Model(Summary):
     description: str
     tags: list[str]
     aliases: list[str]
-    trials: list[Trial] = Field(
+    trials: list[AliasTrial] = Field(
         description="Those of its aliases, and those in which it is being tried."
     )
     dataset_id: str
@@ -150,7 +150,7 @@ class Model(Summary):
     @classmethod
     def of(cls, record: ModelRecord) -> Self:
         size = record.artifact.size_bytes
-        trials = [Trial(**vars(t), shadow=t.share is None) for t in record.trials]
+        trials = [AliasTrial(**vars(t), shadow=t.share is None) for t in record.trials]
         fields = vars(record) | {"trials": trials, "size_bytes": size}
         return cls(**vars(record.summary), **fields)
 
