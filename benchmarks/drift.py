@@ -72,7 +72,7 @@ CASES: dict[str, tuple[str, dict[str, Any]]] = {
 
 
 def customers(rows: int, target: str, seed: int, after: int = 0) -> pd.DataFrame:
-    """Columns of every kind. `after` so many rows, dates and ids go on twice as long."""
+    """Columns of every kind. `after` some rows, dates and ids go on twice as long."""
     rng = np.random.default_rng(seed)
     n = after + np.arange(rows) * (2 * after or rows) // rows
     score, risk, noise = rng.normal(size=(3, rows))

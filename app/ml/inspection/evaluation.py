@@ -7,12 +7,7 @@ from app.ml.arrays import Floats2D
 from app.ml.context import Context
 from app.ml.inspection.labelled_rows import LabelledRows
 from app.ml.inspection.results import Comparison, EvaluationResult
-from app.ml.metrics.estimates import (
-    bootstrap_metrics,
-    estimates_of,
-    paired_differences,
-    resamples_for,
-)
+from app.ml.metrics.estimates import bootstrap_metrics, estimates_of, paired_differences
 from app.ml.metrics.scored import Scored
 from app.ml.monitoring.drift import measure_drift
 from app.ml.plan.clipping import clipped
@@ -36,8 +31,7 @@ def evaluate(
     if len(scorable.targets):
         own = _scored(model, scorable, context.part(0, 0.5))
         if other_model is None:
-            resampled = bootstrap_metrics(own, context.seed, resamples_for(own))
-            metrics = estimates_of(resampled)
+            metrics = estimates_of(bootstrap_metrics(own, context.seed))
         else:
             model_id, other, its_rows = other_model
             its = _scored(other, its_rows.scorable(), context.part(1, 0.5))

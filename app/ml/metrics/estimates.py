@@ -12,8 +12,6 @@ from app.ml.metrics.scored import Resamples, Scored
 from app.ml.task import Task
 
 _RESAMPLES = 400
-# Those of many rows, which would take long: rows, times resamples, times rankings.
-_FEWEST_RESAMPLES, _AFFORDABLE = 79, 2_000_000
 # More rows or groups than this are drawn in random sets, which vary as much in sum.
 _MOST_UNITS, _SETS = 10_000, 2_000
 # Maps a random byte to a Poisson count of mean 1: how often a resample has a row.
@@ -64,13 +62,6 @@ else:  # A stored mapping is read as the schema that has the most of its names.
 _METRICS: TypeAdapter[Metrics] = TypeAdapter(Metrics)
 
 
-def resamples_for(scored: Scored) -> int:
-    """How many can be had quickly."""
-    rows, outputs = scored.outputs.shape
-    affordable = _AFFORDABLE // (rows * (outputs if outputs > 2 else 1))
-    return min(max(affordable, _FEWEST_RESAMPLES), _RESAMPLES)
-
-
 def bootstrap_metrics(
     scored: Scored, seed: int, count: int = _RESAMPLES
 ) -> dict[str, Floats]:
@@ -95,10 +86,9 @@ def bootstrap_metrics(
 
 
 def paired_differences(
-    first: Scored, second: Scored, seed: int
+    first: Scored, second: Scored, seed: int, count: int = _RESAMPLES
 ) -> tuple[Metrics, Metrics, Metrics]:
     """Two models' metrics on the same rows, then the first's less the second's."""
-    count = min(resamples_for(first), resamples_for(second))
     own, its = (bootstrap_metrics(each, seed, count) for each in (first, second))
     differences = {name: own[name] - its[name] for name in own}
     # Deviances of two powers, or losses at other levels, do not compare.

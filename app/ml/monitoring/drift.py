@@ -1,13 +1,10 @@
 """How far each column of a table has moved from a model's training rows."""
 
-import numpy as np
-
-from app.ml.arrays import Bools, Floats, Floats2D, Ints
-from app.ml.kernels.counting import ABOVE, BELOW, MISSING
+from app.ml.arrays import Floats2D
+from app.ml.kernels.counting import MISSING
 from app.ml.monitoring.drift_schema import ColumnDrift
-from app.ml.monitoring.histograms import ColumnHistograms, Reference
+from app.ml.monitoring.histograms import ColumnHistograms
 from app.ml.monitoring.stability import allowing_new_levels, compare
-from app.ml.monitoring.text_bins import LEAST_WORD, TEXT_PARTS
 from app.ml.plan.model import Model
 from app.tabular.rows.texts import NO_TEXTS, Texts
 
@@ -31,9 +28,9 @@ def drifts_with_excess(
     counts = histograms.count(values, texts, _MOST_TEXTS).astype(float)
     expected = allowing_new_levels(trained, counts, reference.novelty)
     changes = compare(expected, counts, reference.is_ordered)
-    drifted, unseen = changes.drifted(len(counts)), unseen_shares(reference, counts)
+    drifted, unseen = changes.drifted(len(counts)), reference.unseen_shares(counts)
     found = []
-    for j, deciding in enumerate(by_column(reference, changes.psi, drifted)):
+    for j, deciding in enumerate(reference.by_column(changes.psi, drifted)):
         drift = ColumnDrift(
             column=reference.names[j],
             psi=changes.psi[deciding],
@@ -45,20 +42,3 @@ def drifts_with_excess(
         )
         found.append((drift, float(changes.excess[deciding])))
     return sorted(found, key=lambda pair: -pair[0].psi)
-
-
-def by_column(reference: Reference, sizes: Floats, drifted: Bools) -> Ints:
-    """The histogram that speaks for each column: of a text's, that which moved most."""
-    deciding = np.arange(width := len(reference.names))
-    for place, j in enumerate(reference.texts.tolist()):
-        own = (j, *(width + TEXT_PARTS * place + np.arange(TEXT_PARTS)))
-        deciding[j] = max(own, key=lambda each: (drifted[each], sizes[each]))
-    return deciding
-
-
-def unseen_shares(reference: Reference, counts: Floats2D) -> Floats:
-    """By column: rows with a new level, a number out of range, or no known word."""
-    shares: Floats = (counts[:, BELOW] + counts[:, ABOVE]) / counts.sum(axis=1).clip(1)
-    width, texts = len(reference.names), reference.texts
-    shares[texts] *= shares[width + TEXT_PARTS * np.arange(len(texts)) + LEAST_WORD]
-    return shares[:width]

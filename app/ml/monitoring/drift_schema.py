@@ -1,4 +1,4 @@
-"""What a drift check answers for one column."""
+"""What a drift check answers for a table or for live traffic."""
 
 from pydantic import BaseModel, Field
 
@@ -24,7 +24,9 @@ _DRIFTED = "`drift` is 0.1 or more, and not by chance"
 
 class LiveColumnDrift(BaseModel):
     name: str
-    drift: float | None = Field(description=_DRIFT)
+    drift: float | None = Field(
+        description=f"{_DRIFT} Of a date, a counter or an id, only gaps count."
+    )
     drifted: bool = Field(description=f"{_DRIFTED}; or the column has gone empty.")
     missing_share: float | None = Field(description="Of rows without a value.")
     unseen_share: float | None = Field(

@@ -6,9 +6,10 @@ from functools import cached_property
 import numpy as np
 
 from app.ml.arrays import Bools, Floats, Floats2D, Ints, Ints2D
+from app.ml.kernels.counting import ABOVE, BELOW
 from app.ml.monitoring.bins import Bins, column_bins
 from app.ml.monitoring.prediction_bins import PredictionBins, UsualPredictions
-from app.ml.monitoring.text_bins import TextBins
+from app.ml.monitoring.text_bins import LEAST_WORD, TEXT_PARTS, TextBins
 from app.ml.monitoring.turnover import gone_on, turning_over
 from app.ml.plan.model import Model
 from app.tabular.rows.texts import Texts
@@ -25,6 +26,23 @@ class Reference:
     trained: Floats2D
     is_ordered: Bools
     novelty: Floats
+
+    def by_column(self, sizes: Floats, drifted: Bools) -> Ints:
+        """Each column's histogram. Of a text's several, the one that moved most."""
+        deciding = np.arange(width := len(self.names))
+        for place, j in enumerate(self.texts.tolist()):
+            own = (j, *(width + TEXT_PARTS * place + np.arange(TEXT_PARTS)))
+            deciding[j] = max(own, key=lambda each: (drifted[each], sizes[each]))
+        return deciding
+
+    def unseen_shares(self, counts: Floats2D) -> Floats:
+        """By column: rows with a new level, a number out of range, or no known word."""
+        shares: Floats = (counts[:, BELOW] + counts[:, ABOVE]) / counts.sum(
+            axis=1
+        ).clip(1)
+        width, texts = len(self.names), self.texts
+        shares[texts] *= shares[width + TEXT_PARTS * np.arange(len(texts)) + LEAST_WORD]
+        return shares[:width]
 
 
 @dataclass(frozen=True, eq=False)

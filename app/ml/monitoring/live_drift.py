@@ -4,7 +4,6 @@ import numpy as np
 
 from app.ml.arrays import Floats2D, Ints
 from app.ml.kernels.counting import BELOW, BINS, FIRST_INNER, MISSING
-from app.ml.monitoring.drift import by_column, unseen_shares
 from app.ml.monitoring.drift_schema import LiveColumnDrift, LiveDrift, PredictionDrift
 from app.ml.monitoring.histograms import Baseline
 from app.ml.monitoring.stability import allowing_new_levels, compare
@@ -27,8 +26,9 @@ def judge(baseline: Baseline, counts: Ints) -> LiveDrift:
     is_ordered = np.append(reference.is_ordered, False)
     changes = compare(table[0], table[1], is_ordered)
     drifted = changes.drifted(len(live))
-    deciding = by_column(reference, changes.excess, drifted)
-    deciding = deciding[order := np.argsort(-changes.excess[deciding], kind="stable")]
+    deciding = reference.by_column(changes.excess, drifted)
+    order = np.argsort(-changes.excess[deciding], kind="stable")
+    deciding = deciding[order]
 
     def measured(values: Floats2D) -> list[float] | list[None]:
         return values.tolist() if rows else [None] * width
@@ -39,7 +39,7 @@ def judge(baseline: Baseline, counts: Ints) -> LiveDrift:
         "drift": measured(changes.excess[deciding]),
         "drifted": drifted[deciding].tolist(),
         "missing_share": measured(live[order, MISSING] / (rows or 1)),
-        "unseen_share": measured(unseen_shares(reference, live)[order]),
+        "unseen_share": measured(reference.unseen_shares(live)[order]),
         "training_missing_share": (trained[:, MISSING] / trained.sum(axis=1)).tolist(),
     }
     has_mean = rows and usual.mean is not None
@@ -51,7 +51,7 @@ def judge(baseline: Baseline, counts: Ints) -> LiveDrift:
         prediction=PredictionDrift(
             drift=changes.excess[-1] if rows else None,
             drifted=drifted[-1],
-            mean=usual.origin + usual.step * (counts[-1] / rows) if has_mean else None,
+            mean=usual.steps.mean(counts[-1], rows) if has_mean else None,
             training_mean=usual.mean,
         ),
     )

@@ -14,7 +14,6 @@ from app.ml.metrics.estimates import (
     bootstrap_metrics,
     estimates_of,
     paired_differences,
-    resamples_for,
 )
 from app.ml.metrics.registry import METRICS
 from app.ml.metrics.scored import Scored
@@ -28,6 +27,8 @@ type Outcomes = tuple[Model, Floats, Floats2D]
 # Of more, a random sample is measured, and its intervals are a little wider.
 _MOST_ROWS, _MOST_OUTPUTS = 1_000_000, 4_000_000
 _SEED = 0
+# Many rows get fewer resamples: their cost is that number times that of the outputs.
+_RESAMPLES, _AFFORDABLE = (79, 400), 4_000_000
 # Of a loss, or of a score's distance from 1.
 _NOTABLE_SHARE = 0.1
 _LEAST_NOTABLE_SCORE = 0.01
@@ -43,22 +44,24 @@ class Degradation(BaseModel):
 
 def measure(model: Model, targets: Floats, outputs: Floats2D) -> Metrics:
     """Every metric with its 95% interval. There must be at least one row."""
-    scored = _scored((model, targets, outputs), _sample(*outputs.shape))
-    return estimates_of(bootstrap_metrics(scored, _SEED, resamples_for(scored)))
+    rows, resamples = _affordable(*outputs.shape)
+    scored = _scored((model, targets, outputs), rows)
+    return estimates_of(bootstrap_metrics(scored, _SEED, resamples))
 
 
 def compare(first: Outcomes, second: Outcomes) -> Metrics:
     """The first model's metrics less the second's, on the same rows in one order."""
-    rows = _sample(len(first[1]), max(first[2].shape[1], second[2].shape[1]))
-    *_, differences = paired_differences(
-        _scored(first, rows), _scored(second, rows), _SEED
-    )
+    rows, resamples = _affordable(*max(first[2].shape, second[2].shape))
+    both = _scored(first, rows), _scored(second, rows)
+    *_, differences = paired_differences(*both, _SEED, resamples)
     return differences
 
 
-def _sample(rows: int, outputs: int) -> Ints:
+def _affordable(rows: int, outputs: int) -> tuple[Ints, int]:
+    """Which rows to measure, and on how many resamples."""
     most = min(_MOST_ROWS, _MOST_OUTPUTS // outputs)
-    return at_most(most, np.arange(rows), np.random.default_rng(_SEED))
+    kept = at_most(most, np.arange(rows), np.random.default_rng(_SEED))
+    return kept, int(np.clip(_AFFORDABLE // (rows * outputs), *_RESAMPLES))
 
 
 def _scored(outcomes: Outcomes, rows: Ints) -> Scored:

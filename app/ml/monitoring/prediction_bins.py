@@ -1,6 +1,7 @@
 """A model's predictions as one column, and how they fall when nothing has changed."""
 
 from dataclasses import dataclass, replace
+from typing import Self
 
 import numpy as np
 
@@ -9,13 +10,33 @@ from app.ml.kernels.counting import BINS, FIRST_INNER
 from app.ml.monitoring.bins import Bins, sample_bins, untrained_levels
 from app.ml.plan.model import Model
 
-# Predictions are summed as whole numbers of steps, so that their sums add up exactly.
-_STEPS = 2**24
-# The steps reach this many times training's range past each end of it.
-_REACH = 100
+_STEPS, _REACH = 2**24, 100
 _ROWS_PREDICTED = (200, 2_000)
 _MICROSECONDS = 50_000
 _LEAST_SPREAD = 0.5
+
+
+@dataclass(frozen=True)
+class Steps:
+    """A scale on which numbers are whole and not negative, so that sums are exact."""
+
+    size: float
+    first: float
+
+    @classmethod
+    def around(cls, low: float, high: float, reach: int) -> Self:
+        """It goes `reach` times this range past each end of it."""
+        width = 2 * reach + 1
+        size = (high / _STEPS - low / _STEPS or 1 / _STEPS) * width
+        return cls(size, low / size - _STEPS * reach / width)
+
+    def sum(self, values: Floats) -> int:
+        with np.errstate(over="ignore"):
+            steps = np.rint(values / self.size - self.first)
+        return int(np.fmin(np.fmax(steps, 0), _STEPS).sum())
+
+    def mean(self, total: int, rows: int) -> float:
+        return float((self.first + total / rows) * self.size)
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,8 +47,7 @@ class UsualPredictions:
     highest: Floats
     rows: int  # that the bands were measured on
     mean: float | None  # None for more than two classes
-    origin: float
-    step: float
+    steps: Steps
 
     def contrast(self, counts: Floats) -> Floats2D:
         """Training's histogram and this one, in two bins: where they differ the most.
@@ -57,19 +77,16 @@ class PredictionBins:
             sample = np.linspace(0, 1, 101) if model.classes else targets
         self._bins = untrained_levels() if self._has_levels else _open_ended(sample)
         if model.classes:
-            self._origin, self._step = 0.0, 1 / _STEPS
+            self._steps = Steps.around(0, 1, 0)
         else:
-            span = float(np.ptp(targets)) or 1.0
-            self._origin = float(targets.min()) - _REACH * span
-            self._step = span * ((2 * _REACH + 1) / _STEPS)
+            self._steps = Steps.around(targets.min(), targets.max(), _REACH)
 
     def count(self, outputs: Floats2D) -> Ints:
         """The histogram, then the sum in steps."""
         column, counts = self._column(outputs), np.zeros(BINS + 1, np.int64)
         counts[:BINS] = self._bins.count(column[:, None])
         if not self._has_levels:
-            steps = np.fmin(np.fmax(column - self._origin, 0) / self._step, _STEPS)
-            counts[BINS] = np.rint(steps).sum()
+            counts[BINS] = self._steps.sum(column)
         return counts
 
     def usual(self, later: Floats2D | None) -> UsualPredictions:
@@ -84,7 +101,7 @@ class PredictionBins:
         step = -(-len(known.rows.values) // affordable)
         tables = [known.rows.values[::step]]
         if later is not None:
-            # A fitted row is recognised whatever its date, and one mixed from many is not.
+            # A fitted row is recognised whatever its date, and a mixed one is not.
             mixed = np.random.default_rng(0).permuted(later[::step], axis=0)
             tables += [later[::step], mixed]
         samples = [model.predict(np.ascontiguousarray(t), known.texts) for t in tables]
@@ -102,8 +119,7 @@ class PredictionBins:
             np.max(shares, axis=0),
             min(map(len, samples)),
             None if self._has_levels else float(self._column(samples[0]).mean()),
-            self._origin,
-            self._step,
+            self._steps,
         )
 
     def _column(self, outputs: Floats2D) -> Floats:

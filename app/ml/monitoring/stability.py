@@ -57,10 +57,10 @@ def compare(before: Floats2D, after: Floats2D, is_ordered: Bools) -> Changes:
     # `fmax` and `fmin` pass over the NaN of an empty side.
     p_value = chdtrc(freedom, np.fmax(statistic, 0))
     either = 2 * np.fmin(p_value, chdtrc(1, shift_statistic))
-    excess = np.fmax(psi - freedom * noise[:, 0], shift * is_ordered)
+    excess = np.fmax(np.fmax(psi - freedom * noise[:, 0], shift * is_ordered), 0)
     return Changes(
-        np.fmax(psi, 0),
-        np.fmax(excess, 0),
+        np.fmax(psi, excess),
+        excess,
         np.where(is_ordered, np.minimum(either, 1), p_value),
         (given[1] == 0) & (all_before < _EMPTY_BY_CHANCE),
     )

@@ -37,7 +37,7 @@ class TextBins:
         self._bins = Bins.joined([lengths, untrained_levels(), untrained_levels()])
 
     def count(self, cells: Floats, texts: Texts, most: int) -> Ints2D:
-        """Of shape (TEXT_PARTS, BINS), for at most so many of the cells, evenly spaced."""
+        """(TEXT_PARTS, BINS), for at most so many of the cells, evenly spaced."""
         step = max(-(-len(cells) // most), 1)
         return self._count(_texts_at(cells[::step], texts), self._vocabulary.hashes)
 
@@ -58,7 +58,8 @@ class TextBins:
         columns[text[is_known], LEAST_WORD] = hashes[text.searchsorted(text[is_known])]
         worded, firsts, sizes = np.unique(text, return_index=True, return_counts=True)
         # A text's own hashes choose, so that it is counted alike in any batch.
-        drawn = firsts + np.add.reduceat(hashes, firsts, dtype=np.int64) % sizes
+        sums: Ints = np.add.reduceat(hashes.astype(np.int64), firsts)
+        drawn = firsts + sums % sizes
         columns[worded, RANDOM_WORD] = np.where(is_known[drawn], hashes[drawn], UNSEEN)
         return self._bins.count(columns)
 

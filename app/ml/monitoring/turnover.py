@@ -17,6 +17,8 @@ _COUNTER = re.compile(r"t|time(stamp)?|ts|epoch|step|index|idx|seq|no|nr|num(ber
 _TIME_OF_DAY = re.compile(r"hour|hr|minute")
 _RARE_SHARE = 0.01
 _DAYS_IN_YEAR = 366
+_FEWEST_COUNTED = 10
+_UNIX_TIMES_FROM = 1e9
 # How far past its old range a counter may resume, in lengths of that range.
 _LONGEST_PAUSE = 20
 _MOST_UNEVEN = 0.15
@@ -66,8 +68,11 @@ def _turns_over(field: Field, sample: Floats) -> bool:
         return field.is_categorical or _step(sample) > 0 or _is_even(sample, 0)
     if field.is_categorical:
         return False
-    is_counter = _is_named(name, _COUNTER) or _is_ordered(sample)
-    return is_counter and _is_even(sample, _step(sample))
+    is_named = _is_named(name, _COUNTER)
+    is_ordered = _is_ordered(sample) and len(np.unique(sample)) >= _FEWEST_COUNTED
+    if is_named and (is_ordered or sample.min() > _UNIX_TIMES_FROM):
+        return True
+    return (is_named or is_ordered) and _is_even(sample, _step(sample))
 
 
 def counts_on(name: str, before: Floats, after: Floats) -> bool:
