@@ -225,10 +225,12 @@ def _report(name: str, traffics: list[Traffic]) -> None:
 
 
 def _costs() -> None:
-    heading("Columns", "Set-up, ms", "Count, ns a cell", "Of predicting", "Judge, ms")
-    for columns, rows in ((20, 20_000), (1_000, 500)):
+    heading(
+        "Columns, depth", "Set-up, ms", "Count, ns a cell", "Of predicting", "Judge, ms"
+    )
+    for columns, depth, rows in ((20, 3, 20_000), (20, 8, 20_000), (1_000, 3, 500)):
         frame = generated("", rows, columns, classes=2).frame
-        spec = BOOSTER | {"n_estimators": 300}
+        spec = BOOSTER | {"n_estimators": 300, "max_depth": depth}
         t = Traffic.of(trained(frame, "y", spec=spec, validation=_UNVALIDATED), frame)
         model, counts = t.result.model, t.histograms.count(t.values, {}, t.outputs)
         making, counting, predicting, judging = (
@@ -241,7 +243,7 @@ def _costs() -> None:
             )
         )
         row(
-            columns,
+            f"{columns:,}, {depth}",
             f"{1e3 * making:.1f}",
             f"{1e9 * counting / t.values.size:.1f}",
             f"{counting / predicting:.1%}",

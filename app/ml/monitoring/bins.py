@@ -20,6 +20,10 @@ from app.ml.kernels.tree_layout import FIRST_LEVEL_CODE, MISSING_CODE, OTHER_COD
 from app.ml.plan.model import Model
 
 _NUMBER_BINS = 10
+# A value is common if a sample has it in one row of so many, and this often.
+_COMMON_ONE_IN, _COMMON_ROWS = 20, 5
+# A fraction is the same fraction when it is sent in single precision.
+_ROUNDING = 2**-22
 
 
 @dataclass(frozen=True, eq=False)
@@ -55,15 +59,14 @@ def training_counts(model: Model) -> list[Ints]:
 
 def column_bins(model: Model) -> Bins:
     assert model.diagnostics is not None
-    known, parts = model.diagnostics.distributions, []
+    known, sample = model.diagnostics.distributions, model.diagnostics.rows.values
+    lows, highs, parts = -_just_over(-known.lows), _just_over(known.highs), []
     for j, counts in enumerate(training_counts(model)):
         if model.fields[j].is_categorical:
             parts.append(level_bins(counts))
             continue
-        cuts = model.pipeline.binning.cuts_of(j)
-        if model.fields[j].type == "integer":  # So that a shift by a fraction shows.
-            cuts = np.floor(cuts)
-        parts.append(_number_bins(counts, cuts, known.lows[j], known.highs[j]))
+        cuts = _tightened(model.pipeline.binning.cuts_of(j), sample[:, j])
+        parts.append(_number_bins(counts, cuts, lows[j], highs[j]))
     return Bins.joined(parts)
 
 
@@ -114,6 +117,19 @@ def _number_bins(counts: Ints, cuts: Floats, low: float, high: float) -> Bins:
         sums = np.add.reduceat(rows, np.append(0, ends + 1))
         trained[0, FIRST_INNER:][: len(sums)] = sums
     return Bins(edges, np.array([False]), trained, np.zeros(1))
+
+
+def _tightened(cuts: Floats, sample: Floats) -> Floats:
+    """The cut after a common value moves down to it, so that 0 becoming 0.3 shows."""
+    ordered, rows = np.sort(sample), max(len(sample) // _COMMON_ONE_IN, _COMMON_ROWS)
+    common = ordered[rows - 1 :][ordered[rows - 1 :] == ordered[: 1 - rows]]
+    places, cuts = cuts.searchsorted(common), np.append(cuts, np.inf)
+    np.minimum.at(cuts, places, _just_over(common))
+    return cuts[:-1]
+
+
+def _just_over(values: Floats) -> Floats:
+    return values + np.abs(values) * _ROUNDING * (values != np.floor(values))
 
 
 def _one_bin() -> Floats2D:

@@ -32,8 +32,10 @@ _RESAMPLES, _AFFORDABLE = (79, 400), 4_000_000
 # Of a loss, or of a score's distance from 1.
 _NOTABLE_SHARE = 0.1
 _LEAST_NOTABLE_SCORE = 0.01
-# In 95% margins of error: three standard errors, since it is asked again and again.
-_CLEARLY = 1.5
+# In 95% margins of error. The live figure's is larger as it is drawn again and again.
+_VALIDATED_MARGINS, _LIVE_MARGINS = 1.5, 2.0
+# These can show a loss of skill that rare classes or huge errors hide in other metrics.
+_SENSITIVE = {"classification": ["roc_auc"], "regression": ["mae", "r2"]}
 
 
 class Degradation(BaseModel):
@@ -74,16 +76,16 @@ class _Decline(NamedTuple):
 
     size: float
     notable: float  # the least size that matters
-    validated_margin: float
-    margin: float  # of error, of both figures together
+    validated_error: float  # the most that the validated figure's luck explains
+    error: float  # the most that both figures' does
 
     @property
     def is_clear(self) -> bool:
-        return self.size > max(self.notable, _CLEARLY * self.margin)
+        return self.size > self.notable and self.size > self.error
 
     @property
     def is_slight(self) -> bool:
-        return 2 * self.size <= max(self.notable, _CLEARLY * self.validated_margin)
+        return 2 * self.size <= max(self.notable, self.validated_error)
 
 
 def degradation(summary: Summary, live: Metrics) -> Degradation | None:
@@ -91,13 +93,12 @@ def degradation(summary: Summary, live: Metrics) -> Degradation | None:
     if summary.metrics is None:
         return None
     name = _own_metric(summary)
-    own, steady = (_decline(n, summary.metrics, live) for n in (name, _steady(summary)))
-    if summary.task == "classification":
-        # With one or two rows of a class, a score's interval is far too narrow.
-        is_worse = own.is_clear and steady.size > steady.margin
-    else:
-        # A few huge errors widen the intervals of the other metrics without end.
-        is_worse = own.is_clear or (own.size > own.notable and steady.is_clear)
+    own, *others = (_decline(n, summary.metrics, live) for n in _watched(summary))
+    is_worse = own.size > own.notable and any(d.is_clear for d in (own, *others))
+    if is_worse and summary.task == "classification":
+        # With one or two rows of a class, only a mean loss has an honest interval.
+        loss = _decline("log_loss", summary.metrics, live)
+        is_worse = 2 * loss.size > loss.error
     if not is_worse or (summary.options.weight and _has_skill(summary.metrics, live)):
         return None
     return Degradation(
@@ -111,10 +112,10 @@ def has_recovered(summary: Summary, live: Metrics) -> bool:
         return True
     if summary.options.weight:
         return _has_skill(summary.metrics, live, surely=True)
-    names = [_own_metric(summary)]
-    if summary.task == "regression":
-        names.append(_steady(summary))
-    return all(_decline(name, summary.metrics, live).is_slight for name in names)
+    own, *others = (_decline(n, summary.metrics, live) for n in _watched(summary))
+    if own.size <= own.notable / 2:
+        return True
+    return own.is_slight and not any(each.is_clear for each in others)
 
 
 def _own_metric(summary: Summary) -> str:
@@ -122,9 +123,8 @@ def _own_metric(summary: Summary) -> str:
     return choose_metric(options.metric, objective_of(options, summary.task))
 
 
-def _steady(summary: Summary) -> str:
-    """The task's metric whose interval can best be trusted on few rows."""
-    return "log_loss" if summary.task == "classification" else "mae"
+def _watched(summary: Summary) -> list[str]:
+    return [_own_metric(summary), *_SENSITIVE[summary.task]]
 
 
 def _decline(name: str, validated: Metrics, live: Metrics) -> _Decline:
@@ -141,8 +141,9 @@ def _decline(name: str, validated: Metrics, live: Metrics) -> _Decline:
     if METRICS[name].task == "regression" and notable:
         # Validation that met no rare, large error understates its own margin too.
         growth += min(max(size * _NOTABLE_SHARE / notable, 0), 1)
-    margin = math.hypot(growth * margins[0], margins[1])
-    return _Decline(size, notable, margins[0], margin)
+    then_error, now_error = _VALIDATED_MARGINS * margins[0], _LIVE_MARGINS * margins[1]
+    error = math.hypot(growth * then_error, now_error)
+    return _Decline(size, notable, then_error, error)
 
 
 def _has_skill(validated: Metrics, live: Metrics, *, surely: bool = False) -> bool:
@@ -156,7 +157,7 @@ def _has_skill(validated: Metrics, live: Metrics, *, surely: bool = False) -> bo
     else:
         name, least = "r2", min(0.0, 2 * _numbers(vars(validated)["r2"])[0])
     value, low, high = _numbers(getattr(live, name))
-    return low > least if surely else not value + _CLEARLY * (high - value) < least
+    return low > least if surely else not value + _LIVE_MARGINS * (high - value) < least
 
 
 def _numbers(estimate: Estimate) -> list[float]:

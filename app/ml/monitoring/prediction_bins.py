@@ -101,9 +101,10 @@ class PredictionBins:
         step = -(-len(known.rows.values) // affordable)
         tables = [known.rows.values[::step]]
         if later is not None:
-            # A fitted row is recognised whatever its date, and a mixed one is not.
-            mixed = np.random.default_rng(0).permuted(later[::step], axis=0)
-            tables += [later[::step], mixed]
+            tables.append(later[::step])
+        if later is not None or known.held_out is None:
+            # A model recognises a fitted row, but not one that is mixed from many.
+            tables.append(np.random.default_rng(0).permuted(tables[-1], axis=0))
         samples = [model.predict(np.ascontiguousarray(t), known.texts) for t in tables]
         if known.held_out is not None:
             samples.insert(0, known.held_out.outputs)
