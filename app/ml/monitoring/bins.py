@@ -129,7 +129,9 @@ def _tightened(cuts: Floats, sample: Floats) -> Floats:
 
 
 def _just_over(values: Floats) -> Floats:
-    return values + np.abs(values) * _ROUNDING * (values != np.floor(values))
+    return np.where(
+        values == np.floor(values), values, values + np.abs(values) * _ROUNDING
+    )
 
 
 def _one_bin() -> Floats2D:

@@ -24,9 +24,7 @@ _DRIFTED = "`drift` is 0.1 or more, and not by chance"
 
 class LiveColumnDrift(BaseModel):
     name: str
-    drift: float | None = Field(
-        description=f"{_DRIFT} Of a date, a counter or an id, only gaps count."
-    )
+    drift: float | None = Field(description=_DRIFT)
     drifted: bool = Field(description=f"{_DRIFTED}; or the column has gone empty.")
     missing_share: float | None = Field(description="Of rows without a value.")
     unseen_share: float | None = Field(

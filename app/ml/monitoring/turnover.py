@@ -60,7 +60,7 @@ def gone_on(model: Model, turns_over: Bools) -> Floats2D | None:
 def _turns_over(field: Field, sample: Floats) -> bool:
     """`sample` is in its file's order."""
     name, sample = field.name, sample[~np.isnan(sample)]
-    if field.type in ("text", "boolean") or not len(sample):
+    if field.reads_words or field.type == "boolean" or not len(sample):
         return False
     if field.type == "datetime" or _is_named(name, _IDENTIFIER):
         return True

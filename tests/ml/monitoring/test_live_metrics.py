@@ -106,4 +106,4 @@ def test_a_model_validated_with_weights_is_degraded_only_without_skill(target):
     found = Traffic.of(result, frame(5_000, 1))
     assert not found.is_degraded(5_000)
     assert has_recovered(result.summary, measure(*outcomes(found)))
-    assert found.is_degraded(500, shuffled=1)
+    assert found.is_degraded(1_000, shuffled=1)
