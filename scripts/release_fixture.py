@@ -27,7 +27,7 @@ from benchmarks.harness import ROOT, Client, Json, Server
 from scripts import release_contents as contents
 from tests.support.machine import Postgres
 
-_KEY = "k" * 32
+KEY = "k" * 32
 _EXPLAINED_ROWS = 4
 
 
@@ -54,7 +54,7 @@ class _Release:
         return Server(
             # Or its workers would import `app` from the working directory.
             environment={"PYTHONSAFEPATH": "1"},
-            **{"data_dir": self.data_dir, "api_key": _KEY, "workers": 1} | settings,
+            **{"data_dir": self.data_dir, "api_key": KEY, "workers": 1} | settings,
         )
 
 
@@ -77,12 +77,16 @@ def write_fixture(program: Path, folder: Path) -> None:
             database.execute("VACUUM")
         shutil.rmtree(release.data_dir / "tmp")
         folder.mkdir()
-        # One archive, so that the three copies of each model compress to one.
-        with tarfile.open(folder / "stored.tar.xz", "w:xz", preset=9) as archive:
-            for path in sorted(stored.iterdir()):
-                archive.add(path, path.name, filter=_without_owner)
+        pack(stored, folder / "stored.tar.xz")
     text = json.dumps(answers, indent=1)
     (folder / "answers.json.xz").write_bytes(lzma.compress(text.encode()))
+
+
+def pack(stored: Path, target: Path) -> None:
+    """Into one archive, so that the copies of each model compress to one."""
+    with tarfile.open(target, "w:xz", preset=9) as archive:
+        for path in sorted(stored.iterdir()):
+            archive.add(path, path.name, filter=_without_owner)
 
 
 def _fill(release: _Release, exports: Path) -> Json:
@@ -126,7 +130,7 @@ def _fill(release: _Release, exports: Path) -> Json:
         queued += _use_models(covey, tables)
         records = _records(covey)
     return {
-        "admin_key": _KEY,
+        "admin_key": KEY,
         "predict_key": key,
         "tables": tables,
         "rows": rows,
@@ -159,7 +163,7 @@ def _use_models(covey: Client, tables: dict[str, str]) -> list[Json]:
     return [_post(covey, f"/v1/models/{path}", tables, body) for path, body in asked]
 
 
-def _exchange(covey: Client, path: str, body: Json | None = None) -> Json:
+def exchange(covey: Client, path: str, body: Json | None = None) -> Json:
     request = ["GET" if body is None else "POST", path, body]
     return {"request": request, "answer": covey.call(*request)}
 
@@ -167,16 +171,16 @@ def _exchange(covey: Client, path: str, body: Json | None = None) -> Json:
 def _model_answers(covey: Client, name: str, rows: list[Json]) -> Json:
     path = f"/v1/models/{name}"
     answers = {
-        "summary": _exchange(covey, path),
-        "prediction": _exchange(covey, f"{path}/predict", {"rows": rows}),
-        "explanation": _exchange(
+        "summary": exchange(covey, path),
+        "prediction": exchange(covey, f"{path}/predict", {"rows": rows}),
+        "explanation": exchange(
             covey, f"{path}/explain", {"rows": rows[:_EXPLAINED_ROWS]}
         ),
-        "report": _exchange(covey, f"{path}/report"),
+        "report": exchange(covey, f"{path}/report"),
     }
     if answers["summary"]["answer"]["metrics"]:
         path += "/predict?interval=0.8"
-        answers["interval"] = _exchange(covey, path, {"rows": rows})
+        answers["interval"] = exchange(covey, path, {"rows": rows})
     return answers
 
 
@@ -185,7 +189,7 @@ def _records(covey: Client) -> list[Json]:
     paths += ["/v1/models/tree@candidate", "/v1/models/tree@latest"]
     for dataset in covey.call("GET", "/v1/datasets")["items"]:
         paths.append(f"/v1/datasets/{dataset['id']}/rows?limit=20")
-    return [_exchange(covey, path) for path in paths]
+    return [exchange(covey, path) for path in paths]
 
 
 def _outcome(covey: Client, job: Json) -> Json:
