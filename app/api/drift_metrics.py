@@ -7,19 +7,19 @@ from prometheus_client import generate_latest
 from prometheus_client.core import GaugeMetricFamily, Metric
 from prometheus_client.registry import Collector
 
-from app.db.monitors import Version
+from app.db.monitors import ModelLabel
 from app.monitoring.episodes import AlertState
 
 _LABELS = ["workspace", "model", "version"]
 
 
-def render(states: list[tuple[Version, AlertState]]) -> bytes:
+def render(states: list[tuple[ModelLabel, AlertState]]) -> bytes:
     return generate_latest(_Gauges(states))
 
 
 @dataclass
 class _Gauges(Collector):
-    states: list[tuple[Version, AlertState]]
+    states: list[tuple[ModelLabel, AlertState]]
 
     def collect(self) -> Iterator[Metric]:
         columns = _gauge(

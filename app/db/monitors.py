@@ -14,7 +14,7 @@ from app.monitoring.keeping import MonitorSettings
 
 
 @dataclass(frozen=True)
-class Version:
+class ModelLabel:
     """What names a model, without its documents."""
 
     id: str
@@ -30,9 +30,9 @@ class Version:
 _VERSION = models.c["id", "workspace", "name", "version"]
 
 
-def version(connection: Connection, model_id: str) -> Version | None:
+def version(connection: Connection, model_id: str) -> ModelLabel | None:
     row = connection.execute(select(*_VERSION).filter_by(id=model_id)).first()
-    return None if row is None else Version(*row)
+    return None if row is None else ModelLabel(*row)
 
 
 def settings(connection: Connection, workspace: str, name: str) -> MonitorSettings:
@@ -72,10 +72,10 @@ def set_alert_state(connection: Connection, model_id: str, state: AlertState) ->
 
 def alert_states_since(
     connection: Connection, since: datetime, workspace: str | None
-) -> list[tuple[Version, AlertState]]:
+) -> list[tuple[ModelLabel, AlertState]]:
     """Of one workspace, or of all."""
     query = select(*_VERSION, alert_states.c.state).join_from(alert_states, models)
     query = query.where(alert_states.c.updated_at >= since)
     if workspace is not None:
         query = query.where(models.c.workspace == workspace)
-    return [(Version(*row[:-1]), row.state) for row in connection.execute(query)]
+    return [(ModelLabel(*row[:-1]), row.state) for row in connection.execute(query)]

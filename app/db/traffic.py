@@ -57,6 +57,10 @@ def add_counts(connection: Connection, part: Part, counts: str) -> None:
     connection.execute(traffic_counts.insert(), vars(part) | {"counts": counts})
 
 
+def has_counts(connection: Connection, id: str) -> bool:
+    return connection.scalar(select(_counts.id).filter_by(id=id)) is not None
+
+
 def counts_between(
     connection: Connection, model_id: str, since: datetime, until: datetime
 ) -> list[StoredCounts]:
@@ -164,6 +168,12 @@ def expired_files(connection: Connection) -> list[File]:
         )
         found += _parts(connection, File, traffic_files, *where)
     return found
+
+
+def are_listed(connection: Connection, folders: Collection[str]) -> bool:
+    chunks = batched(folders, _ROWS_AT_ONCE, strict=False)
+    counts = (select(func.count()).where(_files.id.in_(some)) for some in chunks)
+    return sum(connection.scalar(count) or 0 for count in counts) == len(folders)
 
 
 def are_free(connection: Connection, files: Collection[File]) -> bool:

@@ -17,7 +17,8 @@ _STARTING_SHARE, _ENDING_SHARE = 0.01, 0.25
 _CHECKS_PER_WINDOW = 10
 # Columns that follow within this time are taken to have the same cause.
 _SAME_CAUSE = timedelta(hours=1)
-_MOST_COLUMNS = 100
+_CALM_DRIFT, _CALM_SHARE_OF_PEAK = 0.025, 0.2
+_MOST_COLUMNS, _MOST_GAUGES = 100, 20
 
 
 @dataclass(frozen=True)
@@ -31,9 +32,10 @@ class Window:
     def drifted_columns(self) -> list[str]:
         return [c.name for c in self.drift.columns if c.drifted][:_MOST_COLUMNS]
 
-    @property
-    def has_drifted(self) -> bool:
-        return self.drift.prediction.drifted or bool(self.drifted_columns)
+    def drifts(self, *, only_drifted: bool) -> dict[str, float]:
+        """By column, and under "" the prediction's."""
+        each = [("", self.drift.prediction), *((c.name, c) for c in self.drift.columns)]
+        return {name: found.drift or 0 for name, found in each if found.drifted or not only_drifted}
 
 
 class AlertState(BaseModel):
@@ -43,9 +45,10 @@ class AlertState(BaseModel):
     # The last check's: the prediction's drift, and that of the most drifted columns.
     prediction_drift: float | None = None
     column_drift: dict[str, float] = {}
-    # While an episode of drift is open: its last event's time, and its columns.
+    # While an episode of drift is open: its last event's time, and the largest drift of
+    # each column that has drifted in it. The prediction has the name "".
     drifted_at: datetime | None = None
-    drifted_columns: list[str] = []
+    peaks: dict[str, float] = {}
     degraded: bool = False
 
     def check_drift(
@@ -66,23 +69,33 @@ class AlertState(BaseModel):
         if (window := latest(wanted)).rows < _FEWEST_ROWS:
             return None
         self._note(window.drift)
-        if not window.has_drifted:
+        if not (drifted := window.drifts(only_drifted=True)):
             wanted = max(wanted, int(days_rows * _ENDING_SHARE))
-            if self.drifted_at and not latest(wanted).has_drifted:
-                self.drifted_at, self.drifted_columns = None, []
+            if self.drifted_at and self._is_calm(window) and self._is_calm(latest(wanted)):
+                self.drifted_at, self.peaks = None, {}
             return None
-        new = [c for c in window.drifted_columns if c not in self.drifted_columns]
-        self.drifted_columns = [*self.drifted_columns, *new]
-        if self.drifted_at is None or (new and now - self.drifted_at > _SAME_CAUSE):
+        has_new_column = not self.peaks.keys() >= set(window.drifted_columns)
+        self.peaks = self.peaks | {
+            name: max(drift, self.peaks.get(name, 0)) for name, drift in drifted.items()
+        }
+        if self.drifted_at is None or (has_new_column and now - self.drifted_at > _SAME_CAUSE):
             self.drifted_at = now
             return window
         return None
+
+    def _is_calm(self, window: Window) -> bool:
+        """Well below the alarm, so that a shift near it does not raise it repeatedly."""
+        drifts = window.drifts(only_drifted=False)
+        return not window.drifts(only_drifted=True) and all(
+            drifts.get(name, 0) <= max(_CALM_DRIFT, peak * _CALM_SHARE_OF_PEAK)
+            for name, peak in self.peaks.items()
+        )
 
     def _note(self, drift: LiveDrift) -> None:
         self.unchecked_rows = 0
         self.prediction_drift = drift.prediction.drift
         self.column_drift = {
             column.name: column.drift
-            for column in drift.columns[:_MOST_COLUMNS]
+            for column in drift.columns[:_MOST_GAUGES]
             if column.drift is not None
         }

@@ -4,7 +4,7 @@ A file is alone in its folder, and never changes. Small ones are merged into new
 """
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import closing
+from contextlib import ExitStack, closing
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Literal
@@ -14,6 +14,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
+from app.errors import FileMissingError, Notice
 from app.ml.arrays import Floats2D
 from app.storage.store import Store
 from app.tabular.parsing.cells import RawColumn
@@ -92,19 +93,45 @@ def write(folder: Path, kind: Kind, tables: Iterable[pa.Table]) -> NewFile:
         return writer.finish()
 
 
-def read(
-    store: Store, folders: Iterable[str], columns: Sequence[str] | None = None
-) -> Iterator[pa.Table]:
-    """The files' rows in order, in pieces of a few megabytes."""
+class Reader:
+    """Skips and notes the files that are gone or damaged, so the rest still count."""
 
-    def batches() -> Iterator[pa.RecordBatch]:
-        for folder in folders:
-            with store.open(folder, KEPT) as path, pq.ParquetFile(path) as file:
+    def __init__(self, store: Store) -> None:
+        self.store = store
+        self.unreadable: set[str] = set()
+
+    def read(
+        self, folders: Iterable[str], columns: Sequence[str] | None = None
+    ) -> Iterator[pa.Table]:
+        """The files' rows in order, in pieces of a few megabytes."""
+        return row_groups(b for folder in folders for b in self._batches(folder, columns))
+
+    @property
+    def warnings(self) -> list[Notice]:
+        if not self.unreadable:
+            return []
+        message = (
+            f"{len(self.unreadable):,} files of kept predictions or outcomes are missing "
+            f"or damaged, such as '{min(self.unreadable)}', and were left out."
+        )
+        return [Notice(code="unreadable_files", message=message)]
+
+    def _batches(
+        self, folder: str, columns: Sequence[str] | None
+    ) -> Iterator[pa.RecordBatch]:
+        with ExitStack() as stack:
+            try:
+                path = stack.enter_context(self.store.open(folder, KEPT))
+            except FileMissingError:
+                self.unreadable.add(folder)
+                return
+            try:
+                file = stack.enter_context(pq.ParquetFile(path))
                 for group in range(file.num_row_groups):
                     table = file.read_row_group(group, columns, use_threads=False)
                     yield from table.to_batches()
-
-    return row_groups(batches())
+            except pa.ArrowInvalid, OSError:
+                self.unreadable.add(folder)
 
 
 def ids_of(column: RawColumn) -> pa.Array:

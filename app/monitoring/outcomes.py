@@ -1,11 +1,14 @@
 """Joins outcomes to kept predictions.
 
-An outcome goes to each version's latest prediction of its id. A prediction keeps its
-first outcome once the id has been scored again; until then, a later one corrects it.
+An outcome goes to its id's latest prediction, and to what other versions predicted of
+that id at about the same time. A prediction keeps its first outcome once the id has
+been scored again; until then, a later one corrects it.
 """
 
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -16,12 +19,16 @@ from app.ml.arrays import Floats, Floats2D
 from app.ml.inspection.labelled_rows import read_targets, target_field
 from app.ml.plan.model import Model
 from app.monitoring import kept_files
-from app.monitoring.kept_files import PREDICTION_COLUMNS, SCHEMAS, TIME
+from app.monitoring.kept_files import PREDICTION_COLUMNS, SCHEMAS, TIME, Reader
 from app.monitoring.kept_rows import decode_column
 from app.storage.store import Store
 from app.tabular.parsing.text import quote
 from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.rows.sent_columns import text_of
+
+# An older prediction was made from other facts, and awaits another outcome.
+_SAME_OCCASION = timedelta(hours=1)
+_FIRST_ROUND_FILES = 64
 
 
 @dataclass(frozen=True)
@@ -55,32 +62,50 @@ def read_outcomes(
     return SentOutcomes(len(table), table.drop_null(), warnings)
 
 
-def find_predictions(
-    store: Store, folders: Mapping[str, Sequence[str]], ids: pa.ChunkedArray
-) -> dict[str, pa.Table]:
-    """Each version's latest prediction of each id, with `last_scored_at`.
+class PredictionsFile(NamedTuple):
+    model_id: str
+    folder: str
+    last_at: datetime  # No prediction in it is later.
 
-    `folders` has each version's files of predictions, by its id.
-    """
-    wanted, found = pc.unique(ids), {}
-    for model_id, own in folders.items():
-        parts: list[pa.Table] = []
-        for piece in kept_files.read(store, own, PREDICTION_COLUMNS):
-            parts.append(piece.filter(pc.is_in(piece["id"], wanted)))
-            if sum(map(len, parts)) > 4 * len(wanted):  # Ids that are scored often.
-                parts = [_latest_predictions(parts)]
-        if any(map(len, parts)):
-            found[model_id] = _latest_predictions(parts)
-    if not found:
-        return {}
-    latest = _latest_predictions([t.drop_columns("outputs") for t in found.values()])
-    return {
-        model_id: table.append_column(
-            "last_scored_at",
-            latest["predicted_at"].take(pc.index_in(table["id"], latest["id"])),
-        )
-        for model_id, table in found.items()
-    }
+
+def find_predictions(
+    reader: Reader, files: Iterable[PredictionsFile], ids: pa.ChunkedArray
+) -> dict[str, pa.Table]:
+    """By version, the predictions that these ids' outcomes go to."""
+    wanted, found = pc.unique(ids), dict[str, pa.Table]()
+    latest = SCHEMAS["predictions"].empty_table().select(["id", "predicted_at"])
+    waiting = sorted(files, key=lambda file: file.last_at)
+    # The newest first, in growing rounds, until no older file can matter.
+    count = _FIRST_ROUND_FILES
+    while waiting and not _is_complete(latest, len(wanted), waiting[-1].last_at):
+        waiting, now, count = waiting[:-count], waiting[-count:], 2 * count
+        for model_id in {file.model_id for file in now}:
+            folders = [file.folder for file in now[::-1] if file.model_id == model_id]
+            parts = [found[model_id]] if model_id in found else []
+            for piece in reader.read(folders, PREDICTION_COLUMNS):
+                parts.append(piece.filter(pc.is_in(piece["id"], wanted)))
+                if sum(map(len, parts)) > 4 * len(wanted):  # Ids that are scored often.
+                    parts = [_latest_predictions(parts)]
+            if any(map(len, parts)):
+                found[model_id] = _latest_predictions(parts)
+        if found:
+            latest = _latest_predictions([t.drop_columns("outputs") for t in found.values()])
+    each = {id: _of_last_occasion(table, latest) for id, table in found.items()}
+    return {id: table for id, table in each.items() if len(table)}
+
+
+def _is_complete(latest: pa.Table, wanted: int, unread_until: datetime) -> bool:
+    if len(latest) < wanted:
+        return False
+    oldest = pc.min(latest["predicted_at"]).as_py()
+    return oldest is None or oldest.replace(tzinfo=UTC) - _SAME_OCCASION > unread_until
+
+
+def _of_last_occasion(predictions: pa.Table, latest: pa.Table) -> pa.Table:
+    last = latest["predicted_at"].take(pc.index_in(predictions["id"], latest["id"]))
+    age = pc.subtract(last, predictions["predicted_at"])
+    table = predictions.append_column("last_scored_at", last)
+    return table.filter(pc.less_equal(age, pa.scalar(_SAME_OCCASION)))
 
 
 def join(

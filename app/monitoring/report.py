@@ -18,7 +18,7 @@ from app.ml.monitoring.live_metrics import compare, measure
 from app.ml.plan.model import Model
 from app.monitoring import counts, kept_files, outcomes
 from app.monitoring.counts import StoredCounts
-from app.monitoring.kept_files import TIME
+from app.monitoring.kept_files import TIME, Reader
 from app.monitoring.report_schema import Accuracy, Period, Step
 from app.storage.store import Store
 
@@ -30,11 +30,11 @@ class TimeRange:
     step: Step
 
 
-def outcomes_in(store: Store, folders: Sequence[str], times: TimeRange) -> pa.Table:
+def outcomes_in(reader: Reader, folders: Sequence[str], times: TimeRange) -> pa.Table:
     """Those of one version whose predictions were made in this time."""
     since, until = pa.array([times.since, times.until], TIME)
     when = pc.field("predicted_at")
-    pieces = kept_files.read(store, folders)
+    pieces = reader.read(folders)
     return outcomes.current(p.filter((when >= since) & (when < until)) for p in pieces)
 
 

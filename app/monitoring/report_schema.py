@@ -5,6 +5,7 @@ from typing import Annotated, Literal
 
 from pydantic import AfterValidator, BaseModel, Field
 
+from app.errors import Notice
 from app.ml.metrics.estimates import Metrics
 from app.ml.monitoring.drift_schema import LiveDrift
 from app.monitoring.keeping import MonitorSettings
@@ -62,3 +63,4 @@ class Monitor(Accuracy, LiveDrift):
     versions: list[OtherVersion] = Field(
         description="The name's other versions that had traffic: the newest 10."
     )
+    warnings: list[Notice]

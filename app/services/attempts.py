@@ -141,7 +141,7 @@ def _add_traffic(connection: Connection, attempt: Attempt, new: BatchTraffic) ->
     model_id = jobs.get(connection, attempt.workspace, attempt.job_id).model_id
     model = monitors.version(connection, model_id or "")
     assert model is not None, "A job's model cannot be deleted."
-    alerts.add_counts(connection, model, new.tally, new.baseline, now())
+    alerts.add_counts(connection, model, new.tally, new.baseline, now(), attempt.token)
     if new.kept is not None:
         folder = attempt.token + JOB_SUFFIX
         traffic.add_file(

@@ -85,6 +85,7 @@ class TrafficResult(BaseModel):
     dataset_id: str = Field(description="The kept rows, with the target where known.")
     rows: int
     outcomes: int = Field(description="The rows that have their outcome.")
+    warnings: list[Notice]
 
 
 AnalysisKind = Literal[

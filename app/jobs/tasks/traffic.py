@@ -18,6 +18,7 @@ from app.jobs.contracts.payloads import (
 from app.jobs.tasks.context import TaskContext
 from app.ml.inspection.labelled_rows import target_field
 from app.monitoring import kept_files, outcomes
+from app.monitoring.kept_files import Reader
 from app.monitoring.kept_rows import decode_rows
 from app.serving.scoring import load_model
 from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
@@ -39,9 +40,10 @@ def run(payload: TrafficPayload, task: TaskContext) -> Outcome:
     names = [*payload.other_columns, *(field.name for field in fields)]
     if payload.id_column is not None:
         names.insert(0, payload.id_column)
+    reader = Reader(task.store)
     schema = pa.schema(dict.fromkeys(names, pa.string()))
     with task.store.scratch.folder() as staging:
-        _write(payload, task, schema, staging / ORIGINAL)
+        _write(payload, task, reader, schema, staging / ORIGINAL)
         # A request may hold fractions where training had only whole numbers.
         types = {field.name: field.type for field in fields if field.type != "integer"}
         options = ReadOptions(types=types, decimal=".")
@@ -63,16 +65,17 @@ def run(payload: TrafficPayload, task: TaskContext) -> Outcome:
         dataset_id=dataset.id,
         rows=profile.rows,
         outcomes=profile.rows - unlabelled,
+        warnings=reader.warnings,
     )
     return Outcome(result, dataset)
 
 
 def _write(
-    payload: TrafficPayload, task: TaskContext, schema: pa.Schema, path: Path
+    payload: TrafficPayload, task: TaskContext, reader: Reader, schema: pa.Schema, path: Path
 ) -> None:
     def batches() -> Iterator[pa.RecordBatch]:
         for done, version in enumerate(payload.versions):
-            for columns in _columns(payload, version, task.store):
+            for columns in _columns(payload, version, reader):
                 task.report(0.8 * done / len(payload.versions), "reading")
                 absent = pa.nulls(len(columns[payload.target]), pa.string())
                 texts = [text_of(columns.get(name, absent)) for name in schema.names]
@@ -92,13 +95,13 @@ def _write(
 
 
 def _columns(
-    payload: TrafficPayload, version: KeptVersion, store: Store
+    payload: TrafficPayload, version: KeptVersion, reader: Reader
 ) -> Iterator[dict[str, pa.Array]]:
     """Of the rows that one version kept whole, a piece at a time."""
-    model = load_model(store, version.artifact)
-    known = outcomes.current(kept_files.read(store, version.outcomes))
+    model = load_model(reader.store, version.artifact)
+    known = outcomes.current(reader.read(version.outcomes))
     known_keys = kept_files.keys_of(known["id"], known["predicted_at"])
-    for piece in kept_files.read(store, version.predictions):
+    for piece in reader.read(version.predictions):
         piece = piece.filter(piece["sent"].is_valid())
         if payload.since is not None:
             since = pa.scalar(payload.since, kept_files.TIME)

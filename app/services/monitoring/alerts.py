@@ -7,27 +7,32 @@ from datetime import datetime, timedelta
 
 from app.db import events, monitors, traffic
 from app.db.database import Connection
-from app.db.monitors import Version
+from app.db.monitors import ModelLabel
 from app.db.repository import now
 from app.ids import new_id
 from app.ml.monitoring.histograms import Baseline
 from app.ml.monitoring.live_drift import judge
 from app.ml.monitoring.live_metrics import Degradation
 from app.monitoring import counts
+from app.monitoring.degradation import Verdict
 from app.monitoring.episodes import Window
 from app.monitoring.observations import Tally
 
 
 def add_counts(
     connection: Connection,
-    model: Version,
+    model: ModelLabel,
     tally: Tally,
     baseline: Baseline,
     first_at: datetime,
+    id: str,
 ) -> None:
+    """Repeating this with the same `id` adds nothing."""
+    if traffic.has_counts(connection, id):
+        return
     time = now()
     part = traffic.Part(
-        id=new_id("counts"),
+        id=id,
         workspace=model.workspace,
         model_id=model.id,
         first_at=first_at,
@@ -53,13 +58,12 @@ def add_counts(
     monitors.set_alert_state(connection, model.id, state)
 
 
-def set_degraded(
-    connection: Connection, model: Version, found: Degradation | None, outcomes: int
-) -> None:
-    """None ends the episode."""
+def add_verdict(connection: Connection, model: ModelLabel, verdict: Verdict) -> None:
     state = monitors.alert_state(connection, model.id)
-    if found and not state.degraded:
-        data = model.event_data | {"outcomes": outcomes} | found.model_dump()
+    if verdict.degradation and not state.degraded:
+        data = {"outcomes": verdict.outcomes, **verdict.degradation.model_dump()}
+        data |= model.event_data
         events.add(connection, model.workspace, None, "model.degraded", data)
-    state.degraded = found is not None
+    if verdict.degradation or verdict.has_recovered:
+        state.degraded = verdict.degradation is not None
     monitors.set_alert_state(connection, model.id, state)

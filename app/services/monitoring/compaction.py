@@ -72,8 +72,7 @@ class Compactor:
             for kind in kept_files.SCHEMAS:
                 for period in _by_period([f for f in files if f.kind == kind], span_s):
                     for run in _up_to_a_large_file(period):
-                        with suppress(FileMissingError):
-                            self._merge_files(run, span_s)
+                        self._merge_files(run, span_s)
 
     def _merge_counts(self, parts: list[Part], span_s: int) -> None:
         with self._database.writing(parts[0].workspace) as connection:
@@ -85,13 +84,14 @@ class Compactor:
     def _merge_files(self, files: list[File], span_s: int) -> None:
         store, first = self._backend.store, files[0]
         if len(files) == 1:
-            with self._database.writing(first.workspace) as connection:
-                traffic.set_span(connection, first, span_s)
-            return
+            return self._leave_unmerged(files, span_s)
         self._database.require_room()
         ids, folder = [file.id for file in files], new_id("files")
         with store.scratch.folder() as staging:
-            written = kept_files.write(staging, first.kind, kept_files.read(store, ids))
+            reader = kept_files.Reader(store)
+            written = kept_files.write(staging, first.kind, reader.read(ids))
+            if unreadable := [file for file in files if file.id in reader.unreadable]:
+                return self._leave_unmerged(unreadable, span_s)
             self._backend.publish(staging, folder)
         merged = replace(_merged(files, folder, span_s), size_bytes=written.size_bytes)
         with self._database.writing(first.workspace) as connection:
@@ -100,6 +100,12 @@ class Compactor:
                 traffic.add_file(connection, merged)
         if not is_first:
             self._backend.discard(folder)
+        return None
+
+    def _leave_unmerged(self, files: list[File], span_s: int) -> None:
+        with self._database.writing(files[0].workspace) as connection:
+            for file in files:
+                traffic.set_span(connection, file, span_s)
 
     def _run(self) -> None:
         # At random times, so that processes seldom do the same work.

@@ -12,7 +12,7 @@ from app.limits import MAX_NAME_LENGTH
 from app.ml.inspection.requests import TimeLimit
 from app.monitoring.keeping import other_columns
 from app.monitoring.report_schema import Moment
-from app.services.monitoring.versions import comparable_versions, folders_of
+from app.services.monitoring.kept import Kept
 from app.services.names import DisplayName
 from app.services.submissions import Submissions
 from app.settings import MEGABYTE
@@ -44,12 +44,11 @@ def submit_traffic_job(
     def add(connection: Connection) -> JobRecord:
         """Under the workspace's lock, so no file is merged away once it is listed."""
         model = models.get(connection, workspace, ref)
-        files = traffic.files_of(connection, workspace, model.name)
-        versions = comparable_versions(connection, model, [f.model_id for f in files])
-        if not versions:
+        kept = Kept.of(connection, model, since=request.since)
+        if not (versions := kept.versions):
             raise ConflictError(
                 "no_kept_rows",
-                f"No rows of '{model.name}' have been kept. Set 'keep_rows' with PUT "
+                f"No rows of '{model.name}' are kept. Set 'keep_rows' with PUT "
                 "on its monitor, and try again once it has made predictions.",
             )
         payload = TrafficPayload(
@@ -61,8 +60,8 @@ def submit_traffic_job(
             versions=[
                 KeptVersion(
                     artifact=version.artifact,
-                    predictions=folders_of(files, version.id, "predictions"),
-                    outcomes=folders_of(files, version.id, "outcomes"),
+                    predictions=kept.folders_of(version, "predictions"),
+                    outcomes=kept.folders_of(version, "outcomes"),
                 )
                 for version in versions
             ],

@@ -8,7 +8,7 @@ import pyarrow as pa
 
 from app.db import models, monitors, traffic
 from app.db.models import ModelRecord
-from app.db.monitors import Version
+from app.db.monitors import ModelLabel
 from app.db.repository import now
 from app.db.traffic import File
 from app.errors import InvalidInputError
@@ -21,11 +21,8 @@ from app.monitoring.keeping import MonitorSettings
 from app.monitoring.report import TimeRange
 from app.monitoring.report_schema import Monitor, OtherVersion
 from app.services.backend import Backend
-from app.services.monitoring.versions import (
-    comparable_versions,
-    folders_of,
-    with_retries,
-)
+from app.services.monitoring.kept import Kept, read_consistently
+from app.monitoring.kept_files import Reader
 from app.serving.cache import load_in_child
 from app.storage.store import Store
 
@@ -40,8 +37,7 @@ class _Sources:
     settings: MonitorSettings
     state: AlertState
     counts: list[StoredCounts]
-    files: list[File]
-    others: list[ModelRecord]
+    kept: Kept  # Its versions are the others.
     rows: dict[str, int]  # by version
 
 
@@ -62,11 +58,12 @@ class Monitors:
     def report_json(
         self, workspace: str, ref: str, times: TimeRange, isolate: Isolate
     ) -> bytes:
-        return with_retries(
+        return read_consistently(
+            self.backend.database,
             lambda: isolate(_report, self._sources(workspace, ref, times), times)
         )
 
-    def alert_states(self, workspace: str | None) -> list[tuple[Version, AlertState]]:
+    def alert_states(self, workspace: str | None) -> list[tuple[ModelLabel, AlertState]]:
         """Of the versions that are in use: in one workspace, or in all."""
         with self.backend.database.reading() as connection:
             return monitors.alert_states_since(connection, now() - _ACTIVE, workspace)
@@ -84,21 +81,22 @@ class Monitors:
                 monitors.settings(connection, workspace, model.name),
                 monitors.alert_state(connection, model.id),
                 traffic.counts_between(connection, model.id, since, until),
-                traffic.files_of(connection, workspace, model.name, since),
-                comparable_versions(connection, model, others),
+                Kept.of(connection, model, others, since),
                 rows,
             )
 
 
-def _report(store: Store, sources: _Sources, times: TimeRange) -> bytes:
+def _report(store: Store, sources: _Sources, times: TimeRange) -> tuple[bytes, set[str]]:
+    reader = Reader(store)
+
     def load(record: ModelRecord) -> tuple[Model, pa.Table]:
-        folders = folders_of(sources.files, record.id, "outcomes")
-        known = report.outcomes_in(store, folders, times)
+        folders = sources.kept.folders_of(record, "outcomes")
+        known = report.outcomes_in(reader, folders, times)
         return load_in_child(store, record).model, known
 
     model, known = load(sources.model)
     histograms, versions = load_in_child(store, sources.model).histograms, []
-    for record in sources.others:
+    for record in sources.kept.versions:
         other = load(record)
         versions.append(
             OtherVersion(
@@ -116,9 +114,10 @@ def _report(store: Store, sources: _Sources, times: TimeRange) -> bytes:
         degraded=sources.state.degraded,
         settings=sources.settings,
         versions=versions,
+        warnings=reader.warnings,
         **vars(times),
         **report.totals_and_periods(
             model, histograms, sources.counts, known, times.step
         ),
     )
-    return monitor.model_dump_json().encode()
+    return monitor.model_dump_json().encode(), reader.unreadable

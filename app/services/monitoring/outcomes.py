@@ -29,11 +29,12 @@ from app.monitoring.kept_files import NewFile
 from app.services.backend import Backend
 from app.services.monitoring import alerts
 from app.services.monitoring.recorder import FLUSH_S
-from app.services.monitoring.versions import (
-    comparable_versions,
-    folders_of,
-    with_retries,
-)
+from app.services.monitoring.kept import Kept, read_consistently
+from app.monitoring.degradation import Verdict, judge_latest
+from app.monitoring.outcomes import PredictionsFile
+from app.monitoring.kept_files import Reader
+from datetime import datetime, timedelta
+import pyarrow.parquet as pq
 from app.serving.cache import load_in_child
 from app.storage.store import Store
 from app.tabular.rows.reader import RowReader, Rows
@@ -42,9 +43,10 @@ from app.tabular.rows.reader import RowReader, Rows
 type BodyReader = Callable[[RowReader], Iterable[Rows]]
 
 _IDS_LISTED, _ID_LENGTH = 10, 200
-_WINDOW, _LARGEST_WINDOW = 1_000, 50_000
-# A window is widened until it should hold this many rows of the rarest class.
-_RAREST_ROWS = 50
+_UNMATCHED = "unmatched.parquet"
+_SETTLING_S = 1.5 * FLUSH_S
+# A file is listed a little after its `last_at`, which another machine's clock gave.
+_STORING = timedelta(seconds=30)
 
 
 class OutcomesReceipt(BaseModel):
@@ -58,21 +60,17 @@ class OutcomesReceipt(BaseModel):
 
 
 @dataclass(frozen=True)
-class _Joined:
-    """One version's new outcomes, and what its latest ones say."""
-
-    file: NewFile
-    judged: int
-    degradation: Degradation | None
-    has_recovered: bool
-
-
-@dataclass(frozen=True)
 class _Sources:
     model: ModelRecord
     id_column: str
-    versions: list[ModelRecord]
-    files: list[File]
+    kept: Kept
+
+
+@dataclass(frozen=True)
+class _Joined:
+    receipt: OutcomesReceipt
+    # By version. Each file is in the folder of `staging` that has the version's id.
+    files: dict[str, tuple[NewFile, Verdict]]
 
 
 @dataclass(frozen=True)
@@ -81,115 +79,85 @@ class Outcomes:
     isolate: Isolate
 
     def add(self, workspace: str, ref: str, body: BodyReader) -> OutcomesReceipt:
-        return with_retries(lambda: self._add(workspace, ref, body))
-
-    def _add(self, workspace: str, ref: str, body: BodyReader) -> OutcomesReceipt:
-        # By then other processes have stored what they predicted before this call.
-        settled_at = monotonic() + 1.5 * FLUSH_S
-        self.backend.database.require_room()
-        sources = self._sources(workspace, ref)
+        database, started_at = self.backend.database, now()
+        database.require_room()
         with self.backend.store.scratch.folder() as staging:
-            receipt, joined = self.isolate(_join, sources, body, staging)
-            if receipt.unmatched_ids:
-                sleep(max(settled_at - monotonic(), 0))
-                if (later := self._sources(workspace, ref)).files != sources.files:
-                    receipt, joined = self.isolate(_join, later, body, staging)
-            self._store(workspace, joined, staging)
-        return receipt
 
-    def _sources(self, workspace: str, ref: str) -> _Sources:
+            def join() -> tuple[_Joined, set[str]]:
+                return self.isolate(_join, self._sources(workspace, ref), body, staging)
+
+            joined = read_consistently(database, join)
+            if joined.receipt.unmatched_ids:
+                # Another process may have scored them a moment ago.
+                sleep(max(_SETTLING_S - (now() - started_at).total_seconds(), 0))
+                recent = self._sources(workspace, ref, started_at).kept.files
+                folders = [file.id for file in recent if file.kind == "predictions"]
+                if folders and self.isolate(_has_unmatched_id, folders, staging):
+                    joined = read_consistently(database, join)
+            self._store(workspace, joined, staging)
+        return joined.receipt
+
+    def _sources(self, workspace: str, ref: str, since: datetime | None = None) -> _Sources:
         with self.backend.database.reading() as connection:
             model = models.get(connection, workspace, ref)
             id_column = monitors.settings(connection, workspace, model.name).id_column
-            files = traffic.files_of(connection, workspace, model.name)
-            versions = comparable_versions(
-                connection, model, [f.model_id for f in files]
-            )
+            kept = Kept.of(connection, model, since=since and since - _STORING)
         if id_column is None:
             raise ConflictError(
                 "no_id_column",
                 f"The predictions of '{model.name}' are not kept by id, so no outcome "
                 "can be joined to them. First set 'id_column' with PUT on its monitor.",
             )
-        return _Sources(model, id_column, versions, files)
+        return _Sources(model, id_column, kept)
 
-    def _store(self, workspace: str, joined: dict[str, _Joined], staging: Path) -> None:
-        folders = {model_id: new_id("files") for model_id in joined}
+    def _store(self, workspace: str, joined: _Joined, staging: Path) -> None:
+        folders = {model_id: new_id("files") for model_id in joined.files}
         for model_id, folder in folders.items():
             self.backend.publish(staging / model_id, folder)
         with self.backend.database.writing(workspace) as connection:
-            for model_id, new in joined.items():
-                if (version := monitors.version(connection, model_id)) is None:
-                    continue
-                file = traffic.new_file(
-                    folders[model_id], workspace, model_id, new.file, now()
-                )
-                traffic.add_file(connection, file)
-                if new.degradation or new.has_recovered:
-                    alerts.set_degraded(
-                        connection, version, new.degradation, new.judged
-                    )
+            for id, (written, verdict) in joined.files.items():
+                if version := monitors.version(connection, id):
+                    file = traffic.new_file(folders[id], workspace, id, written, now())
+                    traffic.add_file(connection, file)
+                    alerts.add_verdict(connection, version, verdict)
 
 
 def _join(
     store: Store, sources: _Sources, body: BodyReader, staging: Path
-) -> tuple[OutcomesReceipt, dict[str, _Joined]]:
-    """Writes each version's new file to the folder in `staging` that has its id."""
-    model = load_in_child(store, sources.model).model
+) -> tuple[_Joined, set[str]]:
+    model, kept = load_in_child(store, sources.model).model, sources.kept
     batches = body(outcomes.outcome_reader(model))
     sent = outcomes.read_outcomes(model, sources.id_column, batches)
-    ids, received_at = sent.table["id"], time_ns() // 1000
-    folders = {
-        version.id: folders_of(sources.files, version.id, "predictions")
-        for version in sources.versions
-    }
-    found = outcomes.find_predictions(store, folders, ids)
-    joined, is_matched = {}, np.zeros(len(ids), bool)
-    for version in sources.versions:
-        if version.id not in found:
-            continue
+    ids, received_at, reader = sent.table["id"], time_ns() // 1000, Reader(store)
+    predictions = [
+        PredictionsFile(version.id, file.id, file.last_at)
+        for version in kept.versions
+        for file in kept.files_of(version, "predictions")
+    ]
+    found = outcomes.find_predictions(reader, predictions, ids)
+    files, is_matched = {}, np.zeros(len(ids), bool)
+    for version in (each for each in kept.versions if each.id in found):
         own = load_in_child(store, version).model
         new = outcomes.join(own, found[version.id], sent.table, received_at)
         is_matched |= np.asarray(pc.is_in(ids, new["id"]), bool)
         (staging / version.id).mkdir(exist_ok=True)
-        file = kept_files.write(staging / version.id, "outcomes", [new])
-        earlier = [
-            f for f in sources.files if (f.model_id, f.kind) == (version.id, "outcomes")
-        ]
-        latest = _latest(store, own, new, earlier)
-        live = measure(own, *outcomes.targets_and_outputs(own, latest))
-        summary = version.summary
-        joined[version.id] = _Joined(
-            file, len(latest), degradation(summary, live), has_recovered(summary, live)
+        earlier = [(f.id, f.rows) for f in kept.files_of(version, "outcomes")[::-1]]
+        files[version.id] = (
+            kept_files.write(staging / version.id, "outcomes", [new]),
+            judge_latest(own, version.summary, new, reader, earlier),
         )
-    matched = int(is_matched.sum())
-    unmatched = ids.filter(~is_matched)[:_IDS_LISTED].to_pylist()
+    unmatched, matched = ids.filter(~is_matched), int(is_matched.sum())
+    pq.write_table(pa.table({"id": unmatched}), staging / _UNMATCHED)
     receipt = OutcomesReceipt(
         matched=matched,
         unmatched=sent.rows - matched,
-        unmatched_ids=[id[:_ID_LENGTH] for id in unmatched],
-        warnings=sent.warnings,
+        unmatched_ids=[id[:_ID_LENGTH] for id in unmatched[:_IDS_LISTED].to_pylist()],
+        warnings=sent.warnings + reader.warnings,
     )
-    return receipt, joined
+    return _Joined(receipt, files), reader.unreadable
 
 
-def _latest(
-    store: Store, model: Model, new: pa.Table, earlier: Sequence[File]
-) -> pa.Table:
-    """The outcomes that a version is judged by: of its latest predictions."""
-    wanted = max(len(new), _window(model))
-    folders, rows = [], 0
-    for file in reversed(earlier):
-        if rows >= wanted:
-            break
-        folders.append(file.id)
-        rows += file.rows
-    return outcomes.current([*kept_files.read(store, folders), new])[-wanted:]
-
-
-def _window(model: Model) -> int:
-    if model.classes is None or model.diagnostics is None:
-        return _WINDOW
-    _, counts = np.unique(model.diagnostics.rows.targets, return_counts=True)
-    needed = _RAREST_ROWS * counts.sum() // counts.min()
-    return int(np.clip(needed, _WINDOW, _LARGEST_WINDOW))
+def _has_unmatched_id(store: Store, folders: list[str], staging: Path) -> bool:
+    ids = pq.ParquetFile(staging / _UNMATCHED).read()["id"]
+    pieces = Reader(store).read(folders, ["id"])
+    return any(pc.any(pc.is_in(piece["id"], ids)).as_py() for piece in pieces)

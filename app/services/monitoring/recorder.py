@@ -4,6 +4,7 @@ import logging
 import threading
 from dataclasses import dataclass, field
 from datetime import datetime
+from functools import partial
 from time import monotonic
 
 import pyarrow as pa
@@ -45,12 +46,15 @@ class _Pending:
     tally: Tally | None = None
     kept: list[pa.Table] = field(default_factory=list)
     kept_bytes: int = 0
+    # A commit that seemed to fail may have held, so a retry looks for these first.
+    counts_id: str = field(default_factory=partial(new_id, "counts"))
+    folder: str | None = None
 
-    def add(self, tally: Tally | None, kept: list[pa.Table]) -> None:
-        if tally is not None:
-            self.tally = tally if self.tally is None else self.tally + tally
-        self.kept += kept
-        self.kept_bytes += sum(table.nbytes for table in kept)
+    def add(self, new: Traffic) -> None:
+        self.tally = new.tally if self.tally is None else self.tally + new.tally
+        if new.kept is not None:
+            self.kept.append(new.kept)
+            self.kept_bytes += new.kept.nbytes
 
 
 class TrafficRecorder:
@@ -60,7 +64,10 @@ class TrafficRecorder:
         self._backend = backend
         self._pending: dict[str, _Pending] = {}
         self._lock = threading.Lock()
-        self._flushing = threading.Lock()
+        # What is being stored, or has failed to be. Newer traffic waits behind it.
+        self._taken: dict[str, _Pending] = {}
+        self._busy: set[str] = set()
+        self._freed = threading.Condition(self._lock)
         self._closed = threading.Event()
         self._thread = threading.Thread(target=self._run, name="traffic", daemon=True)
         self._thread.start()
@@ -89,29 +96,36 @@ class TrafficRecorder:
     ) -> None:
         if new is None:
             return
-        kept = [] if new.kept is None else [new.kept]
         with self._lock:
-            if kept and self._waiting_bytes(model.workspace) > _MOST_WAITING_BYTES:
-                self.dropped_rows += len(kept.pop())
-            self._pending_of(model, basis).add(new.tally, kept)
+            if new.kept and self._waiting_bytes(model.workspace) > _MOST_WAITING_BYTES:
+                self.dropped_rows += len(new.kept)
+                new = Traffic(new.tally, None)
+            self._pending_of(model, basis).add(new)
 
     def flush(self, name: tuple[str, str] | None = None) -> None:
         """Store all traffic, or one workspace's name's. What fails is tried again."""
-        with self._flushing:
-            with self._lock:
-                ids = [
-                    id
-                    for id, each in self._pending.items()
-                    if name in (None, (each.model.workspace, each.model.name))
-                ]
-            for model_id in ids:
+        with self._lock:
+            ids = [
+                id
+                for id, each in (self._pending | self._taken).items()
+                if name in (None, (each.model.workspace, each.model.name))
+            ]
+        for model_id in ids:
+            with self._freed:
+                self._freed.wait_for(partial(self._busy.isdisjoint, [model_id]))
+                self._busy.add(model_id)
+            try:
+                self._flush_version(model_id)
+            except (CoveyError, OSError) as error:
+                log.warning("Traffic is waiting to be stored: %s", error)
+            except Exception:
+                log.exception("Could not store traffic")
                 with self._lock:
-                    pending = self._pending.pop(model_id)
-                try:
-                    self._store(pending)
-                except (CoveyError, OSError) as error:
-                    log.warning("Traffic is waiting to be stored: %s", error)
-                    self._put_back(pending)
+                    self._taken.pop(model_id, None)
+            finally:
+                with self._freed:
+                    self._busy.remove(model_id)
+                    self._freed.notify_all()
 
     def close(self) -> None:
         self._closed.set()
@@ -123,41 +137,49 @@ class TrafficRecorder:
         return pending
 
     def _waiting_bytes(self, workspace: str) -> int:
-        each = self._pending.values()
+        each = (*self._pending.values(), *self._taken.values())
         return sum(p.kept_bytes for p in each if p.model.workspace == workspace)
 
-    def _put_back(self, failed: _Pending) -> None:
+    def _flush_version(self, model_id: str) -> None:
+        if failed := self._taken.get(model_id):
+            self._store(failed)
         with self._lock:
-            pending = self._pending_of(failed.model, failed.basis)
-            pending.first_at = failed.first_at
-            pending.add(failed.tally, failed.kept)
+            self._taken.pop(model_id, None)
+            if (pending := self._pending.pop(model_id, None)) is None:
+                return
+            self._taken[model_id] = pending
+        self._store(pending)
+        with self._lock:
+            del self._taken[model_id]
 
     def _store(self, pending: _Pending) -> None:
-        """Counts go first, so that they do not wait for the store."""
-        backend, model = self._backend, pending.model
+        database, model = self._backend.database, pending.model
         if isinstance(baseline := pending.basis, Histograms):
-            if pending.observations and (
-                new := try_summarise(baseline, pending.observations)
-            ):
-                pending.add(new.tally, [] if new.kept is None else [new.kept])
+            waiting, pending.observations = pending.observations, []
+            if waiting and (new := try_summarise(baseline, waiting)):
+                pending.add(new)
             baseline = baseline.baseline
-        backend.database.require_room()
-        if pending.tally is not None:
-            with backend.database.writing(model.workspace) as connection:
+        database.require_room()
+        if (tally := pending.tally) is not None:
+            with database.writing(model.workspace) as connection:
                 if version := monitors.version(connection, model.id):
-                    alerts.add_counts(
-                        connection, version, pending.tally, baseline, pending.first_at
-                    )
+                    first_at, id = pending.first_at, pending.counts_id
+                    alerts.add_counts(connection, version, tally, baseline, first_at, id)
             pending.tally = None
-        if not pending.kept:
-            return
-        folder = new_id("files")
+        if pending.kept:
+            self._store_kept(pending)
+
+    def _store_kept(self, pending: _Pending) -> None:
+        backend, model = self._backend, pending.model
+        if pending.folder is not None:
+            with backend.database.reading() as connection:
+                if traffic.are_listed(connection, [pending.folder]):
+                    return
+        pending.folder = folder = new_id("files")
         with backend.store.scratch.folder() as staging:
             written = kept_files.write(staging, "predictions", pending.kept)
             backend.publish(staging, folder)
-        file = traffic.new_file(
-            folder, model.workspace, model.id, written, pending.first_at
-        )
+        file = traffic.new_file(folder, model.workspace, model.id, written, pending.first_at)
         with backend.database.writing(model.workspace) as connection:
             if monitors.version(connection, model.id):
                 traffic.add_file(connection, file)
@@ -167,9 +189,6 @@ class TrafficRecorder:
         while not is_last:
             is_last = self._closed.wait(pause_s)
             started = monotonic()
-            try:
-                self.flush()
-            except Exception:
-                log.exception("Could not store traffic")
+            self.flush()
             pause_s = _PAUSE_PER_FLUSH * (monotonic() - started)
             pause_s = min(max(FLUSH_S, pause_s), _LONGEST_PAUSE_S)

@@ -1,0 +1,53 @@
+"""Judges a version by its latest outcomes."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+
+from app.ml.monitoring.live_metrics import Degradation, degradation, has_recovered, measure
+from app.ml.plan.model import Model
+from app.ml.recipe.summary import Summary
+from app.monitoring import outcomes
+from app.monitoring.kept_files import Reader
+
+_WINDOW, _LARGEST_WINDOW = 1_000, 50_000
+# A window is widened until it should hold this many rows of the rarest class.
+_RAREST_ROWS = 50
+
+
+@dataclass(frozen=True)
+class Verdict:
+    """Between degraded and recovered, an episode stays as it is."""
+
+    outcomes: int
+    degradation: Degradation | None
+    has_recovered: bool
+
+
+def judge_latest(
+    model: Model,
+    summary: Summary,
+    new: pa.Table,
+    reader: Reader,
+    earlier: Iterable[tuple[str, int]],
+) -> Verdict:
+    """`earlier` has each outcomes file's folder and rows, the newest first."""
+    wanted, folders, rows = max(len(new), _window(model)), [], 0
+    for folder, count in earlier:
+        if rows >= wanted:
+            break
+        folders.append(folder)
+        rows += count
+    latest = outcomes.current([*reader.read(folders), new])[-wanted:]
+    live = measure(model, *outcomes.targets_and_outputs(model, latest))
+    return Verdict(len(latest), degradation(summary, live), has_recovered(summary, live))
+
+
+def _window(model: Model) -> int:
+    if model.classes is None or model.diagnostics is None:
+        return _WINDOW
+    _, counts = np.unique(model.diagnostics.rows.targets, return_counts=True)
+    needed = _RAREST_ROWS * counts.sum() // counts.min()
+    return int(np.clip(needed, _WINDOW, _LARGEST_WINDOW))
