@@ -6,7 +6,12 @@ from dataclasses import dataclass
 import numpy as np
 import pyarrow as pa
 
-from app.ml.monitoring.live_metrics import Degradation, degradation, has_recovered, measure
+from app.ml.monitoring.live_metrics import (
+    Degradation,
+    degradation,
+    has_recovered,
+    measure,
+)
 from app.ml.plan.model import Model
 from app.ml.recipe.summary import Summary
 from app.monitoring import outcomes
@@ -42,7 +47,9 @@ def judge_latest(
         rows += count
     latest = outcomes.current([*reader.read(folders), new])[-wanted:]
     live = measure(model, *outcomes.targets_and_outputs(model, latest))
-    return Verdict(len(latest), degradation(summary, live), has_recovered(summary, live))
+    return Verdict(
+        len(latest), degradation(summary, live), has_recovered(summary, live)
+    )
 
 
 def _window(model: Model) -> int:

@@ -6,7 +6,7 @@ from datetime import datetime, timedelta
 
 from pydantic import BaseModel
 
-from app.ml.monitoring.drift_schema import LiveDrift
+from app.ml.monitoring.drift_schema import LiveColumnDrift, LiveDrift, PredictionDrift
 
 # Fewer rows than this are never judged.
 _FEWEST_ROWS = 500
@@ -34,8 +34,13 @@ class Window:
 
     def drifts(self, *, only_drifted: bool) -> dict[str, float]:
         """By column, and under "" the prediction's."""
+        each: list[tuple[str, LiveColumnDrift | PredictionDrift]]
         each = [("", self.drift.prediction), *((c.name, c) for c in self.drift.columns)]
-        return {name: found.drift or 0 for name, found in each if found.drifted or not only_drifted}
+        return {
+            name: found.drift or 0
+            for name, found in each
+            if found.drifted or not only_drifted
+        }
 
 
 class AlertState(BaseModel):
@@ -71,20 +76,26 @@ class AlertState(BaseModel):
         self._note(window.drift)
         if not (drifted := window.drifts(only_drifted=True)):
             wanted = max(wanted, int(days_rows * _ENDING_SHARE))
-            if self.drifted_at and self._is_calm(window) and self._is_calm(latest(wanted)):
+            if (
+                self.drifted_at
+                and self._is_calm(window)
+                and self._is_calm(latest(wanted))
+            ):
                 self.drifted_at, self.peaks = None, {}
             return None
         has_new_column = not self.peaks.keys() >= set(window.drifted_columns)
         self.peaks = self.peaks | {
             name: max(drift, self.peaks.get(name, 0)) for name, drift in drifted.items()
         }
-        if self.drifted_at is None or (has_new_column and now - self.drifted_at > _SAME_CAUSE):
+        if self.drifted_at is None or (
+            has_new_column and now - self.drifted_at > _SAME_CAUSE
+        ):
             self.drifted_at = now
             return window
         return None
 
     def _is_calm(self, window: Window) -> bool:
-        """Well below the alarm, so that a shift near it does not raise it repeatedly."""
+        """Well below the alarm, so that a shift near it raises it only once."""
         drifts = window.drifts(only_drifted=False)
         return not window.drifts(only_drifted=True) and all(
             drifts.get(name, 0) <= max(_CALM_DRIFT, peak * _CALM_SHARE_OF_PEAK)

@@ -104,14 +104,16 @@ class Reader:
         self, folders: Iterable[str], columns: Sequence[str] | None = None
     ) -> Iterator[pa.Table]:
         """The files' rows in order, in pieces of a few megabytes."""
-        return row_groups(b for folder in folders for b in self._batches(folder, columns))
+        return row_groups(
+            b for folder in folders for b in self._batches(folder, columns)
+        )
 
     @property
     def warnings(self) -> list[Notice]:
         if not self.unreadable:
             return []
         message = (
-            f"{len(self.unreadable):,} files of kept predictions or outcomes are missing "
+            f"{len(self.unreadable):,} kept files are missing "
             f"or damaged, such as '{min(self.unreadable)}', and were left out."
         )
         return [Notice(code="unreadable_files", message=message)]

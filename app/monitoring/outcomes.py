@@ -5,7 +5,7 @@ that id at about the same time. A prediction keeps its first outcome once the id
 been scored again; until then, a later one corrects it.
 """
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -21,7 +21,6 @@ from app.ml.plan.model import Model
 from app.monitoring import kept_files
 from app.monitoring.kept_files import PREDICTION_COLUMNS, SCHEMAS, TIME, Reader
 from app.monitoring.kept_rows import decode_column
-from app.storage.store import Store
 from app.tabular.parsing.text import quote
 from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.rows.sent_columns import text_of
@@ -89,7 +88,9 @@ def find_predictions(
             if any(map(len, parts)):
                 found[model_id] = _latest_predictions(parts)
         if found:
-            latest = _latest_predictions([t.drop_columns("outputs") for t in found.values()])
+            latest = _latest_predictions(
+                [t.drop_columns("outputs") for t in found.values()]
+            )
     each = {id: _of_last_occasion(table, latest) for id, table in found.items()}
     return {id: table for id, table in each.items() if len(table)}
 

@@ -20,7 +20,6 @@ from app.monitoring import counts, kept_files, outcomes
 from app.monitoring.counts import StoredCounts
 from app.monitoring.kept_files import TIME, Reader
 from app.monitoring.report_schema import Accuracy, Period, Step
-from app.storage.store import Store
 
 
 @dataclass(frozen=True)

@@ -44,3 +44,13 @@ def test_on_a_busy_model_a_calm_spell_does_not_end_the_episode():
     assert not state.check_drift(5_000, 1_000_000, calm_only_lately, START)
     assert asked == [10_000, 250_000]
     assert not check(state, "age")
+
+
+def test_a_steady_shift_at_the_alarms_edge_is_one_episode():
+    state, events = AlertState(), 0
+    for drift in (0.12, 0.08, 0.11, 0.05, 0.13, 0.01, 0.12):
+        seen = window(1000, "age")
+        seen.drift.columns[0].drift, seen.drift.columns[0].drifted = drift, drift > 0.1
+        events += bool(state.check_drift(1000, 1000, lambda _, seen=seen: seen, START))
+        assert events == 1 or drift == 0.12
+    assert events == 2

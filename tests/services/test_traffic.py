@@ -1,6 +1,6 @@
 """Stored traffic survives merging, outages and backups, and goes when it should."""
 
-from contextlib import closing
+from contextlib import closing, contextmanager
 from datetime import timedelta
 from time import time_ns
 
@@ -8,11 +8,14 @@ import pytest
 
 from app.db import monitors, traffic
 from app.db.repository import now
+from app.errors import UnavailableError
+from app.monitoring import outcomes
 from app.monitoring.keeping import Keeping, MonitorSettings
 from app.monitoring.observations import observe
 from app.monitoring.report import TimeRange
 from app.monitoring.report_schema import Monitor
 from app.services.backups import back_up, restore
+from app.services.monitoring import recorder as recording
 from app.services.monitoring.compaction import Compactor
 from app.services.monitoring.kept_datasets import TrafficRequest, submit_traffic_job
 from app.services.monitoring.monitors import Monitors
@@ -32,13 +35,20 @@ def monitored(app):
     return model
 
 
-def predict(app, recorder, record, ids):
+def predict(app, recorder, record, ids, hours_ago=0):
     loaded = load_in_child(app.store, record)
     model = loaded.model
     sent = [{"id": id, "age": 18 + id % 60, "plan": "pro"} for id in ids]
     rows, keeping = model.reader.from_records(sent), Keeping.of(KEEP, record.summary)
     outputs = model.predict(rows.values)
-    recorder.observe(loaded, observe(model, rows, outputs, keeping, time_ns() // 1000))
+    time = time_ns() // 1000 - hours_ago * 3_600_000_000
+    recorder.observe(loaded, observe(model, rows, outputs, keeping, time))
+
+
+def send_outcomes(app, model, ids):
+    sent = [{"id": id, "churned": ["no", "yes"][id % 2]} for id in ids]
+    service = Outcomes(app.backend, app.isolate)
+    return service.add(WORKSPACE, model.id, lambda reader: [reader.from_records(sent)])
 
 
 def serve(app, model, batches):
@@ -47,13 +57,7 @@ def serve(app, model, batches):
         for ids in batches:
             predict(app, recorder, model, ids)
             recorder.flush()
-            sent = [{"id": id, "churned": ["no", "yes"][id % 2]} for id in ids]
-            receipt = Outcomes(app.backend, app.isolate).add(
-                WORKSPACE,
-                model.id,
-                lambda reader, sent=sent: [reader.from_records(sent)],
-            )
-            assert receipt.matched == len(ids)
+            assert send_outcomes(app, model, ids).matched == len(ids)
 
 
 def figures(app, model):
@@ -156,3 +160,77 @@ def test_an_outage_loses_nothing_and_counts_nothing_twice(app, away):
             recorder.flush()
         assert not files(app)
     assert figures(app, model)[0] == sum(file.rows for file in files(app)) == 30
+
+
+def test_a_commit_that_only_seemed_to_fail_is_not_repeated(app, monkeypatch):
+    model, writing, fates = monitored(app), app.database.writing, [True, False, True]
+
+    @contextmanager
+    def losing_replies(lock_key=None):
+        with writing(lock_key) as connection:
+            yield connection
+        if lock_key and fates and fates.pop(0):
+            raise UnavailableError("database_unavailable", "The reply was lost.")
+
+    with closing(TrafficRecorder(app.backend)) as recorder:
+        monkeypatch.setattr(app.database, "writing", losing_replies)
+        predict(app, recorder, model, range(30))
+        for _ in range(3):
+            recorder.flush()
+    assert not fates
+    assert figures(app, model)[0] == sum(file.rows for file in files(app)) == 30
+
+
+def test_past_the_limit_on_waiting_rows_only_counts_are_kept(app, monkeypatch):
+    monkeypatch.setattr(recording, "_MOST_WAITING_BYTES", 0)
+    monkeypatch.setattr(recording, "_MOST_REQUESTS", 1)
+    model = monitored(app)
+    with (
+        closing(TrafficRecorder(app.backend)) as recorder,
+        app.database_outage("models"),
+    ):
+        for ids in (range(10), range(10, 30)):
+            predict(app, recorder, model, ids)
+    recorder.flush()
+    assert (figures(app, model)[0], recorder.dropped_rows) == (30, 20)
+
+
+@pytest.mark.parametrize(("hours_ago", "joined"), [(0, 10), (2, 0)])
+def test_an_outcome_skips_a_prediction_that_a_later_one_replaced(
+    app, hours_ago, joined
+):
+    old, new = monitored(app), app.train()
+    with closing(TrafficRecorder(app.backend)) as recorder:
+        predict(app, recorder, old, range(10), hours_ago)
+        predict(app, recorder, new, range(10))
+    assert send_outcomes(app, new, range(10)).matched == 10
+    assert [figures(app, model)[1] for model in (old, new)] == [joined, 10]
+
+
+def test_old_files_are_read_only_for_ids_that_newer_ones_lack(app, monkeypatch):
+    monkeypatch.setattr(outcomes, "_FIRST_ROUND_FILES", 1)
+    model = monitored(app)
+    with closing(TrafficRecorder(app.backend)) as recorder:
+        for ids in (range(10), range(10, 20)):
+            app.execute("UPDATE traffic_files SET last_at = '2020-01-01'")
+            predict(app, recorder, model, ids)
+            recorder.flush()
+    assert send_outcomes(app, model, [5, 15]).matched == 2
+    app.store.delete(files(app)[0].id)
+    assert not send_outcomes(app, model, range(10, 20)).warnings
+
+
+@pytest.mark.parametrize(
+    "damage", [lambda f: f.unlink(), lambda f: f.write_text("PAR1")]
+)
+def test_a_lost_file_costs_only_its_own_rows(app, damage):
+    model = monitored(app)
+    serve(app, model, [range(10), range(10, 20), range(20, 30)])
+    first = files(app)[0]
+    damage(app.settings.data_dir / "objects" / first.id / "kept.parquet")
+    for _ in range(4):
+        Compactor(app.backend).merge(now() + timedelta(days=40))
+    assert len(files(app)) < 6
+    receipt = send_outcomes(app, model, range(30))
+    assert receipt.matched == 20
+    assert first.id in receipt.warnings[0].message

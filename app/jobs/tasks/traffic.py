@@ -22,7 +22,6 @@ from app.monitoring.kept_files import Reader
 from app.monitoring.kept_rows import decode_rows
 from app.serving.scoring import load_model
 from app.storage.datasets import ORIGINAL, TABLE, DatasetFiles
-from app.storage.store import Store
 from app.tabular.columns import Profile
 from app.tabular.fields import Field
 from app.tabular.ingestion.ingest import ingest
@@ -71,7 +70,11 @@ def run(payload: TrafficPayload, task: TaskContext) -> Outcome:
 
 
 def _write(
-    payload: TrafficPayload, task: TaskContext, reader: Reader, schema: pa.Schema, path: Path
+    payload: TrafficPayload,
+    task: TaskContext,
+    reader: Reader,
+    schema: pa.Schema,
+    path: Path,
 ) -> None:
     def batches() -> Iterator[pa.RecordBatch]:
         for done, version in enumerate(payload.versions):

@@ -9,10 +9,8 @@ from app.db import events, monitors, traffic
 from app.db.database import Connection
 from app.db.monitors import ModelLabel
 from app.db.repository import now
-from app.ids import new_id
 from app.ml.monitoring.histograms import Baseline
 from app.ml.monitoring.live_drift import judge
-from app.ml.monitoring.live_metrics import Degradation
 from app.monitoring import counts
 from app.monitoring.degradation import Verdict
 from app.monitoring.episodes import Window

@@ -9,7 +9,6 @@ import random
 import threading
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
-from contextlib import suppress
 from dataclasses import replace
 from datetime import UTC, datetime
 from itertools import batched
@@ -17,7 +16,7 @@ from itertools import batched
 from app.db import traffic
 from app.db.repository import now
 from app.db.traffic import File, Part
-from app.errors import CoveyError, FileMissingError
+from app.errors import CoveyError
 from app.ids import new_id
 from app.monitoring import counts, kept_files
 from app.services.backend import Backend

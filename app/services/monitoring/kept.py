@@ -33,9 +33,13 @@ class Kept:
         """Among the versions with these `ids`, or else all that have files."""
         files = traffic.files_of(connection, model.workspace, model.name, since)
         ids = (file.model_id for file in files) if ids is None else ids
-        found = (models.find(connection, model.workspace, id) for id in dict.fromkeys(ids))
+        found = (
+            models.find(connection, model.workspace, id) for id in dict.fromkeys(ids)
+        )
         question = model.summary.target, model.summary.task
-        alike = [v for v in found if v and (v.summary.target, v.summary.task) == question]
+        alike = [
+            v for v in found if v and (v.summary.target, v.summary.task) == question
+        ]
         return cls(alike, files)
 
     def files_of(self, version: ModelRecord, kind: Kind) -> list[File]:

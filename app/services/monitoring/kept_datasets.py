@@ -2,7 +2,7 @@
 
 from pydantic import Field
 
-from app.db import jobs, models, monitors, traffic
+from app.db import jobs, models, monitors
 from app.db.database import Connection
 from app.db.idempotency import IdempotentRequest
 from app.db.jobs import JobRecord

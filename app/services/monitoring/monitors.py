@@ -10,7 +10,6 @@ from app.db import models, monitors, traffic
 from app.db.models import ModelRecord
 from app.db.monitors import ModelLabel
 from app.db.repository import now
-from app.db.traffic import File
 from app.errors import InvalidInputError
 from app.isolation.pool import Isolate
 from app.ml.plan.model import Model
@@ -18,11 +17,11 @@ from app.monitoring import report
 from app.monitoring.counts import StoredCounts
 from app.monitoring.episodes import AlertState
 from app.monitoring.keeping import MonitorSettings
+from app.monitoring.kept_files import Reader
 from app.monitoring.report import TimeRange
 from app.monitoring.report_schema import Monitor, OtherVersion
 from app.services.backend import Backend
 from app.services.monitoring.kept import Kept, read_consistently
-from app.monitoring.kept_files import Reader
 from app.serving.cache import load_in_child
 from app.storage.store import Store
 
@@ -60,10 +59,12 @@ class Monitors:
     ) -> bytes:
         return read_consistently(
             self.backend.database,
-            lambda: isolate(_report, self._sources(workspace, ref, times), times)
+            lambda: isolate(_report, self._sources(workspace, ref, times), times),
         )
 
-    def alert_states(self, workspace: str | None) -> list[tuple[ModelLabel, AlertState]]:
+    def alert_states(
+        self, workspace: str | None
+    ) -> list[tuple[ModelLabel, AlertState]]:
         """Of the versions that are in use: in one workspace, or in all."""
         with self.backend.database.reading() as connection:
             return monitors.alert_states_since(connection, now() - _ACTIVE, workspace)
@@ -86,7 +87,9 @@ class Monitors:
             )
 
 
-def _report(store: Store, sources: _Sources, times: TimeRange) -> tuple[bytes, set[str]]:
+def _report(
+    store: Store, sources: _Sources, times: TimeRange
+) -> tuple[bytes, set[str]]:
     reader = Reader(store)
 
     def load(record: ModelRecord) -> tuple[Model, pa.Table]:

@@ -1,40 +1,31 @@
 """Takes a name's outcomes: joins them, stores them, and judges its versions by them."""
 
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from datetime import datetime, timedelta
 from pathlib import Path
-from time import monotonic, sleep, time_ns
+from time import sleep, time_ns
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+import pyarrow.parquet as pq
 from pydantic import BaseModel, Field
 
 from app.db import models, monitors, traffic
 from app.db.models import ModelRecord
 from app.db.repository import now
-from app.db.traffic import File
 from app.errors import ConflictError, Notice
 from app.ids import new_id
 from app.isolation.pool import Isolate
-from app.ml.monitoring.live_metrics import (
-    Degradation,
-    degradation,
-    has_recovered,
-    measure,
-)
-from app.ml.plan.model import Model
 from app.monitoring import kept_files, outcomes
-from app.monitoring.kept_files import NewFile
+from app.monitoring.degradation import Verdict, judge_latest
+from app.monitoring.kept_files import NewFile, Reader
+from app.monitoring.outcomes import PredictionsFile
 from app.services.backend import Backend
 from app.services.monitoring import alerts
-from app.services.monitoring.recorder import FLUSH_S
 from app.services.monitoring.kept import Kept, read_consistently
-from app.monitoring.degradation import Verdict, judge_latest
-from app.monitoring.outcomes import PredictionsFile
-from app.monitoring.kept_files import Reader
-from datetime import datetime, timedelta
-import pyarrow.parquet as pq
+from app.services.monitoring.recorder import FLUSH_S
 from app.serving.cache import load_in_child
 from app.storage.store import Store
 from app.tabular.rows.reader import RowReader, Rows
@@ -92,12 +83,16 @@ class Outcomes:
                 sleep(max(_SETTLING_S - (now() - started_at).total_seconds(), 0))
                 recent = self._sources(workspace, ref, started_at).kept.files
                 folders = [file.id for file in recent if file.kind == "predictions"]
-                if folders and self.isolate(_has_unmatched_id, folders, staging):
+                if len(folders) > 0 and self.isolate(
+                    _has_unmatched_id, folders, staging
+                ):
                     joined = read_consistently(database, join)
             self._store(workspace, joined, staging)
         return joined.receipt
 
-    def _sources(self, workspace: str, ref: str, since: datetime | None = None) -> _Sources:
+    def _sources(
+        self, workspace: str, ref: str, since: datetime | None = None
+    ) -> _Sources:
         with self.backend.database.reading() as connection:
             model = models.get(connection, workspace, ref)
             id_column = monitors.settings(connection, workspace, model.name).id_column

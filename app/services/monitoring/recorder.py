@@ -164,7 +164,9 @@ class TrafficRecorder:
             with database.writing(model.workspace) as connection:
                 if version := monitors.version(connection, model.id):
                     first_at, id = pending.first_at, pending.counts_id
-                    alerts.add_counts(connection, version, tally, baseline, first_at, id)
+                    alerts.add_counts(
+                        connection, version, tally, baseline, first_at, id
+                    )
             pending.tally = None
         if pending.kept:
             self._store_kept(pending)
@@ -179,7 +181,9 @@ class TrafficRecorder:
         with backend.store.scratch.folder() as staging:
             written = kept_files.write(staging, "predictions", pending.kept)
             backend.publish(staging, folder)
-        file = traffic.new_file(folder, model.workspace, model.id, written, pending.first_at)
+        file = traffic.new_file(
+            folder, model.workspace, model.id, written, pending.first_at
+        )
         with backend.database.writing(model.workspace) as connection:
             if monitors.version(connection, model.id):
                 traffic.add_file(connection, file)
