@@ -1,6 +1,7 @@
 """The `covey` command. Each subcommand imports what it needs, so help is instant."""
 
 import argparse
+import atexit
 import gc
 import os
 import shlex
@@ -34,6 +35,10 @@ def main() -> None:
     for name in _FLAGS:
         if (value := getattr(arguments, name, None)) is not None:
             os.environ[f"COVEY_{name.upper()}"] = value
+    # Imports make millions of lasting objects. Looking for garbage among them, then
+    # and at the exit, would take two fifths of a short command.
+    gc.set_threshold(50_000)
+    atexit.register(gc.freeze)
     # Arrow's own allocator keeps what an upload's threads have freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # uvicorn raises the signal again once it has drained, and that is a clean end.
@@ -114,9 +119,7 @@ def _serve(settings: Settings, arguments: argparse.Namespace) -> None:
     socket.create_server((settings.host, settings.port), family=family).close()
     print("Starting.", flush=True)
     _compile(settings, arguments)
-    # Importing makes millions of lasting objects; looking for garbage among them
-    # would take a third of the start. The app turns the collector back on.
-    gc.disable()
+    gc.disable()  # The app turns it back on, once everything is imported.
     from app.jobs.worker.pool import WorkerPool
     from app.services.backend import Backend
     from app.services.keys import Keys

@@ -17,6 +17,7 @@ from typing import Any
 
 from app.errors import CoveyError
 from app.runtime import logs
+from app.runtime.memory import prefer_for_oom_kill
 from app.settings import Settings
 from app.storage.connect import open_store
 from app.storage.store import Store
@@ -29,8 +30,7 @@ def main(connection: socket.socket, settings: Settings, temporary: Path) -> None
     os.setsid()
     # A stop signal may be sent to every process, while requests have yet to finish.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
+    prefer_for_oom_kill()
     with suppress(OSError):  # Most calls need no room on the disk.
         temporary.mkdir(0o700)
         tempfile.tempdir = str(temporary)

@@ -10,17 +10,18 @@ import socket
 import tempfile
 import threading
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, field
 from multiprocessing.connection import wait
 from pathlib import Path
-from time import monotonic
+from time import monotonic, sleep
 from typing import Any
 
 import psutil
 
 from app.errors import CoveyError, InvalidInputError, TooLargeError, UnavailableError
 from app.isolation import child
+from app.runtime.memory import resident_bytes
 from app.settings import MEGABYTE, Settings
 
 FORK_SERVER = multiprocessing.get_context("forkserver")
@@ -28,6 +29,7 @@ FORK_SERVER = multiprocessing.get_context("forkserver")
 _TICK_S = 0.02
 _TRANSFER_S = 60
 _EXIT_S = 5
+_RETRY_S = 2
 # The system kills for lack of memory, and C++ and Rust abort for it.
 _OUT_OF_MEMORY = (-signal.SIGKILL, -signal.SIGABRT)
 _FORK_SERVER_GONE = 255  # The exit code of a child whose end it could not report.
@@ -52,19 +54,16 @@ class IsolatedProcess:
 
     def __init__(self, settings: Settings) -> None:
         self._temporary = Path(tempfile.gettempdir(), f"covey-{secrets.token_hex(8)}")
-        try:
-            self._socket, child_end = socket.socketpair()
-            with child_end, _polling:
-                self._process = FORK_SERVER.Process(
-                    target=child.main, args=(child_end, settings, self._temporary)
-                )
-                self._process.start()
-            self._socket.settimeout(_TRANSFER_S)
-            self._stream = self._socket.makefile("rwb")
-            pickle.load(self._stream)  # It is ready.
-            self._usage = psutil.Process(self._process.pid)
-        except (EOFError, OSError, psutil.Error) as error:
-            raise _no_process_error() from error
+        # A dying fork server fails each start, and is replaced only once it has ended.
+        deadline = monotonic() + _RETRY_S
+        while True:
+            try:
+                self._start(settings)
+                break
+            except (EOFError, OSError, psutil.Error) as error:
+                if monotonic() > deadline:
+                    raise _no_process_error() from error
+                sleep(_TICK_S)
         self._baseline = self._private_bytes()
         self.started = monotonic()
 
@@ -109,6 +108,21 @@ class IsolatedProcess:
         self._socket.close()
         shutil.rmtree(self._temporary, ignore_errors=True)
 
+    def _start(self, settings: Settings) -> None:
+        with ExitStack() as unless_ready:
+            self._socket, child_end = socket.socketpair()
+            unless_ready.enter_context(self._socket)
+            with child_end, _polling:
+                self._process = FORK_SERVER.Process(
+                    target=child.main, args=(child_end, settings, self._temporary)
+                )
+                self._process.start()
+            self._socket.settimeout(_TRANSFER_S)
+            self._stream = unless_ready.enter_context(self._socket.makefile("rwb"))
+            pickle.load(self._stream)  # It is ready.
+            self._usage = psutil.Process(self._process.pid)
+            unless_ready.pop_all()
+
     def _exchange(self, limits: CallLimits, message: object) -> Any:
         deadline = monotonic() + limits.seconds
         try:
@@ -134,11 +148,7 @@ class IsolatedProcess:
 
     def _private_bytes(self) -> int:
         """Without mapped files, such as models. An rlimit would count unused pages."""
-        try:
-            memory = self._usage.memory_info()
-        except psutil.Error:
-            return 0
-        return int(memory.rss - getattr(memory, "shared", 0))
+        return resident_bytes(self._usage, with_files=False)
 
 
 def _memory_error(limits: CallLimits) -> TooLargeError:

@@ -10,9 +10,7 @@ import signal
 import sys
 import threading
 import time
-from contextlib import suppress
 from multiprocessing.connection import Connection
-from pathlib import Path
 from typing import get_args
 
 from app.errors import CoveyError, DiskFullError, UnavailableError
@@ -27,6 +25,7 @@ from app.jobs.contracts.payloads import JobPayload, Outcome
 from app.jobs.tasks.context import TaskContext, cluster_for
 from app.runtime import logs
 from app.runtime.allocator import reuse_blocks
+from app.runtime.memory import prefer_for_oom_kill
 from app.settings import MEGABYTE, Settings
 from app.storage.connect import open_store
 
@@ -65,7 +64,7 @@ class _ProgressReporter:
 
 
 def main(descriptor: int) -> None:
-    gc.disable()  # Imports make many objects and no garbage.
+    """The garbage collector is off until everything is imported."""
     _exit_with_parent()
     pipe = Connection(descriptor)
     settings: Settings
@@ -80,7 +79,8 @@ def main(descriptor: int) -> None:
     cluster_for(settings, "")  # Imports Dask.
     gc.freeze()
     gc.enable()
-    _lower_priority(settings.job_nice)
+    os.nice(settings.job_nice)
+    prefer_for_oom_kill()
     reuse_blocks(16 * MEGABYTE)  # What growing one tree needs.
     pipe.send(Ready())
     while True:
@@ -142,14 +142,3 @@ def _exit_with_parent() -> None:
     if sys.platform == "linux":
         # `_listen` notices too, but not while native code holds the interpreter.
         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
-
-
-def _lower_priority(nice: int) -> None:
-    """As far as the settings ask; and be the first to go if memory runs out."""
-    os.nice(nice)
-    with suppress(OSError):
-        Path("/proc/self/oom_score_adj").write_text("1000")
-
-
-if __name__ == "__main__":
-    main(int(sys.argv[1]))

@@ -10,6 +10,7 @@ from multiprocessing import Pipe
 import psutil
 
 from app.jobs.contracts.messages import RunTask, Stop
+from app.runtime.memory import resident_bytes
 from app.runtime.prediction_traffic import PredictionTraffic, share_cores
 from app.settings import Settings
 
@@ -23,6 +24,11 @@ _ENVIRONMENT = {
     "MKL_NUM_THREADS": "1",
     "VECLIB_MAXIMUM_THREADS": "1",
 }
+# Imports make many objects and no garbage. The arguments name the module, for `ps`.
+_MAIN = (
+    "import gc, importlib, sys; gc.disable(); "
+    "importlib.import_module(sys.argv[1]).main(int(sys.argv[2]))"
+)
 
 
 class ChildDiedError(Exception):
@@ -45,7 +51,8 @@ class ChildProcess:
                 [
                     sys.executable,
                     "-P",
-                    "-m",
+                    "-c",
+                    _MAIN,
                     "app.jobs.tasks.process",
                     str(child_end.fileno()),
                 ],
@@ -76,10 +83,7 @@ class ChildProcess:
         return message
 
     def memory_bytes(self) -> int:
-        try:
-            return int(self._usage.memory_info().rss)
-        except psutil.Error:
-            return 0
+        return resident_bytes(self._usage, with_files=True)
 
     def kill(self) -> None:
         self._process.kill()

@@ -65,9 +65,11 @@ def test_a_crash_costs_only_its_request(server, slow, covey, how, status, code):
 
 def test_idle_processes_and_the_fork_server_are_replaced_if_they_die(server, covey):
     idle = eventually(server.request_processes)
-    for process in (idle[0].parent(), *idle):
+    fork_server = idle[0].parent()
+    for process in idle:
         process.kill()
     eventually(lambda: all(map(steps.gone, idle)))
+    fork_server.kill()  # Last, so that the request may find it still dying.
     assert steps.upload(covey)["rows"] == 80
 
 
