@@ -6,6 +6,7 @@ it and counts the outcomes: an HTTP status, or "left" where the client gave up.
 
 import gzip
 import io
+import selectors
 import socket
 import time
 import zipfile
@@ -186,9 +187,12 @@ def silent_connections(covey: Client) -> Abuse:
 def _stall(covey: Client, sent: bytes, count: int) -> Outcomes:
     with ExitStack() as stack:
         connections = [stack.enter_context(connect(covey, sent)) for _ in range(count)]
-        time.sleep(2)
+        selector = stack.enter_context(selectors.DefaultSelector())
         for connection in connections:
             connection.setblocking(False)
+            selector.register(connection, selectors.EVENT_READ)
+        time.sleep(2)
+        selector.select(30)  # A busy server may not have reached its limit yet.
         return Counter(map(status_of, connections))
 
 

@@ -107,10 +107,19 @@ def outcome(covey, dataset, job):
 
 
 def is_idle(site):
-    workers = [psutil.Process(worker.pid) for worker in site.dask.workers]
-    before = sum(worker.cpu_times().user for worker in workers)
+    """Pieces run on threads. The main one is Dask's event loop, which never rests."""
+
+    def seconds():
+        return sum(
+            thread.user_time
+            for worker in site.dask.workers
+            for thread in psutil.Process(worker.pid).threads()
+            if thread.id != worker.pid
+        )
+
+    before = seconds()
     time.sleep(1)
-    return sum(worker.cpu_times().user for worker in workers) - before < 0.1
+    return abs(seconds() - before) < 0.05
 
 
 @pytest.mark.parametrize("name", REQUESTS)
