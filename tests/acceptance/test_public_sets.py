@@ -39,7 +39,7 @@ def problem_named(name):
 
 
 def test_every_set_trains_under_every_type_and_predicts_after_a_restart():
-    with Server() as server:
+    with Server(workers=1) as server:
         answers = []
         with server.client() as covey:
             for entry in map(public_set, SETS):
@@ -55,6 +55,7 @@ def test_every_set_trains_under_every_type_and_predicts_after_a_restart():
                         entry["name"] in REGRESSIONS
                     )
                     answers.append((model, rows, covey.predict(model, rows)))
+        server.environment["COVEY_WORKERS"] = "0"
         server.restart(signal.SIGKILL)
         with server.client() as covey:
             for model, rows, answer in answers:

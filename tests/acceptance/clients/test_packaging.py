@@ -7,7 +7,10 @@ import sysconfig
 from pathlib import Path
 
 import pytest
+from numba.core.caching import UserProvidedCacheLocator
 
+from app.ml import kernels
+from app.runtime.kernel_cache import cache_folder
 from benchmarks.harness import ROOT, Server
 from tests.acceptance.deployment.parts import quickstart
 from tests.support.machine import program
@@ -37,6 +40,17 @@ def snapshot(folder):
     return folder
 
 
+def ship_kernels(package):
+    """Put the checkout's cache where the image has its own, to spare a compilation."""
+    own = Path(kernels.__file__).parent
+    cache = cache_folder(own)
+    name_for = UserProvidedCacheLocator.get_suitable_cache_subpath
+    for module in own.rglob("__init__.py"):
+        if (compiled := cache / name_for(module)).exists():
+            name = name_for(package / module.relative_to(own))
+            shutil.copytree(compiled, package / "compiled" / cache.name / name)
+
+
 @pytest.fixture(scope="module")
 def installed(tmp_path_factory):
     """The command, from a git URL by way of its wheel, with no extras."""
@@ -46,6 +60,8 @@ def installed(tmp_path_factory):
     python = folder / "venv" / "bin" / "python"
     pinned = ["-c", ROOT / "constraints.txt"]
     subprocess.check_call([*UV, "pip", "install", "--python", python, *pinned, url])
+    [package] = folder.glob("venv/lib/*/site-packages/app/ml/kernels")
+    ship_kernels(package)
     return python.with_name("covey")
 
 

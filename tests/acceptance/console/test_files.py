@@ -41,6 +41,7 @@ def test_nothing_but_the_consoles_files_is_served(stranger, path):
     assert (response.status_code, response.json()["code"]) == (404, "not_found")
 
 
+@pytest.mark.xdist_group("console")
 def test_the_api_reference_needs_no_other_host(visitor):
     visitor.page.goto("/docs")
     visitor.page.get_by_text("/v1/datasets/samples/{name}").click()

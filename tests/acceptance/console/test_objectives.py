@@ -1,10 +1,13 @@
 """Models with an exposure or quantiles, in the console."""
 
 import pandas as pd
+import pytest
 from playwright.sync_api import expect
 
 from benchmarks.data import upload
 from tests.support.policies import LEVELS, policies
+
+pytestmark = pytest.mark.xdist_group("console")
 
 BOOSTER = {"type": "gradient_boosting", "n_estimators": 20}
 

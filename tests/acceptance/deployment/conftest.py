@@ -78,13 +78,13 @@ class Site:
         return [replica.client(key) for replica in self.replicas]
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def s3():
     with closing(S3()) as server:
         yield server
 
 
-@pytest.fixture(scope="session")
+@pytest.fixture(scope="package")
 def site(postgres, s3, tmp_path_factory):
     """Two API replicas and two `covey worker`s, started at once on a new database."""
     tls = certificates(tmp_path_factory.mktemp("tls"))

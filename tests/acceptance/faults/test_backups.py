@@ -20,7 +20,7 @@ def test_a_backup_under_load_restores_whole(database_url, postgres, tmp_path):
         assert "already" in server.run("restore", backup).stderr.lower()
 
     other = None if database_url else postgres.new_database()
-    with closing(Server(database_url=other)) as restored:
+    with closing(Server(database_url=other, workers=1)) as restored:
         assert restored.run("restore", backup).returncode == 0
         restored.start()
         with restored.client(key) as covey:

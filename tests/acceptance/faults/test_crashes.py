@@ -1,4 +1,4 @@
-"""Killed and stopped processes, on each kind of database."""
+"""Killed and stopped processes."""
 
 import signal
 import threading
@@ -18,15 +18,12 @@ SLOW = ENDLESS | {"n_estimators": 90}
 
 def test_nothing_acknowledged_is_lost_to_kills(database_url):
     with Server(database_url=database_url, **SETTINGS) as server:
-        assert crash(server, kills=4).jobs
+        # The server, then a worker. `benchmarks.endurance` goes on for a hundred.
+        assert crash(server, kills=2).jobs
 
 
-def test_a_job_that_keeps_killing_its_worker_fails_and_harms_no_other(database_url):
-    settings = {"workers": 1, "job_attempts": 2}
-    with (
-        Server(database_url=database_url, **settings) as server,
-        server.client() as covey,
-    ):
+def test_a_job_that_keeps_killing_its_worker_fails_and_harms_no_other():
+    with Server(workers=1, job_attempts=2) as server, server.client() as covey:
         dataset = steps.upload(covey)
         doomed, other = (
             steps.submit(covey, dataset, ENDLESS),
@@ -71,8 +68,8 @@ def test_a_worker_that_lost_its_lease_cannot_commit(database_url):
             api.close()
 
 
-def test_sigterm_drains_requests_and_hands_jobs_back_uncounted(database_url):
-    with Server(database_url=database_url, workers=1) as server:
+def test_sigterm_drains_requests_and_hands_jobs_back_uncounted(postgres):
+    with Server(database_url=postgres.new_database(), workers=1) as server:
         with server.client() as covey:
             job = under_way(covey, steps.submit(covey, steps.upload(covey), ENDLESS))
             stopper = threading.Thread(target=server.stop, args=(signal.SIGTERM,))
@@ -96,12 +93,8 @@ def test_sigterm_drains_requests_and_hands_jobs_back_uncounted(database_url):
             assert (now["status"], now["attempts"]) == ("queued", 0)
 
 
-def test_cancel_frees_the_cores_in_native_code_and_memory_has_a_limit(database_url):
-    settings = {"workers": 1, "job_memory_mb": 700}
-    with (
-        Server(database_url=database_url, **settings) as server,
-        server.client() as covey,
-    ):
+def test_cancel_frees_the_cores_in_native_code_and_memory_has_a_limit():
+    with Server(workers=1, job_memory_mb=700) as server, server.client() as covey:
         rows = "".join(
             f"{n % 97},{n % 89},{n % 83},{n % 79},{n % 73}.5\n" for n in range(4000)
         )

@@ -2,6 +2,9 @@
 
 `scripts/release_fixture.py` writes the fixtures. These tests use only HTTP, the `covey`
 command and `joblib.load`, so no change inside Covey is a reason to change them.
+
+A stored form depends on the schema, and a model on its fixture. So the fixtures of one
+schema share its forms out, and each is opened at least twice: to read, and to work.
 """
 
 import json
@@ -9,8 +12,10 @@ import lzma
 import shutil
 import tarfile
 import warnings
+import zipfile
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from itertools import cycle
 from pathlib import Path
 
 import joblib
@@ -21,23 +26,55 @@ import pytest
 from benchmarks.harness import ROOT, Server
 from tests.support.answers import assert_holds
 
-# One process runs them all, so each fixture's servers start once.
-pytestmark = pytest.mark.xdist_group("releases")
+ARCHIVES = sorted((ROOT / "tests" / "releases").glob("*/stored.tar.xz"))
+FORMS = ["postgres", "backup-to-sqlite", "backup-to-postgres", "sqlite"]
+
+
+def schema_of(archive):
+    with tarfile.open(archive) as stored:
+        member = next(each for each in stored if each.name == "backup.zip")
+        with zipfile.ZipFile(stored.extractfile(member)) as backup:
+            return json.loads(backup.read("covey.json"))["revision"]
+
+
+def every_form_of_every_schema():
+    schemas = {}
+    for archive in ARCHIVES:
+        schemas.setdefault(schema_of(archive), []).append(archive)
+    for archives in schemas.values():
+        for turn in range(max(len(archives), len(FORMS))):
+            yield archives[turn % len(archives)], FORMS[turn % len(FORMS)]
+
+
+def on_each(cases):
+    """One process runs all the tests of a case, so its server starts once."""
+    params = []
+    for archive, form in cases:
+        name = f"{archive.parent.name}-{form}"
+        group = pytest.mark.xdist_group(archive.parent.name)
+        params.append(pytest.param((archive, form), id=name, marks=group))
+    return pytest.mark.parametrize("case", params, indirect=True, scope="module")
+
+
+as_stored = on_each(every_form_of_every_schema())
+at_work = on_each(zip(ARCHIVES, cycle(["sqlite", "postgres"])))
 
 
 @dataclass(frozen=True)
 class Release:
-    """A fixture, unpacked."""
+    """A fixture, unpacked, and the form of it to open."""
 
     folder: Path
+    form: str
     answers: dict
 
     @property
     def models(self):
         return self.answers["models"]
 
-    def server(self, form, request, folder, **settings):
-        """A server, not yet started, on a copy of one form of what was stored."""
+    def server(self, request, folder, **settings):
+        """A server, not yet started, on a copy of what was stored."""
+        form = self.form
         settings |= {"data_dir": folder, "api_key": self.answers["admin_key"]}
         if "postgres" in form:
             postgres = request.getfixturevalue("postgres")
@@ -55,36 +92,34 @@ class Release:
         return server
 
 
-@pytest.fixture(
-    scope="module",
-    params=sorted((ROOT / "tests" / "releases").glob("*/stored.tar.xz")),
-    ids=lambda path: path.parent.name,
-)
-def release(request, tmp_path_factory):
-    folder = tmp_path_factory.mktemp("release")
-    with tarfile.open(request.param) as archive:
-        archive.extractall(folder, filter="data")
-    with lzma.open(request.param.with_name("answers.json.xz")) as answers:
-        return Release(folder, json.load(answers))
+@pytest.fixture(scope="module")
+def case(request):
+    return request.param
 
 
-@pytest.fixture(
-    scope="module",
-    params=["sqlite", "postgres", "backup-to-sqlite", "backup-to-postgres"],
-)
+@pytest.fixture(scope="module")
+def release(case, tmp_path_factory):
+    (archive, form), folder = case, tmp_path_factory.mktemp("release")
+    with tarfile.open(archive) as stored:
+        stored.extractall(folder, filter="data")
+    with lzma.open(archive.with_name("answers.json.xz")) as answers:
+        return Release(folder, form, json.load(answers))
+
+
+@pytest.fixture(scope="module")
 def idle(release, request, tmp_path_factory):
     """A client of a server without workers, on which everything stays as it was."""
     folder = tmp_path_factory.mktemp("data")
-    server = release.server(request.param, request, folder, workers=0)
+    server = release.server(request, folder, workers=0)
     with server, server.client() as covey:
         yield covey
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
+@pytest.fixture(scope="module")
 def working(release, request, tmp_path_factory):
     """A client of a server that runs jobs, beginning with those that were queued."""
     folder = tmp_path_factory.mktemp("data")
-    server = release.server(request.param, request, folder, workers=1)
+    server = release.server(request, folder, workers=1)
     with server, server.client() as covey:
         yield covey
 
@@ -108,6 +143,7 @@ def queued(release, *kinds):
     return found
 
 
+@as_stored
 def test_datasets_jobs_keys_and_aliases_are_as_they_were(release, idle, subtests):
     for record in release.answers["records"]:
         with subtests.test(record["request"][1]):
@@ -117,6 +153,7 @@ def test_datasets_jobs_keys_and_aliases_are_as_they_were(release, idle, subtests
 @pytest.mark.parametrize(
     "topic", ["summary", "prediction", "interval", "explanation", "report"]
 )
+@as_stored
 def test_each_model_answers_as_it_did(release, idle, topic, subtests):
     asked = {
         name: each[topic] for name, each in release.models.items() if topic in each
@@ -129,12 +166,14 @@ def test_each_model_answers_as_it_did(release, idle, topic, subtests):
             assert_holds(idle.call(*then["request"]), expected)
 
 
+@as_stored
 def test_stored_jobs_are_found_by_their_model_s_name(idle):
     jobs = idle.call("GET", "/v1/jobs?model=tree&kind=train")["items"]
     assert [job["status"] for job in jobs].count("succeeded") == 2
     assert "failed" in [job["status"] for job in jobs]
 
 
+@as_stored
 def test_a_stored_key_keeps_its_role(release, idle):
     headers = {"Authorization": f"Bearer {release.answers['predict_key']}"}
     then = release.models["tree"]["prediction"]
@@ -152,6 +191,7 @@ def assert_predicts(estimator, rows, answer):
             assert_holds(estimator.predict_proba(rows).tolist(), outputs_of(answer))
 
 
+@at_work
 def test_exported_joblib_files_load_and_predict_as_they_did(release, subtests):
     for name, then in release.models.items():
         with subtests.test(name):
@@ -160,6 +200,7 @@ def test_exported_joblib_files_load_and_predict_as_they_did(release, subtests):
             assert_predicts(estimator, rows, then["prediction"]["answer"])
 
 
+@at_work
 def test_each_model_exports_to_joblib(release, working, tmp_path, subtests):
     for name, then in release.models.items():
         with subtests.test(name):
@@ -178,6 +219,7 @@ def onnx_column(cells, type):
     return np.array(cells, float)
 
 
+@at_work
 def test_each_model_exports_to_onnx(release, working, subtests):
     rows, table = release.answers["rows"], release.answers["tables"]["small"]
     feeds = {
@@ -208,6 +250,7 @@ def assert_trained_alike(covey, model, then, rows):
     assert np.ptp(outputs, axis=0).any()
 
 
+@at_work
 def test_queued_training_runs(release, working, subtests):
     for then in queued(release, "train"):
         with subtests.test(then["model"]["name"]):
@@ -218,12 +261,14 @@ def test_queued_training_runs(release, working, subtests):
             assert_trained_alike(working, model, then["model"], release.answers["rows"])
 
 
+@at_work
 def test_queued_batch_predictions_give_the_same_rows(release, working):
     for then in queued(release, "batch_prediction"):
         job = working.finish(then["job"] | {"status": "queued"})
         assert_holds(working.rows({"id": job["result"]["dataset_id"]}), then["rows"])
 
 
+@at_work
 def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subtests):
     kinds = "evaluation", "partial_dependence", "permutation_importance"
     for then in queued(release, *kinds, "bias_variance"):
@@ -237,6 +282,7 @@ def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subte
                 assert_holds(result, in_any_words(expected))
 
 
+@at_work
 def test_each_model_can_be_analysed(release, working, subtests):
     later = {"dataset_id": release.answers["tables"]["later"]}
     for name, then in release.models.items():
@@ -259,6 +305,7 @@ def test_each_model_can_be_analysed(release, working, subtests):
                 assert analyse("bias_variance", n_resamples=2)["ensemble"]["loss"] > 0
 
 
+@at_work
 def test_each_model_can_be_trained_again(release, working, subtests):
     for name, answers in release.models.items():
         with subtests.test(name):

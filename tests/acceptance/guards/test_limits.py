@@ -15,11 +15,10 @@ from tests.support.steps import problem
 pytestmark = pytest.mark.xdist_group("limits")
 
 
-@pytest.fixture(scope="module", params=["sqlite", "postgres"])
-def strict(request):
-    url = None
-    if request.param == "postgres":
-        url = request.getfixturevalue("postgres").new_database()
+@pytest.fixture(scope="module")
+def strict(postgres):
+    """Only the backlog depends on the database, and `tests/services` has SQLite's."""
+    url = postgres.new_database()
     settings = {"max_upload_mb": 2, "max_request_mb": 1, "max_queued_jobs": 4}
     with Server(database_url=url, workers=1, **settings) as server:
         yield server

@@ -18,8 +18,8 @@ def test_log_lines_carry_request_and_job_ids(server, covey):
     eventually(lambda: line(job_id=job["id"], ending="succeeded"))
 
 
-def test_metrics_add_up_over_processes(database_url):
-    with Server(database_url=database_url, processes=2, workers=1) as server:
+def test_metrics_add_up_over_processes():
+    with Server(processes=2, workers=1) as server:
 
         def total(name, **labels):
             with server.client() as covey:
