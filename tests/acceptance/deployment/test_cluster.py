@@ -5,6 +5,7 @@ import ssl
 import time
 from functools import cache
 
+import numpy as np
 import psutil
 import pytest
 from distributed import Security
@@ -92,7 +93,11 @@ def test_a_search_spreads_and_threads_train_its_choice_alike(site, pair, covey, 
     )
     rows = covey.rows(dataset)
     answers = remote.predict(found, rows), covey.predict(again, rows)
-    assert answers[0]["probabilities"] == answers[1]["probabilities"]
+    # Now and then, what `auto` assembles differs from its spec's fit in the last bit.
+    np.testing.assert_allclose(
+        *(answer["probabilities"] for answer in answers),
+        rtol=1e-12 if spec["type"] == "auto" else 0,
+    )
 
 
 def loads(site, job, what="Structure"):
