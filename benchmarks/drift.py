@@ -19,7 +19,7 @@ from app.ml.inspection.labelled_rows import read_targets, target_field
 from app.ml.monitoring.drift_schema import LiveDrift
 from app.ml.monitoring.histograms import Histograms
 from app.ml.monitoring.live_drift import judge
-from app.ml.monitoring.live_metrics import degradation, measure
+from app.ml.monitoring.live_metrics import degradation, measure, references
 from app.ml.recipe.options import TrainingOptions
 from app.ml.recipe.resolving import resolve
 from app.ml.training.job import Trained, train
@@ -171,7 +171,8 @@ class Traffic:
         targets = self.targets[drawn]
         self.rng.shuffle(targets[:count])
         live = measure(self.result.model, targets, self.outputs[drawn])
-        return degradation(self.result.summary, live) is not None
+        model, summary = self.result.model, self.result.summary
+        return degradation(summary, references(model, summary), live) is not None
 
     def _draw(self, rows: int) -> Any:
         return self.rng.choice(len(self.values), min(rows, len(self.values)), False)

@@ -18,6 +18,7 @@ from app.db.tables import (
     jobs,
     models,
     traffic_counts,
+    traffic_files,
     trials,
 )
 
@@ -46,6 +47,8 @@ class Unneeded:
             select(traffic_counts.c.model_id)
             .filter_by(workspace=self.workspace)
             .where(traffic_counts.c.last_at >= self.cutoff),
+            # Its kept rows and outcomes are there for the next training.
+            select(traffic_files.c.model_id).filter_by(workspace=self.workspace),
         ]
         query = select(*models.c["id", "name", "version"])
         if self.keep_latest:

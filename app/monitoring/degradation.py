@@ -11,12 +11,14 @@ from app.ml.monitoring.live_metrics import (
     degradation,
     has_recovered,
     measure,
+    references,
 )
 from app.ml.plan.model import Model
 from app.ml.recipe.summary import Summary
 from app.monitoring import outcomes
 from app.monitoring.kept_files import Reader
 
+_FEWEST_OUTCOMES = 100
 _WINDOW, _LARGEST_WINDOW = 1_000, 50_000
 # A window is widened until it should hold this many rows of the rarest class.
 _RAREST_ROWS = 50
@@ -39,17 +41,22 @@ def judge_latest(
     earlier: Iterable[tuple[str, int]],
 ) -> Verdict:
     """`earlier` has each outcomes file's folder and rows, the newest first."""
-    wanted, folders, rows = max(len(new), _window(model)), [], 0
+    window, folders, rows = _window(model), [], 0
     for folder, count in earlier:
-        if rows >= wanted:
+        if rows >= max(window, len(new)):
             break
         folders.append(folder)
         rows += count
-    latest = outcomes.current([*reader.read(folders), new])[-wanted:]
-    live = measure(model, *outcomes.targets_and_outputs(model, latest))
-    return Verdict(
-        len(latest), degradation(summary, live), has_recovered(summary, live)
-    )
+    before = outcomes.current(reader.read(folders))
+    known = outcomes.current([before, new])
+    # Outcomes that are sent again, as in a growing file, must not dilute the new ones.
+    latest = known[-max(window, len(known) - len(before)) :]
+    targets, outputs = outcomes.targets_and_outputs(model, latest)
+    # If all are of one class, the other classes' outcomes have most likely yet to come.
+    if len(latest) < _FEWEST_OUTCOMES or (model.classes and np.ptp(targets) == 0):
+        return Verdict(len(latest), None, has_recovered=False)
+    figures = summary, references(model, summary), measure(model, targets, outputs)
+    return Verdict(len(latest), degradation(*figures), has_recovered(*figures))
 
 
 def _window(model: Model) -> int:

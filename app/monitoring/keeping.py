@@ -1,7 +1,7 @@
 """What a user asks to have kept of a name's predictions."""
 
 from dataclasses import dataclass
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import AfterValidator, Field
 
@@ -18,6 +18,7 @@ def _check_column(name: str) -> str:
 
 
 ColumnName = Annotated[str, Field(max_length=1_000), AfterValidator(_check_column)]
+ColumnRole = Literal["weight", "group", "time"]
 
 
 class MonitorSettings(Strict):
@@ -53,7 +54,9 @@ class Keeping:
     def of(cls, settings: MonitorSettings, summary: Summary) -> Self | None:
         if settings.id_column is None and not settings.keep_rows:
             return None
-        return cls(settings.id_column, settings.keep_rows, other_columns(summary))
+        return cls(
+            settings.id_column, settings.keep_rows, tuple(other_columns(summary))
+        )
 
     def sent_names(self, model: Model) -> list[str]:
         """The columns of which the model's matrix does not say enough."""
@@ -64,7 +67,11 @@ class Keeping:
         return names
 
 
-def other_columns(summary: Summary) -> tuple[str, ...]:
-    validation = summary.validation
-    names = dict.fromkeys([summary.options.weight, validation.group, validation.time])
-    return tuple(n for n in names if n and n not in (summary.target, *summary.inputs))
+def other_columns(summary: Summary) -> dict[str, ColumnRole]:
+    validation, inputs = summary.validation, {summary.target, *summary.inputs}
+    roles: dict[str | None, ColumnRole] = {
+        summary.options.weight: "weight",
+        validation.group: "group",
+        validation.time: "time",
+    }
+    return {name: role for name, role in roles.items() if name and name not in inputs}

@@ -111,7 +111,9 @@ def _kept(
     observations: Sequence[Observation], values: Floats2D, outputs: Floats2D
 ) -> pa.Table | None:
     sizes = [len(seen.outputs) for seen in observations]
-    times = np.repeat([seen.predicted_at for seen in observations], sizes)
+    # A request's rows are a microsecond apart, so that an id's last row is its latest.
+    firsts = np.array([seen.predicted_at for seen in observations])
+    times = np.repeat(firsts - np.cumsum(sizes) + sizes, sizes) + np.arange(len(values))
     places: list[int] = []
     sent: list[bytes] = []
     start = 0

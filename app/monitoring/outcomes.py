@@ -5,7 +5,7 @@ that id at about the same time. A prediction keeps its first outcome once the id
 been scored again; until then, a later one corrects it.
 """
 
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
@@ -25,6 +25,9 @@ from app.tabular.parsing.text import quote
 from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.rows.sent_columns import text_of
 
+# Reads a request's body. It must pickle.
+type BodyReader = Callable[[RowReader], Iterable[Rows]]
+
 # An older prediction was made from other facts, and awaits another outcome.
 _SAME_OCCASION = timedelta(hours=1)
 _FIRST_ROUND_FILES = 64
@@ -38,18 +41,19 @@ class SentOutcomes:
     warnings: list[Notice]
 
 
-def outcome_reader(model: Model) -> RowReader:
-    return RowReader([target_field(model)])
-
-
-def read_outcomes(
-    model: Model, id_column: str, batches: Iterable[Rows]
-) -> SentOutcomes:
-    """From the rows that `outcome_reader` gave."""
+def read_outcomes(model: Model, id_column: str, read: BodyReader) -> SentOutcomes:
     field, parts = target_field(model), []
-    for rows in batches:
-        rows.keep_sent([id_column, field.name])
-        parts.append(rows)
+    try:
+        for rows in read(RowReader([field])):
+            rows.keep_sent([id_column, field.name])
+            parts.append(rows)
+    except InvalidInputError as error:
+        if error.code != "missing_feature":
+            raise
+        detail = (
+            f"Every outcome needs the column {quote(field.name)}, the model's target."
+        )
+        raise InvalidInputError("missing_target", detail, error.loc) from None
     rows = Rows.joined(parts)
     if (ids := rows.sent(id_column)) is None:
         detail = f"The outcomes lack the column {quote(id_column)}, which joins them."
@@ -58,7 +62,14 @@ def read_outcomes(
     _, warnings = read_targets(model, cells)
     labels = text_of(decode_column(field, cells, text_of(rows.sent(field.name))))
     table = pa.table({"id": kept_files.ids_of(ids), "label": labels})
-    return SentOutcomes(len(table), table.drop_null(), warnings)
+    whole = table.drop_null()
+    if blank := len(table) - len(whole):
+        message = f"{blank:,} rows have no id or no outcome, and were left out."
+        warnings.append(Notice(code="blank_outcomes", message=message))
+    if repeats := len(whole) - len(pc.unique(whole["id"])):
+        message = f"{repeats:,} rows repeat an id. Only an id's last row counts."
+        warnings.append(Notice(code="repeated_ids", message=message, column=id_column))
+    return SentOutcomes(len(table), whole, warnings)
 
 
 class PredictionsFile(NamedTuple):
@@ -68,9 +79,12 @@ class PredictionsFile(NamedTuple):
 
 
 def find_predictions(
-    reader: Reader, files: Iterable[PredictionsFile], ids: pa.ChunkedArray
+    reader: Reader,
+    files: Iterable[PredictionsFile],
+    ids: pa.ChunkedArray,
+    before: datetime | None,
 ) -> dict[str, pa.Table]:
-    """By version, the predictions that these ids' outcomes go to."""
+    """By version, the predictions from `before` that these ids' outcomes go to."""
     wanted, found = pc.unique(ids), dict[str, pa.Table]()
     latest = SCHEMAS["predictions"].empty_table().select(["id", "predicted_at"])
     waiting = sorted(files, key=lambda file: file.last_at)
@@ -82,6 +96,10 @@ def find_predictions(
             folders = [file.folder for file in now[::-1] if file.model_id == model_id]
             parts = [found[model_id]] if model_id in found else []
             for piece in reader.read(folders, PREDICTION_COLUMNS):
+                if before is not None:
+                    piece = piece.filter(
+                        pc.field("predicted_at") < pa.scalar(before, TIME)
+                    )
                 parts.append(piece.filter(pc.is_in(piece["id"], wanted)))
                 if sum(map(len, parts)) > 4 * len(wanted):  # Ids that are scored often.
                     parts = [_latest_predictions(parts)]

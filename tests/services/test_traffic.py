@@ -125,9 +125,12 @@ def test_all_of_it_goes_with_the_model(each_app):
         assert traffic.latest_counts(connection, model.id, 1) == (0, [])
 
 
-def test_a_prune_keeps_an_old_version_that_is_still_called(app):
-    called, idle = monitored(app), app.train()
+def test_a_prune_keeps_an_old_version_that_is_called_or_has_kept_rows(app):
+    called, with_rows, idle = monitored(app), app.train(), app.train()
+    serve(app, with_rows, [range(3)])
+    app.execute("UPDATE traffic_counts SET last_at = '2000-01-01'")
     serve(app, called, [range(3)])
+    app.execute(f"DELETE FROM traffic_files WHERE model_id = '{called.id}'")
     app.execute("UPDATE models SET created_at = '2000-01-01'")
     pruned = Pruning(app.backend, WORKSPACE, "test").prune(
         PruneRequest(older_than_days=1)

@@ -21,6 +21,7 @@ from app.api.routes.jobs import submit
 from app.api.routes.models import Ref
 from app.api.schemas import Job
 from app.db.repository import now
+from app.errors import InvalidInputError
 from app.monitoring.keeping import MonitorSettings
 from app.monitoring.report import TimeRange
 from app.monitoring.report_schema import Moment, Monitor, Step
@@ -48,6 +49,10 @@ async def get_monitor(
     await _store_recent(context, ref)
     until = until or now()
     since = since or until - _USUAL_TIME
+    if since > until:
+        raise InvalidInputError(
+            "invalid_request", "'since' is after 'until'.", ("since",)
+        )
     times, monitors = TimeRange(since, until, step), Monitors(context.state.backend)
     body = await context.run(
         context.state.limiters.analyses,
@@ -68,7 +73,15 @@ def set_monitor(
 
 @router.post("/v1/models/{ref}/outcomes", openapi_extra=rows_body("PredictRequest"))
 async def add_outcomes(
-    context: CurrentRequest, ref: Ref, options: QueryOptions
+    context: CurrentRequest,
+    ref: Ref,
+    options: QueryOptions,
+    predicted_before: Annotated[
+        Moment | None,
+        Query(
+            description="For ids that have been scored again since this time."
+        ),
+    ] = None,
 ) -> OutcomesReceipt:
     """Join what really happened to the kept predictions of every version of this name.
 
@@ -79,7 +92,7 @@ async def add_outcomes(
     return await context.run(
         state.limiters.outcomes,
         lambda isolate: Outcomes(state.backend, isolate).add(
-            context.workspace, ref, partial(read_batches, raw)
+            context.workspace, ref, partial(read_batches, raw), predicted_before
         ),
     )
 

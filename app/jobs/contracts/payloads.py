@@ -17,7 +17,7 @@ from app.ml.metrics.registry import MetricName
 from app.ml.monitoring.histograms import Baseline
 from app.ml.recipe.resolving import Recipe
 from app.ml.recipe.summary import Summary
-from app.monitoring.keeping import Keeping
+from app.monitoring.keeping import ColumnRole, Keeping
 from app.monitoring.kept_files import NewFile
 from app.monitoring.observations import Tally
 from app.storage.artifacts import Artifact
@@ -73,7 +73,7 @@ class TrafficPayload(BaseModel):
     artifact: Artifact  # of the version whose inputs are the dataset's columns
     target: str
     id_column: str | None
-    other_columns: list[str]
+    other_columns: dict[str, ColumnRole]
     versions: list[KeptVersion]
     since: datetime | None
     with_outcomes_only: bool

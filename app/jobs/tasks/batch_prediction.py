@@ -101,10 +101,10 @@ class _Scoring:
         for chunk in _chunks(_read(payload, model, task.store)):
             joined = Rows.joined([rows for rows, _ in chunk])
             model.check_exposure(joined.values, done)
-            done += len(joined.values)
+            time, done = started_at + done, done + len(joined.values)
             part = context.part(0, len(joined.values) / total)
             outputs = _predict(model, joined.values, joined.texts, part)
-            seen = observe(model, joined, outputs, payload.keeping, started_at)
+            seen = observe(model, joined, outputs, payload.keeping, time)
             self._record(summarise(self.histograms, [seen]))
             self.warnings = distinct_warnings([*self.warnings, *joined.warnings])
             for rows, kept in chunk:

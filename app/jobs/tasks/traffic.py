@@ -18,6 +18,7 @@ from app.jobs.contracts.payloads import (
 from app.jobs.tasks.context import TaskContext
 from app.ml.inspection.labelled_rows import target_field
 from app.monitoring import kept_files, outcomes
+from app.monitoring.keeping import ColumnRole
 from app.monitoring.kept_files import Reader
 from app.monitoring.kept_rows import decode_rows
 from app.serving.scoring import load_model
@@ -115,10 +116,19 @@ def _columns(
             piece, labels = piece.filter(labels.is_valid()), labels.drop_null()
         if not len(piece):
             continue
-        columns = decode_rows(model, piece, payload.other_columns)
+        columns = decode_rows(model, piece, list(payload.other_columns))
+        for name, role in payload.other_columns.items():
+            columns[name] = pc.coalesce(columns[name], _if_not_sent(role, piece))
         if payload.id_column is not None:
             columns[payload.id_column] = piece["id"].combine_chunks()
         yield columns | {payload.target: labels.combine_chunks()}
+
+
+def _if_not_sent(role: ColumnRole, piece: pa.Table) -> pa.Array:
+    """Live rows weigh the same, happen when scored, and are grouped by their ids."""
+    if role == "weight":
+        return pa.repeat("1", len(piece))
+    return text_of(piece["id" if role == "group" else "predicted_at"].combine_chunks())
 
 
 def _with_spellings(profile: Profile, fields: list[Field]) -> Profile:

@@ -1,6 +1,7 @@
 """A model's metrics on outcomes, and whether they have fallen below the validated."""
 
 import math
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -88,31 +89,51 @@ class _Decline(NamedTuple):
         return 2 * self.size <= max(self.notable, self.validated_error)
 
 
-def degradation(summary: Summary, live: Metrics) -> Degradation | None:
-    """The model's own metric, if it is worse than validated by much and not by luck."""
+def references(model: Model, summary: Summary) -> list[Metrics]:
+    """What live metrics should be no worse than. Empty without validation.
+
+    Outcomes have no weights. If training's stood for how common each row is, live
+    metrics match the validated ones, and otherwise those of the same rows unweighted.
+    """
     if summary.metrics is None:
+        return []
+    held_out = model.diagnostics and model.diagnostics.held_out
+    if not summary.options.weight or not held_out:
+        return [summary.metrics]
+    return [summary.metrics, measure(model, held_out.targets, held_out.outputs)]
+
+
+def degradation(
+    summary: Summary, validated: Sequence[Metrics], live: Metrics
+) -> Degradation | None:
+    """The model's own metric, if it is worse than all `references`, and not by luck."""
+    if not validated or not all(_is_worse(summary, each, live) for each in validated):
         return None
     name = _own_metric(summary)
-    own, *others = (_decline(n, summary.metrics, live) for n in _watched(summary))
-    is_worse = own.size > own.notable and any(d.is_clear for d in (own, *others))
-    if is_worse and summary.task == "classification":
-        # With one or two rows of a class, only a mean loss has an honest interval.
-        loss = _decline("log_loss", summary.metrics, live)
-        is_worse = 2 * loss.size > loss.error
-    if not is_worse or (summary.options.weight and _has_skill(summary.metrics, live)):
-        return None
     return Degradation(
-        metric=name, validated=getattr(summary.metrics, name), live=getattr(live, name)
+        metric=name, validated=getattr(validated[0], name), live=getattr(live, name)
     )
 
 
-def has_recovered(summary: Summary, live: Metrics) -> bool:
+def has_recovered(
+    summary: Summary, validated: Sequence[Metrics], live: Metrics
+) -> bool:
     """Whether the decline is at most half of what an alert takes with many outcomes."""
-    if summary.metrics is None:
-        return True
-    if summary.options.weight:
-        return _has_skill(summary.metrics, live, surely=True)
-    own, *others = (_decline(n, summary.metrics, live) for n in _watched(summary))
+    return not validated or any(_is_near(summary, each, live) for each in validated)
+
+
+def _is_worse(summary: Summary, validated: Metrics, live: Metrics) -> bool:
+    own, *others = (_decline(name, validated, live) for name in _watched(summary))
+    is_worse = own.size > own.notable and any(d.is_clear for d in (own, *others))
+    if is_worse and summary.task == "classification":
+        # With one or two rows of a class, only a mean loss has an honest interval.
+        loss = _decline("log_loss", validated, live)
+        return 2 * loss.size > loss.error
+    return is_worse
+
+
+def _is_near(summary: Summary, validated: Metrics, live: Metrics) -> bool:
+    own, *others = (_decline(name, validated, live) for name in _watched(summary))
     if own.size <= own.notable / 2:
         return True
     return own.is_slight and not any(each.is_clear for each in others)
@@ -144,20 +165,6 @@ def _decline(name: str, validated: Metrics, live: Metrics) -> _Decline:
     then_error, now_error = _VALIDATED_MARGINS * margins[0], _LIVE_MARGINS * margins[1]
     error = math.hypot(growth * then_error, now_error)
     return _Decline(size, notable, then_error, error)
-
-
-def _has_skill(validated: Metrics, live: Metrics, *, surely: bool = False) -> bool:
-    """Whether the model may still be of use or, if `surely`, is.
-
-    Outcomes have no weights, and without them a sound model's losses may be far from
-    those validated. But it still ranks classes, and beats predicting the mean.
-    """
-    if hasattr(live, "roc_auc"):
-        name, least = "roc_auc", (0.5 + _numbers(vars(validated)["roc_auc"])[0]) / 2
-    else:
-        name, least = "r2", min(0.0, 2 * _numbers(vars(validated)["r2"])[0])
-    value, low, high = _numbers(getattr(live, name))
-    return low > least if surely else not value + _LIVE_MARGINS * (high - value) < least
 
 
 def _numbers(estimate: Estimate) -> list[float]:

@@ -58,6 +58,7 @@ def compare(before: Floats2D, after: Floats2D, is_ordered: Bools) -> Changes:
     p_value = chdtrc(freedom, np.fmax(statistic, 0))
     either = 2 * np.fmin(p_value, chdtrc(1, shift_statistic))
     excess = np.fmax(np.fmax(psi - freedom * noise[:, 0], shift * is_ordered), 0)
+    excess += 0.0  # -0.0 becomes 0.0.
     return Changes(
         np.fmax(psi, excess),
         excess,

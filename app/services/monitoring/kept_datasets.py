@@ -56,7 +56,7 @@ def submit_traffic_job(
             artifact=model.artifact,
             target=model.summary.target,
             id_column=monitors.settings(connection, workspace, model.name).id_column,
-            other_columns=list(other_columns(model.summary)),
+            other_columns=other_columns(model.summary),
             versions=[
                 KeptVersion(
                     artifact=version.artifact,

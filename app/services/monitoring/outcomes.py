@@ -1,6 +1,5 @@
 """Takes a name's outcomes: joins them, stores them, and judges its versions by them."""
 
-from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 from pathlib import Path
@@ -21,17 +20,13 @@ from app.isolation.pool import Isolate
 from app.monitoring import kept_files, outcomes
 from app.monitoring.degradation import Verdict, judge_latest
 from app.monitoring.kept_files import NewFile, Reader
-from app.monitoring.outcomes import PredictionsFile
+from app.monitoring.outcomes import BodyReader, PredictionsFile
 from app.services.backend import Backend
 from app.services.monitoring import alerts
 from app.services.monitoring.kept import Kept, read_consistently
 from app.services.monitoring.recorder import FLUSH_S
 from app.serving.cache import load_in_child
 from app.storage.store import Store
-from app.tabular.rows.reader import RowReader, Rows
-
-# Reads the request's body. It must pickle.
-type BodyReader = Callable[[RowReader], Iterable[Rows]]
 
 _IDS_LISTED, _ID_LENGTH = 10, 200
 _UNMATCHED = "unmatched.parquet"
@@ -69,13 +64,17 @@ class Outcomes:
     backend: Backend
     isolate: Isolate
 
-    def add(self, workspace: str, ref: str, body: BodyReader) -> OutcomesReceipt:
+    def add(
+        self, workspace: str, ref: str, body: BodyReader, before: datetime | None = None
+    ) -> OutcomesReceipt:
         database, started_at = self.backend.database, now()
         database.require_room()
         with self.backend.store.scratch.folder() as staging:
 
             def join() -> tuple[_Joined, set[str]]:
-                return self.isolate(_join, self._sources(workspace, ref), body, staging)
+                return self.isolate(
+                    _join, self._sources(workspace, ref), body, before, staging
+                )
 
             joined = read_consistently(database, join)
             if joined.receipt.unmatched_ids:
@@ -118,18 +117,21 @@ class Outcomes:
 
 
 def _join(
-    store: Store, sources: _Sources, body: BodyReader, staging: Path
+    store: Store,
+    sources: _Sources,
+    body: BodyReader,
+    before: datetime | None,
+    staging: Path,
 ) -> tuple[_Joined, set[str]]:
     model, kept = load_in_child(store, sources.model).model, sources.kept
-    batches = body(outcomes.outcome_reader(model))
-    sent = outcomes.read_outcomes(model, sources.id_column, batches)
+    sent = outcomes.read_outcomes(model, sources.id_column, body)
     ids, received_at, reader = sent.table["id"], time_ns() // 1000, Reader(store)
     predictions = [
         PredictionsFile(version.id, file.id, file.last_at)
         for version in kept.versions
         for file in kept.files_of(version, "predictions")
     ]
-    found = outcomes.find_predictions(reader, predictions, ids)
+    found = outcomes.find_predictions(reader, predictions, ids, before)
     files, is_matched = {}, np.zeros(len(ids), bool)
     for version in (each for each in kept.versions if each.id in found):
         own = load_in_child(store, version).model

@@ -268,6 +268,13 @@ def test_queued_batch_predictions_give_the_same_rows(release, working):
         assert_holds(working.rows({"id": job["result"]["dataset_id"]}), then["rows"])
 
 
+def as_counted(result):
+    """An evaluation's shares stay as they were, though drift may be judged better."""
+    shares = ("missing", "training_missing", "unseen")
+    drift = {c["column"]: [c[name] for name in shares] for c in result.get("drift", ())}
+    return result | {"drift": drift}
+
+
 @at_work
 def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subtests):
     kinds = "evaluation", "partial_dependence", "permutation_importance"
@@ -279,7 +286,7 @@ def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subte
                 assert result.keys() >= expected.keys()
                 assert result["rows"] == expected["rows"]
             else:
-                assert_holds(result, in_any_words(expected))
+                assert_holds(as_counted(result), as_counted(in_any_words(expected)))
 
 
 @at_work

@@ -1,5 +1,7 @@
 """Outcomes are joined to kept predictions, and kept rows become a dataset."""
 
+from datetime import UTC, datetime
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -113,6 +115,51 @@ def test_a_fall_in_accuracy_raises_one_event_until_it_has_passed(kept):
     assert data["live"]["value"] != data["validated"]["value"]
 
 
+def test_few_outcomes_or_one_class_raise_nothing_and_repeats_hide_nothing(kept):
+    good, bad = subscribers(6000, 2), subscribers(1000, 3, reversed_effect=True)
+    is_wrong = np.array(score(kept, good)["predictions"]) != good.churned
+    send_outcomes(kept, good[is_wrong & (good.churned == "yes")][:1])
+    send_outcomes(kept, good[is_wrong & (good.churned == "yes")])
+    send_outcomes(kept, good)
+    assert not events(kept, "model.degraded")
+    score(kept, bad)
+    send_outcomes(kept, pd.concat([good, bad]))
+    assert events(kept, "model.degraded")[0]["data"]["outcomes"] == 1000
+
+
+def test_late_outcomes_can_name_their_round(kept):
+    first = subscribers(200, 2)
+    chances = np.array(score(kept, first)["probabilities"])[:, 1]
+    query = {"predicted_before": datetime.now(UTC).isoformat()}
+    score(kept, subscribers(200, 3).assign(id=first.id))
+    body = {"rows": records(first[["id", "churned"]])}
+    assert kept.call("POST", f"{MODEL}/outcomes", body, params=query)["matched"] == 200
+    auc = monitor(kept)["metrics"]["roc_auc"]["value"]
+    assert auc == pytest.approx(roc_auc_score(first.churned, chances))
+
+
+def test_of_an_id_that_repeats_only_the_last_row_counts(kept):
+    table = subscribers(3, 2).assign(id=7, churned=["no", "no", "yes"])
+    score(kept, table)
+    assert [w["code"] for w in send_outcomes(kept, table)["warnings"]] == [
+        "repeated_ids"
+    ]
+    assert [r["churned"] for r in kept.rows(kept_dataset(kept))] == [None, None, "yes"]
+
+
+def test_columns_that_only_training_had_are_filled_in(covey):
+    table = subscribers(600, 1).assign(w=2, day=pd.date_range("2024", periods=600))
+    options = {"weight": "w", "validation": {"time": "day"}, "exclude": ["id", "day"]}
+    train_churn(covey, table, **options)
+    keep(covey, id_column="id", keep_rows=1)
+    live = subscribers(1000, 2, reversed_effect=True)
+    score(covey, live)
+    send_outcomes(covey, live)
+    assert events(covey, "model.degraded")
+    job = {"dataset_id": kept_dataset(covey)["id"], "from_model": "churn@latest"}
+    covey.finish(covey.call("POST", "/v1/jobs", job))
+
+
 def test_rows_without_the_id_are_answered_with_a_warning(kept):
     answer = score(kept, subscribers(3, 2).drop(columns="id"))
     assert len(answer["predictions"]) == 3
@@ -132,7 +179,7 @@ def test_rows_without_the_id_are_answered_with_a_warning(kept):
 def test_bad_outcomes_and_settings_name_their_cause(kept):
     for row, code, named in (
         ({"churned": "no"}, "missing_id", "'id'"),
-        ({"id": 1}, "missing_feature", "'churned'"),
+        ({"id": 1}, "missing_target", "'churned'"),
         ({"id": 1, "churned": "perhaps"}, "unknown_class", "'churned'"),
     ):
         response = kept.post(f"{MODEL}/outcomes", json={"rows": [row]})

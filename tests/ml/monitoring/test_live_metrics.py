@@ -8,7 +8,13 @@ import pytest
 from sklearn.metrics import roc_auc_score
 
 from app.ml.metrics.estimates import Estimate
-from app.ml.monitoring.live_metrics import compare, degradation, has_recovered, measure
+from app.ml.monitoring.live_metrics import (
+    compare,
+    degradation,
+    has_recovered,
+    measure,
+    references,
+)
 from benchmarks.drift import BOOSTER, Traffic, customers, trained
 
 
@@ -81,20 +87,25 @@ def test_between_degraded_and_recovered_there_is_a_gap(
     value = factor * validated.value
     loss = Estimate(value=value, low=value, high=value)
     live = summary.metrics.model_copy(update={"log_loss": loss})
-    found = degradation(summary, live)
+    found = degradation(summary, [summary.metrics], live)
     expected = {"metric": "log_loss", "validated": validated, "live": loss}
     assert (found and dict(found)) == (expected if is_degraded else None)
-    assert has_recovered(summary, live) == is_recovered
+    assert has_recovered(summary, [summary.metrics], live) == is_recovered
 
 
 def test_a_model_that_was_not_validated_is_never_degraded():
     model, targets, outputs = outcomes(found := traffic("booster"))
     summary = found.result.summary.model_copy(update={"metrics": None})
-    assert degradation(summary, measure(model, 1 - targets, outputs)) is None
+    assert (
+        degradation(
+            summary, references(model, summary), measure(model, 1 - targets, outputs)
+        )
+        is None
+    )
 
 
 @pytest.mark.parametrize("target", ["churn", "spend"])
-def test_a_model_validated_with_weights_is_degraded_only_without_skill(target):
+def test_a_model_validated_with_weights_is_judged_without_them_too(target):
     def frame(rows, seed):
         """The rows that weigh most are the easiest."""
         found = customers(rows, target, seed)[["score", "charges", target]]
@@ -105,5 +116,6 @@ def test_a_model_validated_with_weights_is_degraded_only_without_skill(target):
     result = trained(frame(3_000, 0), target, spec=BOOSTER, weight="w")
     found = Traffic.of(result, frame(5_000, 1))
     assert not found.is_degraded(5_000)
-    assert has_recovered(result.summary, measure(*outcomes(found)))
+    validated = references(result.model, result.summary)
+    assert has_recovered(result.summary, validated, measure(*outcomes(found)))
     assert found.is_degraded(1_000, shuffled=1)
