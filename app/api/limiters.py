@@ -26,6 +26,7 @@ class Limiters:
         self.large_body_bytes = FairLimiter(4 * settings.max_request_mb * MEGABYTE)
         self.uploads = FairLimiter(16)
         self.downloads = FairLimiter(16)
+        self.dataset_descriptions = FairLimiter(8)
         self.answers = FairLimiter(16)  # From a child process, until they are sent.
         # These run on threads.
         self.queries = FairLimiter(4)

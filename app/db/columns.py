@@ -31,6 +31,13 @@ class UtcDateTime(TypeDecorator[datetime]):
         return value.astimezone(UTC) if value.tzinfo else value.replace(tzinfo=UTC)
 
 
+class JsonText(TypeDecorator[str]):
+    """A document that is decoded only where it is needed."""
+
+    impl = Text
+    cache_ok = True
+
+
 class JsonDocument(TypeDecorator[Any]):
     """A typed value, kept as JSON text."""
 

@@ -1,6 +1,7 @@
 """Datasets."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 from sqlalchemy import Connection
 
@@ -14,7 +15,12 @@ from app.storage.datasets import DatasetFiles
 
 @dataclass(frozen=True, kw_only=True)
 class DatasetRecord(DescribedRecord):
-    files: DatasetFiles
+    document: str  # `files`, as JSON
+
+    @cached_property
+    def files(self) -> DatasetFiles:
+        """Slow for a wide table, so leave it to a child process where you can."""
+        return DatasetFiles.model_validate_json(self.document)
 
 
 _repository = Repository(datasets, DatasetRecord, "dataset")
@@ -25,7 +31,13 @@ update = _repository.update
 
 
 def add(connection: Connection, workspace: str, new: NewDataset) -> DatasetRecord:
-    dataset = DatasetRecord(workspace=workspace, created_at=now(), **vars(new))
+    dataset = DatasetRecord(
+        id=new.id,
+        workspace=workspace,
+        created_at=now(),
+        name=new.name,
+        document=new.files.model_dump_json(),
+    )
     _repository.add(connection, dataset)
     folders.mark_owned(connection, new.files.folder)
     return dataset

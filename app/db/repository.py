@@ -18,7 +18,7 @@ from sqlalchemy import (
 )
 from sqlalchemy.ext.compiler import compiles
 
-from app.db.columns import JsonDocument
+from app.db.columns import JsonDocument, JsonText
 from app.errors import NotFoundError
 from app.settings import MEGABYTE
 
@@ -78,7 +78,7 @@ class Repository[R: Record]:
         self._noun = noun
         self._names = [f.name for f in fields(record) if f.name in table.c]
         self._select = select(
-            *(table.c[name] for name in self._names),
+            *(table.c[name].label(name) for name in self._names),
             *(self._joined(c, c).label(c.name) for c in elsewhere),
         )
         self._by_id = self._select.where(
@@ -86,7 +86,11 @@ class Repository[R: Record]:
         )
         self._id_only = self._by_id.with_only_columns(table.c.id)
         sizes = [
-            *(_OctetLength(c) for c in table.c if isinstance(c.type, JsonDocument)),
+            *(
+                _OctetLength(c)
+                for c in table.c
+                if isinstance(c.type, JsonDocument | JsonText)
+            ),
             *(self._joined(c, _OctetLength(c)) for c in elsewhere),
         ]
         size = sum((func.coalesce(each, 0) for each in sizes), sa.literal(0))

@@ -16,14 +16,13 @@ from sqlalchemy import (
     UniqueConstraint,
 )
 
-from app.db.columns import JsonDocument, SafeText, UtcDateTime
+from app.db.columns import JsonDocument, JsonText, SafeText, UtcDateTime
 from app.errors import Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import JobResult
 from app.ml.recipe.summary import Summary
 from app.monitoring.episodes import AlertState
 from app.storage.artifacts import Artifact
-from app.storage.datasets import DatasetFiles
 
 # SQLite can alter only those constraints that have names.
 metadata = MetaData(
@@ -77,7 +76,7 @@ datasets = Table(
     metadata,
     *_record_columns(),
     Column("name", SafeText, nullable=False),
-    _document("files", DatasetFiles),
+    Column("files", JsonText, key="document", nullable=False),
     *_description_columns(),
     Index(None, "workspace", "id"),
 )

@@ -7,6 +7,7 @@ from typing import Literal
 
 from pydantic_core import to_json
 
+from app.db.datasets import DatasetRecord
 from app.errors import TooLargeError
 from app.limits import MAX_PAGE_BYTES
 from app.ml.uncertainty.bootstrap import (
@@ -15,20 +16,20 @@ from app.ml.uncertainty.bootstrap import (
     estimate_column,
 )
 from app.settings import MEGABYTE
-from app.storage.datasets import TABLE, DatasetFiles
+from app.storage.datasets import TABLE
 from app.storage.store import Store
 from app.tabular import writing
 
 DownloadFormat = Literal["csv", "parquet"]
 
 
-def parquet_pieces(store: Store, files: DatasetFiles) -> Generator[bytes]:
-    with store.open(files.folder, TABLE) as path, path.open("rb") as file:
+def parquet_pieces(store: Store, dataset: DatasetRecord) -> Generator[bytes]:
+    with store.open(dataset.files.folder, TABLE) as path, path.open("rb") as file:
         yield from iter(partial(file.read, MEGABYTE), b"")
 
 
-def csv_pieces(store: Store, files: DatasetFiles) -> Iterator[bytes]:
-    with files.table(store) as table:
+def csv_pieces(store: Store, dataset: DatasetRecord) -> Iterator[bytes]:
+    with dataset.files.table(store) as table:
         chunks = writing.csv_chunks(table.schema(), table.batches())
         # Reading opens the file, so no delete can cut short what has begun.
         start = [next(chunks), next(chunks)]
@@ -37,9 +38,9 @@ def csv_pieces(store: Store, files: DatasetFiles) -> Iterator[bytes]:
                 yield chunk[offset : offset + MEGABYTE]
 
 
-def rows_json(store: Store, files: DatasetFiles, offset: int, limit: int) -> bytes:
+def rows_json(store: Store, dataset: DatasetRecord, offset: int, limit: int) -> bytes:
     too_large = page_error("These rows", "Lower 'limit', or download the dataset.")
-    with files.table(store) as table:
+    with dataset.files.table(store) as table:
         count = min(limit, table.rows - offset)
         names_bytes = count * sum(len(f'"{c.name}":,') for c in table.columns)
         if names_bytes > MAX_PAGE_BYTES:
@@ -51,9 +52,9 @@ def rows_json(store: Store, files: DatasetFiles, offset: int, limit: int) -> byt
 
 
 def bootstrap(
-    store: Store, files: DatasetFiles, request: BootstrapRequest
+    store: Store, dataset: DatasetRecord, request: BootstrapRequest
 ) -> BootstrapEstimate:
-    with files.table(store) as table:
+    with dataset.files.table(store) as table:
         return estimate_column(table, request)
 
 

@@ -136,7 +136,7 @@ class Datasets:
         """`{"rows": [...]}`"""
         return isolate(
             dataset_reading.rows_json,
-            self.get(workspace, dataset_id).files,
+            self.get(workspace, dataset_id),
             offset,
             limit,
         )
@@ -149,7 +149,7 @@ class Datasets:
         isolate: Isolate,
     ) -> BootstrapEstimate:
         return isolate(
-            dataset_reading.bootstrap, self.get(workspace, dataset_id).files, request
+            dataset_reading.bootstrap, self.get(workspace, dataset_id), request
         )
 
     def delete(self, workspace: str, dataset_id: str, key_name: str) -> None:

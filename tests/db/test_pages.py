@@ -50,7 +50,8 @@ def test_a_page_of_wide_datasets_reads_only_those_that_it_holds(each_app):
     narrow = each_app.upload()
     profile = narrow.files.profile
     profile = profile.model_copy(update={"columns": profile.columns[:1] * 10_000})
-    wide = replace(narrow, files=narrow.files.model_copy(update={"profile": profile}))
+    files = narrow.files.model_copy(update={"profile": profile})
+    wide = replace(narrow, document=files.model_dump_json())
     with each_app.database.writing() as connection:
         for number in range(20):
             row = vars(wide) | {"id": f"{wide.id}{number}"}

@@ -20,9 +20,9 @@ def test_an_upload_is_named_after_its_file_and_reads_back_in_slices(app):
 def test_both_downloads_hold_the_uploaded_table(app):
     dataset = app.upload(CSV)
     rows = app.rows(dataset, 0, 10)
-    parquet = b"".join(parquet_pieces(app.store, dataset.files))
+    parquet = b"".join(parquet_pieces(app.store, dataset))
     assert pq.read_table(pa.BufferReader(parquet)).to_pylist() == rows
-    csv = b"".join(csv_pieces(app.store, dataset.files)).decode()
+    csv = b"".join(csv_pieces(app.store, dataset)).decode()
     assert app.rows(app.upload(csv), 0, 10) == rows
 
 

@@ -10,6 +10,7 @@ from typing import Annotated
 from fastapi import Query, Response
 from fastapi.responses import StreamingResponse
 
+from app.api import dataset_bodies
 from app.api.access import (
     CurrentRequest,
     IdempotencyKey,
@@ -96,28 +97,29 @@ async def reread_dataset(
         return await _ingest(context, upload, add)
 
 
-@router.get("/v1/datasets")
-def list_datasets(
+@router.get("/v1/datasets", response_model=DatasetList)
+async def list_datasets(
     context: CurrentRequest, paging: Paging, search: Searching
-) -> DatasetList:
+) -> Response:
     """The workspace's datasets, newest first."""
-    page = context.state.datasets.page(context.workspace, paging, search)
-    items = [Dataset.of(dataset) for dataset in page.items]
-    return DatasetList(items=items, next_cursor=page.next_cursor)
+    page = partial(context.state.datasets.page, context.workspace, paging, search)
+    return await dataset_bodies.respond(context, page)
 
 
-@router.get("/v1/datasets/{id}")
-def get_dataset(context: CurrentRequest, id: str) -> Dataset:
+@router.get("/v1/datasets/{id}", response_model=Dataset)
+async def get_dataset(context: CurrentRequest, id: str) -> Response:
     """A dataset's columns, and how its file was read."""
-    return Dataset.of(context.state.datasets.get(context.workspace, id))
+    get = partial(context.state.datasets.get, context.workspace, id)
+    return await dataset_bodies.respond(context, get)
 
 
-@router.patch("/v1/datasets/{id}")
-def describe_dataset(
+@router.patch("/v1/datasets/{id}", response_model=Dataset)
+async def describe_dataset(
     context: CurrentRequest, id: str, body: DescriptionRequest
-) -> Dataset:
+) -> Response:
     """Set a dataset's description or tags."""
-    return Dataset.of(context.state.datasets.describe(context.workspace, id, body))
+    describe = partial(context.state.datasets.describe, context.workspace, id, body)
+    return await dataset_bodies.respond(context, describe)
 
 
 @router.delete("/v1/datasets/{id}", status_code=204)
@@ -155,9 +157,9 @@ async def download_dataset(
     )
     dataset = await asyncio.to_thread(state.datasets.get, context.workspace, id)
     chunks = context.close_when_sent(
-        state.processes.stream(call_limits(state), csv_pieces, dataset.files)
+        state.processes.stream(call_limits(state), csv_pieces, dataset)
         if format == "csv"
-        else parquet_pieces(state.backend.store, dataset.files)
+        else parquet_pieces(state.backend.store, dataset)
     )
     # Whatever fails this early can still get its own status.
     first = await asyncio.to_thread(next, chunks)

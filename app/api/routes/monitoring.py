@@ -78,9 +78,7 @@ async def add_outcomes(
     options: QueryOptions,
     predicted_before: Annotated[
         Moment | None,
-        Query(
-            description="For ids that have been scored again since this time."
-        ),
+        Query(description="For ids that have been scored again since this time."),
     ] = None,
 ) -> OutcomesReceipt:
     """Join what really happened to the kept predictions of every version of this name.

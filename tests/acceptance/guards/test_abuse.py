@@ -101,8 +101,7 @@ def test_an_abuse_costs_only_its_sender(
     server, other, covey, prepare, required, allowed
 ):
     send = prepare(covey)
-    # Wide listings hold the GIL, so they do delay others: see docs/performance.md.
-    with harmless(server, other, 30 if prepare is abuses.wide_listings else 10):
+    with harmless(server, other):
         outcomes = set(send())
         # Requests count as open until the server has seen their connections close.
         eventually(lambda: covey.get("/v1/jobs").is_success, 10)
