@@ -21,7 +21,7 @@ from app.jobs.worker.pool import WorkerPool
 from app.limits import MAX_CONNECTIONS
 from app.runtime import logs
 from app.runtime.interpreter import raise_open_file_limit, tune_for_requests
-from app.runtime.prediction_traffic import PredictionTraffic
+from app.runtime.last_prediction import LastPrediction
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.dispatcher import Dispatcher
@@ -92,7 +92,7 @@ def _build_state(settings: Settings, stack: ExitStack) -> AppState:
         recorder=recorder,
         traffic=traffic,
         shadows=shadows,
-        last_prediction=PredictionTraffic(settings.traffic_file),
+        last_prediction=LastPrediction(settings.traffic_file),
         limiters=Limiters(settings, open_files),
         processes=processes,
         threads=stack.enter_context(threads),

@@ -10,7 +10,7 @@ from app.api.limiters import Limiters
 from app.api.metrics import MetricsRecorder
 from app.api.shadows import Shadows
 from app.isolation.pool import IsolationPool
-from app.runtime.prediction_traffic import PredictionTraffic
+from app.runtime.last_prediction import LastPrediction
 from app.services.backend import Backend
 from app.services.datasets import Datasets
 from app.services.jobs import Jobs
@@ -33,7 +33,7 @@ class AppState:
     recorder: MetricsRecorder
     traffic: TrafficRecorder
     shadows: Shadows
-    last_prediction: PredictionTraffic
+    last_prediction: LastPrediction
     limiters: Limiters
     processes: IsolationPool
     # For the work that `limiters` have admitted.

@@ -15,7 +15,7 @@ from app.jobs.contracts.payloads import (
     BatchTraffic,
     JobPayload,
     NewModel,
-    Outcome,
+    TaskOutput,
 )
 from app.monitoring.kept_files import JOB_SUFFIX
 from app.services.backend import Backend
@@ -65,7 +65,7 @@ class Attempts:
             return queue.renew(connection, attempt, lease_s, progress)
 
     def finish(
-        self, attempt: Attempt, result: Outcome | Failure | RetryableFailure | None
+        self, attempt: Attempt, result: TaskOutput | Failure | RetryableFailure | None
     ) -> bool:
         """Record how an attempt ended, and say whether it still owned its job.
 
@@ -74,7 +74,7 @@ class Attempts:
         """
         registered = False
         with self.backend.database.writing(attempt.workspace) as connection:
-            if isinstance(result, Outcome):
+            if isinstance(result, TaskOutput):
                 owned = _register(connection, attempt, result)
                 registered = _is_registered(connection, attempt, result)
             elif isinstance(result, Failure):
@@ -122,18 +122,18 @@ class Attempts:
         return queue.fail(connection, attempt, last)
 
 
-def _register(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:
+def _register(connection: Connection, attempt: Attempt, output: TaskOutput) -> bool:
     if not queue.lock_if_owned(connection, attempt):
         return False
-    product = outcome.product
+    product = output.product
     if isinstance(product, NewModel):
         models.add(connection, attempt.workspace, attempt.dataset_id, product)
     elif product is not None:
         datasets.add(connection, attempt.workspace, product)
-    if outcome.traffic is not None:
-        _add_traffic(connection, attempt, outcome.traffic)
+    if output.traffic is not None:
+        _add_traffic(connection, attempt, output.traffic)
     model_id = product.id if isinstance(product, NewModel) else None
-    return queue.succeed(connection, attempt, outcome.result, model_id)
+    return queue.succeed(connection, attempt, output.result, model_id)
 
 
 def _add_traffic(connection: Connection, attempt: Attempt, new: BatchTraffic) -> None:
@@ -150,9 +150,11 @@ def _add_traffic(connection: Connection, attempt: Attempt, new: BatchTraffic) ->
         )
 
 
-def _is_registered(connection: Connection, attempt: Attempt, outcome: Outcome) -> bool:
+def _is_registered(
+    connection: Connection, attempt: Attempt, output: TaskOutput
+) -> bool:
     """Whether the attempt's folder has an owner, by this commit or an earlier one."""
-    if (product := outcome.product) is None:
+    if (product := output.product) is None:
         return False
     exists = models.exists if isinstance(product, NewModel) else datasets.exists
     return exists(connection, attempt.workspace, product.id)

@@ -1,7 +1,7 @@
 """The messages on the pipe between a slot and its worker process.
 
 The process opens with `Ready`. It answers each `RunTask` with any number of `Progress`,
-and then with exactly one `Outcome`, `Failure` or `RetryableFailure`.
+and then with exactly one `TaskOutput`, `Failure` or `RetryableFailure`.
 """
 
 from dataclasses import dataclass

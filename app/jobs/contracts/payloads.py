@@ -145,7 +145,7 @@ class BatchTraffic:
 
 
 @dataclass(frozen=True)
-class Outcome:
+class TaskOutput:
     """A task's result, and what it stored, to be registered as the job ends."""
 
     result: JobResult

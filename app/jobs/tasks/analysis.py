@@ -8,7 +8,7 @@ import pyarrow as pa
 from pydantic import ValidationError
 
 from app.errors import InvalidInputError
-from app.jobs.contracts.payloads import AnalysisPayload, Outcome
+from app.jobs.contracts.payloads import AnalysisPayload, TaskOutput
 from app.jobs.tasks.context import TaskContext
 from app.limits import MAX_PREDICT_CELLS
 from app.ml.arrays import Floats, Ints
@@ -30,11 +30,13 @@ from app.tabular.rows.reader import RowReader, Rows
 from app.tabular.rows.texts import texts_in
 
 
-def run(payload: AnalysisPayload, task: TaskContext) -> Outcome:
+def run(payload: AnalysisPayload, task: TaskContext) -> TaskOutput:
     model = load_model(task.store, payload.artifact)
     if payload.recipe is not None:
-        return Outcome(_storable(_by_refitting(payload, payload.recipe, model, task)))
-    return Outcome(_storable(_by_predicting(payload, model, task)))
+        return TaskOutput(
+            _storable(_by_refitting(payload, payload.recipe, model, task))
+        )
+    return TaskOutput(_storable(_by_predicting(payload, model, task)))
 
 
 def _storable(result: AnalysisResult) -> AnalysisResult:

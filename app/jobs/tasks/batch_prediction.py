@@ -17,7 +17,7 @@ from app.jobs.contracts.payloads import (
     BatchPredictionResult,
     BatchTraffic,
     NewDataset,
-    Outcome,
+    TaskOutput,
 )
 from app.jobs.tasks.context import TaskContext
 from app.ml.arrays import Floats2D
@@ -52,7 +52,7 @@ _MICROSECONDS_PER_BLOCK = 20_000
 _MICROSECONDS_TO_SEND_A_CELL = 0.03
 
 
-def run(payload: BatchPredictionPayload, task: TaskContext) -> Outcome:
+def run(payload: BatchPredictionPayload, task: TaskContext) -> TaskOutput:
     store = task.store
     with (
         task.open(partial(_open_model, payload.artifact)) as model,
@@ -77,7 +77,7 @@ def run(payload: BatchPredictionPayload, task: TaskContext) -> Outcome:
     assert scoring.tally is not None, "A dataset has rows."
     baseline = scoring.histograms.baseline
     traffic = BatchTraffic(scoring.tally, baseline, kept if kept.rows else None)
-    return Outcome(result, dataset, traffic)
+    return TaskOutput(result, dataset, traffic)
 
 
 @dataclass

@@ -21,7 +21,7 @@ from app.jobs.contracts.messages import (
     RetryableFailure,
     RunTask,
 )
-from app.jobs.contracts.payloads import JobPayload, Outcome
+from app.jobs.contracts.payloads import JobPayload, TaskOutput
 from app.jobs.tasks.context import TaskContext, cluster_for
 from app.runtime import logs
 from app.runtime.allocator import reuse_blocks
@@ -97,10 +97,10 @@ def main(descriptor: int) -> None:
 
 def _run_task(
     run: RunTask, task: TaskContext, reporter: _ProgressReporter
-) -> Outcome | Failure | RetryableFailure:
+) -> TaskOutput | Failure | RetryableFailure:
     logs.job_id.set(run.job_id)
     try:
-        outcome: Outcome = pkgutil.resolve_name(run.payload.task)(run.payload, task)
+        output: TaskOutput = pkgutil.resolve_name(run.payload.task)(run.payload, task)
     except (UnavailableError, DiskFullError) as error:
         log.warning("%s", error, exc_info=True)
         return RetryableFailure(Failure(code=error.code, message=error.detail))
@@ -114,7 +114,7 @@ def _run_task(
             log.exception("The job failed")
         message = "The job failed unexpectedly. The server's log has the cause."
         return Failure(code="internal_error", message=message)
-    return outcome
+    return output
 
 
 def _listen(

@@ -11,7 +11,7 @@ from app.ids import new_id
 from app.jobs.contracts.payloads import (
     KeptVersion,
     NewDataset,
-    Outcome,
+    TaskOutput,
     TrafficPayload,
     TrafficResult,
 )
@@ -33,7 +33,7 @@ from app.tabular.stored import parquet_writer, row_groups
 _FILENAME = "traffic.parquet"
 
 
-def run(payload: TrafficPayload, task: TaskContext) -> Outcome:
+def run(payload: TrafficPayload, task: TaskContext) -> TaskOutput:
     """Writes the rows as text, and reads them as an upload with the model's types."""
     model = load_model(task.store, payload.artifact)
     fields = [*model.fields, target_field(model)]
@@ -67,7 +67,7 @@ def run(payload: TrafficPayload, task: TaskContext) -> Outcome:
         outcomes=profile.rows - unlabelled,
         warnings=reader.warnings,
     )
-    return Outcome(result, dataset)
+    return TaskOutput(result, dataset)
 
 
 def _write(

@@ -10,8 +10,8 @@ from multiprocessing import Pipe
 import psutil
 
 from app.jobs.contracts.messages import RunTask, Stop
+from app.runtime.last_prediction import LastPrediction, share_cores
 from app.runtime.memory import resident_bytes
-from app.runtime.prediction_traffic import PredictionTraffic, share_cores
 from app.settings import Settings
 
 _ENVIRONMENT = {
@@ -61,7 +61,7 @@ class ChildProcess:
                 env={**os.environ, "OMP_NUM_THREADS": str(threads), **environment},
             )
         self._usage = psutil.Process(self._process.pid)
-        self._traffic = PredictionTraffic(settings.traffic_file)
+        self._last_prediction = LastPrediction(settings.traffic_file)
         self._leaves_a_core = False
         self._pipe.send((settings, threads))
 
@@ -91,7 +91,7 @@ class ChildProcess:
         self._pipe.close()
 
     def _give_way_to_predictions(self) -> None:
-        if (is_serving := self._traffic.is_recent()) != self._leaves_a_core:
+        if (is_serving := self._last_prediction.is_recent()) != self._leaves_a_core:
             self._leaves_a_core = is_serving
             share_cores(self._process.pid, leave_one=is_serving)
 

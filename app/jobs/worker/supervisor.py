@@ -15,7 +15,7 @@ from app.jobs.contracts.messages import (
     RunTask,
     Stop,
 )
-from app.jobs.contracts.payloads import JobPayload, Outcome
+from app.jobs.contracts.payloads import JobPayload, TaskOutput
 from app.jobs.worker.child import ChildDiedError, ChildProcess
 from app.services.attempts import Attempts
 from app.settings import MEGABYTE
@@ -27,7 +27,7 @@ _HEARTBEAT_S = 0.4
 # A task that stops by itself within this time spares its process a cold start.
 _GRACE_S = 0.8
 
-AttemptResult = Outcome | Failure | RetryableFailure | None
+AttemptResult = TaskOutput | Failure | RetryableFailure | None
 
 
 class AttemptSupervisor:
@@ -70,10 +70,10 @@ class AttemptSupervisor:
         while not stopping.is_set():
             message = self._child.receive(_TICK_S)
             if failure := self._past_time_limit():
-                if not isinstance(message, Outcome | Failure | RetryableFailure):
+                if not isinstance(message, TaskOutput | Failure | RetryableFailure):
                     self._interrupt()
                 return failure
-            if isinstance(message, Outcome | Failure | RetryableFailure):
+            if isinstance(message, TaskOutput | Failure | RetryableFailure):
                 return message
             if isinstance(message, Progress):
                 fraction = min(max(self._progress.fraction, message.fraction), 1)
@@ -105,7 +105,8 @@ class AttemptSupervisor:
         with suppress(ChildDiedError):
             while monotonic() < deadline:
                 if isinstance(
-                    self._child.receive(_TICK_S), Outcome | Failure | RetryableFailure
+                    self._child.receive(_TICK_S),
+                    TaskOutput | Failure | RetryableFailure,
                 ):
                     return
         self._child.kill()

@@ -5,7 +5,7 @@ import threading
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import partial
-from time import monotonic
+from time import thread_time
 
 import pyarrow as pa
 
@@ -25,7 +25,7 @@ from app.settings import MEGABYTE
 log = logging.getLogger(__name__)
 
 FLUSH_S = 1
-# With many busy models, flushes get rarer, to take at most a tenth of the time.
+# With many busy models, flushes get rarer, to take at most a tenth of a core.
 _PAUSE_PER_FLUSH, _LONGEST_PAUSE_S = 10, 30
 # Observations are summarised once they reach either of these.
 _MOST_REQUESTS, _MOST_MICROSECONDS = 256, 4_000
@@ -192,7 +192,7 @@ class TrafficRecorder:
         pause_s, is_last = float(FLUSH_S), False
         while not is_last:
             is_last = self._closed.wait(pause_s)
-            started = monotonic()
+            started = thread_time()
             self.flush()
-            pause_s = _PAUSE_PER_FLUSH * (monotonic() - started)
+            pause_s = _PAUSE_PER_FLUSH * (thread_time() - started)
             pause_s = min(max(FLUSH_S, pause_s), _LONGEST_PAUSE_S)

@@ -13,7 +13,7 @@ from pathlib import Path
 _MARK_EVERY_S, _LASTS_S = 0.2, 1.0
 
 
-class PredictionTraffic:
+class LastPrediction:
     def __init__(self, file: Path) -> None:
         self._file = file
         self._due = 0.0
