@@ -12,10 +12,11 @@ run: .venv/.runtime
 	$(BIN)/covey serve
 
 # The kernels are compiled first, on all cores, so that no test's time limit covers that.
+# Those that check bounds are compiled meanwhile, in the time that the tests leave idle.
 test: .venv/.dev
 	$(BIN)/covey compile
-	$(BIN)/pytest $(PYTEST)
-	NUMBA_BOUNDSCHECK=1 $(BIN)/covey compile
+	NUMBA_BOUNDSCHECK=1 nice -n 19 $(BIN)/covey compile & compiling=$$!; \
+		$(BIN)/pytest $(PYTEST); status=$$?; wait $$compiling && exit $$status
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(PYTEST) -m "not slow" tests/ml
 
 test-quick: .venv/.dev

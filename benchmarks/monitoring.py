@@ -12,6 +12,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import psutil
 
 from benchmarks import wrk
 from benchmarks.data import heading, row, upload
@@ -33,7 +34,7 @@ _SETTINGS = {
     "rows": {"id_column": "id", "keep_rows": 0.1},
     "shadow": {},
 }
-_ROUNDS = 9
+_ROUNDS = 11
 _PARQUET = {"Content-Type": "application/vnd.apache.parquet"}
 
 
@@ -82,11 +83,16 @@ def rates(server: Server, rows: pd.DataFrame, folder: Path) -> None:
                         url,
                         list(map(as_lists, blocks(table, size))),
                         server.key,
-                        seconds=2,
+                        seconds=1,
                     )
                     for name, (url, table) in targets.items()
                 }
-                _report(kind, size, runs, _ROUNDS if size == 1 else 3)
+                _report(kind, size, runs, _ROUNDS if size == 1 else 5)
+
+
+def wait_until_idle() -> None:
+    while psutil.cpu_percent(0.5) > 20:
+        pass
 
 
 def _report(
@@ -96,7 +102,7 @@ def _report(
     for _ in range(rounds):
         for name, run in runs.items():
             found[name].append(run().per_second)
-        time.sleep(3)  # The shadow, which is last, catches up.
+        wait_until_idle()  # The shadow, which is last, catches up.
     for name, own in found.items():
         ratios = (
             np.median(np.divide(own, found[other])) for other in (_DEFAULT, _PEER)
@@ -145,11 +151,12 @@ def main() -> None:
         subprocess.check_output([onnx_python(), RIVALS / "serving.py", folder])
         with Server(data_dir=folder / "data") as server, server.client() as covey:
             prepare(covey, train)
-            at_scale(covey, train)
         with Server(
             data_dir=folder / "data", workers=0, prefix=wrk.SERVER_CORE
         ) as server:
             rates(server, rows, folder)
+        with Server(data_dir=folder / "data") as server, server.client() as covey:
+            at_scale(covey, train)
 
 
 if __name__ == "__main__":

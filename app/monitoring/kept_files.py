@@ -50,6 +50,7 @@ SCHEMAS: dict[Kind, pa.Schema] = {
         }
     ),
 }
+_MOST_GATHERED_BYTES = 128 * 2**20
 PREDICTION_COLUMNS = list(_PREDICTION)
 
 
@@ -134,6 +135,20 @@ class Reader:
                     yield from table.to_batches()
             except pa.ArrowInvalid, OSError:
                 self.unreadable.add(folder)
+
+
+def gathered(pieces: Iterable[pa.Table], rows: int) -> Iterator[pa.Table]:
+    """Pieces of about so many rows, since each lookup among keys hashes them anew."""
+    waiting: list[pa.Table] = []
+    count = size = 0
+    for piece in pieces:
+        waiting.append(piece)
+        count, size = count + len(piece), size + piece.nbytes
+        if count >= rows or size >= _MOST_GATHERED_BYTES:
+            yield pa.concat_tables(waiting)
+            waiting, count, size = [], 0, 0
+    if waiting:
+        yield pa.concat_tables(waiting)
 
 
 def ids_of(column: RawColumn) -> pa.Array:

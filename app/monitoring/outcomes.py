@@ -95,7 +95,8 @@ def find_predictions(
         for model_id in {file.model_id for file in now}:
             folders = [file.folder for file in now[::-1] if file.model_id == model_id]
             parts = [found[model_id]] if model_id in found else []
-            for piece in reader.read(folders, PREDICTION_COLUMNS):
+            pieces = reader.read(folders, PREDICTION_COLUMNS)
+            for piece in kept_files.gathered(pieces, 4 * len(wanted)):
                 if before is not None:
                     piece = piece.filter(
                         pc.field("predicted_at") < pa.scalar(before, TIME)

@@ -42,3 +42,9 @@ def each_covey(each_server):
     """On SQLite, then on Postgres."""
     with in_new_workspace(each_server) as client:
         yield client
+
+
+@pytest.fixture
+def postgres_covey(postgres_server):
+    with in_new_workspace(postgres_server) as client:
+        yield client

@@ -105,8 +105,8 @@ def _columns(
     model = load_model(reader.store, version.artifact)
     known = outcomes.current(reader.read(version.outcomes))
     known_keys = kept_files.keys_of(known["id"], known["predicted_at"])
-    for piece in reader.read(version.predictions):
-        piece = piece.filter(piece["sent"].is_valid())
+    whole = (p.filter(p["sent"].is_valid()) for p in reader.read(version.predictions))
+    for piece in kept_files.gathered(whole, len(known)):
         if payload.since is not None:
             since = pa.scalar(payload.since, kept_files.TIME)
             piece = piece.filter(pc.field("predicted_at") >= since)

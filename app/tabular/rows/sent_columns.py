@@ -7,6 +7,7 @@ import numpy as np
 import pyarrow as pa
 from numpy.typing import NDArray
 
+from app.tabular.parsing.arrow_types import as_text
 from app.tabular.parsing.cells import Cells, RawColumn
 from app.tabular.parsing.errors import BadCellError
 from app.tabular.parsing.text import normalize
@@ -54,7 +55,8 @@ def from_parts(parts: Sequence[SentColumns], name: str) -> RawColumn | None:
 def text_of(column: RawColumn) -> pa.Array:
     """Normalized strings. Cells that are not single values are null."""
     try:
-        return Cells(column).text
+        cells = Cells(column)
+        return as_text(cells.array) if cells.native else cells.text
     except BadCellError:
         return pa.nulls(len(column), pa.string())
 

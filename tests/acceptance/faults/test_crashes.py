@@ -39,9 +39,9 @@ def test_a_job_that_keeps_killing_its_worker_fails_and_harms_no_other():
         assert covey.finish(other)["attempts"] == 1
 
 
-def test_a_worker_that_lost_its_lease_cannot_commit(database_url):
+def test_a_worker_that_lost_its_lease_cannot_commit(postgres):
     shared = {
-        "database_url": database_url,
+        "database_url": postgres.new_database(),
         "job_lease_s": 2,
         "workers": 1,
     }

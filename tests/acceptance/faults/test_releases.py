@@ -292,7 +292,7 @@ def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subte
 @at_work
 def test_each_model_can_be_analysed(release, working, subtests):
     later = {"dataset_id": release.answers["tables"]["later"]}
-    for name, then in release.models.items():
+    for number, (name, then) in enumerate(release.models.items()):
 
         def analyse(type, name=name, **options):
             body = {"type": type, **options}
@@ -308,7 +308,8 @@ def test_each_model_can_be_analysed(release, working, subtests):
             assert {each["column"] for each in curves} == features
             shuffled = analyse("permutation_importance", n_repeats=1, **later)
             assert {each["column"] for each in shuffled["importances"]} == features
-            if not then["summary"]["answer"].get("quantiles"):  # which it refuses
+            # This refits the spec, as the next test does for every model.
+            if number % 4 == 0 and not then["summary"]["answer"].get("quantiles"):
                 assert analyse("bias_variance", n_resamples=2)["ensemble"]["loss"] > 0
 
 

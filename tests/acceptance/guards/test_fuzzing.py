@@ -41,9 +41,9 @@ enabled = false
 
 
 def test_no_request_gets_a_server_error_or_an_answer_off_the_schema(
-    each_covey, tmp_path
+    postgres_covey, tmp_path
 ):
-    covey = each_covey
+    covey = postgres_covey  # Of the two databases, it refuses more values.
     dataset = steps.upload(covey)
     job = covey.finish(covey.submit(dataset, "churned", steps.TREE, name="fuzzed"))
     ids = {"dataset": dataset["id"], "model": job["model_id"], "job": job["id"]}

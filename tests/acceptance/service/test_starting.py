@@ -7,9 +7,9 @@ from tests.support import steps
 from tests.support.steps import ROWS, listed
 
 
-def test_uvicorn_gives_a_whole_service_whose_models_outlive_it(database_url):
+def test_uvicorn_gives_a_whole_service_whose_models_outlive_it():
     uvicorn = (sys.executable, "-m", "uvicorn", "app.main:app")
-    server = Server(database_url=database_url, workers=1)
+    server = Server(workers=1)
     server.command = [*uvicorn, "--host=127.0.0.1", f"--port={server.port}"]
     with server, server.client() as covey:
         forest = {"type": "random_forest", "n_estimators": 5}
