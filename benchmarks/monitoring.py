@@ -34,7 +34,7 @@ _SETTINGS = {
     "rows": {"id_column": "id", "keep_rows": 0.1},
     "shadow": {},
 }
-_ROUNDS = 11
+_ROUNDS = 9
 _PARQUET = {"Content-Type": "application/vnd.apache.parquet"}
 
 
@@ -83,15 +83,15 @@ def rates(server: Server, rows: pd.DataFrame, folder: Path) -> None:
                         url,
                         list(map(as_lists, blocks(table, size))),
                         server.key,
-                        seconds=1,
+                        seconds=1 if size == 1 else 3,
                     )
                     for name, (url, table) in targets.items()
                 }
-                _report(kind, size, runs, _ROUNDS if size == 1 else 5)
+                _report(kind, size, runs, _ROUNDS if size == 1 else 3)
 
 
 def wait_until_idle() -> None:
-    while psutil.cpu_percent(0.5) > 20:
+    while psutil.cpu_percent(0.1) > 20:
         pass
 
 
@@ -102,7 +102,7 @@ def _report(
     for _ in range(rounds):
         for name, run in runs.items():
             found[name].append(run().per_second)
-        wait_until_idle()  # The shadow, which is last, catches up.
+            wait_until_idle()  # A run leaves requests in hand, and a shadow a backlog.
     for name, own in found.items():
         ratios = (
             np.median(np.divide(own, found[other])) for other in (_DEFAULT, _PEER)

@@ -8,10 +8,16 @@ import fcntl
 import sys
 import termios
 from asyncio import Transport
-from typing import cast
+from functools import partial
+from typing import Any, cast
 
-from uvicorn.protocols.http.httptools_impl import STATUS_LINE, HttpToolsProtocol
+from uvicorn.protocols.http.httptools_impl import (
+    STATUS_LINE,
+    HttpToolsProtocol,
+    RequestResponseCycle,
+)
 
+from app.api import direct
 from app.api.coalescing import CoalescingTransport
 from app.api.problems import problem_response
 from app.api.state import AppState
@@ -35,6 +41,8 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         self._coalescing = CoalescingTransport(transport, self.loop)
         super().connection_made(cast(Transport, self._coalescing))
         state: AppState = self.app_state["covey"]
+        self._state = state
+        self._starting: list[tuple[RequestResponseCycle, Any]] | None = None
         self._timeout_s = state.backend.settings.client_timeout_s
         # Bytes in all, and up to the last piece of a request that the parser gave out.
         self._received = self._parsed = 0
@@ -50,9 +58,23 @@ class LimitedHttpProtocol(HttpToolsProtocol):
 
     def data_received(self, data: bytes | memoryview) -> None:
         self._received += len(data)
+        # A request starts after this, when its body may have come too.
+        starting: list[tuple[RequestResponseCycle, Any]] = []
+        self._starting = starting
         super().data_received(data)
+        self._starting = None
         if self._received - self._parsed > _MAX_HEAD_BYTES:
             self._refuse(_HEAD_TOO_LARGE)
+        for cycle, app in starting:
+            start = partial(super()._start_asgi_task, cycle, app)
+            if not direct.try_to_answer(self._state, cycle, start):
+                start()
+
+    def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        if self._starting is None:
+            super()._start_asgi_task(cycle, app)
+        else:
+            self._starting.append((cycle, app))
 
     def eof_received(self) -> bool:  # type: ignore[override]
         """The client has left, or has only stopped sending and awaits its answer."""

@@ -4,7 +4,9 @@ import asyncio
 import json
 import logging
 import re
+from collections.abc import Mapping
 from time import perf_counter
+from typing import Any
 
 from starlette.datastructures import MutableHeaders
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
@@ -45,15 +47,14 @@ class Gateway:
         if scope["type"] != "http":
             return await self.api(scope, receive, send)
         started = perf_counter()
-        match = _PREDICT(scope["path"])
-        if match is None or scope["method"] != "POST" or scope["query_string"]:
+        if (ref := plain_prediction_ref(scope)) is None:
             if _OPEN_INFERENCE(scope["path"]):
                 send = _with_protocol_errors(send)
             return await _run_instrumented(self.api, started, scope, receive, send)
 
         state = state_of(scope)
         try:
-            headers, body = await predict.answer(state, match[1], scope, receive)
+            headers, body = await predict.answer(state, ref, scope, receive)
         except (Exception, asyncio.CancelledError) as error:
             scope["operation"] = "predict"
             return await _run_instrumented(
@@ -70,6 +71,13 @@ class Gateway:
             await send({"type": "http.response.body", "body": body})
         state.last_prediction.mark()
         return state.recorder.count("predict", 200, perf_counter() - started)
+
+
+def plain_prediction_ref(scope: Mapping[str, Any]) -> str | None:
+    if scope["method"] != "POST" or scope["query_string"]:
+        return None
+    match = _PREDICT(scope["path"])
+    return None if match is None else match[1]
 
 
 async def _send_in_pieces(send: Send, message: Message) -> None:

@@ -1,5 +1,6 @@
 """Answers a prediction request in any protocol, with no framework on the way."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass
 from time import time_ns
 
@@ -55,14 +56,9 @@ async def answer(
     loaded = await lookups.load(ref, destination.record)
     settings = state.backend.settings
     raw = await receive_request(settings, scope, receive, headers, options)
-    call = _Call(raw, parser, level, destination.keeping, time_ns() // 1000)
+    call = Call(raw, parser, level, destination.keeping, time_ns() // 1000)
     parsed = parser(loaded, raw) if len(raw.body) <= SMALL_BODY_BYTES else None
-    if (
-        parsed
-        and type(rows := parsed[0]) is Rows
-        and len(rows.values) * loaded.row_cost <= _INLINE_MICROSECONDS
-    ):
-        loaded.model.check_exposure(rows.values)
+    if parsed and (rows := inline_rows(loaded, parsed[0])):
         outputs = await state.batcher.predict(loaded.model, rows)
         response, seen = call.answer(loaded, rows, outputs, parsed[1])
         state.traffic.observe(loaded, seen)
@@ -75,8 +71,21 @@ async def answer(
     return response
 
 
+def inline_rows(loaded: LoadedModel, batches: Rows | Iterable[Rows]) -> Rows | None:
+    """The rows, checked, if they are few enough to be scored on the event loop."""
+    if (
+        type(batches) is not Rows
+        or len(batches.values) * loaded.row_cost > _INLINE_MICROSECONDS
+    ):
+        return None
+    loaded.model.check_exposure(batches.values)
+    return batches
+
+
 @dataclass(slots=True)
-class _Call:
+class Call:
+    """A prediction request, as a thread or a child process can take it over."""
+
     raw: RawRequest
     parser: RequestParser
     level: float | None
@@ -103,7 +112,7 @@ async def _answer_elsewhere(
     scope: Scope,
     receive: Receive,
     loaded: LoadedModel,
-    call: _Call,
+    call: Call,
     parsed: ParsedRequest | None,
 ) -> RawResponse:
     """On a thread or in a child process, which also counts the rows."""
@@ -140,7 +149,7 @@ def _is_small_text(raw: RawRequest) -> bool:
 
 
 def _answer(
-    store: Store, record: ModelRecord, call: _Call
+    store: Store, record: ModelRecord, call: Call
 ) -> tuple[RawResponse, Traffic | None]:
     loaded = load_in_child(store, record)
     rows, write = call.read(loaded, None)

@@ -67,6 +67,17 @@ class LookupCache:
             callers[authorization] = caller
         return caller
 
+    def cached(
+        self, authorization: bytes, ref: str
+    ) -> tuple[Routing, LoadedModel] | None:
+        """If all is at hand, and one version answers every request."""
+        caller = self._callers.get(authorization)
+        routing = caller and self._routings.get((caller.workspace, ref))
+        if routing is None or routing.canary is not None:
+            return None
+        loaded = self._cache.get(routing.main.record.id)
+        return None if loaded is None else (routing, loaded)
+
     async def routing(self, workspace: str, ref: str) -> Routing:
         routings = self._routings
         if (routing := routings.get((workspace, ref))) is None:

@@ -1,5 +1,6 @@
 """Drift is counted by default, wherever a prediction is made."""
 
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
@@ -119,3 +120,13 @@ def test_a_bad_time_is_named(api, query):
     name = api.call("GET", "/v1/models")["items"][0]["id"]
     detail = problem(api.get(f"/v1/models/{name}/monitor?{query}"), 422)
     assert query.partition("=")[0] in detail
+
+
+def test_requests_that_come_at_once_get_their_own_answers_and_all_count(covey):
+    train_churn(covey, subscribers(1000, 1))
+    table = subscribers(300, 2)
+    expected = score(covey, table)["probabilities"]
+    with ThreadPoolExecutor(16) as pool:
+        answers = pool.map(lambda n: score(covey, table[n : n + 1]), range(300))
+    assert [answer["probabilities"][0] for answer in answers] == expected
+    assert monitor(covey)["rows"] == 600
