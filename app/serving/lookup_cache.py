@@ -71,8 +71,9 @@ class LookupCache:
         self, authorization: bytes, ref: str
     ) -> tuple[Routing, LoadedModel] | None:
         """If all is at hand, and one version answers every request."""
-        caller = self._callers.get(authorization)
-        routing = caller and self._routings.get((caller.workspace, ref))
+        if (caller := self._callers.get(authorization)) is None:
+            return None
+        routing = self._routings.get((caller.workspace, ref))
         if routing is None or routing.canary is not None:
             return None
         loaded = self._cache.get(routing.main.record.id)
