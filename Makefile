@@ -2,6 +2,8 @@
 PYTHON_VERSION := $(shell cat .python-version)
 PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
+# Formats and lints the console.
+BIOME := npx --yes @biomejs/biome@2.6.13 check --error-on-warnings
 PYTEST ?= -n 2 --dist loadgroup
 # Without cached bytecode, every server and worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
@@ -28,10 +30,12 @@ lint: .venv/.dev
 	$(BIN)/ruff format --check .
 	$(BIN)/mypy
 	$(BIN)/lint-imports
+	$(BIOME)
 
 format: .venv/.dev
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
+	$(BIOME) --write
 
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(BENCH)

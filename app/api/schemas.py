@@ -159,11 +159,14 @@ class ModelList(Listing):
     items: list[Model]
 
 
-class Key(BaseModel):
-    id: str
+class CurrentKey(BaseModel):
     name: str
     role: Role
     workspace: str
+
+
+class Key(CurrentKey):
+    id: str
     created_at: datetime
 
 

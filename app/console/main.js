@@ -15,7 +15,7 @@ import { fill, h } from "./ui/dom.js";
 import { words } from "./ui/format.js";
 import { reload } from "./ui/links.js";
 
-// A page takes {id, view, signal} and gives its elements. `signal` tells it to stop.
+// A page takes {id, view, query, signal} and gives its elements. `signal` tells it to stop.
 const ROUTES = [
   [/^(datasets)?$/, datasetsPage],
   [/^datasets\/(?<id>\w+)\/train$/, trainPage],
@@ -23,7 +23,7 @@ const ROUTES = [
   [/^jobs$/, jobsPage],
   [/^jobs\/(?<id>\w+)$/, jobPage],
   [/^models$/, modelsPage],
-  [/^models\/(?<id>\w+)(\/(?<view>try|analyses|versions))?$/, modelPage],
+  [/^models\/(?<id>\w+)(\/(?<view>\w+))?$/, modelPage],
 ];
 const SECTIONS = ["datasets", "jobs", "models"];
 const PATIENCE_MS = 200;
@@ -49,18 +49,21 @@ let visit = new AbortController();
 
 async function show({ detail: refusal } = {}) {
   visit.abort();
-  const { signal } = (visit = new AbortController());
-  const address = location.hash.replace(/^#\/?/, "");
+  visit = new AbortController();
+  const { signal } = visit;
+  const [address, query] = location.hash.replace(/^#\/?/, "").split("?");
   bar.hidden = !currentKey();
   const section = address.split("/")[0] || SECTIONS[0];
-  links.forEach(
-    (link, i) => (link.ariaCurrent = SECTIONS[i] === section ? "true" : null),
-  );
+  for (const [i, link] of links.entries()) {
+    link.ariaCurrent = SECTIONS[i] === section ? "true" : null;
+  }
 
   // The old page stays for a moment, so that a quick change does not flicker.
   const slow = setTimeout(() => signal.aborted || fill(main, loading()), PATIENCE_MS);
   main.inert = true;
-  const content = currentKey() ? await open(address, signal) : signInPage(refusal);
+  const content = currentKey()
+    ? await open(address, new URLSearchParams(query), signal)
+    : signInPage(refusal);
   clearTimeout(slow);
   if (signal.aborted) return;
   fill(main, content).inert = false;
@@ -70,10 +73,10 @@ async function show({ detail: refusal } = {}) {
   (main.querySelector(".sign-in input") ?? title).focus({ preventScroll: true });
 }
 
-async function open(address, signal) {
+async function open(address, query, signal) {
   const [pattern, page] = ROUTES.find(([pattern]) => pattern.test(address)) ?? [];
   try {
-    if (page) return await page({ ...pattern.exec(address).groups, signal });
+    if (page) return await page({ ...pattern.exec(address).groups, query, signal });
     return errorPage({ status: 404, message: "The console has no such page." });
   } catch (error) {
     return errorPage(error);

@@ -1,7 +1,7 @@
 """/v1/keys"""
 
 from app.api.access import CurrentRequest, IdempotencyKey, guarded_router, requires_role
-from app.api.schemas import Key, KeyList, NewKey, Paging
+from app.api.schemas import CurrentKey, Key, KeyList, NewKey, Paging
 from app.services.keys import KeyRequest
 
 router = guarded_router("keys")
@@ -25,6 +25,13 @@ def list_keys(context: CurrentRequest, paging: Paging) -> KeyList:
     page = context.state.keys.page(context.workspace, paging)
     items = [Key(**vars(record)) for record in page.items]
     return KeyList(items=items, next_cursor=page.next_cursor)
+
+
+@router.get("/v1/keys/current", openapi_extra=requires_role("predict"))
+async def get_current_key(context: CurrentRequest) -> CurrentKey:
+    """The name, role and workspace of the key that asks."""
+    role = context.request.scope["caller"].role
+    return CurrentKey(name=context.key_name, role=role, workspace=context.workspace)
 
 
 @router.delete("/v1/keys/{id}", status_code=204, openapi_extra=requires_role("admin"))

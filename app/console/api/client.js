@@ -1,16 +1,18 @@
 // Calls the public API. Every failure becomes a Problem.
 
 import { curlCommand } from "./curl.js";
+import { idempotency } from "./idempotency.js";
 import { currentKey, signOut } from "./session.js";
 
 const NEWEST_ITEMS = 100;
 const UNREACHABLE = "Covey cannot be reached. Is it running?";
-const BROKE_OFF = "The file could not be sent. Check that Covey is running, and choose it again.";
+const BROKE_OFF =
+  "The file could not be sent. Check that Covey is running, and choose it again.";
 
 class Problem extends Error {
-  constructor({ status = 0, detail, errors = [] }) {
+  constructor({ status = 0, code, detail, errors = [] }) {
     super(detail);
-    Object.assign(this, { status, errors });
+    Object.assign(this, { status, code, errors });
   }
 }
 
@@ -57,7 +59,9 @@ export async function download(route, saveAs, action) {
 async function send(method, route, { body, action, saveAs, ...options }) {
   // Relative to the page, so that Covey may stand behind a proxy at any path.
   const url = new URL(route, location.href).href;
-  const { status, response } = await exchange(method, url, body, options);
+  const once = method === "POST" ? idempotency(url, body) : undefined;
+  const { status, response } = await exchange(method, url, body, { ...options, once });
+  if (status < 500) once?.settle();
   if (status >= 400) {
     const problem = await readProblem(status, response);
     if (status === 401 && currentKey()) signOut(problem);
@@ -71,7 +75,7 @@ async function send(method, route, { body, action, saveAs, ...options }) {
 }
 
 // Unlike fetch, XMLHttpRequest tells how far an upload has come.
-function exchange(method, url, body, { key = currentKey(), signal, onProgress }) {
+function exchange(method, url, body, { key = currentKey(), once, signal, onProgress }) {
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const request = new XMLHttpRequest();
@@ -79,13 +83,17 @@ function exchange(method, url, body, { key = currentKey(), signal, onProgress })
     request.open(method, url);
     request.responseType = "blob";
     request.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (once) request.setRequestHeader("Idempotency-Key", once.key);
     if (typeof body === "string") {
       request.setRequestHeader("Content-Type", "application/json");
     }
     request.upload.onprogress = (event) => onProgress?.(event.loaded / event.total);
     request.onload = () => resolve(request);
     request.onabort = () => reject(signal?.reason);
-    request.onerror = () => reject(new Problem({ detail: body instanceof FormData ? BROKE_OFF : UNREACHABLE }));
+    request.onerror = () =>
+      reject(
+        new Problem({ detail: body instanceof FormData ? BROKE_OFF : UNREACHABLE }),
+      );
     request.onloadend = () => signal?.removeEventListener("abort", abort);
     signal?.addEventListener("abort", abort);
     request.send(body);

@@ -34,9 +34,7 @@ export async function analysesView(model, signal) {
   ]);
   const starter = ([type, { title, about }]) => {
     const extra =
-      type === "evaluation"
-        ? evaluationFields(model, datasets, models)
-        : {};
+      type === "evaluation" ? evaluationFields(model, datasets, models) : {};
     async function submit() {
       const body = { type, ...extra.read?.() };
       const route = path`v1/models/${model.id}/analyses`;

@@ -37,7 +37,8 @@ export const applicable = (metrics) =>
   );
 
 /** Scores rank only the models for which this is the same. */
-export const contest = (model) => JSON.stringify([model.dataset_id, model.target, model.task]);
+export const contest = (model) =>
+  JSON.stringify([model.dataset_id, model.target, model.task]);
 
 export const validationTitle = (validation) => METHODS[validation.method]?.(validation);
 
@@ -81,7 +82,8 @@ export function metricColumn(name, models) {
   // A deviance depends on its power, and a pinball loss on its levels.
   const scale = ({ objective, tweedie_power: power, quantiles }) =>
     OF_SOME_OBJECTIVES.includes(name) ? [objective, power, quantiles] : [];
-  const alike = new Set(models.map((model) => contest(model) + scale(model))).size === 1;
+  const alike =
+    new Set(models.map((model) => contest(model) + scale(model))).size === 1;
 
   function cell(model) {
     const { value, low, high } = of(model);

@@ -25,7 +25,11 @@ export function scores({ metrics, shuffled_metrics: shuffled, validation }) {
     "div.scores",
     metricTiles(metrics),
     h("small.muted", `With 95% intervals, from ${source}. ${findings(validation)}`),
-    shuffled && h("small.muted", `For rows mixed in among the training rows: ${inBrief(shuffled)}.`),
+    shuffled &&
+      h(
+        "small.muted",
+        `For rows mixed in among the training rows: ${inBrief(shuffled)}.`,
+      ),
   );
 }
 

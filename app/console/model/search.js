@@ -1,7 +1,7 @@
 // What `auto` or `tune` tried on the way to a model.
 
 import { badge, card, facts } from "../ui/blocks.js";
-import { NOTHING, duration, number, percent, score } from "../ui/format.js";
+import { duration, NOTHING, number, percent, score } from "../ui/format.js";
 import { table } from "../ui/table.js";
 import { higherIsBetter, metricTitle } from "./metrics.js";
 
@@ -58,5 +58,9 @@ const TRIAL = [
         ),
       ),
   },
-  { title: "State", cell: ({ state }) => badge(state.replaceAll("_", " ")), sortBy: ({ state }) => state },
+  {
+    title: "State",
+    cell: ({ state }) => badge(state.replaceAll("_", " ")),
+    sortBy: ({ state }) => state,
+  },
 ];

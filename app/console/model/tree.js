@@ -23,14 +23,22 @@ const PARAMETERS = [
   "learning_rate",
   "max_samples",
   "voting",
-  "cv", "folds", "temperature",
+  "cv",
+  "folds",
+  "temperature",
   "alpha",
   "hidden_layer_sizes",
   "n_neighbors",
   ...TREE_PARAMETERS,
 ];
 // Values that change nothing, and would crowd out those that do.
-const NEUTRAL = { voting: "soft", temperature: 1, max_samples: 1, max_features: 1, min_samples_leaf: 1 };
+const NEUTRAL = {
+  voting: "soft",
+  temperature: 1,
+  max_samples: 1,
+  max_features: 1,
+  min_samples_leaf: 1,
+};
 const PARAMETERS_SHOWN = 2;
 
 export const specTitle = ({ type }) => TITLES[type] ?? words(type);
@@ -76,7 +84,7 @@ function parameters(spec) {
   const onMember = (name) =>
     OF_TREES.includes(spec.type) && TREE_PARAMETERS.includes(name);
   const telling = (name) => spec[name] != null && spec[name] !== NEUTRAL[name];
- return PARAMETERS.filter((name) => telling(name) && !onMember(name))
+  return PARAMETERS.filter((name) => telling(name) && !onMember(name))
     .slice(0, PARAMETERS_SHOWN)
     .map((name) => h("small", `${name}: ${number(spec[name])}`));
 }

@@ -2,18 +2,25 @@
 
 import { call, find, path } from "../api/client.js";
 import { card } from "../ui/blocks.js";
-import { button, confirmed, field, form } from "../ui/controls.js";
+import { button, field, form } from "../ui/controls.js";
+import { confirmed } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { reload } from "../ui/links.js";
-import { listing } from "../ui/table.js";
+import { listing } from "../ui/listing.js";
 import { comparison, modelTitle } from "./comparison.js";
 import { contest } from "./metrics.js";
 
 export async function versionsView(model, signal) {
   const about =
     "A client that asks for name@alias gets the version that it points at. A bare name means production.";
-  const draw = (models) => [comparison("Versions", models),
- new Set(models.map(contest)).size > 1 && h("p.muted", "These were scored on different data. An evaluation, under Analyses, compares two on the same rows.")];
+  const draw = (models) => [
+    comparison("Versions", models),
+    new Set(models.map(contest)).size > 1 &&
+      h(
+        "p.muted",
+        "These were scored on different data. An evaluation, under Analyses, compares two on the same rows.",
+      ),
+  ];
   return [
     card(
       "Aliases",
@@ -21,7 +28,7 @@ export async function versionsView(model, signal) {
       model.aliases.map((alias) => held(model, alias)),
       aliasForm(model),
     ),
-    await listing("v1/models", signal, draw, { name: model.name }),
+    await listing("v1/models", signal, draw, { fixed: { name: model.name } }),
   ];
 }
 
@@ -29,7 +36,12 @@ const aliasRoute = ({ id }, alias) => path`v1/models/${id}/aliases/${alias}`;
 
 function aliasForm(model) {
   const value = model.aliases.includes("production") ? "" : "production";
-  const input = h("input", { value, placeholder: "staging", required: true, autocapitalize: "off" });
+  const input = h("input", {
+    value,
+    placeholder: "staging",
+    required: true,
+    autocapitalize: "off",
+  });
   async function submit() {
     const alias = input.value.trim();
     const ref = `${model.name}@${alias}`;

@@ -2,9 +2,10 @@
 
 import { call, download, get, path } from "../api/client.js";
 import { badge, card, facts, heading, tabs, warnings } from "../ui/blocks.js";
-import { button, confirmed, form } from "../ui/controls.js";
+import { button, form } from "../ui/controls.js";
+import { confirmed } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { NOTHING, count, isNumeric, number, percent, when } from "../ui/format.js";
+import { count, isNumeric, NOTHING, number, percent, when } from "../ui/format.js";
 import { datasetLink, go } from "../ui/links.js";
 import { table } from "../ui/table.js";
 import { readingOptions } from "./reading-options.js";
@@ -62,8 +63,13 @@ function reread({ id }, signal) {
     });
     if (!signal.aborted) go(datasetLink(dataset.id));
   }
-  const about = "This makes a new dataset, as if the file were uploaded with these options.";
-  return card("Read the file again", about, form(options.element, "Read again", submit));
+  const about =
+    "This makes a new dataset, as if the file were uploaded with these options.";
+  return card(
+    "Read the file again",
+    about,
+    form(options.element, "Read again", submit),
+  );
 }
 
 function profile({ columns, rows }) {

@@ -6,7 +6,8 @@ import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { number, when } from "../ui/format.js";
 import { datasetLink, go } from "../ui/links.js";
-import { listing, table } from "../ui/table.js";
+import { listing } from "../ui/listing.js";
+import { table } from "../ui/table.js";
 import { uploader } from "./upload.js";
 
 const SAMPLES = [

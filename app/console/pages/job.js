@@ -15,7 +15,7 @@ import { jobTitle, secondsRun, statusBadge } from "./job-facts.js";
 export async function jobPage({ id, signal }) {
   const job = await get(path`v1/jobs/${id}`, { signal });
   const dataset = await find(path`v1/datasets/${job.dataset_id}`, { signal });
-const status = h("span", statusBadge(job));
+  const status = h("span", statusBadge(job));
   return [
     heading({
       trail: [["Jobs", "#/jobs"]],
@@ -23,7 +23,7 @@ const status = h("span", statusBadge(job));
       badges: status,
       about: facts(
         dataset && h("a", { href: datasetLink(dataset.id) }, dataset.name),
-job.task,
+        job.task,
         `submitted ${when(job.created_at)}`,
         job.started_at && job.finished_at && `ran for ${duration(secondsRun(job))}`,
       ),
@@ -81,7 +81,9 @@ async function trained({ model_id }, signal) {
 function waysOn({ kind, status, model_id, result }, dataset) {
   const link = (text, href, style = "") => h(`a.button.${style}`, { href }, text);
   return [
-    kind === "train" && dataset && link(
+    kind === "train" &&
+      dataset &&
+      link(
         status === "succeeded" ? "Train another" : "Try again",
         datasetLink(dataset.id, "train"),
       ),

@@ -4,9 +4,10 @@ import { newest } from "../api/client.js";
 import { pause, unfinished } from "../api/jobs.js";
 import { emptyState, heading } from "../ui/blocks.js";
 import { fill, h } from "../ui/dom.js";
-import { NOTHING, duration, when } from "../ui/format.js";
+import { duration, NOTHING, when } from "../ui/format.js";
 import { jobLink } from "../ui/links.js";
-import { listing, table } from "../ui/table.js";
+import { listing } from "../ui/listing.js";
+import { table } from "../ui/table.js";
 import { jobTitle, secondsRun, statusBadge } from "./job-facts.js";
 
 const REFRESH_MS = 1000;
@@ -23,7 +24,11 @@ export async function jobsPage({ signal }) {
       cell: (job) => h("a.name", { href: jobLink(job.id) }, jobTitle(job)),
     },
     { title: "Status", cell: (job) => cellsOf(job).status },
-    { title: "Dataset", style: "clipped", cell: (job) => names.get(job.dataset_id) ?? NOTHING },
+    {
+      title: "Dataset",
+      style: "clipped",
+      cell: (job) => names.get(job.dataset_id) ?? NOTHING,
+    },
     { title: "Run time", style: "numeric", cell: (job) => cellsOf(job).time },
     { title: "Submitted", style: "numeric.muted", cell: (job) => when(job.created_at) },
   ];

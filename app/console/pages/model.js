@@ -8,7 +8,8 @@ import { specTitle } from "../model/tree.js";
 import { tryView } from "../model/try.js";
 import { versionsView } from "../model/versions.js";
 import { facts, heading, tabs, warnings } from "../ui/blocks.js";
-import { button, confirmed } from "../ui/controls.js";
+import { button } from "../ui/controls.js";
+import { confirmed } from "../ui/dialog.js";
 import { bytes, count, duration } from "../ui/format.js";
 import { go, modelLink } from "../ui/links.js";
 

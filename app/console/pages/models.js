@@ -6,7 +6,7 @@ import { contest } from "../model/metrics.js";
 import { emptyState, heading } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { datasetLink } from "../ui/links.js";
-import { listing } from "../ui/table.js";
+import { listing } from "../ui/listing.js";
 
 export async function modelsPage({ signal }) {
   const about =

@@ -14,14 +14,33 @@ function typed(parse, attributes = {}) {
 }
 
 const list = (text) => text.split(",").map((item) => item.trim());
-const categories = (text) => Object.fromEntries(list(text).map((name) => [name, "category"]));
+const categories = (text) =>
+  Object.fromEntries(list(text).map((name) => [name, "category"]));
 
 export function readingOptions() {
   const rows = { type: "number", min: 0 };
   const options = [
-    ["delimiter", "Between cells", choice([",", "Comma"], [";", "Semicolon"], ["\t", "Tab"], ["|", "Bar"], [" ", "Spaces"])],
-    ["quote", "Around cells", choice(['"', "Double quotes"], ["'", "Single quotes"], ["none", "Nothing"])],
-    ["escape", "A quote in a cell", choice(["double", 'Doubled: ""'], ["backslash", 'Escaped: \\"'])],
+    [
+      "delimiter",
+      "Between cells",
+      choice(
+        [",", "Comma"],
+        [";", "Semicolon"],
+        ["\t", "Tab"],
+        ["|", "Bar"],
+        [" ", "Spaces"],
+      ),
+    ],
+    [
+      "quote",
+      "Around cells",
+      choice(['"', "Double quotes"], ["'", "Single quotes"], ["none", "Nothing"]),
+    ],
+    [
+      "escape",
+      "A quote in a cell",
+      choice(["double", 'Doubled: ""'], ["backslash", 'Escaped: \\"']),
+    ],
     ["decimal", "Decimal mark", choice([".", "Point: 1.5"], [",", "Comma: 1,5"])],
     ["day_first", "01/02 is in", choice([true, "February"], [false, "January"])],
     ["header", "First row", choice([true, "Column names"], [false, "Data"])],
@@ -31,9 +50,15 @@ export function readingOptions() {
     ["encoding", "Text encoding", typed(String)],
     ["sheet", "Sheet's name", typed(String)],
     ["missing", "Texts for no value", typed(list, { placeholder: "Text, text" })],
-    ["types", "Read as categories", typed(categories, { placeholder: "Column, column" })],
+    [
+      "types",
+      "Read as categories",
+      typed(categories, { placeholder: "Column, column" }),
+    ],
   ];
-  const fields = options.map(([name, label, [control]]) => field(label, control, h("code", name)));
+  const fields = options.map(([name, label, [control]]) =>
+    field(label, control, h("code", name)),
+  );
   const values = () => options.map(([name, , [, read]]) => [name, read()]);
   return {
     element: h("details", h("summary", "Reading options"), h("div.fields", fields)),

@@ -8,15 +8,23 @@ import { fill, h } from "../ui/dom.js";
 
 /** `refusal` is why the last key stopped working, if it did. */
 export function signInPage(refusal) {
-  const input = h("input", { type: "password", autocomplete: "current-password", required: true });
+  const input = h("input", {
+    type: "password",
+    autocomplete: "current-password",
+    required: true,
+  });
   const reason = h("div.slot", refusal && failure(refusal));
   async function submit() {
     fill(reason);
     const key = input.value.trim();
     if (/[^ -~]/.test(key))
       throw new Error("That key has a character that no key has.");
-    await get("v1/jobs?limit=1", { key });
-    signIn(key);
+    const caller = await get("v1/keys/current", { key });
+    if (caller.role === "predict")
+      throw new Error(
+        "That key may only predict. The console needs one that may read.",
+      );
+    signIn(key, caller);
   }
   return h(
     "div.sign-in.stack",

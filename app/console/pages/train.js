@@ -20,7 +20,7 @@ let draft = {};
 export async function trainPage({ id, signal }) {
   const dataset = await get(path`v1/datasets/${id}`, { signal });
   if (draft.id !== id) draft = { id, goal: goalFields(dataset), ...specFields() };
- const { goal, presets, editor } = draft;
+  const { goal, presets, editor } = draft;
 
   async function submit() {
     const spec = editor.read();
@@ -28,7 +28,7 @@ export async function trainPage({ id, signal }) {
     const body = { dataset_id: id, ...goal.read(), spec };
     try {
       const job = await call("POST", "v1/jobs", { body, action: "Started training" });
-if (!signal.aborted) go(jobLink(job.id));
+      if (!signal.aborted) go(jobLink(job.id));
     } catch (error) {
       const inSpec = error.errors?.filter(({ loc }) => loc[0] === "spec") ?? [];
       if (inSpec.length === 0) throw error;
@@ -92,7 +92,9 @@ function goalFields({ columns }) {
 
 function specFields() {
   const editor = new SpecEditor();
-editor.element.oninput = () => radios.forEach((radio) => (radio.checked = false));
+  editor.element.oninput = () => {
+    for (const radio of radios) radio.checked = false;
+  };
   const radios = PRESETS.map(({ spec }, i) => {
     const onchange = () => editor.write(spec);
     return h("input.visually-hidden", {

@@ -44,7 +44,10 @@ function dropZone(input, take) {
     input,
     icon("upload"),
     h("strong", "Drop a file here, or ", h("u", "choose one")),
-    h("small.muted", "CSV, TSV or text, Excel, ODS, Parquet, Arrow or JSON; zipped or not"),
+    h(
+      "small.muted",
+      "CSV, TSV or text, Excel, ODS, Parquet, Arrow or JSON; zipped or not",
+    ),
   );
   return zone;
 }

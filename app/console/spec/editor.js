@@ -49,7 +49,10 @@ export class SpecEditor {
   #show(faults) {
     this.#input.ariaInvalid = String(faults.length > 0);
     fill(this.#backdrop, markedLines(this.#input.value, faults));
-    fill(this.#messages, faults.map((fault) => message(this.#input, fault)));
+    fill(
+      this.#messages,
+      faults.map((fault) => message(this.#input, fault)),
+    );
   }
 
   #goToFirstFault() {

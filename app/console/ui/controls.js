@@ -1,15 +1,15 @@
 // Buttons, fields and forms that wait for the API and show its refusals.
 
 import { failure } from "./blocks.js";
-import { fill, h } from "./dom.js";
-
-let fields = 0;
+import { showFailure } from "./dialog.js";
+import { fill, h, uniqueId } from "./dom.js";
 
 export function field(label, control, hint) {
-  control.id = `field-${++fields}`;
-  const note = hint && h("small.muted", { id: `${control.id}-hint` }, hint);
-  if (note) control.setAttribute("aria-describedby", note.id);
-  return h("div.field", h("label", { for: control.id }, label), control, note);
+  const input = control.querySelector("input") ?? control;
+  input.id = uniqueId();
+  const note = hint && h("small.muted", { id: `${input.id}-hint` }, hint);
+  if (note) input.setAttribute("aria-describedby", note.id);
+  return h("div.field", h("label", { for: input.id }, label), control, note);
 }
 
 /** `choices` are [value, text] pairs. Read the value from `.chosen`: it keeps its type. */
@@ -53,24 +53,3 @@ export function form(content, label, submit) {
   };
   return h("form.stack", { onsubmit }, content, trouble, h("div.row.submit", send));
 }
-
-function ask(title, content, ...buttons) {
-  const answers = h("form.row", { method: "dialog" }, buttons);
-  const dialog = h("dialog", { "aria-label": title }, h("h2", title), content, answers);
-  document.body.appendChild(dialog).showModal();
-  return new Promise((resolve) => {
-    dialog.onclose = () => {
-      dialog.remove();
-      resolve(dialog.returnValue === "yes");
-    };
-  });
-}
-
-export const confirmed = (title, consequence, verb) =>
-  ask(title, h("p", consequence), [
-    h("button", "Cancel"),
-    h("button.primary", { value: "yes" }, verb),
-  ]);
-
-const showFailure = (error) =>
-  ask("That did not work", failure(error), h("button", "Close"));

@@ -16,7 +16,11 @@ function describe({ action, command }) {
   const code = h("pre", { tabindex: 0 }, command);
   const details = h(
     "details",
-    h("summary", h("strong", { role: "status" }, action), h("code", command.replaceAll("\\\n", ""))),
+    h(
+      "summary",
+      h("strong", { role: "status" }, action),
+      h("code", command.replaceAll("\\\n", "")),
+    ),
     code,
     h("p", "Set KEY to your API key first."),
   );

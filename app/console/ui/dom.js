@@ -18,6 +18,10 @@ export function h(selector, ...children) {
   return fill(element, children);
 }
 
+let ids = 0;
+
+export const uniqueId = () => `element-${++ids}`;
+
 export function fill(element, ...children) {
   element.replaceChildren(...present(children));
   return element;

@@ -35,6 +35,19 @@ export function score(value) {
 
 export const signed = (value) => `${value > 0 ? "+" : ""}${score(value)}`;
 
+/** With as many digits as it takes to tell `values` apart, such as a range's ends. */
+export function distinctly(values, write = number) {
+  const wanted = new Set(values).size;
+  let texts = values.map((value) => write(value));
+  for (let digits = 5; new Set(texts).size < wanted && digits <= 17; digits++) {
+    texts = values.map(writer({ maximumSignificantDigits: digits }));
+  }
+  return texts;
+}
+
+export const range = (low, high, write = number) =>
+  distinctly([low, high], write).join(" to ");
+
 export const percent = writer({ style: "percent", maximumFractionDigits: 1 });
 
 export const count = (n, noun, nouns = `${noun}s`) =>
@@ -50,6 +63,20 @@ export function duration(seconds) {
   const minutes = Math.floor(seconds / 60);
   if (minutes < 60) return `${minutes} min ${Math.floor(seconds % 60)} s`;
   return `${Math.floor(minutes / 60)} h ${minutes % 60} min`;
+}
+
+/** A table's date or time, which is in UTC and must not shift with the reader's zone. */
+export function date(iso) {
+  const timeStyle = /T(?!00:00:00(Z|$))/.test(iso) ? "short" : undefined;
+  const options = { dateStyle: "medium", timeStyle, timeZone: "UTC" };
+  return new Date(iso).toLocaleString(undefined, options);
+}
+
+/** How to write a dataset's column's values: years without a comma, dates as dates. */
+export function writerOf({ type, min, max }) {
+  if (type === "datetime") return date;
+  const years = type === "integer" && min >= 1000 && max <= 2200;
+  return years ? (value) => String(Math.round(value)) : number;
 }
 
 export const when = (iso) => moment.format(new Date(iso));

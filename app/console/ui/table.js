@@ -1,6 +1,5 @@
 // Tables that sort by any column, and show long lists a part at a time.
 
-import { get } from "../api/client.js";
 import { button } from "./controls.js";
 import { fill, h } from "./dom.js";
 
@@ -15,7 +14,7 @@ export function table(label, columns, items) {
   let shown = ROWS_AT_ONCE;
   let ordered = items;
   const body = h("tbody");
-  const more = button("button.more", "Show more", () => draw((shown += ROWS_AT_ONCE)));
+  const more = button("button.more", "Show more", () => draw(shown + ROWS_AT_ONCE));
   const headers = columns.map((column, index) => {
     const onclick = () => sort(index);
     const title = column.sortBy ? h("button", { onclick }, column.title) : column.title;
@@ -33,6 +32,7 @@ export function table(label, columns, items) {
   }
 
   function draw(rows) {
+    shown = rows;
     const cells = (item) => columns.map((c) => h(`td.${c.style ?? ""}`, c.cell(item)));
     fill(
       body,
@@ -53,20 +53,4 @@ export const scrolling = (label, content) =>
 function compare(a, b, direction) {
   if (a == null || b == null) return (a == null) - (b == null);
   return direction * (typeof a === "string" ? collator.compare(a, b) : a - b);
-}
-
-/** Draws one of the API's lists, and again whenever the user asks for older items. */
-export async function listing(route, signal, draw, filter = {}) {
-  const element = h("div.stack");
-  const items = [];
-  async function extend(query) {
-    const page = await get(`${route}?${new URLSearchParams(query)}`, { signal });
-    items.push(...page.items);
-    const older = () => extend({ ...filter, cursor: page.next_cursor });
-    const more =
-      page.next_cursor && h("div.row", button("button", "Load older", older));
-    fill(element, await draw(items), more);
-  }
-  await extend(filter);
-  return element;
 }
