@@ -70,7 +70,7 @@ const VIEWS = {
   ],
 };
 
-export const resultView = (result) => [
+export const resultView = ({ result }, _signal) => [
   warnings(result.warnings ?? []),
   VIEWS[result.kind]?.(result),
 ];

@@ -69,7 +69,7 @@ function ending(job, signal) {
   if (job.status === "failed") return failure(job.error);
   if (job.status === "cancelled")
     return h("p.card", "The job was cancelled, and left nothing behind.");
-  return job.kind === "train" ? trained(job, signal) : resultView(job.result);
+  return job.kind === "train" ? trained(job, signal) : resultView(job, signal);
 }
 
 async function trained({ model_id }, signal) {
