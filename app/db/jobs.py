@@ -14,7 +14,7 @@ from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.db.tables import job_inputs, job_payloads, jobs, models
 from app.errors import ConflictError, Notice
 from app.jobs.contracts.messages import Failure
-from app.jobs.contracts.payloads import JobKind, JobPayload, JobResult
+from app.jobs.contracts.payloads import EncodedPayload, JobKind, JobResult
 from app.ml.task import Task
 
 JobStatus = Literal["queued", "running", "succeeded", "failed", "cancelled"]
@@ -58,11 +58,11 @@ _QUEUED = select(func.count()).where(
 def add(
     connection: Connection,
     job: JobRecord,
-    payload: JobPayload,
+    payload: EncodedPayload,
     input_ids: Iterable[str],
 ) -> None:
     _repository.add(connection, job)
-    documents = {"document": payload.model_dump_json(), "request": job.request}
+    documents = {"document": payload.document, "request": job.request}
     connection.execute(job_payloads.insert(), {"job_id": job.id, **documents})
     if inputs := [{"job_id": job.id, "input_id": id} for id in set(input_ids)]:
         connection.execute(job_inputs.insert(), inputs)

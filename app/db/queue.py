@@ -18,7 +18,7 @@ from app.db.signals import JOB_ENDED, JOB_QUEUED
 from app.db.tables import job_payloads, jobs, models
 from app.ids import new_id
 from app.jobs.contracts.messages import Failure, Progress
-from app.jobs.contracts.payloads import JobResult
+from app.jobs.contracts.payloads import EncodedPayload, JobResult
 
 
 @dataclass(frozen=True)
@@ -85,8 +85,8 @@ _START = (
 )
 _CLAIM = _START.where(jobs.c.id == _next_job(only_starved=False))
 _CLAIM_STARVED = _START.where(jobs.c.id == _next_job(only_starved=True))
-_PAYLOAD = select(job_payloads.c.document).where(
-    job_payloads.c.job_id == bindparam("job")
+_PAYLOAD = select(jobs.c.kind, job_payloads.c.document).where(
+    jobs.c.id == bindparam("job"), job_payloads.c.job_id == jobs.c.id
 )
 _HAS_TOKEN = (jobs.c.id == bindparam("job"), jobs.c.token == bindparam("held"))
 _OWNED = (*_HAS_TOKEN, jobs.c.status == "running")
@@ -107,15 +107,16 @@ def starved(connection: Connection) -> set[str]:
 
 def claim(
     connection: Connection, lease_s: float, *, only_starved: bool = False
-) -> tuple[Attempt, str] | None:
-    """Start an attempt at the next job, if any waits. Also gives the JSON payload."""
+) -> tuple[Attempt, EncodedPayload] | None:
+    """Start an attempt at the next job, if any waits."""
     values = {"token": new_id("files"), "started_at": now(), "lease_s": lease_s}
     row = connection.execute(_CLAIM_STARVED if only_starved else _CLAIM, values).first()
     if row is None:
         return None
     attempt = Attempt(*row)
     folders.mark_orphaned(connection, attempt.token)
-    return attempt, connection.execute(_PAYLOAD, {"job": attempt.job_id}).scalar_one()
+    payload = connection.execute(_PAYLOAD, {"job": attempt.job_id}).one()
+    return attempt, EncodedPayload(*payload)
 
 
 def renew(

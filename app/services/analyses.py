@@ -3,7 +3,7 @@
 from app.db.datasets import DatasetRecord
 from app.db.models import ModelRecord
 from app.errors import InvalidInputError, Notice
-from app.jobs.contracts.payloads import AnalysisPayload
+from app.jobs.contracts.payloads import AnalysisPayload, EncodedPayload
 from app.ml.inspection import requests
 from app.ml.metrics.registry import MetricName
 from app.ml.recipe.columns import check_roles
@@ -26,7 +26,7 @@ def analysis_payload(
     dataset: DatasetRecord,
     max_bytes: int,
     memory_bytes: int,
-) -> tuple[AnalysisPayload, list[Notice]]:
+) -> tuple[EncodedPayload, list[Notice]]:
     """The order, and what is worth knowing before it runs."""
     summary = model.summary
     columns = {column.name: column for column in dataset.files.profile.columns}
@@ -73,7 +73,7 @@ def analysis_payload(
         group=names[group] if group in names else None,
         max_bytes=max_bytes,
     )
-    return payload, warnings
+    return EncodedPayload.of(payload), warnings
 
 
 def _check_evaluation(

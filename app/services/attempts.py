@@ -2,8 +2,6 @@
 
 import logging
 
-from pydantic import TypeAdapter, ValidationError
-
 from app.db import datasets, folders, jobs, models, monitors, queue, traffic
 from app.db.database import Connection
 from app.db.queue import Attempt
@@ -11,9 +9,8 @@ from app.db.repository import now
 from app.errors import CoveyError
 from app.jobs.contracts.messages import Failure, Progress, RetryableFailure
 from app.jobs.contracts.payloads import (
-    BatchPredictionPayload,
     BatchTraffic,
-    JobPayload,
+    EncodedPayload,
     NewModel,
     TaskOutput,
 )
@@ -24,11 +21,6 @@ from app.services.postponed import PostponedAttempts, is_postponed
 
 log = logging.getLogger(__name__)
 
-_PAYLOADS: TypeAdapter[JobPayload] = TypeAdapter(JobPayload)
-_UNREADABLE = Failure(
-    code="unreadable_job",
-    message="This job was queued by another version of Covey. Submit it again.",
-)
 _LOST = Failure(code="worker_lost", message="The job's server stopped answering.")
 
 
@@ -42,21 +34,15 @@ class Attempts:
         with self.backend.database.reading() as connection:
             return queue.starved(connection)
 
-    def claim(self, *, only_starved: bool = False) -> tuple[Attempt, JobPayload] | None:
+    def claim(
+        self, *, only_starved: bool = False
+    ) -> tuple[Attempt, EncodedPayload] | None:
         lease_s = self.backend.settings.job_lease_s
         with self.backend.database.writing() as connection:
-            while found := queue.claim(connection, lease_s, only_starved=only_starved):
-                attempt, document = found
-                try:
-                    payload = _PAYLOADS.validate_json(document)
-                except ValidationError:
-                    log.exception("Cannot read the payload of %s", attempt.job_id)
-                    queue.fail(connection, attempt, _UNREADABLE)
-                    continue
-                if isinstance(payload, BatchPredictionPayload) and payload.keeping:
-                    folders.mark_orphaned(connection, attempt.token + JOB_SUFFIX)
-                return attempt, payload
-        return None
+            found = queue.claim(connection, lease_s, only_starved=only_starved)
+            if found and found[1].kind == "batch_prediction":
+                folders.mark_orphaned(connection, found[0].token + JOB_SUFFIX)
+        return found
 
     def renew(self, attempt: Attempt, progress: Progress) -> bool:
         """Extend the lease and save progress. False if the attempt has lost its job."""

@@ -3,8 +3,6 @@
 from dataclasses import dataclass
 from typing import Any
 
-from pydantic import Field, field_validator
-
 from app.db import datasets, jobs, models, monitors
 from app.db.database import Connection
 from app.db.datasets import DatasetRecord
@@ -15,70 +13,27 @@ from app.db.repository import now
 from app.errors import NotFoundError, QueueFullError
 from app.ids import new_id
 from app.isolation.pool import Isolate
-from app.jobs.contracts.payloads import BatchPredictionPayload, JobPayload, TrainPayload
-from app.limits import MAX_NAME_LENGTH, MAX_SPEC_NODES
-from app.ml.inspection.requests import AnyAnalysis, TimeLimit
-from app.ml.recipe.options import TrainingOptions
-from app.ml.recipe.resolving import Recipe, resolve
+from app.jobs.contracts.payloads import (
+    BatchPredictionPayload,
+    EncodedPayload,
+    TrainPayload,
+)
+from app.limits import MAX_NAME_LENGTH
+from app.ml.inspection.requests import AnyAnalysis
+from app.ml.recipe.resolving import resolve
 from app.ml.uncertainty.conformal_intervals import check_level
 from app.monitoring.keeping import Keeping
 from app.runtime.resource_limits import ResourceLimits
 from app.services.analyses import analysis_payload
 from app.services.backend import Backend
 from app.services.dataset_columns import require_columns, stored_names
-from app.services.names import DisplayName, ModelName, model_name
+from app.services.job_requests import BatchPredictionRequest, JobRequest
+from app.services.names import model_name
 from app.services.retraining import retraining_recipe
 from app.serving.scoring import load_model
 from app.settings import MEGABYTE
-from app.spec.base import Strict
-from app.spec.search import RootSpec
-from app.spec.values import Items
 from app.storage.artifacts import Artifact
-from app.storage.datasets import DatasetFiles
 from app.storage.store import Store
-
-
-class JobRequest(TrainingOptions):
-    """What to train, and on which dataset."""
-
-    dataset_id: str
-    from_model: str | None = Field(
-        default=None,
-        description="A model ref. Every field not given is taken from that model.",
-    )
-    name: ModelName | None = Field(
-        default=None, description="The model's name; by default DATASET-TARGET."
-    )
-    time_limit_s: TimeLimit = None
-
-    @field_validator("spec")
-    @classmethod
-    def _check_nodes(cls, spec: RootSpec | None) -> RootSpec | None:
-        """Not in `TrainingOptions`, since a stored model may have more."""
-        if spec and (count := sum(1 for _ in spec.walk())) > MAX_SPEC_NODES:
-            raise ValueError(
-                f"It is written as {count:,} specs, and the limit is "
-                f"{MAX_SPEC_NODES:,}; 'bagging' repeats a spec without listing it"
-            )
-        return spec
-
-
-class BatchPredictionRequest(Strict):
-    dataset_id: str
-    keep: Items[str] | None = Field(
-        default=None, description="The columns to copy to the result; by default all."
-    )
-    name: DisplayName | None = Field(
-        default=None, description="The resulting dataset's name."
-    )
-    interval: float | None = Field(
-        default=None,
-        gt=0,
-        lt=1,
-        description="Adds `lower` and `upper`, or `in_set_LABEL`, that hold the truth "
-        "for this share of rows.",
-    )
-    time_limit_s: TimeLimit = None
 
 
 @dataclass(frozen=True)
@@ -95,32 +50,16 @@ class Submissions:
     ) -> JobRecord:
         if earlier := self.backend.replay(workspace, idempotent, jobs.get):
             return earlier
-        source, document, name = None, None, request.name
+        source, document = None, None
         with self.backend.database.reading() as connection:
             dataset = datasets.get(connection, workspace, request.dataset_id)
             if request.from_model is not None:
                 source = models.get(connection, workspace, request.from_model)
-                name = name or source.name
                 document = jobs.training_payload(connection, workspace, source.id)
-        recipe = self.isolate(
-            _recipe, request, dataset.files, source, document, self._memory
+        payload, job_fields = self.isolate(
+            _training_job, request, dataset, source, document, self._memory
         )
-        payload = TrainPayload(
-            name=name or model_name(dataset.name, recipe.target),
-            dataset=dataset.files,
-            recipe=recipe,
-        )
-        return self._enqueue(
-            payload,
-            dataset,
-            [],
-            idempotent,
-            time_limit_s=request.time_limit_s,
-            model_name=payload.name,
-            target=recipe.target,
-            task=recipe.task,
-            warnings=recipe.warnings,
-        )
+        return self._enqueue(payload, dataset, [], idempotent, **job_fields)
 
     def predict_batch(
         self,
@@ -152,8 +91,8 @@ class Submissions:
             interval=request.interval,
             keeping=Keeping.of(monitor, model.summary),
         )
-        limit = request.time_limit_s
-        return self._enqueue(payload, dataset, [model], idempotent, time_limit_s=limit)
+        encoded, limit = EncodedPayload.of(payload), request.time_limit_s
+        return self._enqueue(encoded, dataset, [model], idempotent, time_limit_s=limit)
 
     def analyse(
         self,
@@ -190,7 +129,7 @@ class Submissions:
 
     def _enqueue(
         self,
-        payload: JobPayload,
+        payload: EncodedPayload,
         dataset: DatasetRecord,
         uses: list[ModelRecord],
         idempotent: IdempotentRequest | None,
@@ -211,7 +150,7 @@ class Submissions:
     def add_job(
         self,
         connection: Connection,
-        payload: JobPayload,
+        payload: EncodedPayload,
         dataset: DatasetRecord | None,
         uses: list[ModelRecord],
         **job_fields: Any,
@@ -241,20 +180,33 @@ class Submissions:
         return job
 
 
-def _recipe(
+def _training_job(
     store: Store,
     request: JobRequest,
-    files: DatasetFiles,
+    dataset: DatasetRecord,
     source: ModelRecord | None,
     source_payload: str | None,
     memory_bytes: int,
-) -> Recipe:
-    with files.table(store) as table:
+) -> tuple[EncodedPayload, dict[str, Any]]:
+    """The payload, and the fields of its `JobRecord`."""
+    request = request.unpacked()
+    with dataset.files.table(store) as table:
         if source is None:
-            return resolve(request, table, memory_bytes)
-        return retraining_recipe(
-            store, source, source_payload, request, table, memory_bytes
-        )
+            recipe = resolve(request, table, memory_bytes)
+        else:
+            recipe = retraining_recipe(
+                store, source, source_payload, request, table, memory_bytes
+            )
+    default = source.name if source else model_name(dataset.name, recipe.target)
+    name = request.name or default
+    payload = TrainPayload(name=name, dataset=dataset.files, recipe=recipe)
+    return EncodedPayload.of(payload), {
+        "time_limit_s": request.time_limit_s,
+        "model_name": name,
+        "target": recipe.target,
+        "task": recipe.task,
+        "warnings": recipe.warnings,
+    }
 
 
 def _check_interval(store: Store, artifact: Artifact, level: float) -> None:

@@ -1,6 +1,5 @@
 """The job queue: claims, fencing tokens, leases and cancelling, on both databases."""
 
-import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -45,7 +44,7 @@ def test_a_claim_starts_the_job_and_gives_its_payload(app):
     with app.database.writing() as connection:
         attempt, payload = queue.claim(connection, 60)
     assert (attempt.job_id, attempt.number, attempt.time_limit_s) == (job.id, 1, 9)
-    assert json.loads(payload)["name"] == "churn"
+    assert payload.decode().name == "churn"
     job = app.job(job)
     assert (job.status, job.attempts) == ("running", 1)
     assert job.started_at >= job.created_at

@@ -91,14 +91,6 @@ def test_a_job_whose_leases_keep_expiring_fails_as_lost(app):
     assert app.job(job).error.code == "worker_lost"
 
 
-def test_an_unreadable_job_fails_and_does_not_block_the_next(app):
-    unreadable = app.submit()
-    app.execute("""UPDATE job_orders SET document = '{"kind": "from the future"}'""")
-    following = app.submit()
-    assert app.attempts.claim()[0].job_id == following.id
-    assert app.job(unreadable).error.code == "unreadable_job"
-
-
 def test_a_sweep_deletes_an_attempt_s_files_only_once_it_is_lost(app):
     app.submit()
     attempt, _ = trained(app)

@@ -3,8 +3,8 @@
 from app.db.keys import DEFAULT_WORKSPACE
 from app.jobs.contracts.messages import Failure
 from app.services.events import page_of_events
+from app.services.job_requests import BatchPredictionRequest
 from app.services.keys import KeyRequest
-from app.services.submissions import BatchPredictionRequest
 from tests.support.installation import EVERYTHING, WORKSPACE
 
 FAILURE = Failure(code="broken", message="It broke.")

@@ -1,6 +1,6 @@
 """Models' versions, aliases and deletion."""
 
-from app.services.submissions import BatchPredictionRequest
+from app.services.job_requests import BatchPredictionRequest
 from tests.support.installation import WORKSPACE
 from tests.support.refusals import refused
 

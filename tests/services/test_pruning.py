@@ -1,8 +1,8 @@
 """What a prune deletes, and what it keeps."""
 
 from app.services import backend, pruning
+from app.services.job_requests import BatchPredictionRequest
 from app.services.pruning import PruneRequest, Pruning
-from app.services.submissions import BatchPredictionRequest
 from benchmarks.watching import eventually
 from tests.support.installation import EVERYTHING, WORKSPACE
 

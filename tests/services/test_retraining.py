@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app.services.submissions import JobRequest
+from app.services.job_requests import JobRequest
 from tests.support.installation import WORKSPACE
 from tests.support.refusals import refused
 from tests.support.steps import TREE, customers
@@ -19,7 +19,7 @@ def retrain(app, text=None, **fields):
 
 
 def recipe_of_next(app):
-    return app.attempts.claim()[1].recipe
+    return app.attempts.claim()[1].decode().recipe
 
 
 def without_plan():

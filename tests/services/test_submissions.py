@@ -4,7 +4,7 @@ import pytest
 from pydantic import TypeAdapter
 
 from app.ml.inspection.requests import AnalysisRequest
-from app.services.submissions import BatchPredictionRequest, JobRequest
+from app.services.job_requests import BatchPredictionRequest, JobRequest
 from tests.support.installation import WORKSPACE
 from tests.support.refusals import refused
 from tests.support.steps import customers

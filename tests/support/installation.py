@@ -13,10 +13,11 @@ from app.jobs.tasks.context import TaskContext
 from app.services.attempts import Attempts
 from app.services.backend import Backend
 from app.services.datasets import Datasets, Upload
+from app.services.job_requests import JobRequest
 from app.services.keys import KeyRequest, Keys
 from app.services.models import Models
 from app.services.rollouts import AliasRequest, Rollouts
-from app.services.submissions import JobRequest, Submissions
+from app.services.submissions import Submissions
 from app.settings import Settings
 from app.storage.datasets import ORIGINAL
 from app.tabular.options import ReadOptions
@@ -84,6 +85,7 @@ class Installation:
     def perform(self, payload, folder):
         """Run a task as a worker process would, and give its outcome."""
         context = TaskContext(self.store, folder, 1, lambda fraction, stage: None)
+        payload = payload.decode()
         return pkgutil.resolve_name(payload.task)(payload, context)
 
     def run(self, job):

@@ -20,7 +20,8 @@ from app.db.jobs import JobRecord, JobStatus
 from app.isolation.pool import Isolate
 from app.jobs.contracts.payloads import JobKind
 from app.limits import MAX_WAIT_SECONDS
-from app.services.submissions import JobRequest, Submissions
+from app.services.job_requests import JobRequest
+from app.services.submissions import Submissions
 
 router = guarded_router("jobs")
 

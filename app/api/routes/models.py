@@ -19,7 +19,7 @@ from app.api.read_options import QueryOptions
 from app.api.routes.jobs import submit
 from app.api.schemas import Job, Model, ModelList, Paging, Prediction, Searching
 from app.services.descriptions import DescriptionRequest
-from app.services.submissions import BatchPredictionRequest
+from app.services.job_requests import BatchPredictionRequest
 from app.tabular.options import ReadOptions
 
 router = guarded_router("models")

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from pydantic import BaseModel
 
-from app.jobs.contracts.payloads import JobPayload
+from app.jobs.contracts.payloads import EncodedPayload
 
 
 @dataclass(frozen=True)
@@ -19,7 +19,7 @@ class Ready:
 @dataclass(frozen=True)
 class RunTask:
     job_id: str
-    payload: JobPayload
+    payload: EncodedPayload
     folder: str
 
 

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from datetime import datetime
 from typing import Annotated, ClassVar, Literal
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, TypeAdapter
 
 from app.errors import Notice
 from app.ml.inspection.requests import AnalysisRequest
@@ -118,6 +118,27 @@ type JobResult = Annotated[
     TrainResult | BatchPredictionResult | TrafficResult | AnalysisResult,
     Field(discriminator="kind"),
 ]
+
+
+_PAYLOADS: TypeAdapter[JobPayload] = TypeAdapter(JobPayload)
+
+
+@dataclass(frozen=True)
+class EncodedPayload:
+    """A payload as JSON, which is how it passes through the server's own process.
+
+    As objects, a spec of thousands of nodes would hold that process's GIL.
+    """
+
+    kind: JobKind
+    document: str
+
+    @classmethod
+    def of(cls, payload: JobPayload) -> EncodedPayload:
+        return cls(payload.kind, payload.model_dump_json())
+
+    def decode(self) -> JobPayload:
+        return _PAYLOADS.validate_json(self.document)
 
 
 @dataclass(frozen=True)

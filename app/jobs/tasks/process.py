@@ -13,6 +13,8 @@ import time
 from multiprocessing.connection import Connection
 from typing import get_args
 
+from pydantic import ValidationError
+
 from app.errors import CoveyError, DiskFullError, UnavailableError
 from app.jobs.contracts.messages import (
     Failure,
@@ -100,7 +102,13 @@ def _run_task(
 ) -> TaskOutput | Failure | RetryableFailure:
     logs.job_id.set(run.job_id)
     try:
-        output: TaskOutput = pkgutil.resolve_name(run.payload.task)(run.payload, task)
+        payload = run.payload.decode()
+    except ValidationError:
+        log.exception("Cannot read the job's payload")
+        message = "This job was queued by another version of Covey. Submit it again."
+        return Failure(code="unreadable_job", message=message)
+    try:
+        output: TaskOutput = pkgutil.resolve_name(payload.task)(payload, task)
     except (UnavailableError, DiskFullError) as error:
         log.warning("%s", error, exc_info=True)
         return RetryableFailure(Failure(code=error.code, message=error.detail))

@@ -3,7 +3,7 @@
 import threading
 
 from app.db.queue import Attempt
-from app.jobs.contracts.payloads import JobPayload
+from app.jobs.contracts.payloads import EncodedPayload
 from app.services.attempts import Attempts
 
 
@@ -28,7 +28,7 @@ class ClaimPolicy:
     def is_full(self) -> bool:
         return self.running >= self._workers
 
-    def claim(self) -> tuple[Attempt, JobPayload] | None:
+    def claim(self) -> tuple[Attempt, EncodedPayload] | None:
         with self._lock:
             if claimed := self._attempts.claim(only_starved=self.is_full):
                 self._running.add(claimed[0])

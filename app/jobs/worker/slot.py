@@ -8,7 +8,7 @@ from time import monotonic
 from app.db.queue import Attempt
 from app.errors import CoveyError
 from app.jobs.contracts.messages import Failure, RetryableFailure
-from app.jobs.contracts.payloads import JobPayload
+from app.jobs.contracts.payloads import EncodedPayload
 from app.jobs.worker.child import ChildProcess
 from app.jobs.worker.claim_policy import ClaimPolicy
 from app.jobs.worker.supervisor import AttemptResult, AttemptSupervisor
@@ -87,7 +87,7 @@ class Slot(threading.Thread):
                 return
 
     def _run_attempt(
-        self, attempt: Attempt, payload: JobPayload, child: ChildProcess
+        self, attempt: Attempt, payload: EncodedPayload, child: ChildProcess
     ) -> None:
         context = logs.job_id.set(attempt.job_id)
         started = monotonic()

@@ -15,7 +15,7 @@ from app.jobs.contracts.messages import (
     RunTask,
     Stop,
 )
-from app.jobs.contracts.payloads import JobPayload, TaskOutput
+from app.jobs.contracts.payloads import EncodedPayload, TaskOutput
 from app.jobs.worker.child import ChildDiedError, ChildProcess
 from app.services.attempts import Attempts
 from app.settings import MEGABYTE
@@ -48,7 +48,7 @@ class AttemptSupervisor:
         self._started = monotonic()
         self._heartbeat_due = self._started + _HEARTBEAT_S
 
-    def run(self, payload: JobPayload, stopping: threading.Event) -> AttemptResult:
+    def run(self, payload: EncodedPayload, stopping: threading.Event) -> AttemptResult:
         """How the attempt ended: None if it lost its job, or the server is stopping.
 
         Afterwards the child is either idle or dead.

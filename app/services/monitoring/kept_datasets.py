@@ -7,7 +7,7 @@ from app.db.database import Connection
 from app.db.idempotency import IdempotentRequest
 from app.db.jobs import JobRecord
 from app.errors import ConflictError
-from app.jobs.contracts.payloads import KeptVersion, TrafficPayload
+from app.jobs.contracts.payloads import EncodedPayload, KeptVersion, TrafficPayload
 from app.limits import MAX_NAME_LENGTH
 from app.ml.inspection.requests import TimeLimit
 from app.monitoring.keeping import other_columns
@@ -70,6 +70,8 @@ def submit_traffic_job(
             max_bytes=backend.settings.max_upload_mb * MEGABYTE,
         )
         uses, limit = [model, *versions], request.time_limit_s
-        return submissions.add_job(connection, payload, None, uses, time_limit_s=limit)
+        return submissions.add_job(
+            connection, EncodedPayload.of(payload), None, uses, time_limit_s=limit
+        )
 
     return backend.create_once(workspace, idempotent, jobs.get, add)

@@ -60,3 +60,19 @@ def test_workspaces_do_not_share_keys(each_server, each_covey):
     with in_new_workspace(each_server) as other:
         ours, theirs = (c.post(**request, headers=ONCE) for c in (each_covey, other))
     assert ours.json()["id"] != theirs.json()["id"]
+
+
+def test_a_large_spec_tells_a_repeat_from_another_request(covey):
+    request, _ = creation(covey, "job")
+
+    def send(last_depth):
+        trees = [{"type": "tree", "max_depth": 2}] * 100
+        members = [{"type": "voting", "estimators": trees}] * 3
+        members.append({"type": "tree", "max_depth": last_depth})
+        body = request["json"] | {"spec": {"type": "voting", "estimators": members}}
+        return covey.post("/v1/jobs", json=body, headers=ONCE)
+
+    job = send(1).json()
+    assert send(1).json()["id"] == job["id"]
+    problem(send(2), 422, "idempotency_key_reused")
+    covey.call("POST", f"/v1/jobs/{job['id']}/cancel")

@@ -6,6 +6,7 @@ import signal
 import pytest
 
 from app.jobs.contracts.messages import Failure, Progress, Ready, RunTask, Stop
+from app.jobs.contracts.payloads import EncodedPayload
 from app.jobs.worker.child import ChildDiedError, ChildProcess
 from tests.support.steps import ENDLESS
 
@@ -50,9 +51,15 @@ def test_a_stopped_task_answers_and_leaves_its_process_fit_for_the_next(app, chi
 def test_a_task_s_own_error_comes_back_with_its_code(app, child):
     app.submit()
     attempt, payload = app.attempts.claim()
-    app.store.delete(payload.dataset.folder)
+    app.store.delete(payload.decode().dataset.folder)
     child.send(RunTask(attempt.job_id, payload, attempt.token))
     assert answer(child).code == "file_missing"
+
+
+def test_a_job_that_another_version_queued_fails_and_says_so(child):
+    payload = EncodedPayload("train", '{"kind": "from the future"}')
+    child.send(RunTask("job_1", payload, "files_1"))
+    assert answer(child).code == "unreadable_job"
 
 
 def test_a_killed_process_is_reported_with_the_likely_cause(child):
