@@ -19,7 +19,7 @@ import { reload } from "./ui/links.js";
 const ROUTES = [
   [/^(datasets)?$/, datasetsPage],
   [/^datasets\/(?<id>\w+)\/train$/, trainPage],
-  [/^datasets\/(?<id>\w+)(\/(?<view>rows|reread))?$/, datasetPage],
+  [/^datasets\/(?<id>\w+)(\/(?<view>\w+))?$/, datasetPage],
   [/^jobs$/, jobsPage],
   [/^jobs\/(?<id>\w+)$/, jobPage],
   [/^models$/, modelsPage],

@@ -1,21 +1,34 @@
-// One dataset: its columns, its first rows, and reading its file again.
+// One dataset: its heading, and the view that the address names.
 
 import { call, download, get, path } from "../api/client.js";
-import { badge, card, facts, heading, tabs, warnings } from "../ui/blocks.js";
+import { may } from "../api/session.js";
+import { estimateView } from "../dataset/estimate.js";
+import { profileView } from "../dataset/profile.js";
+import { readingOptions } from "../dataset/reading-options.js";
+import { rowsView } from "../dataset/rows.js";
+import { comparison } from "../model/comparison.js";
+import { card, facts, heading, tabs, warnings } from "../ui/blocks.js";
 import { button, form } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { count, isNumeric, NOTHING, number, percent, when } from "../ui/format.js";
+import { count, when } from "../ui/format.js";
+import { labels } from "../ui/labels.js";
 import { datasetLink, go } from "../ui/links.js";
-import { table } from "../ui/table.js";
-import { readingOptions } from "./reading-options.js";
+import { listing } from "../ui/listing.js";
 
-const ROWS_SHOWN = 50;
-const COLUMNS_SHOWN = 200;
-const VALUES_SHOWN = 3;
+const VIEWS = [
+  [undefined, "Columns", profileView, "read"],
+  ["rows", "Rows", rowsView, "read"],
+  ["models", "Its models", modelsView, "read"],
+  ["estimate", "Estimate", estimateView, "write"],
+  ["reread", "Read again", rereadView, "write"],
+];
 
 export async function datasetPage({ id, view, signal }) {
-  const dataset = await get(path`v1/datasets/${id}`, { signal });
+  const route = path`v1/datasets/${id}`;
+  const dataset = await get(route, { signal });
+  const views = VIEWS.filter(([, , , role]) => may(role));
+  const [, , draw] = views.find(([name]) => name === view) ?? views[0];
   return [
     heading({
       trail: [["Datasets", "#/datasets"]],
@@ -25,100 +38,62 @@ export async function datasetPage({ id, view, signal }) {
         count(dataset.columns.length, "column"),
         `added ${when(dataset.created_at)}`,
       ),
-      actions: actions(dataset),
+      actions: actions(route, dataset),
     }),
+    labels(route, dataset.name, dataset),
     warnings(dataset.warnings),
-    tabs(
-      ["Columns", datasetLink(id)],
-      ["Rows", datasetLink(id, "rows")],
-      ["Read again", datasetLink(id, "reread")],
-    ),
-    await ({ rows: firstRows, reread }[view] ?? profile)(dataset, signal),
+    tabs(...views.map(([name, title]) => [title, datasetLink(id, name)])),
+    await draw(dataset, signal),
   ];
 }
 
-function actions({ id }) {
-  const route = path`v1/datasets/${id}`;
-  const save = () => download(`${route}/download`, `${id}.csv`, "Downloaded a dataset");
+function actions(route, { id, name, rows }) {
+  const saver = (title, format) =>
+    button("button", title, () =>
+      download(
+        `${route}/download?format=${format}`,
+        `${name}.${format}`,
+        "Downloaded a dataset",
+      ),
+    );
   async function remove() {
-    const consequence = "Its rows are gone for good. Its models go on serving.";
-    if (!(await confirmed("Delete this dataset?", consequence, "Delete"))) return;
+    const consequence = `Its ${count(rows, "row")} will be gone for good. Its models go on serving.`;
+    if (!(await confirmed(`Delete ${name}?`, consequence, "Delete"))) return;
     await call("DELETE", route, { action: "Deleted a dataset" });
     go("#/datasets");
   }
   return [
-    button("button.danger", "Delete", remove),
-    button("button", "Download", save),
-    h("a.button.primary", { href: datasetLink(id, "train") }, "Train a model"),
+    may("write") && button("button.danger", "Delete", remove),
+    saver("Download CSV", "csv"),
+    saver("Download Parquet", "parquet"),
+    may("write") &&
+      h("a.button.primary", { href: datasetLink(id, "train") }, "Train a model"),
   ];
 }
 
-function reread({ id }, signal) {
-  const options = readingOptions();
+function modelsView({ id }, signal) {
+  const draw = (models) =>
+    models.length > 0
+      ? comparison("Models", models)
+      : h("p.card.muted", "No model has been trained on this dataset.");
+  return listing("v1/models", signal, draw, { fixed: { dataset_id: id } });
+}
+
+function rereadView(dataset, signal) {
+  const options = readingOptions(dataset);
   options.element.open = true;
   async function submit() {
-    const dataset = await call("POST", path`v1/datasets/${id}/reread`, {
+    const { id } = await call("POST", path`v1/datasets/${dataset.id}/reread`, {
       body: { options: options.read() },
       action: "Read a file again",
     });
-    if (!signal.aborted) go(datasetLink(dataset.id));
+    if (!signal.aborted) go(datasetLink(id));
   }
   const about =
-    "This makes a new dataset, as if the file were uploaded with these options.";
+    "This is how the file was read. Change what you like, to make a new dataset from it.";
   return card(
     "Read the file again",
     about,
     form(options.element, "Read again", submit),
   );
-}
-
-function profile({ columns, rows }) {
-  const missing = (n) =>
-    n ? `${number(n)} (${percent(n / rows)})` : h("span.muted", NOTHING);
-  const shown = [
-    { title: "Column", cell: (c) => h("span.name", c.name), sortBy: (c) => c.name },
-    { title: "Type", cell: (c) => badge(c.type, c.type), sortBy: (c) => c.type },
-    {
-      title: "Missing",
-      style: "numeric",
-      cell: (c) => missing(c.missing),
-      sortBy: (c) => c.missing,
-      descending: true,
-    },
-    {
-      title: "Distinct",
-      style: "numeric",
-      cell: (c) => number(c.distinct),
-      sortBy: (c) => c.distinct,
-    },
-    { title: "Values", style: "roomy", cell: (c) => values(c, rows) },
-  ];
-  return table("Columns", shown, columns);
-}
-
-const bound = (value) => number(value).replace("T00:00:00Z", "");
-
-function values({ top, min, max, mean }, rows) {
-  if (top.length > 0) {
-    const common = ({ value, count }) =>
-      h("span", String(value), " ", h("span.muted", percent(count / rows)));
-    return facts(...top.slice(0, VALUES_SHOWN).map(common));
-  }
-  if (min == null) return h("span.muted", NOTHING);
-  if (min === max) return `always ${bound(min)}`;
-  const average = mean != null && h("span.muted", `mean ${number(mean)}`);
-  return facts(`${bound(min)} to ${bound(max)}`, average);
-}
-
-async function firstRows(dataset, signal) {
-  const route = path`v1/datasets/${dataset.id}/rows?limit=${ROWS_SHOWN}`;
-  const { rows } = await get(route, { signal });
-  const columns = dataset.columns.slice(0, COLUMNS_SHOWN).map((column) => ({
-    title: column.name,
-    style: isNumeric(column) ? "numeric" : "clipped",
-    cell: ({ [column.name]: value }) =>
-      value == null ? h("span.muted", NOTHING) : String(value),
-  }));
-  const part = `${count(rows.length, "row")} and ${count(columns.length, "column")}`;
-  return [table("Rows", columns, rows), h("p.muted", `The first ${part}.`)];
 }

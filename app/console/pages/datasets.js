@@ -1,14 +1,16 @@
 // The datasets, and the two ways to add one.
 
 import { call, path } from "../api/client.js";
+import { may } from "../api/session.js";
+import { uploader } from "../dataset/upload.js";
 import { card, emptyState, heading } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { number, when } from "../ui/format.js";
+import { tagBadges } from "../ui/labels.js";
 import { datasetLink, go } from "../ui/links.js";
-import { listing } from "../ui/listing.js";
+import { listing, searchBox } from "../ui/listing.js";
 import { table } from "../ui/table.js";
-import { uploader } from "./upload.js";
 
 const SAMPLES = [
   ["breast_cancer", "Breast cancer", "Two classes: is a tumour malignant?"],
@@ -19,7 +21,8 @@ const SAMPLES = [
 const COLUMNS = [
   {
     title: "Name",
-    cell: ({ id, name }) => h("a.name", { href: datasetLink(id) }, name),
+    cell: (d) =>
+      h("div.row", h("a.name", { href: datasetLink(d.id) }, d.name), tagBadges(d)),
     sortBy: ({ name }) => name,
   },
   {
@@ -43,24 +46,30 @@ const COLUMNS = [
 ];
 
 export async function datasetsPage({ signal }) {
-  const samples = h("div.samples", SAMPLES.map(sample));
-  return [
-    heading({ title: "Datasets", about: "Add a table, then train a model on it." }),
-    h(
-      "div.split",
-      card("Upload a file", null, uploader(signal)),
-      card("Or take a sample", "These come with scikit-learn.", samples),
-    ),
-    await listing("v1/datasets", signal, (datasets) =>
-      datasets.length > 0
-        ? table("Datasets", COLUMNS, datasets)
-        : emptyState(
-            "table",
-            "No datasets yet",
-            "A sample is the quickest way to start.",
-          ),
-    ),
+  const advice = may("write") && "A sample is the quickest way to start.";
+  const draw = (datasets) =>
+    datasets.length > 0
+      ? table("Datasets", COLUMNS, datasets)
+      : emptyState("table", "No datasets yet", advice);
+  const filters = [
+    ["q", "Search", searchBox("Part of a name")],
+    ["tag", "Tag", searchBox("A whole tag")],
   ];
+  const about = may("write") && "Add a table, then train a model on it.";
+  return [
+    heading({ title: "Datasets", about }),
+    may("write") && waysToAdd(signal),
+    await listing("v1/datasets", signal, draw, { filters }),
+  ];
+}
+
+function waysToAdd(signal) {
+  const samples = h("div.samples", SAMPLES.map(sample));
+  return h(
+    "div.split",
+    card("Upload a file", null, uploader(signal)),
+    card("Or take a sample", "These come with scikit-learn.", samples),
+  );
 }
 
 function sample([name, title, about]) {
