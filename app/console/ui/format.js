@@ -50,6 +50,28 @@ export const range = (low, high, write = number) =>
 
 export const percent = writer({ style: "percent", maximumFractionDigits: 1 });
 
+const finePercent = writer({
+  style: "percent",
+  maximumFractionDigits: 1,
+  maximumSignificantDigits: 2,
+  roundingPriority: "morePrecision",
+});
+
+/** A percentage that keeps the digits of a rare event. */
+export const probability = (value) =>
+  value > 0 && value < 1e-6 ? "<0.0001%" : finePercent(value);
+
+/** Likewise, with as many digits as it takes to tell them apart. */
+export const probabilities = (values) =>
+  distinctly(
+    values.map((value) => value * 100),
+    (value) => probability(value / 100).slice(0, -1),
+  ).map((text) => `${text}%`);
+
+/** A change of a probability, in percentage points. */
+export const points = (change) =>
+  `${change > 0 ? "+" : ""}${(change * 100).toFixed(1)} pts`;
+
 export const count = (n, noun, nouns = `${noun}s`) =>
   `${whole(n)} ${n === 1 ? noun : nouns}`;
 
