@@ -56,6 +56,11 @@ class Console:
     def field(self, label):
         return self.page.get_by_label(label, exact=True)
 
+    def pick(self, label, text):
+        """Search in a picker, and choose the first match."""
+        self.field(label).fill(text)
+        self.page.get_by_role("option", name=text).first.click()
+
     def press(self, name):
         """Click a button, in the dialog if one is open."""
         area = self.page.locator("dialog, body:not(:has(dialog))")
