@@ -23,6 +23,7 @@ from app.errors import InvalidInputError, MalformedError, TooLargeError
 from app.limits import MAX_PREDICT_CELLS
 from app.serving.cache import LoadedModel
 from app.serving.predictions import Predictions, check_size
+from app.spec.wording import plain_message
 from app.tabular.rows.converters import ColumnValues
 from app.tabular.rows.reader import Rows
 
@@ -78,7 +79,8 @@ def _validated(document: Any) -> InferRequest:
     except ValidationError as error:
         fault = error.errors()[0]
         path = ".".join(map(str, fault["loc"])) or "body"
-        raise InvalidInputError("invalid_request", f"{path}: {fault['msg']}.") from None
+        detail = f"{path}: {plain_message(fault)}."
+        raise InvalidInputError("invalid_request", detail) from None
 
 
 def _rows(loaded: LoadedModel, inputs: list[InputTensor], binary: io.BytesIO) -> Rows:

@@ -17,6 +17,7 @@ from starlette.responses import Response
 from app import errors
 from app.limits import MAX_SPEC_DEPTH
 from app.runtime import logs
+from app.spec.wording import MUST_BE, plain_message
 
 log = logging.getLogger(__name__)
 
@@ -107,7 +108,7 @@ def body_error(error: ValidationError, body: Any) -> errors.CoveyError:
 
 
 def _validation_error(found: Sequence[Any], body: Any) -> errors.CoveyError:
-    faults = []
+    faults: list[tuple[errors.Location, str]] = []
     for fault in found[:_FAULTS_LISTED]:
         source, *path = fault["loc"]
         if fault["type"] == "json_invalid":
@@ -118,7 +119,10 @@ def _validation_error(found: Sequence[Any], body: Any) -> errors.CoveyError:
             return errors.InvalidInputError("invalid_request", detail, ("spec",))
         if source == "body":
             path = _path_in(body, path, missing=fault["type"] == "missing")
-        faults.append((tuple(path), fault["msg"].removeprefix("Value error, ")))
+        if fault["type"] == "union_tag_invalid":
+            path.append(fault["ctx"]["discriminator"].strip("'"))
+        faults.append((tuple(path), plain_message(fault)))
+    faults = _one_for_each_field(faults)
     detail = " ".join(
         f"{'.'.join(map(str, path)) or 'body'}: {message.rstrip('.')}"
         + ("" if message.endswith("?") else ".")
@@ -127,6 +131,24 @@ def _validation_error(found: Sequence[Any], body: Any) -> errors.CoveyError:
     error = InvalidFieldsError("invalid_request", detail)
     error.faults = faults
     return error
+
+
+def _one_for_each_field(
+    faults: list[tuple[errors.Location, str]],
+) -> list[tuple[errors.Location, str]]:
+    """A field that takes several forms has a fault for each of them.
+
+    If one lies within the field, that form was meant. Otherwise all are named.
+    """
+    outer = {path[:length] for path, _ in faults for length in range(len(path))}
+    merged: dict[errors.Location, str] = {}
+    for path, message in dict.fromkeys(faults):
+        is_form = message.startswith(MUST_BE)
+        if is_form and path in merged:
+            merged[path] += f", or {message.removeprefix(MUST_BE)}"
+        elif not (is_form and path in outer):
+            merged.setdefault(path, message)
+    return list(merged.items())
 
 
 def _path_in(body: Any, steps: list[str | int], *, missing: bool) -> list[str | int]:

@@ -7,6 +7,7 @@ from pydantic import AfterValidator, Field
 
 from app.ids import MODEL_ID_PATTERN
 from app.limits import MAX_NAME_LENGTH
+from app.spec.wording import explained
 
 
 def _check_model_name(name: str) -> str:
@@ -28,10 +29,16 @@ def _check_alias(alias: str) -> str:
 
 DisplayName = Annotated[str, Field(min_length=1, max_length=MAX_NAME_LENGTH)]
 ModelName = Annotated[DisplayName, AfterValidator(_check_model_name)]
-WorkspaceName = Annotated[str, Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$")]
+_CHARACTERS = "has up to 64 letters (A to Z), digits, dots, dashes and underscores"
+WorkspaceName = Annotated[
+    str,
+    Field(pattern=r"^[A-Za-z0-9][A-Za-z0-9._-]{0,63}$"),
+    explained(f"A workspace's name starts with a letter or digit, and {_CHARACTERS}"),
+]
 Alias = Annotated[
     str,
     Field(pattern=r"^[A-Za-z][A-Za-z0-9._-]{0,63}$"),
+    explained(f"An alias starts with a letter, and {_CHARACTERS}"),
     AfterValidator(_check_alias),
 ]
 

@@ -39,7 +39,17 @@ VotingRule = Annotated[
     ),
 ]
 
-_ROWS_OR_SHARE = "A number of rows, or below 1 a share of them."
+_DEPTH = "The most splits from a tree's root to a leaf."
+_SPLIT_ROWS = "The fewest rows that a node needs to be split; below 1, a share."
+_LEAF_ROWS = "The fewest rows in a leaf; below 1, a share."
+_SPLITTER = "'random' tries one threshold for each feature."
+_BOOTSTRAP = "Draw rows with replacement."
+_SHRINKAGE = "How much of each round's correction is applied."
+_LEAF_L2 = "The L2 penalty on leaves' values."
+_FEATURES = (
+    "How many features each split considers: a share, a count, 'sqrt' or 'log2'. "
+    "'auto' is 'sqrt' for classes and all for regression."
+)
 
 _Width = Annotated[Count, Field(le=4096)]
 _Widths = Annotated[Items[_Width], Field(min_length=1, max_length=8)]
@@ -61,11 +71,7 @@ class ReadsFeatures(Node):
 
 
 class PicksFeatures(ReadsFeatures):
-    max_features: FeatureAmount | None = Field(
-        default=None,
-        description="How many features each split considers: a share, a count, "
-        "'sqrt' or 'log2'. 'auto' is 'sqrt' for classes and all for regression.",
-    )
+    max_features: FeatureAmount | None = Field(default=None, description=_FEATURES)
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         self._at_most("max_features", shape.features, "features", loc)
@@ -77,9 +83,9 @@ class PicksFeatures(ReadsFeatures):
 class GrowsTrees(PicksFeatures):
     estimates = ("mean",)
 
-    max_depth: Count | None = None
-    min_samples_split: SplitRows = Field(default=2, description=_ROWS_OR_SHARE)
-    min_samples_leaf: LeafRows = Field(default=1, description=_ROWS_OR_SHARE)
+    max_depth: Count | None = Field(default=None, description=_DEPTH)
+    min_samples_split: SplitRows = Field(default=2, description=_SPLIT_ROWS)
+    min_samples_leaf: LeafRows = Field(default=1, description=_LEAF_ROWS)
 
 
 class TreeSpec(GrowsTrees):
@@ -90,7 +96,7 @@ class TreeSpec(GrowsTrees):
     is_tree = True
 
     type: Literal["tree"]
-    splitter: Literal["best", "random"] = "best"
+    splitter: Literal["best", "random"] = Field(default="best", description=_SPLITTER)
 
     def for_rows(self, rows: int) -> Self:
         """As in scikit-learn, a share is of all rows, however few are drawn."""
@@ -107,12 +113,12 @@ class GrowsForest(GrowsTrees):
     steps_parameter = "n_estimators"
     has_parallel_members = True
 
-    n_estimators: Members = 100
-    max_features: FeatureAmount | None = "auto"
+    n_estimators: Members = Field(default=100, description="The number of trees.")
+    max_features: FeatureAmount | None = Field(default="auto", description=_FEATURES)
     max_samples: Amount | None = Field(
         default=None, description="Rows drawn for each tree: a share or a count."
     )
-    bootstrap: bool = True
+    bootstrap: bool = Field(default=True, description=_BOOTSTRAP)
     voting: VotingRule = "soft"
 
     def fits_given(self, members: Counter[str]) -> int:
@@ -133,7 +139,7 @@ class ExtraTreesSpec(GrowsForest):
     """A forest whose trees also draw their thresholds at random."""
 
     type: Literal["extra_trees"]
-    bootstrap: bool = False
+    bootstrap: bool = Field(default=False, description=_BOOTSTRAP)
 
 
 class LinearSpec(ReadsFeatures):
@@ -168,11 +174,13 @@ class MlpSpec(ReadsFeatures):
     steps_parameter = "max_iter"
 
     type: Literal["mlp"]
-    hidden_layer_sizes: _Layers = Field(default=[100])
+    hidden_layer_sizes: _Layers = Field(
+        default=[100], description="The number of units in each hidden layer."
+    )
     alpha: Penalty = Field(default=1e-4, description="The L2 penalty.")
     max_iter: Count = Field(default=200, description="The most passes over the rows.")
-    learning_rate_init: Share = 1e-3
-    batch_size: Count = 200
+    learning_rate_init: Share = Field(default=1e-3, description="Adam's step size.")
+    batch_size: Count = Field(default=200, description="The rows in each step.")
     tol: Penalty = Field(
         default=1e-4, description="The least fall in the training loss that is a gain."
     )
@@ -193,8 +201,12 @@ class KnnSpec(ReadsFeatures):
     estimates = ("mean",)
 
     type: Literal["knn"]
-    n_neighbors: Count = 5
-    weights: Literal["uniform", "distance"] = "uniform"
+    n_neighbors: Count = Field(
+        default=5, description="How many of the nearest rows have a say."
+    )
+    weights: Literal["uniform", "distance"] = Field(
+        default="uniform", description="'distance' gives nearer rows more say."
+    )
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         self._at_most("n_neighbors", shape.rows, "rows", loc)
@@ -206,8 +218,12 @@ class Boosts(ReadsFeatures):
     steps_parameter = "n_estimators"
     is_booster = is_sequential = keeps_monotone = True
 
-    n_estimators: Members = 100
-    subsample: Share = 1.0
+    n_estimators: Members = Field(
+        default=100, description="The most rounds of boosting."
+    )
+    subsample: Share = Field(
+        default=1.0, description="The share of rows drawn for each round."
+    )
     early_stopping_rounds: Count | None = Field(
         default=None,
         description="Stop once this many rounds have not helped on held-out rows, "
@@ -242,12 +258,14 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
     foreign = scikit_learn.GRADIENT_BOOSTING
 
     type: Literal["gradient_boosting"]
-    learning_rate: Rate = 0.1
-    max_depth: Count | None = 3
-    max_leaf_nodes: Annotated[Several, Field(le=MOST_BOOSTED_LEAVES)] | None = None
-    min_samples_split: SplitRows = Field(default=2, description=_ROWS_OR_SHARE)
-    min_samples_leaf: LeafRows = Field(default=1, description=_ROWS_OR_SHARE)
-    l2_regularization: Penalty = 0.0
+    learning_rate: Rate = Field(default=0.1, description=_SHRINKAGE)
+    max_depth: Count | None = Field(default=3, description=_DEPTH)
+    max_leaf_nodes: Annotated[Several, Field(le=MOST_BOOSTED_LEAVES)] | None = Field(
+        default=None, description="The most leaves in a tree."
+    )
+    min_samples_split: SplitRows = Field(default=2, description=_SPLIT_ROWS)
+    min_samples_leaf: LeafRows = Field(default=1, description=_LEAF_ROWS)
+    l2_regularization: Penalty = Field(default=0.0, description=_LEAF_L2)
     n_iter_no_change: Count | None = Field(
         default=None, description="scikit-learn's name for 'early_stopping_rounds'."
     )
@@ -256,9 +274,7 @@ class GradientBoostingSpec(Boosts, PicksFeatures):
         description="How a 'subsample' is drawn. 'gradient_based' favours rows with "
         "large gradients and reweighs the rest, so that a share of 0.3 loses little.",
     )
-    splitter: Literal["best", "random"] = Field(
-        default="best", description="'random' tries one threshold for each feature."
-    )
+    splitter: Literal["best", "random"] = Field(default="best", description=_SPLITTER)
     random_strength: Penalty = Field(
         default=0.0,
         description="Noise added to each cut's gain, against overfitting. At 1 it is "
@@ -315,10 +331,18 @@ class XGBoostSpec(Boosts):
     foreign = scikit_learn.XGBOOST
 
     type: Literal["xgboost"]
-    learning_rate: Rate = 0.3
-    max_depth: Whole = Field(default=6, description="0 means no limit.")
-    min_child_weight: Penalty = 1.0
-    colsample_bytree: Share = 1.0
-    reg_alpha: Penalty = 0.0
-    reg_lambda: Penalty = 1.0
-    gamma: Penalty = 0.0
+    learning_rate: Rate = Field(default=0.3, description=_SHRINKAGE)
+    max_depth: Whole = Field(default=6, description=f"{_DEPTH} 0 means no limit.")
+    min_child_weight: Penalty = Field(
+        default=1.0, description="The least sum of second derivatives in a leaf."
+    )
+    colsample_bytree: Share = Field(
+        default=1.0, description="The share of features drawn for each tree."
+    )
+    reg_alpha: Penalty = Field(
+        default=0.0, description="The L1 penalty on leaves' values."
+    )
+    reg_lambda: Penalty = Field(default=1.0, description=_LEAF_L2)
+    gamma: Penalty = Field(
+        default=0.0, description="The least gain for which a node is split."
+    )

@@ -170,7 +170,9 @@ class Node(Strict):
         return shape
 
     def _refuse(self, name: str, loc: Location, reason: str) -> NoReturn:
-        detail = f"'{name}' is {getattr(self, name)!r}, but {reason}."
+        value = getattr(self, name)
+        shown = "not given" if value is None else repr(value)
+        detail = f"'{name}' is {shown}, but {reason}."
         raise InvalidInputError("invalid_spec", detail, (*loc, name))
 
     def _at_most(self, name: str, total: int, things: str, loc: Location) -> None:

@@ -33,8 +33,10 @@ class BaggingSpec(Node):
     has_parallel_members = keeps_monotone = True
 
     type: Literal["bagging"]
-    estimator: Spec = Field(default_factory=lambda: TreeSpec(type="tree"))
-    n_estimators: Members = 10
+    estimator: Spec = Field(
+        default_factory=lambda: TreeSpec(type="tree"), description="By default a tree."
+    )
+    n_estimators: Members = Field(default=10, description="The number of copies.")
     max_samples: Amount | None = Field(
         default=1.0, description="Rows drawn for each member: a share or a count."
     )
@@ -42,7 +44,9 @@ class BaggingSpec(Node):
         default=1.0, description="Features drawn for each member: a share or a count."
     )
     bootstrap: bool = Field(default=True, description="Draw rows with replacement.")
-    bootstrap_features: bool = False
+    bootstrap_features: bool = Field(
+        default=False, description="Draw features with replacement."
+    )
     voting: VotingRule = "soft"
     folds: Folds | None = Field(
         default=None,
@@ -70,8 +74,8 @@ class AdaBoostSpec(Node):
         default=None,
         description="By default a tree of depth 1 for classes, and 3 for regression.",
     )
-    n_estimators: Members = 50
-    learning_rate: Rate = 1.0
+    n_estimators: Members = Field(default=50, description="The most members.")
+    learning_rate: Rate = Field(default=1.0, description="Scales each member's say.")
     loss: Literal["linear", "square", "exponential"] = Field(
         default="linear", description="For regression only."
     )
@@ -97,7 +101,9 @@ class VotingSpec(Node):
     estimators: list[Spec] = Field(
         min_length=1, max_length=_MOST_LISTED_MEMBERS, fail_fast=True
     )
-    weights: Items[Penalty] | None = None
+    weights: Items[Penalty] | None = Field(
+        default=None, description="One for each member; by default equal."
+    )
     voting: VotingRule = "soft"
     temperature: Annotated[float, Field(ge=1e-4, le=100)] = Field(
         default=1.0,
@@ -133,7 +139,10 @@ class StackingSpec(Node):
     estimators: list[Spec] = Field(
         min_length=1, max_length=_MOST_LISTED_MEMBERS, fail_fast=True
     )
-    final_estimator: Spec = Field(default_factory=lambda: LinearSpec(type="linear"))
+    final_estimator: Spec = Field(
+        default_factory=lambda: LinearSpec(type="linear"),
+        description="By default a linear model.",
+    )
     cv: Folds = Field(default=5, description="The number of folds.")
     passthrough: bool = Field(
         default=False, description="Give the meta-model the features too."

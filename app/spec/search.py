@@ -20,7 +20,9 @@ class AutoSpec(Node):
     keeps_monotone = True
 
     type: Literal["auto"]
-    time_budget_s: Seconds = 60
+    time_budget_s: Seconds = Field(
+        default=60, description="How many seconds to search for."
+    )
 
 
 class TuneSpec(Node):
@@ -35,8 +37,10 @@ class TuneSpec(Node):
         description="What to try, by each parameter's path from 'estimator', such as "
         "'estimators.0.max_depth'. By default, the main parameters that are not given.",
     )
-    n_trials: Members = 40
-    time_budget_s: Seconds | None = None
+    n_trials: Members = Field(default=40, description="The most settings to try.")
+    time_budget_s: Seconds | None = Field(
+        default=None, description="How many seconds to search for."
+    )
 
     def _settle(self, shape: Shape, loc: Location) -> dict[str, Any]:
         resolved = self.estimator.resolved(shape, (*loc, "estimator"))

@@ -13,6 +13,7 @@ from app.spec.derived_features import DerivedFeatures
 from app.spec.node import Node, Shape
 from app.spec.nodes import AnyNode, Spec
 from app.spec.values import ByName, Items
+from app.spec.wording import plain_message
 
 MOST_DIMENSIONS = 200
 
@@ -28,19 +29,21 @@ class Dimension(Strict):
     low: float | None = None
     high: float | None = None
     log: bool = Field(default=False, description="Spread evenly over magnitudes.")
-    choices: Items[Value] | None = Field(default=None, min_length=1, max_length=100)
+    choices: Items[Value] | None = Field(
+        default=None, min_length=1, max_length=100, description="The values to try."
+    )
 
     @model_validator(mode="after")
     def _check(self) -> Self:
         if self.choices is not None:
             if self.low is not None or self.high is not None or self.log:
-                raise ValueError("give either 'choices', or 'low' and 'high'")
+                raise ValueError("Give either 'choices', or 'low' and 'high'")
         elif self.low is None or self.high is None:
-            raise ValueError("give both 'low' and 'high', or else 'choices'")
+            raise ValueError("Give both 'low' and 'high', or else 'choices'")
         elif self.low > self.high:
             raise ValueError("'low' is above 'high'")
         elif self.log and self.low <= 0:
-            raise ValueError("with 'log', 'low' must be above 0")
+            raise ValueError("With 'log', 'low' must be above 0")
         return self
 
     def holds(self, value: Value) -> bool:
@@ -98,7 +101,7 @@ def as_invalid_spec() -> Iterator[None]:
     try:
         yield
     except ValidationError as error:
-        detail = error.errors()[0]["msg"] + "."
+        detail = plain_message(error.errors()[0]) + "."
         raise InvalidInputError("invalid_spec", detail) from None
 
 

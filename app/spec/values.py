@@ -30,7 +30,7 @@ _LARGEST_PENALTY = 1e30
 
 def _not_boolean(value: Any) -> Any:
     if isinstance(value, bool):
-        raise PydanticCustomError("number_type", "Input should be a number")
+        raise PydanticCustomError("number_type", "Must be a number")
     return value
 
 
@@ -50,7 +50,7 @@ Penalty = Annotated[float, Field(ge=0, le=_LARGEST_PENALTY), _NUMERIC]
 def _amount_validator(*words: str) -> PlainValidator:
     """One message for every wrong value, where a union would give one per branch."""
     choices = "".join(f"'{word}', " for word in words)
-    message = f"Input should be {choices}a share up to 1, or a whole number above 1"
+    message = f"Must be {choices}a share up to 1, or a whole number above 1"
 
     def validate(value: Any) -> Any:
         if isinstance(value, str) and value in words:
@@ -66,7 +66,7 @@ def _amount_validator(*words: str) -> PlainValidator:
 
 
 def _rows_validator(fewest: int) -> PlainValidator:
-    message = f"Input should be a share below 1, or a whole number from {fewest}"
+    message = f"Must be a share below 1, or a whole number from {fewest}"
 
     def validate(value: Any) -> float:
         if isinstance(value, str):

@@ -1,23 +1,31 @@
 """What a user may say about how to read a file."""
 
 import codecs
-from typing import Literal, Self
+from typing import Annotated, Literal, Self
 
 from pydantic import BaseModel, Field, field_validator, model_validator
 
 from app.spec.values import ByName, Items
+from app.spec.wording import explained
 
 MOST_MISSING_TEXTS = 100
 
 ColumnType = Literal["integer", "number", "boolean", "category", "text", "datetime"]
+_Delimiter = Annotated[
+    str,
+    Field(pattern=r"^[\x01\t -!#-~]$"),
+    explained(
+        "A delimiter is one ASCII character, such as a comma, a semicolon, a tab or a "
+        "space, and not a double quote"
+    ),
+]
 
 
 class ReadOptions(BaseModel, extra="forbid", frozen=True):
     """How to read a file. Whatever is left out is worked out from the file itself."""
 
-    delimiter: str | None = Field(
+    delimiter: _Delimiter | None = Field(
         default=None,
-        pattern=r"^[\x01\t -!#-~]$",
         description="The one character between cells. A space stands for any run of "
         "spaces and tabs.",
     )

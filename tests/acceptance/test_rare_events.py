@@ -78,7 +78,7 @@ def test_a_threshold_that_makes_no_sense_gets_one_error_at_its_field(covey, subt
     for threshold, others, field, words in [
         (COSTS | {"false_positive_cost": 0}, {}, ["false_positive_cost"], "than 0"),
         ({"false_positive_cost": 1}, {}, ["false_negative_cost"], "required"),
-        ({"min_recall": 80}, {}, ["min_recall"], "equal to 1"),
+        ({"min_recall": 80}, {}, ["min_recall"], "at most 1"),
         ({"min_precision": True}, {}, ["min_precision"], "a number"),
         ({"min_precision": 0.9, "min_recall": 0.8}, {}, [], "either"),
         ({"min_precison": 0.9}, {}, [], "Did you mean 'min_precision'?"),

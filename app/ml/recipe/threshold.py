@@ -57,8 +57,7 @@ def _one_form(value: Any) -> Any:
             return float(value)
     metrics = ", ".join(f"'{name}'" for name in THRESHOLD_METRICS)
     raise ValueError(
-        f"Input should be a number from 0 to 1, one of {metrics}, "
-        f"or an object with {_KEYS}"
+        f"Must be a number from 0 to 1, one of {metrics}, or an object with {_KEYS}"
     )
 
 

@@ -27,7 +27,7 @@ BAD_JOBS = [
     (
         {"spec": {"type": "voting", "estimators": [{"type": "tree", "max_depth": 0}]}},
         ["spec", "estimators", 0, "max_depth"],
-        "greater than or equal to 1",
+        "Must be at least 1",
     ),
     (
         {"spec": {"type": "knn", "n_neighbors": 31}},
