@@ -91,7 +91,17 @@ class Job(BaseModel):
     stage: str
     attempts: int
     dataset_id: str | None = Field(description="The dataset that the job reads.")
+    dataset_name: str | None = Field(description="Null once that dataset is deleted.")
     model_id: str | None = Field(description="The model that it trained, or uses.")
+    model_name: str | None = Field(description="Known before the model is trained.")
+    model_version: int | None = Field(
+        description="Null until the model is trained, and once it is deleted."
+    )
+    against_id: str | None = Field(
+        description="The model that an evaluation compares with, unless it is deleted."
+    )
+    against_name: str | None
+    against_version: int | None
     target: str | None
     task: Task | None
     request: dict[str, Any] | None = Field(

@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from datetime import datetime
-from typing import Literal
+from typing import Any, Literal
 
-from sqlalchemy import ColumnElement, Connection, bindparam, func, select
+from sqlalchemy import Column, ColumnElement, Connection, bindparam, func, select
 
 from app.db import events
 from app.db.database import signal_on_commit
 from app.db.repository import Page, PageRequest, Record, Repository, now
 from app.db.signals import JOB_ENDED, JOB_QUEUED
-from app.db.tables import job_inputs, job_payloads, jobs, models
+from app.db.tables import datasets, job_inputs, job_payloads, jobs, models
 from app.errors import ConflictError, Notice
 from app.jobs.contracts.messages import Failure
 from app.jobs.contracts.payloads import EncodedPayload, JobKind, JobResult
@@ -41,13 +41,45 @@ class JobRecord(Record):
     error: Failure | None = None
     started_at: datetime | None = None
     finished_at: datetime | None = None
+    # These are not stored with it, so each is None once its owner is deleted.
+    dataset_name: str | None = None
+    model_version: int | None = None
+    against_id: str | None = None
+    against_name: str | None = None
+    against_version: int | None = None
 
     @property
     def ended(self) -> bool:
         return self.status not in UNFINISHED
 
 
-_repository = Repository(jobs, JobRecord, "job", job_payloads.c.request)
+def _looked_up(column: Column[Any], id: ColumnElement[Any]) -> ColumnElement[Any]:
+    return select(column).where(column.table.c.id == id).scalar_subquery()
+
+
+def _of_other_model(column: Column[Any]) -> ColumnElement[Any]:
+    """An evaluation's request may name it by an alias, which may since have moved."""
+    inputs = select(column).join_from(
+        job_inputs, models, job_inputs.c.input_id == models.c.id
+    )
+    return inputs.where(
+        jobs.c.kind == "evaluation",
+        job_inputs.c.job_id == jobs.c.id,
+        models.c.id != jobs.c.model_id,
+    ).scalar_subquery()
+
+
+_repository = Repository(
+    jobs,
+    JobRecord,
+    "job",
+    job_payloads.c.request,
+    dataset_name=_looked_up(datasets.c.name, jobs.c.dataset_id),
+    model_version=_looked_up(models.c.version, jobs.c.model_id),
+    against_id=_of_other_model(models.c.id),
+    against_name=_of_other_model(models.c.name),
+    against_version=_of_other_model(models.c.version),
+)
 get = _repository.get
 
 _QUEUED = select(func.count()).where(

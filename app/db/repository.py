@@ -68,10 +68,16 @@ class Repository[R: Record]:
     """The rows of one table, as records whose fields are named like its columns.
 
     `elsewhere` are texts that a record also has, in tables whose key is its id.
+    `derived` are its fields that are not stored, but looked up as it is read.
     """
 
     def __init__(
-        self, table: Table, record: type[R], noun: str, *elsewhere: Column[str]
+        self,
+        table: Table,
+        record: type[R],
+        noun: str,
+        *elsewhere: Column[str],
+        **derived: ColumnElement[Any],
     ) -> None:
         self._table = table
         self._record = record
@@ -80,6 +86,7 @@ class Repository[R: Record]:
         self._select = select(
             *(table.c[name].label(name) for name in self._names),
             *(self._joined(c, c).label(c.name) for c in elsewhere),
+            *(value.label(name) for name, value in derived.items()),
         )
         self._by_id = self._select.where(
             table.c.id == bindparam("id"), table.c.workspace == bindparam("workspace")

@@ -21,7 +21,10 @@ from app.services.postponed import PostponedAttempts, is_postponed
 
 log = logging.getLogger(__name__)
 
-_LOST = Failure(code="worker_lost", message="The job's server stopped answering.")
+_LOST = Failure(
+    code="worker_lost",
+    message="The job's server stopped answering. Submit the job again.",
+)
 
 
 class Attempts:

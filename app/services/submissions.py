@@ -177,7 +177,7 @@ class Submissions:
             **job_fields,
         )
         jobs.add(connection, job, payload, [each.id for each in inputs])
-        return job
+        return jobs.get(connection, workspace, job.id)
 
 
 def _training_job(

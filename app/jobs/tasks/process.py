@@ -120,7 +120,10 @@ def _run_task(
     except Exception:
         if not reporter.stopped:
             log.exception("The job failed")
-        message = "The job failed unexpectedly. The server's log has the cause."
+        message = (
+            "The job failed unexpectedly. The server's log has the cause, under "
+            f"{run.job_id}."
+        )
         return Failure(code="internal_error", message=message)
     return output
 

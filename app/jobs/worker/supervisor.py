@@ -59,7 +59,7 @@ class AttemptSupervisor:
         except ChildDiedError as error:
             if stopping.is_set():
                 return None
-            message = f"The job's worker {error}."
+            message = f"The job's worker {error}. Try fewer rows or a smaller ensemble."
             return RetryableFailure(Failure(code="worker_died", message=message))
 
     def check_now(self) -> None:
@@ -131,6 +131,7 @@ class AttemptSupervisor:
         limit = self._memory_bytes // MEGABYTE
         return Failure(
             code="out_of_memory",
-            message=f"The job passed its memory limit of {limit:,} MB "
-            "(COVEY_JOB_MEMORY_MB). Use fewer rows or a smaller ensemble.",
+            message=f"The job ran out of memory: it may use {limit:,} MB. Use fewer "
+            "rows or columns or a smaller ensemble, or have the server's operator "
+            "raise COVEY_JOB_MEMORY_MB.",
         )

@@ -125,3 +125,30 @@ def test_a_job_fails_at_its_time_limit(each_covey):
     assert job["error"]["code"] == "time_limit"
     assert "0.2 s" in job["error"]["message"]
     assert listed(each_covey, "models") == []
+
+
+def test_a_job_names_its_dataset_and_models_until_they_are_deleted(each_covey):
+    covey = each_covey
+    dataset, other = steps.upload(covey), steps.upload(covey)
+    first, second = (steps.train(covey, dataset, name="m") for _ in range(2))
+    body = {"type": "evaluation", "dataset_id": other["id"], "against": "m@1"}
+    posted = covey.call("POST", "/v1/models/m@2/analyses", body)
+    covey.finish(posted)
+
+    def names(job):
+        parts = ("model_name", "model_version", "against_name", "against_version")
+        return job["dataset_name"], *(job[part] for part in parts)
+
+    jobs = covey.call("GET", "/v1/jobs")["items"]
+    assert (posted["model_id"], posted["against_id"]) == (second["id"], first["id"])
+    assert names(posted) == names(jobs[0]) == (other["name"], "m", 2, "m", 1)
+    assert names(jobs[2]) == (dataset["name"], "m", 1, None, None)
+    covey.call("DELETE", f"/v1/datasets/{other['id']}")
+    covey.call("DELETE", "/v1/models?name=m")
+    assert names(covey.call("GET", f"/v1/jobs/{posted['id']}")) == (
+        None,
+        "m",
+        None,
+        None,
+        None,
+    )

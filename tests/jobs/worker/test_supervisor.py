@@ -107,7 +107,9 @@ def test_a_crash_is_a_failure_that_may_be_retried(supervise):
     run = supervise()
     run.child.crash()
     assert run.result().failure == Failure(
-        code="worker_died", message="The job's worker crashed (exit code 1)."
+        code="worker_died",
+        message="The job's worker crashed (exit code 1). "
+        "Try fewer rows or a smaller ensemble.",
     )
 
 
