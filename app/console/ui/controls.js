@@ -53,3 +53,33 @@ export function form(content, label, submit) {
   };
   return h("form.stack", { onsubmit }, content, trouble, h("div.row.submit", send));
 }
+
+/** A share that is typed as a percentage. `.share` is from 0 to 1. */
+export function percentInput(share, attributes = {}) {
+  const limits = { min: 0, max: 100, step: "any", required: true, ...attributes };
+  const input = h("input", { type: "number", ...limits });
+  // Or 7% would be 7.000000000000001.
+  const tidy = (value) => Math.round(value * 1e12) / 1e12;
+  Object.defineProperty(input, "share", {
+    get: () => tidy(input.valueAsNumber / 100),
+    set(value) {
+      input.value = tidy(value * 100);
+    },
+  });
+  return Object.assign(input, { share });
+}
+
+/** A datetime-local field's time, in UTC as the API takes it. */
+export const instantOf = ({ value }) =>
+  value ? new Date(value).toISOString() : undefined;
+
+/** Copies the text of `source`. */
+export function copyButton(label, source) {
+  const element = button("button", label, async () => {
+    // Browsers give the clipboard only to pages on HTTPS or localhost.
+    if (navigator.clipboard) await navigator.clipboard.writeText(source.textContent);
+    else getSelection().selectAllChildren(source);
+    element.textContent = navigator.clipboard ? "Copied" : "Press Ctrl+C";
+  });
+  return element;
+}
