@@ -1,83 +1,101 @@
-// The versions of a model's name, and the aliases that point at them.
+// The versions of a model's name, the aliases that point at them, and their trials.
 
-import { call, find, path } from "../api/client.js";
-import { card } from "../ui/blocks.js";
-import { button, field, form } from "../ui/controls.js";
+import { call, path } from "../api/client.js";
+import { may } from "../api/session.js";
+import { eventTable, trialTerms } from "../events/sentences.js";
+import { aliasForm } from "../rollout/alias-form.js";
+import { endTrial, point, removeAlias, rollBack } from "../rollout/changes.js";
+import { trialSides } from "../rollout/sides.js";
+import { rolloutState } from "../rollout/state.js";
+import { card, later } from "../ui/blocks.js";
+import { button } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { reload } from "../ui/links.js";
-import { listing } from "../ui/listing.js";
+import { count } from "../ui/format.js";
+import { go, modelLink } from "../ui/links.js";
 import { comparison, modelTitle } from "./comparison.js";
 import { contest } from "./metrics.js";
 
 export async function versionsView(model, signal) {
+  const { versions, aliases, history } = await rolloutState(model.name, signal);
+  const setter = may("write") ? aliasForm(model, versions) : null;
   const about =
     "A client that asks for name@alias gets the version that it points at. A bare name means production.";
-  const draw = (models) => [
-    comparison("Versions", models),
-    new Set(models.map(contest)).size > 1 &&
-      h(
-        "p.muted",
-        "These were scored on different data. An evaluation, under Analyses, compares two on the same rows.",
-      ),
-  ];
   return [
     card(
       "Aliases",
       about,
-      model.aliases.map((alias) => held(model, alias)),
-      aliasForm(model),
+      aliases.length > 0
+        ? aliases.map(aliasRow)
+        : h("p", "This name has no alias yet."),
+      setter?.element,
     ),
-    await listing("v1/models", signal, draw, { fixed: { name: model.name } }),
+    aliases
+      .filter(({ trial }) => trial)
+      .map((state) => trialCard(state, versions, setter, signal)),
+    history.length > 0 && card("History", null, eventTable("History", history)),
+    comparison("Versions", versions),
+    new Set(versions.map(contest)).size > 1 &&
+      h(
+        "p.muted",
+        "These were scored on different data. An evaluation, under Analyses, compares two on the same rows.",
+      ),
+    may("write") && deletion(model.name, versions, aliases),
   ];
 }
 
-const aliasRoute = ({ id }, alias) => path`v1/models/${id}/aliases/${alias}`;
-
-function aliasForm(model) {
-  const value = model.aliases.includes("production") ? "" : "production";
-  const input = h("input", {
-    value,
-    placeholder: "staging",
-    required: true,
-    autocapitalize: "off",
-  });
-  async function submit() {
-    const alias = input.value.trim();
-    const ref = `${model.name}@${alias}`;
-    const holder = await find(path`v1/models/${ref}`);
-    if (holder?.aliases.includes(alias) && holder.id !== model.id) {
-      const consequence = `Requests to ${ref} now go to version ${holder.version}. They will go to version ${model.version} at once.`;
-      if (!(await confirmed(`Move ${alias}?`, consequence, "Move"))) return;
-    }
-    await call("PUT", aliasRoute(model, alias), {
-      action: `Pointed ${alias} at version ${model.version}`,
-    });
-    reload();
-  }
-  const element = form(
-    field("Alias", input),
-    `Point at version ${model.version}`,
-    submit,
+function aliasRow(state) {
+  const { alias, holder, trial, previous } = state;
+  const control = (text, change) =>
+    button("button", text, () => change(state), { "aria-label": `${text} ${alias}` });
+  return h(
+    "div.row.apart.alias",
+    h(
+      "p",
+      [h("code", `${holder.name}@${alias}`), " is "],
+      h("a", { href: modelLink(holder.id) }, modelTitle(holder)),
+      trial && `, and is trying version ${trial.version}`,
+    ),
+    may("write") &&
+      h(
+        "div.row",
+        previous && !trial && control("Roll back", rollBack),
+        control("Remove", removeAlias),
+      ),
   );
-  element.classList.add("inline");
-  return element;
 }
 
-function held(model, alias) {
-  const ref = `${model.name}@${alias}`;
-  async function remove() {
-    if (
-      !(await confirmed(`Remove ${alias}?`, `Requests to ${ref} will fail.`, "Remove"))
-    )
-      return;
-    await call("DELETE", aliasRoute(model, alias), { action: "Removed an alias" });
-    reload();
-  }
-  const text = h("span", h("code", ref), " is ", h("code", modelTitle(model)));
-  return h(
-    "div.row",
-    text,
-    button("button.link.muted", "Remove", remove, { "aria-label": `Remove ${alias}` }),
+function trialCard(state, versions, setter, signal) {
+  const { alias, holder, trial } = state;
+  const tried = versions.find(({ id }) => id === trial.model_id);
+  return card(
+    `Trial under ${alias}`,
+    `Version ${trial.version} runs beside version ${holder.version}, ${trialTerms(trial)}.`,
+    later(trialSides(state, signal)),
+    setter &&
+      h(
+        "div.row",
+        button("button.primary", `Promote version ${trial.version}`, () =>
+          point(alias, tried),
+        ),
+        button("button", "Change trial", () => setter.edit(trial)),
+        button("button", "End trial", () => endTrial(state)),
+      ),
   );
+}
+
+function deletion(name, versions, aliases) {
+  if (aliases.length > 0) {
+    return h("small.muted", "To delete every version, first remove the aliases.");
+  }
+  async function remove() {
+    const consequence = `That is ${count(versions.length, "version")}, with all that was kept of their traffic. They are gone for good.`;
+    if (!(await confirmed(`Delete every version of ${name}?`, consequence, "Delete")))
+      return;
+    await call("DELETE", path`v1/models?name=${name}`, {
+      action: "Deleted every version of a name",
+    });
+    go("#/models");
+  }
+  return h("div.row", button("button.danger", "Delete every version", remove));
 }

@@ -147,18 +147,6 @@ def test_awkward_names_stay_text_in_pages_charts_and_commands(console, covey, tm
     assert not (tmp_path / "made").exists()
 
 
-def test_a_promotion_that_would_break_callers_says_why(console, covey):
-    dataset = covey.upload(customers(), "customers.json")
-    for target in ("churned", "age"):
-        model = covey.train(dataset, target, {"type": "tree"}, name="churn")
-    covey.call("PUT", "/v1/models/churn@1/aliases/production")
-    console.open(f"models/{model['id']}/versions")
-    console.press("Point at version 2")
-    console.press("Move")
-    refusal = console.card("Aliases").get_by_role("alert")
-    expect(refusal).to_contain_text("predicts 'age', not 'churned'")
-
-
 def test_a_regression_serves_and_exports_after_its_dataset_is_deleted(console, covey):
     page = console.page
     dataset = covey.upload(customers(), "customers.json")

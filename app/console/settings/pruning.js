@@ -1,0 +1,89 @@
+// Deletes old things that nothing needs, after listing them.
+
+import { call } from "../api/client.js";
+import { modelTitle } from "../model/comparison.js";
+import { card } from "../ui/blocks.js";
+import { button, field, form } from "../ui/controls.js";
+import { confirmed } from "../ui/dialog.js";
+import { fill, h } from "../ui/dom.js";
+import { count, words } from "../ui/format.js";
+import { datasetLink, jobLink, modelLink } from "../ui/links.js";
+import { table } from "../ui/table.js";
+
+const KINDS = [
+  ["models", "version", modelLink, modelTitle],
+  ["datasets", "dataset", datasetLink, ({ name }) => name],
+  ["jobs", "job", jobLink, ({ kind, status }) => `${words(kind)}, ${status}`],
+];
+
+function tally(pruned) {
+  const [versions, datasets, jobs] = KINDS.map(([kind, noun]) =>
+    count(pruned[kind].length, noun),
+  );
+  return `${versions}, ${datasets} and ${jobs}`;
+}
+
+export function pruningView() {
+  const days = h("input", {
+    type: "number",
+    value: 90,
+    min: 0,
+    max: 36500,
+    step: "any",
+    required: true,
+  });
+  const latest = h("input", { type: "checkbox", checked: true });
+  const result = h("div.stack.slot");
+  const read = () => ({
+    older_than_days: days.valueAsNumber,
+    keep_latest: latest.checked,
+  });
+
+  async function list() {
+    const body = read();
+    const action = "Listed what pruning would delete";
+    const found = await call("POST", "v1/prune", { body, action });
+    if (JSON.stringify(body) !== JSON.stringify(read())) return;
+    fill(
+      result,
+      preview(found, () => prune(body, found)),
+    );
+  }
+  async function prune(asked, found) {
+    const consequence =
+      "They are gone for good. Whatever has come to be needed since the list was made stays.";
+    if (!(await confirmed(`Delete ${tally(found)}?`, consequence, "Delete"))) return;
+    const body = { ...asked, dry_run: false };
+    const gone = await call("POST", "v1/prune", { body, action: "Pruned" });
+    const more = gone.more && " Others remain, so list them again.";
+    fill(result, h("p.card", { role: "status" }, `Deleted ${tally(gone)}.`, more));
+  }
+
+  const fields = [
+    h("div.fields", field("Older than, in days", days)),
+    h("label.row.unbroken", latest, "Keep the newest version of each name"),
+  ];
+  const element = form(fields, "List what would go", list);
+  element.oninput = () => fill(result); // The list is of other choices.
+  const about =
+    "Deletes old versions, datasets and jobs. It keeps versions that have an alias, are on trial, are next in a rollback or have predicted in those days, with their datasets and training jobs.";
+  return [card("Pruning", about, element), result];
+}
+
+function preview(found, prune) {
+  const kinds = KINDS.filter(([kind]) => found[kind].length > 0);
+  if (kinds.length === 0) {
+    return h("p.card", { role: "status" }, "Nothing is that old and unneeded.");
+  }
+  const part = ([kind, noun, link, title]) => {
+    const cell = (item) => h("a", { href: link(item.id) }, title(item));
+    const column = { title: count(found[kind].length, noun), style: "prose", cell };
+    return table(words(kind), [column], found[kind]);
+  };
+  return card(
+    "What would go",
+    found.more && "These are the oldest. Prune again for the rest.",
+    h("div.charts", kinds.map(part)),
+    h("div.row", button("button.danger", "Delete these", prune)),
+  );
+}
