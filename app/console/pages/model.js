@@ -7,6 +7,7 @@ import { overview } from "../model/overview.js";
 import { specTitle } from "../model/tree.js";
 import { tryView } from "../model/try.js";
 import { versionsView } from "../model/versions.js";
+import { monitoringView } from "../monitor/view.js";
 import { facts, heading, tabs, warnings } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
@@ -17,6 +18,7 @@ const VIEWS = [
   [undefined, "Overview", overview],
   ["try", "Try a row", tryView],
   ["analyses", "Analyses", analysesView],
+  ["monitoring", "Monitoring", monitoringView],
   ["versions", "Versions", versionsView],
 ];
 
