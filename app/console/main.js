@@ -1,12 +1,14 @@
 // The frame around every page, and the choice of page by the address after "#".
 
-import { currentKey, signOut } from "./api/session.js";
+import { currentKey, may, session, signOut } from "./api/session.js";
 import { datasetPage } from "./pages/dataset.js";
 import { datasetsPage } from "./pages/datasets.js";
+import { eventsPage } from "./pages/events.js";
 import { jobPage } from "./pages/job.js";
 import { jobsPage } from "./pages/jobs.js";
 import { modelPage } from "./pages/model.js";
 import { modelsPage } from "./pages/models.js";
+import { settingsPage } from "./pages/settings.js";
 import { signInPage } from "./pages/sign-in.js";
 import { trainPage } from "./pages/train.js";
 import { failure, heading, loading } from "./ui/blocks.js";
@@ -23,12 +25,15 @@ const ROUTES = [
   [/^jobs$/, jobsPage],
   [/^jobs\/(?<id>\w+)$/, jobPage],
   [/^models$/, modelsPage],
-  [/^models\/(?<id>\w+)(\/(?<view>\w+))?$/, modelPage],
+  [/^models\/(?<id>[^/]+)(\/(?<view>\w+))?$/, modelPage],
+  [/^events$/, eventsPage],
+  [/^settings(\/(?<view>keys|webhooks|pruning)(\/(?<id>\w+))?)?$/, settingsPage],
 ];
-const SECTIONS = ["datasets", "jobs", "models"];
+const SECTIONS = ["datasets", "jobs", "models", "events", "settings"];
 const PATIENCE_MS = 200;
 
 const links = SECTIONS.map((name) => h("a", { href: `#/${name}` }, words(name)));
+const caller = h("small.caller.muted");
 const bar = h(
   "header.bar",
   h(
@@ -41,6 +46,7 @@ const bar = h(
     ),
     h("nav", { "aria-label": "Sections" }, links),
     h("a.aside", { href: "docs" }, "API docs"),
+    caller,
     h("button.quiet", { onclick: () => signOut() }, "Sign out"),
   ),
 );
@@ -53,9 +59,12 @@ async function show({ detail: refusal } = {}) {
   const { signal } = visit;
   const [address, query] = location.hash.replace(/^#\/?/, "").split("?");
   bar.hidden = !currentKey();
+  const { name, role, workspace } = session() ?? {};
+  caller.textContent = caller.title = role ? `${name} · ${role} in ${workspace}` : "";
   const section = address.split("/")[0] || SECTIONS[0];
   for (const [i, link] of links.entries()) {
     link.ariaCurrent = SECTIONS[i] === section ? "true" : null;
+    link.hidden = SECTIONS[i] === "settings" && !may("write");
   }
 
   // The old page stays for a moment, so that a quick change does not flicker.
@@ -76,8 +85,11 @@ async function show({ detail: refusal } = {}) {
 async function open(address, query, signal) {
   const [pattern, page] = ROUTES.find(([pattern]) => pattern.test(address)) ?? [];
   try {
-    if (page) return await page({ ...pattern.exec(address).groups, query, signal });
-    return errorPage({ status: 404, message: "The console has no such page." });
+    if (!page)
+      return errorPage({ status: 404, message: "The console has no such page." });
+    // A model's id may be any ref, such as churn@3.
+    const { id, view } = pattern.exec(address).groups ?? {};
+    return await page({ id: id && decodeURIComponent(id), view, query, signal });
   } catch (error) {
     return errorPage(error);
   }
