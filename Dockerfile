@@ -9,9 +9,11 @@ RUN pip install --no-cache-dir uv && uv venv /opt/covey
 ENV PATH=/opt/covey/bin:$PATH UV_COMPILE_BYTECODE=1 UV_NO_CACHE=1 VIRTUAL_ENV=/opt/covey
 WORKDIR /source
 COPY pyproject.toml constraints.txt README.md ./
+COPY client/covey/version.py client/covey/
 RUN uv pip install -c constraints.txt -r pyproject.toml --extra cluster --extra onnx
 COPY migrations migrations
 COPY app app
+COPY client client
 # Compile the kernels for app/runtime/kernel_cache.py to find.
 RUN uv pip install --no-deps . \
     && cd /opt/covey/lib/python3*/site-packages/app/ml/kernels \

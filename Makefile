@@ -2,6 +2,7 @@
 PYTHON_VERSION := $(shell cat .python-version)
 PYTHON ?= python$(PYTHON_VERSION)
 BIN := .venv/bin
+PACKAGING := pyproject.toml constraints.txt client/covey/version.py
 # Formats and lints the console.
 BIOME := npx --yes @biomejs/biome@2.6.13 check --error-on-warnings
 PYTEST ?= -n 2 --dist loadgroup
@@ -40,19 +41,20 @@ format: .venv/.dev
 bench: .venv/.dev
 	$(BIN)/python -m benchmarks $(BENCH)
 
-openapi: .venv/.runtime
+openapi: .venv/.dev
 	$(BIN)/python scripts/openapi.py > openapi.json
+	$(BIN)/python scripts/client_code.py
 
 # Pins the newest versions that pyproject.toml allows.
 constraints: $(BIN)/uv
 	$(BIN)/uv pip compile --quiet --universal --python-version $(PYTHON_VERSION) --all-extras \
 		--upgrade --no-header --no-annotate pyproject.toml -o constraints.txt
 
-.venv/.runtime: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/.runtime: $(PACKAGING) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e .
 	@touch $@
 
-.venv/.dev: pyproject.toml constraints.txt | $(BIN)/uv
+.venv/.dev: $(PACKAGING) | $(BIN)/uv
 	$(BIN)/uv pip install --quiet --python $(BIN)/python -c constraints.txt -e '.[dev]'
 	@touch $@ .venv/.runtime
 

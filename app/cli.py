@@ -1,4 +1,4 @@
-"""The `covey` command. Each subcommand imports what it needs, so help is instant."""
+"""The server's subcommands. Each imports what it needs, so help is instant."""
 
 import argparse
 import atexit
@@ -11,8 +11,11 @@ import sys
 import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, closing, contextmanager
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING
+
+from covey import cli
 
 if TYPE_CHECKING:
     from app.services.backups import Manifest
@@ -29,9 +32,14 @@ _FLAGS = {
 }
 _DRAIN_S = 20
 
+type _Command = Callable[[Settings, argparse.Namespace], None]
+
 
 def main() -> None:
-    arguments = _parser().parse_args()
+    cli.main(add_commands)
+
+
+def _run(command: _Command, arguments: argparse.Namespace) -> None:
     for name in _FLAGS:
         if (value := getattr(arguments, name, None)) is not None:
             os.environ[f"COVEY_{name.upper()}"] = value
@@ -42,7 +50,7 @@ def main() -> None:
     # Arrow's own allocator keeps what an upload's threads have freed.
     os.environ.setdefault("ARROW_DEFAULT_MEMORY_POOL", "system")
     # uvicorn raises the signal again once it has drained, and that is a clean end.
-    is_daemon = arguments.run in (_serve, _work)
+    is_daemon = command in (_serve, _work)
     for number in (signal.SIGINT, signal.SIGTERM):
         signal.signal(
             number, lambda number, _: sys.exit(0 if is_daemon else 128 + number)
@@ -57,7 +65,7 @@ def main() -> None:
     try:
         settings = Settings()
         logs.configure(settings.log_level)
-        arguments.run(settings, arguments)
+        command(settings, arguments)
     except ValidationError as error:
         for problem in error.errors():
             names = [
@@ -72,22 +80,14 @@ def main() -> None:
         sys.exit(f"covey: {error}" + (f"\n{cause}" if cause else ""))
 
 
-def _parser() -> argparse.ArgumentParser:
-    parser = argparse.ArgumentParser(
-        prog="covey",
-        description="Trains and serves ensemble models.",
-        epilog="Every setting is also a COVEY_* environment variable.",
-    )
-    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+def add_commands(commands: cli.Commands) -> None:
+    """The `covey` command finds this by its entry point."""
 
     def command(
-        group: argparse._SubParsersAction[argparse.ArgumentParser],
-        name: str,
-        run: Callable[[Settings, argparse.Namespace], None],
-        *flags: str,
+        group: cli.Commands, name: str, run: _Command, *flags: str
     ) -> argparse.ArgumentParser:
         added = group.add_parser(name, help=run.__doc__, description=run.__doc__)
-        added.set_defaults(run=run)
+        added.set_defaults(run=partial(_run, run))
         for flag in ("data_dir", *flags):
             added.add_argument(f"--{flag.replace('_', '-')}", help=_FLAGS[flag])
         return added
@@ -107,7 +107,6 @@ def _parser() -> argparse.ArgumentParser:
     create.add_argument("--workspace", default="default")
     command(actions, "list", _list_keys)
     command(actions, "revoke", _revoke_key).add_argument("id")
-    return parser
 
 
 def _serve(settings: Settings, arguments: argparse.Namespace) -> None:

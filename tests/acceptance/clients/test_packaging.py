@@ -22,7 +22,7 @@ UV = [sys.executable, "-m", "uv", "--quiet"]
 def snapshot(folder):
     """A repository of the working tree, so that uncommitted changes are tested too."""
     unwanted = shutil.ignore_patterns("__pycache__")
-    for name in ("app", "migrations"):
+    for name in ("app", "client", "migrations"):
         shutil.copytree(ROOT / name, folder / name, ignore=unwanted)
     for name in ("pyproject.toml", "README.md"):
         shutil.copy(ROOT / name, folder)
