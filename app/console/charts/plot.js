@@ -3,7 +3,8 @@
 import { later } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 
-const SERIES = 6;
+export const SERIES = 6; // How many lines get a colour of their own.
+const DASHES = ["solid", "dot", "dashdot", "longdash"];
 const LONGEST_LABEL = 28;
 const CONFIG = { displayModeBar: false, responsive: true, typesetMath: false };
 const drawn = new Map(); // How to draw each chart again, by its element.
@@ -40,7 +41,9 @@ export function plot(label, { traces, x, y, layout }) {
     draw();
   });
   placed.observe(element);
-  return h("div.plot-place", later(import("../plotly.min.js").then(() => element)));
+  const legend = { "--entries": traces.filter(({ name }) => name).length };
+  const loaded = import("../plotly.min.js").then(() => element);
+  return h("div.plot-place", legend, later(loaded));
 }
 
 function forgetRemoved() {
@@ -65,14 +68,14 @@ function styled(traces) {
       return { ...trace, mode: "lines", line, hoverinfo: "skip", showlegend: false };
     }
     const color = theme(`series-${index % SERIES}`);
-    const dash = index < SERIES ? "solid" : "dot";
+    const dash = DASHES[Math.floor(index / SERIES) % DASHES.length];
     return {
       mode: "lines",
       hoverinfo: name ? "x+y+name" : "x+y",
       ...trace,
       name: plain(name),
       line: { color, dash, width: 2 },
-      marker: { color, ...trace.marker },
+      marker: { color, symbol: Math.floor(index / SERIES), ...trace.marker },
     };
   });
 }
@@ -84,7 +87,8 @@ function frame(x, y, traces) {
     zeroline: false,
     automargin: true,
     fixedrange: true,
-    hoverformat: ".4~g",
+    exponentformat: "none",
+    hoverformat: ".6~r",
     ticklabelstandoff: 4,
     ...rest,
   });

@@ -1,12 +1,13 @@
-// Starts an analysis of a model. Its job's page shows the result.
+// A model's analyses: starting one, and the results so far.
 
-import { call, newest, path } from "../api/client.js";
-import { card } from "../ui/blocks.js";
-import { field, form, select } from "../ui/controls.js";
+import { call, path } from "../api/client.js";
+import { may } from "../api/session.js";
+import { card, emptyState } from "../ui/blocks.js";
+import { form } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { when } from "../ui/format.js";
-import { go, jobLink } from "../ui/links.js";
-import { modelTitle } from "./comparison.js";
+import { analysisFields } from "./analysis-fields.js";
+import { runs } from "./runs.js";
+import { datasetOf } from "./sources.js";
 
 export const ANALYSES = {
   bias_variance: {
@@ -28,55 +29,30 @@ export const ANALYSES = {
 };
 
 export async function analysesView(model, signal) {
-  const [datasets, models] = await Promise.all([
-    newest("v1/datasets", { signal }),
-    newest("v1/models", { signal }),
+  const kinds = Object.entries(ANALYSES);
+  const titles = Object.fromEntries(kinds.map(([type, { title }]) => [type, title]));
+  const [training, past] = await Promise.all([
+    datasetOf(model, signal),
+    runs(model, titles, signal),
   ]);
-  const starter = ([type, { title, about }]) => {
-    const extra =
-      type === "evaluation" ? evaluationFields(model, datasets, models) : {};
+  if (!may("write")) {
+    if (past.element.hasChildNodes()) return past.element;
+    return emptyState("clock", "No analyses yet", "Running one takes a write key.");
+  }
+  function starter([type, { title, about }]) {
+    const fields = analysisFields(type, model, training);
     async function submit() {
-      const body = { type, ...extra.read?.() };
       const route = path`v1/models/${model.id}/analyses`;
-      go(
-        jobLink(
-          (await call("POST", route, { body, action: "Started an analysis" })).id,
-        ),
-      );
+      const body = { type, ...fields.read() };
+      past.add(await call("POST", route, { body, action: "Started an analysis" }));
     }
-    const element = card(
-      title,
-      about,
-      extra.obstacle ?? form(extra.element, "Run", submit),
-    );
+    const element = card(title, about, form(fields.element, "Run", submit));
     element.classList.toggle("whole", type === "evaluation");
     return element;
-  };
-  return h("div.charts", Object.entries(ANALYSES).map(starter));
-}
-
-function evaluationFields(model, datasets, models) {
-  const others = datasets.filter(({ id }) => id !== model.dataset_id);
-  if (others.length === 0) {
-    const link = h("a", { href: "#/datasets" }, "Add a dataset");
-    return { obstacle: h("p", link, " that the model was not trained on.") };
   }
-  const rivals = models.filter(
-    ({ id, target }) => id !== model.id && target === model.target,
+  // Bias and variance are parts of the squared error, which a quantile does not lower.
+  const fitting = kinds.filter(
+    ([type]) => !(model.quantiles && type === "bias_variance"),
   );
-  const dataset = select(
-    others.map(({ id, name, created_at }) => [id, `${name} (${when(created_at)})`]),
-  );
-  const against = select([
-    [undefined, "No other model"],
-    ...rivals.map((m) => [m.id, modelTitle(m)]),
-  ]);
-  return {
-    element: h(
-      "div.fields.roomy",
-      field("Dataset", dataset),
-      field("Compare with", against),
-    ),
-    read: () => ({ dataset_id: dataset.chosen, against: against.chosen }),
-  };
+  return [h("div.charts", fitting.map(starter)), past.element];
 }

@@ -1,29 +1,46 @@
 // Models side by side, with their metrics' intervals.
 
-import { badge } from "../ui/blocks.js";
+import { badge, facts } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { bytes, duration } from "../ui/format.js";
+import { tagBadges } from "../ui/labels.js";
 import { modelLink } from "../ui/links.js";
 import { table } from "../ui/table.js";
-import { applicable, metricColumn } from "./metrics.js";
+import { differences, terms } from "./contest.js";
+import { applicable, metricColumn, metricTitle, ranks } from "./metrics.js";
 import { specTitle } from "./tree.js";
+
+const and = (names) => new Intl.ListFormat("en-GB").format(names);
 
 export const modelTitle = ({ name, version }) => `${name}@${version}`;
 
-export const aliasBadges = ({ aliases }) =>
-  aliases.map((alias) => badge(alias, "good"));
+export const aliasBadges = ({ id, aliases, trials }) => [
+  aliases.map((alias) => badge(alias, "good")),
+  trials
+    .filter(({ model_id }) => model_id === id)
+    .map(({ alias }) => badge(`on trial for ${alias}`, "busy")),
+];
 
 export function comparison(label, models) {
-  const metrics = new Set(
-    models.flatMap((model) => applicable(model.metrics).map(([name]) => name)),
-  );
+  const metrics = [
+    ...new Set(models.flatMap((m) => applicable(m.metrics).map(([name]) => name))),
+  ];
+  const unlike = differences(models.filter((model) => model.metrics));
   const identity = (model) => [
     h("a.name", { href: modelLink(model.id) }, modelTitle(model)),
-    h("div.row", h("small.muted", specTitle(model.spec)), aliasBadges(model)),
+    h(
+      "div.row",
+      h(
+        "small.muted",
+        facts(specTitle(model.spec), ...(unlike.length > 0 ? terms(model) : [])),
+      ),
+      aliasBadges(model),
+      tagBadges(model),
+    ),
   ];
   const columns = [
     { title: "Model", cell: identity, sortBy: modelTitle },
-    ...[...metrics].map((name) => metricColumn(name, models)),
+    ...metrics.map((name) => metricColumn(name, models)),
     {
       title: "Fit time",
       style: "numeric",
@@ -37,5 +54,15 @@ export function comparison(label, models) {
       sortBy: (model) => model.size_bytes,
     },
   ];
-  return table(label, columns, models);
+  const unranked = metrics.filter((name) => !ranks(name, models)).map(metricTitle);
+  const note =
+    unlike.length > 0
+      ? `These are not ranked, since they differ in ${and(unlike)}. An evaluation, under Analyses, compares two on the same rows.`
+      : unranked.length > 0 &&
+        `These are not ranked by ${and(unranked).toLowerCase()}, since their objectives differ.`;
+  return h(
+    "div.stack.comparison",
+    table(label, columns, models),
+    note && h("p.muted", note),
+  );
 }

@@ -1,7 +1,10 @@
 // The metrics: their names, which way is better, and how an estimate is shown.
 
 import { h } from "../ui/dom.js";
-import { score, words } from "../ui/format.js";
+import { range, score, words } from "../ui/format.js";
+import { contest } from "./contest.js";
+
+export { contest };
 
 const TITLES = {
   f1: "F1",
@@ -14,17 +17,6 @@ const TITLES = {
 };
 const OF_SOME_OBJECTIVES = ["deviance", "pinball"];
 const LOSSES = ["log_loss", "brier", "rmse", "mae", ...OF_SOME_OBJECTIVES];
-const METHODS = {
-  oob: () => "out-of-bag validation",
-  kfold: ({ folds, time }) =>
-    time ? `${folds} forward folds` : `${folds}-fold cross-validation`,
-  holdout: () => "a holdout",
-};
-const FINDINGS = {
-  time: (column) => `They are for later rows, by “${column}”.`,
-  group: (column) => `They are for new values of “${column}”.`,
-  duplicates: () => "Copies of a row were kept together.",
-};
 
 export const metricTitle = (name) => TITLES[name] ?? words(name);
 
@@ -36,15 +28,16 @@ export const applicable = (metrics) =>
     ([name, { value }]) => value != null || !OF_SOME_OBJECTIVES.includes(name),
   );
 
-/** Scores rank only the models for which this is the same. */
-export const contest = (model) =>
-  JSON.stringify([model.dataset_id, model.target, model.task]);
-
-export const validationTitle = (validation) => METHODS[validation.method]?.(validation);
-
-/** What Covey found in the table, and so which rows the metrics stand for. */
-export const findings = ({ inferred }) =>
-  inferred.map(({ kind, column }) => FINDINGS[kind](column)).join(" ");
+/** Which rows the metrics stand for. */
+export const findings = ({ time, group, inferred }) =>
+  [
+    time && `They are for later rows, by “${time}”.`,
+    group && `They are for new values of “${group}”.`,
+    inferred.some(({ kind }) => kind === "duplicates") &&
+      "Copies of a row were kept together.",
+  ]
+    .filter(Boolean)
+    .join(" ");
 
 export const inBrief = (metrics) =>
   applicable(metrics)
@@ -52,7 +45,7 @@ export const inBrief = (metrics) =>
     .join(", ");
 
 export const interval = ({ low, high }, write = score) =>
-  low == null ? "undefined" : `${write(low)} to ${write(high)}`;
+  low == null ? "no interval" : range(low, high, write);
 
 export function metricTiles(metrics) {
   const tile = ([name, estimate]) =>
@@ -64,7 +57,18 @@ export function metricTiles(metrics) {
   return h("dl.tiles", applicable(metrics).map(tile));
 }
 
-/** A table's column for one metric. Its intervals are drawn on one scale, to compare. */
+/** A deviance depends on its power, and a pinball loss on its levels. */
+function scaleOf(name, { objective, tweedie_power: power, quantiles }) {
+  return { deviance: [objective, power], pinball: quantiles }[name];
+}
+
+/** Whether the models that have this metric can be ranked by it. */
+export function ranks(name, models) {
+  const scored = models.filter((model) => model.metrics?.[name]?.value != null);
+  return new Set(scored.map((m) => contest(m) + scaleOf(name, m))).size <= 1;
+}
+
+/** A table's column for one metric. If it ranks, its intervals share one scale. */
 export function metricColumn(name, models) {
   const of = (model) => model.metrics?.[name] ?? {};
   const known = models.map(of).filter(({ value }) => value != null);
@@ -79,11 +83,8 @@ export function metricColumn(name, models) {
     ...known.map(({ value }) => value),
   );
 
-  // A deviance depends on its power, and a pinball loss on its levels.
-  const scale = ({ objective, tweedie_power: power, quantiles }) =>
-    OF_SOME_OBJECTIVES.includes(name) ? [objective, power, quantiles] : [];
-  const alike =
-    new Set(models.map((model) => contest(model) + scale(model))).size === 1;
+  const comparable = ranks(name, models);
+  const ranked = comparable && new Set(known.map(({ value }) => value)).size > 1;
 
   function cell(model) {
     const { value, low, high } = of(model);
@@ -93,18 +94,18 @@ export function metricColumn(name, models) {
       "--at": place(value),
       "--high": place(high ?? value),
     };
-    const leads = value === best && known.length > 1 && alike;
+    const leads = ranked && value === best;
     return h(
       leads ? "div.estimate.best" : "div.estimate",
       h("strong", { title: leads && "The best here" }, score(value)),
-      known.length > 1 ? h("div.range", marks) : h("br"),
+      ranked ? h("div.range", marks) : h("br"),
       h("small.muted", interval({ low, high })),
     );
   }
   return {
     title: metricTitle(name),
     cell,
-    sortBy: (model) => of(model).value,
+    sortBy: comparable && ((model) => of(model).value),
     descending: higherIsBetter(name),
   };
 }

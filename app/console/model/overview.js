@@ -5,15 +5,22 @@ import { card, later } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { count } from "../ui/format.js";
 import { scrolling } from "../ui/table.js";
-import { findings, inBrief, metricTiles, validationTitle } from "./metrics.js";
+import { validationTitle } from "./contest.js";
+import { findings, inBrief, metricTiles } from "./metrics.js";
 import { reportCards } from "./report.js";
+import { settings } from "./settings.js";
 import { specTree } from "./tree.js";
 
 export function overview(model, signal) {
   const report = get(path`v1/models/${model.id}/report`, { signal });
   return [
     scores(model),
-    h("div.charts", ensemble(model), later(report.then(reportCards))),
+    h(
+      "div.charts",
+      settings(model),
+      ensemble(model),
+      later(report.then((found) => reportCards(found, model))),
+    ),
   ];
 }
 

@@ -1,7 +1,8 @@
 // A model's report, as one card for each chart that it has.
 
 import { bars } from "../charts/bars.js";
-import { confusionMatrix } from "../charts/confusion.js";
+import { byClass } from "../charts/classes.js";
+import { confusionMatrix, isCrowded } from "../charts/confusion.js";
 import { plot } from "../charts/plot.js";
 import { card } from "../ui/blocks.js";
 import { count, number, percent, score } from "../ui/format.js";
@@ -14,19 +15,22 @@ const DIAGONAL = { guide: true, x: [0, 1], y: [0, 1] };
 const SHARE = { range: [-0.02, 1.02] };
 const SMALL_SHARES = [0, 0.001, 0.01, 0.1, 0.3, 0.6, 1];
 
-export const reportCards = (report) =>
+const MISTAKES_LISTED = 100;
+
+export const reportCards = (report, { classes }) =>
   [
     ...report.error_curves.map(errorCurve),
     report.importances.length > 0 && importances(report),
-    report.confusion_matrix && confusion(report),
-    report.roc.length > 0 && roc(report),
-    report.precision_recall.length > 0 && precisionRecall(report.precision_recall),
     report.calibration && calibration(report.calibration),
+    report.confusion_matrix && confusion(report, classes),
+    report.roc.length > 0 && classCurves(report, classes),
     report.residuals && residuals(report.residuals),
     report.residuals && histogram(report.residuals),
     report.members.length > 1 && members(report),
     report.search && searchCard(report.search),
-  ].filter(Boolean);
+  ]
+    .flat()
+    .filter(Boolean);
 
 const chart = (title, about, figure) => card(title, about, plot(title, figure));
 
@@ -58,19 +62,59 @@ function importances(report) {
   return card("Importance", about, bars("Importance", items, percent));
 }
 
-function confusion({ confusion_matrix, out_of_sample_rows }) {
-  const about = `True class down, predicted across, on ${count(out_of_sample_rows, "held-out row")}.`;
-  return card("Confusion matrix", about, confusionMatrix(confusion_matrix));
+function confusion({ confusion_matrix: matrix, out_of_sample_rows: rows }, classes) {
+  const shown = matrix.labels.length;
+  const part =
+    shown < classes.length &&
+    ` Only the ${shown} commonest of ${classes.length} classes are here: rows that are of another, or were called one, are left out.`;
+  const about = `True class down, predicted across, on ${count(rows, "held-out row")}.`;
+  const element = card("Confusion matrix", [about, part], confusionMatrix(matrix));
+  if (!isCrowded(matrix)) return element;
+  element.classList.add("whole");
+  return [mistakes(matrix, part && `, among the ${shown} commonest classes`), element];
 }
 
-function roc(report) {
+function mistakes({ labels, counts }, among) {
+  const cells = (row, truth) => row.map((value, guess) => ({ truth, guess, value }));
+  const items = counts
+    .flatMap(cells)
+    .filter(({ truth, guess, value }) => truth !== guess && value > 0)
+    .sort((a, b) => b.value - a.value)
+    .slice(0, MISTAKES_LISTED)
+    .map(({ truth, guess, value }) => ({
+      label: `${labels[truth]} → ${labels[guess]}`,
+      value,
+    }));
+  const title = "Commonest mistakes";
+  const about = ["Held-out rows, by true and predicted class", among, "."];
+  return items.length > 0 && card(title, about, bars(title, items, number));
+}
+
+function classCurves({ roc: rocs, precision_recall: precisions }, classes) {
+  const draw = (places) => [
+    roc(places.map((k) => rocs[k])),
+    precisionRecall(places.map((k) => precisions[k])),
+  ];
+  const quality = (k) => precisions[k].average_precision;
+  return byClass(
+    rocs.map(({ label }) => label),
+    draw,
+    {
+      first: [...rocs.keys()].sort((a, b) => quality(a) - quality(b)),
+      why: "with the lowest average precision",
+      total: classes.length,
+    },
+  );
+}
+
+function roc(curves) {
   const curve = ({ label, auc, false_positive_rate: x, true_positive_rate: y }) => ({
     name: `AUC ${score(auc)}: ${label}`,
     x,
     y,
   });
   return chart("ROC", "What each threshold catches, and at what cost.", {
-    traces: [...report.roc.map(curve), DIAGONAL],
+    traces: [...curves.map(curve), DIAGONAL],
     x: { title: "False positive rate", ...SHARE },
     y: { title: "True positive rate", ...SHARE },
   });

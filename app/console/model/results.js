@@ -1,16 +1,19 @@
 // What each kind of job shows once it has succeeded.
 
 import { bars } from "../charts/bars.js";
-import { plain, plot } from "../charts/plot.js";
-import { badge, card, warnings } from "../ui/blocks.js";
+import { badge, card, later, warnings } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
-import { count, percent, score, signed } from "../ui/format.js";
-import { table } from "../ui/table.js";
-import { applicable, interval, metricTiles, metricTitle } from "./metrics.js";
+import { count, score } from "../ui/format.js";
+import { datasetLink, modelLink } from "../ui/links.js";
+import { modelTitle } from "./comparison.js";
+import { dependenceCharts } from "./dependence.js";
+import { evaluation } from "./evaluation.js";
+import { metricTitle } from "./metrics.js";
+import { storedPredictions } from "./predictions.js";
+import { datasetOf, modelOf } from "./sources.js";
 import { specTitle } from "./tree.js";
 
-const CLASSES_DRAWN = 12;
-
+// Each takes the result, and {request, model, rival, signal}.
 const VIEWS = {
   bias_variance({ ensemble, base_learner, members, rows, loss }) {
     const learners = [ensemble, ...(members.length > 0 ? members : [base_learner])];
@@ -44,91 +47,41 @@ const VIEWS = {
     return card("Importance", about, bars("Importance", items, score));
   },
 
-  partial_dependence: ({ curves, classes }) =>
-    h(
-      "div.charts",
-      curves.map((curve) => dependence(curve, classes)),
-    ),
+  partial_dependence: dependenceCharts,
 
-  evaluation: ({ metrics, comparison, drift }) => [
-    metrics && metricTiles(metrics),
-    comparison &&
-      card(
-        "Against the other model",
-        "On the same rows. An interval that spans zero shows no clear difference.",
-        table(
-          "Differences",
-          differenceColumns(comparison),
-          applicable(comparison.differences).map(([name]) => name),
-        ),
-      ),
-    card(
-      "Drift",
-      "How far each column has moved from the training data.",
-      table("Drift", DRIFT, drift),
-    ),
-  ],
+  evaluation,
+
+  async batch_prediction(result, { signal }) {
+    const dataset = await datasetOf(result, signal);
+    if (!dataset) return h("p.muted", "The predictions have since been deleted.");
+    return storedPredictions(dataset, signal);
+  },
 };
 
-export const resultView = ({ result }, _signal) => [
-  warnings(result.warnings ?? []),
-  VIEWS[result.kind]?.(result),
+export const resultView = (job, signal) => [
+  warnings(job.result.warnings ?? []),
+  job.kind in VIEWS && h("div.stack", later(drawn(job, signal))),
 ];
 
-function dependence({ column, values, means }, classes) {
-  const numeric = values.every((value) => typeof value === "number");
-  // Other values go by their places, so that Plotly neither parses nor merges them.
-  const x = numeric ? values : values.map((_, i) => i);
-  const ticks = numeric ? {} : { tickvals: x, ticktext: values.map(plain) };
-  const trace = (name, k) => ({
-    name,
-    x,
-    y: means.map((mean) => mean[k]),
-    mode: numeric ? "lines" : "markers",
-  });
-  const traces = (classes ?? [""]).slice(0, CLASSES_DRAWN).map(String).map(trace);
-  const y = { title: classes ? "Mean probability" : "Mean prediction" };
-  return card(
-    column,
-    null,
-    plot(column, { traces, x: { title: column, ...ticks }, y }),
+async function drawn(job, signal) {
+  const { result, request } = job;
+  const [model, dataset, rival] = await Promise.all([
+    modelOf(job, signal),
+    datasetOf(job, signal),
+    result.comparison && modelOf(result.comparison, signal),
+  ]);
+  const subject = h(
+    "p",
+    named(model),
+    result.comparison && [" against ", named(rival)],
+    " on ",
+    dataset
+      ? h("a", { href: datasetLink(dataset.id) }, dataset.name)
+      : "a deleted dataset",
   );
+  const view = await VIEWS[job.kind](result, { request, model, rival, signal });
+  return [subject, view].flat();
 }
 
-const differenceColumns = ({ metrics, differences }) => [
-  { title: "Metric", cell: metricTitle },
-  {
-    title: "The other model",
-    style: "numeric",
-    cell: (name) => score(metrics[name].value),
-  },
-  {
-    title: "This one, less the other",
-    style: "numeric",
-    cell: (name) => signed(differences[name].value),
-  },
-  {
-    title: "95% interval",
-    style: "numeric",
-    cell: (name) => interval(differences[name], signed),
-  },
-];
-
-const DRIFT = [
-  {
-    title: "Column",
-    cell: ({ column, drifted }) => [
-      h("span.name", column),
-      " ",
-      drifted && badge("drifted", "bad"),
-    ],
-  },
-  { title: "Stability index", style: "numeric", cell: ({ psi }) => score(psi) },
-  { title: "New values", style: "numeric", cell: ({ unseen }) => percent(unseen) },
-  { title: "Missing", style: "numeric", cell: ({ missing }) => percent(missing) },
-  {
-    title: "Missing in training",
-    style: "numeric",
-    cell: (column) => percent(column.training_missing),
-  },
-];
+const named = (model) =>
+  model ? h("a", { href: modelLink(model.id) }, modelTitle(model)) : "a deleted model";

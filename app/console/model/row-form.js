@@ -13,8 +13,12 @@ const TRUTHS = [
 /** Without `columns` every field is text, which the API reads as the file was read. */
 export function rowFields(features, columns, values) {
   const byName = new Map(columns.map((column) => [column.name, column]));
+  const initial = (name) =>
+    byName.get(name)?.type === "datetime"
+      ? values.get(name)?.replace("T00:00:00Z", "")
+      : values.get(name);
   // A value is read from its field only once edited, since a field would drop line breaks.
-  const row = new Map(features.map((name) => [name, values.get(name) ?? null]));
+  const row = new Map(features.map((name) => [name, initial(name) ?? null]));
   const fields = features.map((name, index) => {
     const column = byName.get(name) ?? { top: [] };
     const [control, read, suggestions] = controlFor(column, row.get(name), index);

@@ -1,19 +1,39 @@
 // Predicts one row, and explains the prediction.
 
-import { call, find, get, path } from "../api/client.js";
+import { call, get, path } from "../api/client.js";
 import { bars } from "../charts/bars.js";
-import { card, emptyState, later, warnings } from "../ui/blocks.js";
+import { badge, card, emptyState, later, warnings } from "../ui/blocks.js";
 import { button, form } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { NOTHING, number, percent, score, signed } from "../ui/format.js";
+import {
+  distinctly,
+  NOTHING,
+  number,
+  percent,
+  points,
+  probabilities,
+  probability,
+  signed,
+  writerOf,
+} from "../ui/format.js";
+import { levelField } from "./level-field.js";
 import { rowFields } from "./row-form.js";
+import { datasetOf } from "./sources.js";
 
 const LEVEL = 0.9;
 
 export async function tryView(model, signal) {
-  const dataset = await find(path`v1/datasets/${model.dataset_id}`, { signal });
+  const dataset = await datasetOf(model, signal);
   const fields = h("div.fields.row-fields");
   const answer = h("div.stack", { "aria-live": "polite" });
+  const level = levelField(model, LEVEL);
+  const target = dataset?.columns.find(({ name }) => name === model.target);
+  const write = target ? writerOf(target) : number;
+  const clear = () =>
+    fill(
+      answer,
+      emptyState("tree", "No prediction yet", "Change any value, then predict."),
+    );
   let row;
 
   async function startFrom(offset) {
@@ -25,18 +45,22 @@ export async function tryView(model, signal) {
       new Map(Object.entries(values)),
     );
     fill(fields, row.fields);
-    fill(
-      answer,
-      emptyState("tree", "No prediction yet", "Change any value, then predict."),
-    );
+    clear();
   }
   async function submit() {
-    fill(answer, await predict(model, row.read(), signal));
-    answer.firstChild.scrollIntoView({ block: "nearest" });
+    const asked = row;
+    try {
+      const cards = await answerTo(model, row.read(), level.read(), write, signal);
+      if (row !== asked) return;
+      fill(answer, cards).firstChild.scrollIntoView({ block: "nearest" });
+    } catch (error) {
+      clear();
+      throw error;
+    }
   }
 
   await startFrom(0);
-  const entry = form(fields, "Predict", submit);
+  const entry = form([fields, level.element], "Predict", submit);
   const another = () => startFrom(Math.floor(Math.random() * dataset.rows));
   if (dataset)
     entry.querySelector(".submit").append(button("button", "Another row", another));
@@ -46,56 +70,95 @@ export async function tryView(model, signal) {
   return h("div.split.even", card("A row", about, entry), answer);
 }
 
-async function predict(model, row, signal) {
+async function answerTo(model, row, level, write, signal) {
   const route = path`v1/models/${model.id}`;
   const options = { body: { rows: [row] }, signal };
-  const prediction = await call("POST", `${route}/predict`, {
+  const prediction = await predict(route, level, {
     ...options,
     action: "Predicted a row",
   });
-  // A model with too few validation rows refuses an interval, and still predicts.
-  const range =
-    model.task === "regression" &&
-    (await call("POST", `${route}/predict?interval=${LEVEL}`, options).catch(
-      () => null,
-    ));
   const explanation = call("POST", `${route}/explain`, options);
   return [
     card(
       "Prediction",
       `Of ${model.target}.`,
-      outcome(prediction, range),
+      prediction.classes
+        ? classLabel(prediction, level)
+        : quantity(prediction, level, write),
       warnings(prediction.warnings),
     ),
-    prediction.quantiles && card("Quantiles", null, quantiles(prediction)),
-    card("Why", null, later(explanation.then((answer) => reasons(answer, row, model)))),
+    prediction.quantiles && card("Quantiles", null, quantiles(prediction, write)),
+    card(
+      "Why",
+      null,
+      later(explanation.then((answer) => reasons(answer, row, model, write))),
+    ),
   ];
 }
 
-function outcome({ predictions: [predicted], classes, probabilities }, range) {
-  if (!classes) {
-    const ends = range && `${number(range.lower[0])} to ${number(range.upper[0])}`;
-    return h(
-      "p",
-      h("output", number(predicted)),
-      range && h("span.muted", `${percent(LEVEL)} interval: ${ends}`),
-    );
+async function predict(route, level, options) {
+  try {
+    const query = level ? `?interval=${level}` : "";
+    return await call("POST", `${route}/predict${query}`, options);
+  } catch (error) {
+    if (error.code !== "too_few_rows") throw error;
+    const prediction = await predict(route, null, options);
+    const message = `Too few rows were held out to vouch for ${percent(level)} of new ones.`;
+    return { ...prediction, warnings: [...prediction.warnings, { message }] };
   }
-  const chances = classes
-    .map((label, i) => ({ label: String(label), value: probabilities[0][i] }))
-    .sort((a, b) => b.value - a.value);
-  return [h("output", String(predicted)), bars("Probabilities", chances, percent)];
 }
 
-function quantiles({ quantiles: levels, quantile_values: [values] }) {
-  const items = levels.map((level, i) => ({ label: String(level), value: values[i] }));
-  return bars("Quantiles", items, number);
+function quantity({ predictions, lower = [], upper = [] }, level, write) {
+  const [value, low, high] = distinctly([...predictions, ...lower, ...upper], write);
+  const ends = low && h("span.muted", `${percent(level)} interval: ${low} to ${high}`);
+  return h("p", h("output", value), ends);
 }
+
+function classLabel(prediction, level) {
+  const {
+    predictions: [predicted],
+    classes,
+    probabilities: [chances],
+    sets,
+  } = prediction;
+  const items = classes
+    .map((each, i) => ({ label: String(each), value: chances[i] }))
+    .sort((a, b) => b.value - a.value);
+  const likely = sets?.[0].map((each) => badge(String(each)));
+  return [
+    h("output", String(predicted)),
+    h("p.muted", decision(prediction)),
+    bars("Probabilities", items, probability),
+    sets && h("p.row", h("span.muted", `${percent(level)} set:`), likely),
+  ];
+}
+
+function decision({ classes, probabilities: [chances], positive_class, threshold }) {
+  if (threshold == null) return `It is the likeliest of ${classes.length} classes.`;
+  const chance = chances[classes.indexOf(positive_class)];
+  const [has, needs] = probabilities([chance, threshold]);
+  const reaches = chance >= threshold;
+  const stands = `The probability of “${positive_class}” is ${has}, which ${reaches ? "reaches" : "is below"} the threshold of ${needs}.`;
+  const overruled = reaches ? chance < 0.5 : chance > 0.5;
+  return overruled
+    ? `${stands} That decides, though the other class is likelier.`
+    : stands;
+}
+
+function quantiles({ quantiles: levels, quantile_values: [values] }, write) {
+  const items = levels.map((level, i) => ({ label: String(level), value: values[i] }));
+  const texts = distinctly(values, write);
+  return bars("Quantiles", items, (value) => texts[values.indexOf(value)]);
+}
+
+// A sum of contributions can miss 0 or 1 by its rounding.
+const clamp = (chance) => (chance < 1e-12 ? 0 : Math.min(chance, 1));
 
 function reasons(
   { features, predictions, base_values: [base], contributions: [shares] },
   row,
   { task },
+  write,
 ) {
   const total = shares.reduce((sum, share) => sum + share, base);
   const label = (name) => [
@@ -106,11 +169,14 @@ function reasons(
   const items = features
     .map((name, i) => ({ label: label(name), value: shares[i] }))
     .sort((a, b) => Math.abs(b.value) - Math.abs(a.value));
-  const points = (share) => `${share > 0 ? "+" : ""}${(share * 100).toFixed(1)} pts`;
-  const [subject, write, writeShare] =
+  const [subject, [usual, moved], writeShare] =
     task === "regression"
-      ? ["prediction", score, signed]
-      : [`probability of ${predictions[0]}`, percent, points];
-  const story = `The ${subject} is ${write(base)} on average. This row's values move it to ${write(total)}.`;
+      ? ["prediction", distinctly([base, total], write), signed]
+      : [
+          `probability of “${predictions[0]}”`,
+          probabilities([base, clamp(total)]),
+          points,
+        ];
+  const story = `The ${subject} is ${usual} on average. This row's values move it to ${moved}.`;
   return [h("p.muted", story), bars("Contributions", items, writeShare)];
 }

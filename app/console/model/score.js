@@ -1,0 +1,146 @@
+// Scores a file or a stored dataset.
+
+import { call, path } from "../api/client.js";
+import { may } from "../api/session.js";
+import { readingOptions } from "../pages/reading-options.js";
+import { card, failure, warnings } from "../ui/blocks.js";
+import { button, field, form, select, whileBusy } from "../ui/controls.js";
+import { showFailure } from "../ui/dialog.js";
+import { fill, h } from "../ui/dom.js";
+import { dropZone } from "../ui/drop-zone.js";
+import { bytes, count } from "../ui/format.js";
+import { among, asChoices, picker } from "../ui/picker.js";
+import { levelField } from "./level-field.js";
+import { datasetPicker } from "./pickers.js";
+import { answeredPredictions } from "./predictions.js";
+import { runs } from "./runs.js";
+import { datasetOf } from "./sources.js";
+
+const LONGEST_NAME = 200;
+const EXTENSIONS = /(\.[a-z]{2,7})?(\.(gz|bz2|xz|zst|zip))?$/i;
+
+export async function scoreView(model, signal) {
+  const [training, past] = await Promise.all([
+    datasetOf(model, signal),
+    runs(model, { batch_prediction: "Predictions" }, signal),
+  ]);
+  const next = h("div.stack.slot");
+  const options = readingOptions();
+  const stored = datasetPicker();
+  // An upload is read like the training dataset. Without that, only predict knows how.
+  const storing = select(
+    [
+      [true, "Store it, to keep its columns"],
+      [false, "Score it without storing it"],
+    ],
+    may("write") && Boolean(training),
+  );
+  const zone = dropZone(take);
+  let chosenFile;
+
+  function take(file) {
+    if (zone.ariaBusy) return;
+    chosenFile = file;
+    stored.choose();
+    if (!storing.chosen) return fill(next, fileForm(model, file, options, signal));
+    const like = { ...options.read(), like: training?.id };
+    const upload = async () =>
+      offer(await send("v1/datasets", file, like, next, "Uploaded a file"));
+    whileBusy(zone, upload, refused);
+  }
+  function refused(error) {
+    if (signal.aborted) return showFailure(error, `${chosenFile.name} was refused`);
+    const again = button("button", "Try again", () => take(chosenFile));
+    fill(next, failure(error), h("div.row", again));
+    options.element.open ||= error.status === 422;
+  }
+  const offer = (dataset) => fill(next, datasetForm(model, dataset, past.add));
+
+  storing.onchange = () => chosenFile && take(chosenFile);
+  stored.onchange = async () => {
+    chosenFile = null;
+    fill(next);
+    const dataset_id = stored.chosen;
+    const dataset =
+      dataset_id && (await datasetOf({ dataset_id }, signal).catch(showFailure));
+    if (dataset && stored.chosen === dataset_id) offer(dataset);
+  };
+  const choices = h(
+    "div.fields.roomy",
+    field("A file", storing),
+    field("Or a stored dataset", stored),
+  );
+  const about = "A file is read as the model's training file was.";
+  return [
+    card("Rows to score", about, zone, may("write") && choices, options.element, next),
+    past.element,
+  ];
+}
+
+/** Posts `file` as a form, showing in `place` how far it has come. */
+function send(route, file, options, place, action) {
+  const body = new FormData();
+  body.set("file", file);
+  body.set("options", JSON.stringify(options));
+  const bar = h("progress", { "aria-label": "Upload", value: 0 });
+  const text = h("p", { role: "status" }, `Sending ${file.name}…`);
+  fill(place, text, bar);
+  function onProgress(share) {
+    bar.value = share;
+    if (share < 1) return;
+    bar.removeAttribute("value");
+    text.textContent = `Reading ${file.name}…`;
+  }
+  return call("POST", route, { body, onProgress, action });
+}
+
+function resultName(source, { name, version }) {
+  return [...`${source}-${name}-${version}-predictions`].slice(-LONGEST_NAME).join("");
+}
+
+function datasetForm(model, dataset, onStart) {
+  const names = dataset.columns.map(({ name }) => name);
+  const keep = picker(among(asChoices(names)), {
+    multiple: true,
+    placeholder: "Type to search",
+  });
+  const level = levelField(model);
+  async function submit() {
+    const body = {
+      dataset_id: dataset.id,
+      name: resultName(dataset.name, model),
+      keep: keep.chosen.length > 0 ? keep.chosen : undefined,
+      interval: level.read(),
+    };
+    const route = path`v1/models/${model.id}/batch-predictions`;
+    onStart(await call("POST", route, { body, action: "Started scoring" }));
+  }
+  const kept = field("Columns to keep", keep, "With none chosen, all are kept.");
+  return [
+    h("p", h("strong", dataset.name), ` · ${count(dataset.rows, "row")}`),
+    warnings(dataset.warnings),
+    form(h("div.fields.roomy", kept, level.element), "Score", submit),
+  ];
+}
+
+function fileForm(model, file, options, signal) {
+  const level = levelField(model);
+  const result = h("div.stack.slot");
+  async function submit() {
+    const query = level.read() ? `?interval=${level.read()}` : "";
+    const route = path`v1/models/${model.id}/predict` + query;
+    const sent = send(route, file, options.read(), result, "Scored a file");
+    const answer = await sent.finally(() => fill(result));
+    const name = resultName(file.name.replace(EXTENSIONS, ""), model);
+    fill(result, warnings(answer.warnings), answeredPredictions(answer, name, signal));
+  }
+  return [
+    h("p", h("strong", file.name), ` · ${bytes(file.size)}`),
+    h(
+      "p.muted",
+      "Nothing is stored, so the predictions come without the file's columns, in the order of its rows.",
+    ),
+    form(h("div.fields.roomy", level.element), "Score", submit),
+    result,
+  ];
+}
