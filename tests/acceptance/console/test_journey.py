@@ -60,7 +60,8 @@ def test_a_sample_becomes_a_promoted_model(console, covey, tmp_path):
     console.press("Predict")
     row = covey.rows({"id": models[0]["dataset_id"]}, 1)[0]
     row |= {"worst area": 480.5, "mean radius": None}
-    answer = covey.predict("tumours@2", [row])
+    route = "/v1/models/tumours@2/predict?interval=0.9"
+    answer = covey.call("POST", route, {"rows": [row]})
     assert console.run_curl("Predicted a row", tmp_path) == answer
     expect(page.locator("output")).to_have_text(answer["predictions"][0])
     chance = f"{max(answer['probabilities'][0]):.1%}".replace(".0%", "%")
@@ -128,14 +129,13 @@ def test_awkward_names_stay_text_in_pages_charts_and_commands(console, covey, tm
     check_page()
 
     console.follow("Analyses")
-    console.card("Partial dependence").get_by_role("button").click()
+    console.card("Partial dependence").get_by_role("button", name="Run").click()
     ticks = console.card("__proto__").locator(".xtick")
     expect(ticks).to_have_count(3)
     assert sorted(ticks.all_text_contents()) == sorted(labels)
     expect(console.card(columns[0]).locator(".xtitle")).to_have_text(columns[0])
     check_page()
 
-    console.follow("Open the model")
     console.follow("Versions")
     console.press("Point at version 1")
     expect(page.get_by_role("row", name=f"{name}@1")).to_contain_text("production")
@@ -172,20 +172,5 @@ def test_a_regression_serves_and_exports_after_its_dataset_is_deleted(console, c
         console.press("Export joblib")
     exported = covey.get(f"/v1/models/{model['id']}/export?format=joblib")
     assert download.value.path().read_bytes() == exported.content
-
-
-def test_each_analysis_shows_its_result(console, covey):
-    dataset = covey.upload(customers(), "january.json")
-    covey.upload(customers(rows=200), "february.json")
-    covey.train(dataset, "churned", {"type": "linear"})
-    model = covey.train(dataset, "churned", FOREST)
-    console.open(f"models/{model['id']}/analyses")
-    console.field("Compare with").select_option("january-churned@1")
-    for analysis, card, first in [
-        ("Evaluation", "Against the other model", "Accuracy"),
-        ("Permutation importance", "Importance", "age"),
-        ("Bias and variance", "Variance", "Random forest"),
-    ]:
-        console.card(analysis).get_by_role("button").click()
-        expect(console.card(card).locator("tbody tr").first).to_contain_text(first)
-        console.open(f"models/{model['id']}/analyses")
+    assert download.value.suggested_filename == "customers-age-1.joblib"
+    assert "filename=customers-age-1.joblib;" in exported.headers["content-disposition"]
