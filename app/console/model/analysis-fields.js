@@ -1,10 +1,11 @@
 // The options of an analysis. One that is left blank takes the API's default.
 
+import { datasetPicker } from "../dataset/picker.js";
 import { field, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { among, asChoices, picker } from "../ui/picker.js";
 import { applicable, metricTitle } from "./metrics.js";
-import { datasetPicker, rivalPicker } from "./pickers.js";
+import { rivalPicker } from "./rival-picker.js";
 
 // Each option is [name, label, control, hint?].
 function numeric(name, label, placeholder, attributes) {
@@ -51,7 +52,7 @@ export function analysisFields(type, model, training) {
   const evaluates = type === "evaluation";
   const required = evaluates || !training;
   const attributes = required
-    ? { required, without: model.dataset_id }
+    ? { required, except: model.dataset_id, placeholder: "Type to search" }
     : { placeholder: training.name };
   const dataset = ["dataset_id", "Dataset", datasetPicker(attributes)];
   const hint = "A name, name@3 or name@alias.";

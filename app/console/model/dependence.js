@@ -5,15 +5,17 @@ import { plain, plot } from "../charts/plot.js";
 import { card } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { count } from "../ui/format.js";
+import { modelOf } from "./sources.js";
 
 const DEFAULT_RESOLUTION = 20;
 const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
 const MOST_TICKS = 8;
 
-export function dependenceCharts({ curves, classes }, { request, model }) {
+export async function dependenceCharts({ curves, classes }, job, signal) {
+  const model = await modelOf(job, signal);
   const options = {
     codes: model?.codes ?? [],
-    resolution: request?.grid_resolution ?? DEFAULT_RESOLUTION,
+    resolution: job.request?.grid_resolution ?? DEFAULT_RESOLUTION,
   };
   const draw = (places) =>
     curves.map((curve) => chart(curve, classes, places, options));

@@ -13,16 +13,19 @@ import {
   metricTitle,
 } from "./metrics.js";
 
-export function evaluation(
-  { metrics, scored_rows, comparison, drift },
-  { model, rival },
-) {
+/** The title of a job's "model" or "against", or null if it is deleted. */
+export function sideTitle(job, side) {
+  const [name, version] = [job[`${side}_name`], job[`${side}_version`]];
+  return version ? modelTitle({ name, version }) : null;
+}
+
+export function evaluation({ metrics, scored_rows, comparison, drift }, job) {
   const source = `With 95% intervals, from ${count(scored_rows, "row")}.`;
   return [
     metrics
       ? h("div.scores", metricTiles(metrics), h("small.muted", source))
       : h("p.muted", "No row has the target, so there are no scores."),
-    comparison && sideBySide(metrics, comparison, model, rival),
+    comparison && sideBySide(metrics, comparison, job),
     card(
       "Drift",
       "How far each column has moved from the training data.",
@@ -31,9 +34,9 @@ export function evaluation(
   ];
 }
 
-function sideBySide(metrics, { metrics: theirs, differences }, model, rival) {
-  const own = model ? modelTitle(model) : "The evaluated model";
-  const other = rival ? modelTitle(rival) : "The other model";
+function sideBySide(metrics, { metrics: theirs, differences }, job) {
+  const own = sideTitle(job, "model") ?? "The evaluated model";
+  const other = sideTitle(job, "against") ?? "The other model";
   function winner(name) {
     const { low, high } = differences[name];
     if (!(low > 0 || high < 0)) return h("span.muted", "Not clear");

@@ -5,15 +5,14 @@ import { badge, card, later, warnings } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { count, score } from "../ui/format.js";
 import { datasetLink, modelLink } from "../ui/links.js";
-import { modelTitle } from "./comparison.js";
 import { dependenceCharts } from "./dependence.js";
-import { evaluation } from "./evaluation.js";
+import { evaluation, sideTitle } from "./evaluation.js";
 import { metricTitle } from "./metrics.js";
 import { storedPredictions } from "./predictions.js";
-import { datasetOf, modelOf } from "./sources.js";
+import { datasetOf } from "./sources.js";
 import { specTitle } from "./tree.js";
 
-// Each takes the result, and {request, model, rival, signal}.
+// Each takes the result, its job, and a signal to stop.
 const VIEWS = {
   bias_variance({ ensemble, base_learner, members, rows, loss }) {
     const learners = [ensemble, ...(members.length > 0 ? members : [base_learner])];
@@ -51,7 +50,7 @@ const VIEWS = {
 
   evaluation,
 
-  async batch_prediction(result, { signal }) {
+  async batch_prediction(result, _job, signal) {
     const dataset = await datasetOf(result, signal);
     if (!dataset) return h("p.muted", "The predictions have since been deleted.");
     return storedPredictions(dataset, signal);
@@ -64,24 +63,15 @@ export const resultView = (job, signal) => [
 ];
 
 async function drawn(job, signal) {
-  const { result, request } = job;
-  const [model, dataset, rival] = await Promise.all([
-    modelOf(job, signal),
-    datasetOf(job, signal),
-    result.comparison && modelOf(result.comparison, signal),
-  ]);
+  const link = (text, href) => (text ? h("a", { href }, text) : null);
+  const model = link(sideTitle(job, "model"), modelLink(job.model_id));
+  const rival = link(sideTitle(job, "against"), modelLink(job.against_id));
   const subject = h(
     "p",
-    named(model),
-    result.comparison && [" against ", named(rival)],
+    model ?? "A deleted model",
+    job.result.comparison && [" against ", rival ?? "a deleted model"],
     " on ",
-    dataset
-      ? h("a", { href: datasetLink(dataset.id) }, dataset.name)
-      : "a deleted dataset",
+    link(job.dataset_name, datasetLink(job.dataset_id)) ?? "a deleted dataset",
   );
-  const view = await VIEWS[job.kind](result, { request, model, rival, signal });
-  return [subject, view].flat();
+  return [subject, await VIEWS[job.kind](job.result, job, signal)].flat();
 }
-
-const named = (model) =>
-  model ? h("a", { href: modelLink(model.id) }, modelTitle(model)) : "a deleted model";

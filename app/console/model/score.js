@@ -2,7 +2,9 @@
 
 import { call, path } from "../api/client.js";
 import { may } from "../api/session.js";
-import { readingOptions } from "../pages/reading-options.js";
+import { datasetPicker } from "../dataset/picker.js";
+import { readingOptions } from "../dataset/reading-options.js";
+import { upload } from "../dataset/upload.js";
 import { card, failure, warnings } from "../ui/blocks.js";
 import { button, field, form, select, whileBusy } from "../ui/controls.js";
 import { showFailure } from "../ui/dialog.js";
@@ -11,7 +13,6 @@ import { dropZone } from "../ui/drop-zone.js";
 import { bytes, count } from "../ui/format.js";
 import { among, asChoices, picker } from "../ui/picker.js";
 import { levelField } from "./level-field.js";
-import { datasetPicker } from "./pickers.js";
 import { answeredPredictions } from "./predictions.js";
 import { runs } from "./runs.js";
 import { datasetOf } from "./sources.js";
@@ -26,7 +27,7 @@ export async function scoreView(model, signal) {
   ]);
   const next = h("div.stack.slot");
   const options = readingOptions();
-  const stored = datasetPicker();
+  const stored = datasetPicker({ placeholder: "Type to search" });
   // An upload is read like the training dataset. Without that, only predict knows how.
   const storing = select(
     [
@@ -43,10 +44,12 @@ export async function scoreView(model, signal) {
     chosenFile = file;
     stored.choose();
     if (!storing.chosen) return fill(next, fileForm(model, file, options, signal));
-    const like = { ...options.read(), like: training?.id };
-    const upload = async () =>
-      offer(await send("v1/datasets", file, like, next, "Uploaded a file"));
-    whileBusy(zone, upload, refused);
+    const reading = { like: training?.id, ...options.read() };
+    whileBusy(
+      zone,
+      () => upload(file, { options: reading }, next).then(offer),
+      refused,
+    );
   }
   function refused(error) {
     if (signal.aborted) return showFailure(error, `${chosenFile.name} was refused`);
@@ -75,23 +78,6 @@ export async function scoreView(model, signal) {
     card("Rows to score", about, zone, may("write") && choices, options.element, next),
     past.element,
   ];
-}
-
-/** Posts `file` as a form, showing in `place` how far it has come. */
-function send(route, file, options, place, action) {
-  const body = new FormData();
-  body.set("file", file);
-  body.set("options", JSON.stringify(options));
-  const bar = h("progress", { "aria-label": "Upload", value: 0 });
-  const text = h("p", { role: "status" }, `Sending ${file.name}…`);
-  fill(place, text, bar);
-  function onProgress(share) {
-    bar.value = share;
-    if (share < 1) return;
-    bar.removeAttribute("value");
-    text.textContent = `Reading ${file.name}…`;
-  }
-  return call("POST", route, { body, onProgress, action });
 }
 
 function resultName(source, { name, version }) {
@@ -129,7 +115,11 @@ function fileForm(model, file, options, signal) {
   async function submit() {
     const query = level.read() ? `?interval=${level.read()}` : "";
     const route = path`v1/models/${model.id}/predict` + query;
-    const sent = send(route, file, options.read(), result, "Scored a file");
+    const body = new FormData();
+    body.set("file", file);
+    body.set("options", JSON.stringify(options.read()));
+    fill(result, h("progress", { "aria-label": "Progress" }));
+    const sent = call("POST", route, { body, signal, action: "Scored a file" });
     const answer = await sent.finally(() => fill(result));
     const name = resultName(file.name.replace(EXTENSIONS, ""), model);
     fill(result, warnings(answer.warnings), answeredPredictions(answer, name, signal));

@@ -1,23 +1,11 @@
-// Pickers of datasets and of models, which search all that the workspace has.
+// Chooses among the models that an evaluation can set against a given one.
 
 import { find, get, path } from "../api/client.js";
-import { count, when } from "../ui/format.js";
-import { fromList, picker } from "../ui/picker.js";
+import { picker } from "../ui/picker.js";
 import { modelTitle } from "./comparison.js";
 
 const VERSIONS_SEARCHED = 50;
 
-/** `without` is the id of a dataset not to offer. */
-export function datasetPicker({ without, ...attributes } = {}) {
-  const choice = ({ id, name, rows, created_at }) =>
-    id !== without && [id, name, `${count(rows, "row")}, ${when(created_at)}`];
-  return picker(fromList("v1/datasets", choice), {
-    placeholder: "Type to search",
-    ...attributes,
-  });
-}
-
-/** Of the models that an evaluation can set against `model`. */
 export function rivalPicker(model) {
   const isRival = (other) =>
     other.id !== model.id &&
@@ -27,8 +15,8 @@ export function rivalPicker(model) {
     const choices = models
       .filter(isRival)
       .map((each) => [each.id, modelTitle(each), each.aliases.join(", ")]);
-    const note = choices.length === 0 && "No model with the same target matches.";
-    return { choices, more, note: note || undefined };
+    const none = "No other model with this target and positive class matches.";
+    return { choices, more, note: choices.length === 0 ? none : undefined };
   }
   return picker(source, { placeholder: "No other model" });
 }
