@@ -27,6 +27,6 @@ export function byClass(labels, draw, { first, why, total = labels.length }) {
     fill(charts, classes.chosen.length > 0 && draw(classes.chosen));
   };
   classes.onchange();
-  const hint = [status, ` At first, those ${why}.`, lacking];
+  const hint = [status, ` The list starts with those ${why}.`, lacking];
   return h("div.stack.whole", h("div.card", field("Classes", classes, hint)), charts);
 }

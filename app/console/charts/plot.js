@@ -64,7 +64,7 @@ const theme = (name) => getComputedStyle(document.body).getPropertyValue(`--${na
 function styled(traces) {
   return traces.map(({ guide, name = "", ...trace }, index) => {
     if (guide) {
-      const line = { color: theme("edge"), width: 1, dash: "dash" };
+      const line = { color: theme("muted"), width: 1, dash: "dash" };
       return { ...trace, mode: "lines", line, hoverinfo: "skip", showlegend: false };
     }
     const color = theme(`series-${index % SERIES}`);

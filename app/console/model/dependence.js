@@ -8,7 +8,7 @@ import { count } from "../ui/format.js";
 import { modelOf } from "./sources.js";
 
 const DEFAULT_RESOLUTION = 20;
-const ISO_TIME = /^\d{4}-\d\d-\d\dT[\d:.]+Z$/;
+const ISO_TIME = /^\d{4}-\d\d-\d\d(T[\d:.]+)?$/;
 const MOST_TICKS = 8;
 
 export async function dependenceCharts({ curves, classes }, job, signal) {
@@ -50,9 +50,13 @@ function chart({ column, values, means }, classes, places, { codes, resolution }
 }
 
 function scale(values, areCodes) {
-  const line = { x: values, mode: values.length > 1 ? "lines" : "lines+markers" };
-  if (values.every((value) => ISO_TIME.test(value)))
-    return { ...line, axis: { type: "date", hoverformat: "" } };
+  const line = {
+    x: values,
+    mode: values.length > MOST_TICKS ? "lines" : "lines+markers",
+  };
+  const ascending = values.every((value, i) => i === 0 || value > values[i - 1]);
+  if (ascending && values.every((value) => ISO_TIME.test(value)))
+    return { ...line, axis: { type: "date", hoverformat: "%b %-d, %Y" } };
   if (!areCodes && values.every((value) => typeof value === "number")) {
     // Years and counts have no halves.
     const few =

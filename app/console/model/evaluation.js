@@ -49,7 +49,7 @@ function sideBySide(metrics, { metrics: theirs, differences }, job) {
     figure(other, (name) => score(theirs[name].value)),
     figure("Difference", (name) => signed(differences[name].value)),
     figure("95% interval", (name) => interval(differences[name], signed)),
-    { title: "Better", cell: winner },
+    figure("Better", winner),
   ];
   const names = applicable(differences).map(([name]) => name);
   return card(

@@ -8,6 +8,7 @@ import { table } from "../ui/table.js";
 
 const ROWS_SHOWN = 10;
 const COLUMNS_SHOWN = 200;
+const MOST_KEPT_IN_FRONT = 4;
 const FORMATS = { csv: "CSV", parquet: "Parquet" };
 const PREDICTED_NUMBER = /^(prediction$|lower$|upper$|probability_|quantile_)/;
 
@@ -29,6 +30,9 @@ export async function storedPredictions(dataset, signal) {
       type === "datetime" && row[name] ? date(row[name]) : row[name],
     ),
   }));
+  // After many kept columns, the predictions would be out of sight.
+  const kept = columns.findLastIndex(({ name }) => name === "prediction");
+  if (kept > MOST_KEPT_IN_FRONT) columns.push(...columns.splice(0, kept));
   return preview(columns, dataset.rows, Object.entries(FORMATS).map(saver));
 }
 

@@ -15,7 +15,7 @@ const DIAGONAL = { guide: true, x: [0, 1], y: [0, 1] };
 const SHARE = { range: [-0.02, 1.02] };
 const SMALL_SHARES = [0, 0.001, 0.01, 0.1, 0.3, 0.6, 1];
 
-const MISTAKES_LISTED = 100;
+const MOST_LISTED = 200; // The report has no more members or importances.
 
 export const reportCards = (report, { classes }) =>
   [
@@ -33,6 +33,9 @@ export const reportCards = (report, { classes }) =>
     .filter(Boolean);
 
 const chart = (title, about, figure) => card(title, about, plot(title, figure));
+
+const capped = (items, which) =>
+  items.length === MOST_LISTED && ` Only the ${which} ${MOST_LISTED} are listed.`;
 
 function errorCurve({ metric, sizes, training, out_of_sample }) {
   const series = [
@@ -59,7 +62,11 @@ function importances(report) {
     value: importance,
   }));
   const about = "Each column's share in moving the predictions.";
-  return card("Importance", about, bars("Importance", items, percent));
+  return card(
+    "Importance",
+    [about, capped(items, "largest")],
+    bars("Importance", items, percent),
+  );
 }
 
 function confusion({ confusion_matrix: matrix, out_of_sample_rows: rows }, classes) {
@@ -80,7 +87,6 @@ function mistakes({ labels, counts }, among) {
     .flatMap(cells)
     .filter(({ truth, guess, value }) => truth !== guess && value > 0)
     .sort((a, b) => b.value - a.value)
-    .slice(0, MISTAKES_LISTED)
     .map(({ truth, guess, value }) => ({
       label: `${labels[truth]} → ${labels[guess]}`,
       value,
@@ -213,5 +219,9 @@ function members({ members, error_metric: metric }) {
     figure("Held-out", "out_of_sample_error", score),
   ];
   const about = `Each one's weight, and its own ${metric === "rmse" ? "RMSE" : metricTitle(metric).toLowerCase()}.`;
-  return card("Members", about, table("Members", columns, members));
+  return card(
+    "Members",
+    [about, capped(members, "first")],
+    table("Members", columns, members),
+  );
 }

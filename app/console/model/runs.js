@@ -2,7 +2,7 @@
 
 import { get } from "../api/client.js";
 import { follow, unfinished } from "../api/jobs.js";
-import { failure, warnings } from "../ui/blocks.js";
+import { facts, failure, warnings } from "../ui/blocks.js";
 import { fill, h } from "../ui/dom.js";
 import { when, words } from "../ui/format.js";
 import { jobLink } from "../ui/links.js";
@@ -45,8 +45,8 @@ function run(job, title, open, signal) {
   const summary = h(
     "summary",
     h("strong", title),
-    ` · ${when(job.created_at)} · `,
-    link,
+    " · ",
+    facts(job.dataset_name, when(job.created_at), link),
   );
   const element = h("details.run", { open, "aria-label": title }, summary, body);
 

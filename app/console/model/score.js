@@ -73,7 +73,12 @@ export async function scoreView(model, signal) {
     field("A file", storing),
     field("Or a stored dataset", stored),
   );
-  const about = "A file is read as the model's training file was.";
+  const about = [
+    "A file is read as the model's training file was.",
+    !training &&
+      may("write") &&
+      " That dataset is deleted, so a file that you store may need reading options.",
+  ];
   return [
     card("Rows to score", about, zone, may("write") && choices, options.element, next),
     past.element,

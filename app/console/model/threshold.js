@@ -39,7 +39,7 @@ export async function thresholdView(model, signal) {
 function changeForm(model, signal) {
   const place = h("div.fields.roomy");
   let fields;
-  function use(threshold) {
+  function show(threshold) {
     fields = thresholdFields(threshold);
     fill(place, fields.element);
   }
@@ -50,9 +50,13 @@ function changeForm(model, signal) {
     });
     if (!signal.aborted) go(modelLink(version.id));
   }
-  use(model.options.threshold);
+  show(model.options.threshold);
   const note = `Another threshold makes the next version of ${model.name}, with nothing trained. No alias moves.`;
   const element = form([place, h("small.muted", note)], "Make a new version", submit);
+  function use(threshold) {
+    show(threshold);
+    place.querySelector("input").focus();
+  }
   return { element, use };
 }
 
