@@ -47,7 +47,7 @@ def test_a_refusal_is_shown_after_leaving_the_page(console):
     held = []
     console.page.route("**/v1/datasets", lambda route: held.append(route))
     console.drop("prices.csv", PRICES)
-    console.follow("Jobs")
+    console.follow("Events")
     held[0].continue_()
     dialog = console.page.get_by_role("dialog", name="prices.csv was not added")
     expect(dialog).to_contain_text("ca. 12,50")
