@@ -10,7 +10,7 @@ import { table } from "../ui/table.js";
 const COLUMNS_NAMED = 5;
 const TRIAL_ENDS = {
   promoted: "it was promoted",
-  replaced: "something else took its place",
+  replaced: "it was replaced",
   rolled_back: "it was rolled back",
   removed: "it was stopped",
 };

@@ -7,13 +7,12 @@ import { field, form, percentInput } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
 import { number, percent } from "../ui/format.js";
-import { reload } from "../ui/links.js";
 
-export const keepingCard = (model, settings) =>
+export const keepingCard = (model, settings, onSaved) =>
   card(
     "What is kept",
     `These settings hold for every version of ${model.name}. Drift is counted whatever they are.`,
-    may("write") ? keepingForm(model, settings) : inWords(settings),
+    may("write") ? keepingForm(model, settings, onSaved) : inWords(settings),
   );
 
 const inWords = ({ id_column: id, keep_rows: rows, keep_days: days }) =>
@@ -22,7 +21,8 @@ const inWords = ({ id_column: id, keep_rows: rows, keep_days: days }) =>
     `Id column: ${id ?? "none"}. Rows kept: ${percent(rows)}. Days kept: ${number(days)}.`,
   );
 
-function keepingForm(model, settings) {
+function keepingForm(model, settings, onSaved) {
+  let saved = settings;
   const id = h("input", { value: settings.id_column, placeholder: "None" });
   const rows = percentInput(settings.keep_rows);
   const days = h("input", {
@@ -39,17 +39,17 @@ function keepingForm(model, settings) {
       keep_rows: rows.share,
       keep_days: days.valueAsNumber,
     };
-    if (body.keep_days < settings.keep_days) {
+    if (body.keep_days < saved.keep_days) {
       const title = `Keep the traffic of ${model.name} for less time?`;
       const consequence =
         "Older predictions, rows and outcomes will be deleted for good.";
       if (!(await confirmed(title, consequence, "Save"))) return;
     }
-    await call("PUT", path`v1/models/${model.id}/monitor`, {
+    saved = await call("PUT", path`v1/models/${model.id}/monitor`, {
       body,
       action: "Saved what is kept",
     });
-    reload();
+    await onSaved(saved);
   }
   const fields = h(
     "div.fields.roomy",

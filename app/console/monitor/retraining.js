@@ -48,7 +48,7 @@ export function retrainingCard(model, signal) {
   ];
   return card(
     "Retrain on kept rows",
-    `Makes a dataset of the kept rows of every version, with their outcomes.`,
+    "Makes a dataset of the kept rows of every version, with their outcomes.",
     form(fields, "Make a dataset", submit),
     result,
   );

@@ -25,8 +25,8 @@ export function timelineCards(model, monitor) {
   const axis = timeAxis(monitor);
   return [
     rowsCard(monitor, axis),
-    driftCard(monitor, axis),
     monitor.metrics && metricCard(model, monitor, axis),
+    driftCard(monitor, axis),
   ];
 }
 

@@ -22,7 +22,7 @@ const ALERTS = {
 
 export async function monitoringView(model, signal) {
   const { fields, read } = windowFields();
-  const results = h("div.stack");
+  const results = h("div.stack.figures");
   const load = async () =>
     get(`${path`v1/models/${model.id}/monitor`}?${read()}`, { signal });
   let latest;
@@ -30,12 +30,19 @@ export async function monitoringView(model, signal) {
   async function refresh() {
     const request = load().then((monitor) => figures(model, monitor), failure);
     latest = request;
+    results.ariaBusy = "true";
     const content = await request;
-    if (latest === request) fill(results, content);
+    if (latest === request) fill(results, content).ariaBusy = null;
   }
 
   const monitor = await load();
-  const { settings } = monitor;
+  let outcomes = outcomesCard(model, monitor.settings, refresh);
+  function onSaved(settings) {
+    const old = outcomes;
+    outcomes = outcomesCard(model, settings, refresh);
+    old.replaceWith(outcomes);
+    return refresh();
+  }
   return [
     h(
       "div.row.window",
@@ -44,13 +51,8 @@ export async function monitoringView(model, signal) {
       button("button", "Refresh", refresh),
     ),
     fill(results, figures(model, monitor)),
-    keepingCard(model, settings),
-    may("write") &&
-      h(
-        "div.charts",
-        outcomesCard(model, settings, refresh),
-        retrainingCard(model, signal),
-      ),
+    keepingCard(model, monitor.settings, onSaved),
+    may("write") && h("div.charts", outcomes, retrainingCard(model, signal)),
   ];
 }
 

@@ -46,7 +46,7 @@ function keyForm() {
   const workspace = h("input", { placeholder: "default", autocapitalize: "off" });
   async function submit() {
     const body = {
-      name: name.value.trim() || name.value,
+      name: name.value.trim(),
       role: role.chosen,
       workspace: workspace.value.trim() || undefined,
     };

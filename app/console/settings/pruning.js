@@ -16,6 +16,8 @@ const KINDS = [
   ["jobs", "job", jobLink, ({ kind, status }) => `${words(kind)}, ${status}`],
 ];
 
+const kindsIn = (pruned) => KINDS.filter(([kind]) => pruned[kind].length > 0);
+
 function tally(pruned) {
   const [versions, datasets, jobs] = KINDS.map(([kind, noun]) =>
     count(pruned[kind].length, noun),
@@ -43,17 +45,17 @@ export function pruningView() {
     const body = read();
     const action = "Listed what pruning would delete";
     const found = await call("POST", "v1/prune", { body, action });
-    if (JSON.stringify(body) !== JSON.stringify(read())) return;
-    fill(
-      result,
-      preview(found, () => prune(body, found)),
-    );
+    if (JSON.stringify(body) !== JSON.stringify(read())) return null;
+    fill(result, preview(found, prune)).scrollIntoView({ block: "nearest" });
+    return found;
   }
-  async function prune(asked, found) {
-    const consequence =
-      "They are gone for good. Whatever has come to be needed since the list was made stays.";
+  async function prune() {
+    // More may have become old or unneeded while the list was open.
+    const found = await list();
+    if (!found || kindsIn(found).length === 0) return;
+    const consequence = "They are gone for good.";
     if (!(await confirmed(`Delete ${tally(found)}?`, consequence, "Delete"))) return;
-    const body = { ...asked, dry_run: false };
+    const body = { ...read(), dry_run: false };
     const gone = await call("POST", "v1/prune", { body, action: "Pruned" });
     const more = gone.more && " Others remain, so list them again.";
     fill(result, h("p.card", { role: "status" }, `Deleted ${tally(gone)}.`, more));
@@ -71,7 +73,7 @@ export function pruningView() {
 }
 
 function preview(found, prune) {
-  const kinds = KINDS.filter(([kind]) => found[kind].length > 0);
+  const kinds = kindsIn(found);
   if (kinds.length === 0) {
     return h("p.card", { role: "status" }, "Nothing is that old and unneeded.");
   }
