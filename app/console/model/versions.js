@@ -14,7 +14,6 @@ import { h } from "../ui/dom.js";
 import { count } from "../ui/format.js";
 import { go, modelLink } from "../ui/links.js";
 import { comparison, modelTitle } from "./comparison.js";
-import { contest } from "./metrics.js";
 
 export async function versionsView(model, signal) {
   const { versions, aliases, history } = await rolloutState(model.name, signal);
@@ -35,11 +34,6 @@ export async function versionsView(model, signal) {
       .map((state) => trialCard(state, versions, setter, signal)),
     history.length > 0 && card("History", null, eventTable("History", history)),
     comparison("Versions", versions),
-    new Set(versions.map(contest)).size > 1 &&
-      h(
-        "p.muted",
-        "These were scored on different data. An evaluation, under Analyses, compares two on the same rows.",
-      ),
     may("write") && deletion(model.name, versions, aliases),
   ];
 }

@@ -2,7 +2,7 @@
 
 import { badge, card } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
-import { distinctly, NOTHING, percent, score } from "../ui/format.js";
+import { count, distinctly, NOTHING, percent, score } from "../ui/format.js";
 import { table } from "../ui/table.js";
 
 const share = (value) => (value == null ? NOTHING : percent(value));
@@ -43,5 +43,6 @@ export function driftCard({ columns, prediction }) {
       verdict(prediction),
     ),
     table("Drift", fields, worstFirst(columns)),
+    h("small.muted", `${count(columns.length, "column")}, with drifted ones first.`),
   );
 }

@@ -119,7 +119,10 @@ function metricCard(model, { periods, metrics, step }, x) {
   const choices = measured(metrics).map((name) => [name, metricTitle(name)]);
   return chosenChart(
     `Live metric by ${step}`,
-    "By the time of the prediction. The dashed line is what validation reported.",
+    [
+      "By the time of the prediction.",
+      model.metrics && " The dashed line is what validation reported.",
+    ],
     "Metric",
     select(choices, model.options.metric),
     figure,

@@ -90,5 +90,5 @@ const silence = ({ id }) =>
     "clock",
     "No predictions in this time",
     "Every row that this version scores is counted within seconds, with nothing to set up.",
-    h("a.button", { href: modelLink(id, "try") }, "Score a row"),
+    h("a.button", { href: modelLink(id, "try") }, "Try a row"),
   );
