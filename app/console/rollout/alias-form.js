@@ -22,8 +22,7 @@ export function aliasForm(model, versions) {
   ]);
   const choiceOf = (id) => choices.find(([each]) => each.id === id);
   const alias = h("input", {
-    value: model.aliases.includes("production") ? "" : "production",
-    placeholder: "staging",
+    value: "production",
     required: true,
     autocapitalize: "off",
   });
