@@ -31,6 +31,7 @@ const ROUTES = [
 ];
 const SECTIONS = ["datasets", "jobs", "models", "events", "settings"];
 const PATIENCE_MS = 200;
+const NO_PAGE = { status: 404, message: "The console has no such page." };
 
 const links = SECTIONS.map((name) => h("a", { href: `#/${name}` }, words(name)));
 const caller = h("small.caller.muted");
@@ -85,13 +86,12 @@ async function show({ detail: refusal } = {}) {
 async function open(address, query, signal) {
   const [pattern, page] = ROUTES.find(([pattern]) => pattern.test(address)) ?? [];
   try {
-    if (!page)
-      return errorPage({ status: 404, message: "The console has no such page." });
+    if (!page) return errorPage(NO_PAGE);
     // A model's id may be any ref, such as churn@3.
     const { id, view } = pattern.exec(address).groups ?? {};
     return await page({ id: id && decodeURIComponent(id), view, query, signal });
   } catch (error) {
-    return errorPage(error);
+    return errorPage(error instanceof URIError ? NO_PAGE : error);
   }
 }
 
