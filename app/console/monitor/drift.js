@@ -2,7 +2,7 @@
 
 import { badge, card } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
-import { count, distinctly, NOTHING, percent, score } from "../ui/format.js";
+import { count, NOTHING, number, percent, score } from "../ui/format.js";
 import { table } from "../ui/table.js";
 
 const share = (value) => (value == null ? NOTHING : percent(value));
@@ -31,7 +31,7 @@ export function driftCard({ columns, prediction }) {
     figure("Missing", "missing_share", share),
     figure("Missing in training", "training_missing_share", share),
   ];
-  const [now, before] = distinctly([prediction.mean, prediction.training_mean]);
+  const [now, before] = [prediction.mean, prediction.training_mean].map(number);
   const means =
     prediction.mean != null && ` Its mean is ${now}, against ${before} in training.`;
   return card(
