@@ -88,7 +88,6 @@ function frame(x, y, traces) {
     automargin: true,
     fixedrange: true,
     exponentformat: "none",
-    hoverformat: ".6~r",
     ticklabelstandoff: 4,
     ...rest,
   });

@@ -57,7 +57,7 @@ export function comparison(label, models) {
   const unranked = metrics.filter((name) => !ranks(name, models)).map(metricTitle);
   const note =
     unlike.length > 0
-      ? `These are not ranked, since they differ in ${and(unlike)}. An evaluation, under Analyses, compares two on the same rows.`
+      ? `These are not ranked, since they differ in ${and(unlike)}. An evaluation, under Analyses, compares two that have one target and positive class.`
       : unranked.length > 0 &&
         `These are not ranked by ${and(unranked).toLowerCase()}, since their objectives differ.`;
   return h(

@@ -56,7 +56,7 @@ function scale(values, areCodes) {
   };
   const ascending = values.every((value, i) => i === 0 || value > values[i - 1]);
   if (ascending && values.every((value) => ISO_TIME.test(value)))
-    return { ...line, axis: { type: "date", hoverformat: "%b %-d, %Y" } };
+    return { ...line, axis: { type: "date" } };
   if (!areCodes && values.every((value) => typeof value === "number")) {
     // Years and counts have no halves.
     const few =

@@ -54,7 +54,11 @@ export async function scoreView(model, signal) {
   function refused(error) {
     if (signal.aborted) return showFailure(error, `${chosenFile.name} was refused`);
     const again = button("button", "Try again", () => take(chosenFile));
-    fill(next, failure(error), h("div.row", again));
+    // Predict knows more than an upload, such as which column a bare file leaves out.
+    const direct = button("button", "Score without storing", () =>
+      fill(next, fileForm(model, chosenFile, options, signal)),
+    );
+    fill(next, failure(error), h("div.row", again, direct));
     options.element.open ||= error.status === 422;
   }
   const offer = (dataset) => fill(next, datasetForm(model, dataset, past.add));

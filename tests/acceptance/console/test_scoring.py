@@ -71,6 +71,17 @@ def test_a_file_is_read_like_the_training_file_and_scored(console, covey):
         expect(buttons).to_have_text(["Export joblib", "Export ONNX"])
 
 
+def test_a_bare_file_that_cannot_be_stored_is_still_scored(console, covey):
+    rows = [f"{i}.5,{2 * i}.25,{'ab'[i % 2]}" for i in range(30)]
+    model = covey.train(covey.upload("\n".join(rows)), "column_2", LINEAR)
+    console.open(f"models/{model['id']}/score")
+    # Without the target, words stand where the training file has numbers.
+    console.drop("bare.csv", "1.5,b\n2.5,a\n3.5,b\n")
+    console.press("Score without storing")
+    console.press("Score")
+    expect(console.page.get_by_text("3 rows scored")).to_be_visible()
+
+
 def test_a_new_threshold_is_a_new_version_whose_rows_explain_it(console, covey):
     page = console.page
     dataset = covey.upload(customers(), "customers.json")
