@@ -75,7 +75,9 @@ def test_a_sample_becomes_a_promoted_model(console, covey, tmp_path):
     assert covey.call("GET", "/v1/models/tumours")["version"] == 1
     console.press("Point at version 2")
     console.press("Move")
-    expect(page.get_by_role("row", name="tumours@2")).to_contain_text("production")
+    expect(
+        page.locator(".comparison").get_by_role("row", name="tumours@2")
+    ).to_contain_text("production")
     assert covey.call("GET", "/v1/models/tumours")["version"] == 2
 
 
@@ -138,7 +140,9 @@ def test_awkward_names_stay_text_in_pages_charts_and_commands(console, covey, tm
 
     console.follow("Versions")
     console.press("Point at version 1")
-    expect(page.get_by_role("row", name=f"{name}@1")).to_contain_text("production")
+    expect(
+        page.locator(".comparison").get_by_role("row", name=f"{name}@1")
+    ).to_contain_text("production")
     check_page()
     for section in ("Jobs", "Models"):
         console.follow(section)
