@@ -1,70 +1,159 @@
-// The jobs, kept current while any of them is unfinished.
+// The jobs, kept current for as long as the page is open.
 
-import { newest } from "../api/client.js";
+import { get } from "../api/client.js";
 import { pause, unfinished } from "../api/jobs.js";
+import { may } from "../api/session.js";
+import { orTyped } from "../spec/inputs.js";
+import { formsOf, loadSchemas, schemaNamed } from "../spec/schema.js";
 import { emptyState, heading } from "../ui/blocks.js";
+import { select } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { duration, NOTHING, when } from "../ui/format.js";
+import { duration, NOTHING, when, words } from "../ui/format.js";
 import { jobLink } from "../ui/links.js";
 import { listing } from "../ui/listing.js";
+import { fromList, picker } from "../ui/picker.js";
 import { table } from "../ui/table.js";
-import { jobTitle, secondsRun, statusBadge } from "./job-facts.js";
+import {
+  datasetOf,
+  jobTitle,
+  kindTitle,
+  modelsOf,
+  secondsRun,
+  statusBadge,
+} from "./job-facts.js";
 
-const REFRESH_MS = 1000;
+const BUSY_MS = 1000;
+const IDLE_MS = 3000;
+const NEW_JOBS_AT_ONCE = 10;
+const MOST_AT_ONCE = 1000;
 
-export async function jobsPage({ signal }) {
-  const datasets = await newest("v1/datasets", { signal });
-  const names = new Map(datasets.map(({ id, name }) => [id, name]));
-  const live = new Map(); // The cells that change, by the id of their job.
-  const cellsOf = (job) =>
-    live.get(job.id) ?? live.set(job.id, liveCells(job)).get(job.id);
-  const columns = [
-    {
-      title: "Job",
-      cell: (job) => h("a.name", { href: jobLink(job.id) }, jobTitle(job)),
-    },
-    { title: "Status", cell: (job) => cellsOf(job).status },
-    {
-      title: "Dataset",
-      style: "clipped",
-      cell: (job) => names.get(job.dataset_id) ?? NOTHING,
-    },
-    { title: "Run time", style: "numeric", cell: (job) => cellsOf(job).time },
-    { title: "Submitted", style: "numeric.muted", cell: (job) => when(job.created_at) },
-  ];
-  const start = h("a.button", { href: "#/datasets" }, "Choose a dataset");
-  const list = await listing("v1/jobs", signal, (jobs) =>
-    jobs.length > 0
-      ? table("Jobs", columns, jobs)
-      : emptyState("clock", "No jobs yet", "Training a model starts one.", start),
-  );
-  refresh(live, signal);
-  return [
-    heading({ title: "Jobs", about: "They go on if you close this page." }),
-    list,
-  ];
-}
-
-function liveCells(job) {
-  const cells = {
-    status: h("div.row.unbroken"),
-    time: h("span"),
-    draw(job) {
-      cells.settled = !unfinished(job);
-      const bar = h("progress", { value: job.progress, "aria-label": "Progress" });
-      fill(cells.status, statusBadge(job), job.status === "running" && bar);
-      fill(cells.time, job.started_at ? duration(secondsRun(job)) : NOTHING);
-    },
+export async function jobsPage({ query, signal }) {
+  await loadSchemas(signal);
+  const filters = filtersFrom(query);
+  let shown; // The table, unless the list says instead that nothing matches.
+  const draw = (jobs) => {
+    shown = liveTable(jobs);
+    return shown.element;
   };
-  cells.draw(job);
-  return cells;
+  const open = () => listing("v1/jobs", signal, draw, { filters });
+  const place = h("div", await open());
+
+  const chosen = () => {
+    const pairs = filters.map(([name, , control]) => [name, control.chosen]);
+    return String(new URLSearchParams(pairs.filter(([, value]) => value)));
+  };
+  place.onchange = () => {
+    history.replaceState(null, "", chosen() ? `#/jobs?${chosen()}` : "#/jobs");
+  };
+
+  async function refresh() {
+    const [asked, before] = [chosen(), shown];
+    const known = shown?.element.isConnected ? shown.jobs : [];
+    const jobs = await current(asked, known, signal);
+    if (asked !== chosen() || before !== shown) return;
+    if (jobs.length > 0 && known.length > 0) shown.update(jobs);
+    else if (jobs.length > 0 || known.length > 0) fill(place, await open());
+  }
+
+  (async () => {
+    while (!signal.aborted) {
+      await pause(shown?.jobs.some(unfinished) ? BUSY_MS : IDLE_MS);
+      // After a failure the last known states stay, until the next try.
+      if (!document.hidden) await refresh().catch(() => {});
+    }
+  })();
+  const about = "They go on if you close this page.";
+  return [heading({ title: "Jobs", about }), place];
 }
 
-async function refresh(live, signal) {
-  while (!signal.aborted && [...live.values()].some(({ settled }) => !settled)) {
-    await pause(REFRESH_MS);
-    // After a failure the last known states stay, until the next try.
-    const jobs = await newest("v1/jobs", { signal }).catch(() => []);
-    for (const job of jobs) live.get(job.id)?.draw(job);
+function filtersFrom(query) {
+  const oneOf = (name, title) => {
+    const values = formsOf(schemaNamed("Job").properties[name])[0].enum;
+    const choices = values.map((value) => [value, title(value)]);
+    return select([[undefined, "Any"], ...choices], query.get(name) ?? undefined);
+  };
+  // A name whose training has failed has jobs and no model, so it can be typed.
+  const names = orTyped(
+    fromList("v1/models", ({ name }) => [name, name], { alias: "latest" }),
+  );
+  const model = query.get("model");
+  const initial = model && [model, model];
+  return [
+    ["status", "Status", oneOf("status", words)],
+    ["kind", "Kind", oneOf("kind", kindTitle)],
+    ["model", "Model", picker(names, { initial, placeholder: "Any" })],
+  ];
+}
+
+/** The list afresh down to its oldest unfinished job. Below that, nothing changes. */
+async function current(filters, known, signal) {
+  const depth = Math.max(0, known.findLastIndex(unfinished));
+  const limit = Math.min(depth + NEW_JOBS_AT_ONCE, MOST_AT_ONCE);
+  const fresh = [];
+  let cursor;
+  do {
+    const paging = new URLSearchParams({ limit, ...(cursor && { cursor }) });
+    const page = await get(`v1/jobs?${paging}&${filters}`, { signal });
+    fresh.push(...page.items);
+    cursor = page.next_cursor;
+    // Ids sort by time.
+  } while (cursor && fresh.at(-1).id > known[depth]?.id);
+  return cursor ? [...fresh, ...known.filter(({ id }) => id < fresh.at(-1).id)] : fresh;
+}
+
+const CELLS = [
+  ["Job", "", (job) => h("a.name", { href: jobLink(job.id) }, jobTitle(job))],
+  ["Status", "", status],
+  ["Model", "clipped", (job) => modelsOf(job) ?? NOTHING],
+  ["Dataset", "clipped", (job) => datasetOf(job) ?? NOTHING],
+  [
+    "Run time",
+    "numeric",
+    (job) => (job.started_at ? duration(secondsRun(job)) : NOTHING),
+  ],
+  ["Submitted", "numeric.muted", (job) => when(job.created_at)],
+];
+
+function status(job) {
+  const bar = h("progress", { value: job.progress, "aria-label": "Progress" });
+  return h("div.row.unbroken", statusBadge(job), job.status === "running" && bar);
+}
+
+/** Only cells that change are drawn again, so that the focus and the scrolling stay. */
+function liveTable(initial) {
+  const live = { element: h("div.jobs"), jobs: [], update };
+  let rows;
+
+  function draw(jobs) {
+    rows = jobs.map((job) => CELLS.map(([, , cell]) => h("span", cell(job))));
+    const columns = CELLS.map(([title, style], i) => ({
+      title,
+      style,
+      cell: (row) => row[i],
+    }));
+    const start =
+      may("write") && h("a.button", { href: "#/datasets" }, "Choose a dataset");
+    fill(
+      live.element,
+      jobs.length > 0
+        ? table("Jobs", columns, rows)
+        : emptyState("clock", "No jobs yet", "Training a model starts one.", start),
+    );
   }
+
+  function update(jobs) {
+    const ids = (list) => list.map(({ id }) => id).join();
+    if (!rows || ids(jobs) !== ids(live.jobs)) draw(jobs);
+    for (const [row, job] of jobs.entries()) {
+      if (job === live.jobs[row]) continue;
+      for (const [i, [, , cell]] of CELLS.entries()) {
+        const next = h("span", cell(job));
+        if (!next.isEqualNode(rows[row][i])) fill(rows[row][i], [...next.childNodes]);
+      }
+    }
+    live.jobs = jobs;
+  }
+
+  update(initial);
+  return live;
 }

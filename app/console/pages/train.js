@@ -1,117 +1,74 @@
-// The form that starts a training job.
+// The form that starts a training job. With `?job=`, it starts from that job's request.
 
 import { call, get, path } from "../api/client.js";
-import { SpecEditor } from "../spec/editor.js";
+import { may } from "../api/session.js";
+import { reveal, showFaults } from "../spec/faults.js";
 import { PRESETS } from "../spec/presets.js";
-import { card, heading } from "../ui/blocks.js";
-import { field, form, select } from "../ui/controls.js";
+import { loadSchemas } from "../spec/schema.js";
+import { Draft } from "../train/draft.js";
+import { heading, warnings } from "../ui/blocks.js";
+import { form } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { datasetLink, go, jobLink } from "../ui/links.js";
 
-const TASKS = [
-  [undefined, "Automatic"],
-  ["classification", "Classification"],
-  ["regression", "Regression"],
-];
+// A form that has not been sent is still there after a look at other pages.
+const drafts = new Map();
+addEventListener("session", () => drafts.clear());
 
-// The last form is kept, so that an edited spec is still there after its job fails.
-let draft = {};
+const FORGOTTEN = {
+  message:
+    "That job is from a release that did not keep requests, so only its target, task and name are filled in.",
+};
 
-export async function trainPage({ id, signal }) {
-  const dataset = await get(path`v1/datasets/${id}`, { signal });
-  if (draft.id !== id) draft = { id, goal: goalFields(dataset), ...specFields() };
-  const { goal, presets, editor } = draft;
-
-  async function submit() {
-    const spec = editor.read();
-    if (spec === undefined) return;
-    const body = { dataset_id: id, ...goal.read(), spec };
-    try {
-      const job = await call("POST", "v1/jobs", { body, action: "Started training" });
-      if (!signal.aborted) go(jobLink(job.id));
-    } catch (error) {
-      const inSpec = error.errors?.filter(({ loc }) => loc[0] === "spec") ?? [];
-      if (inSpec.length === 0) throw error;
-      editor.refuse(inSpec.map(({ loc, msg }) => ({ loc: loc.slice(1), msg })));
-    }
-  }
-
+export async function trainPage({ id, query, signal }) {
+  const [dataset, earlier] = await Promise.all([
+    get(path`v1/datasets/${id}`, { signal }),
+    query.has("job") && get(path`v1/jobs/${query.get("job")}`, { signal }),
+    loadSchemas(signal),
+  ]);
   const trail = [
     ["Datasets", "#/datasets"],
     [dataset.name, datasetLink(id)],
   ];
-  const about =
-    "Start from a preset, and edit its spec as you like. Any node can be a member of any ensemble.";
-  const cards = [
-    card("What to predict", null, goal.element),
-    card("What to train", about, h("div.split.even", presets, editor.element)),
-  ];
-  return [
-    heading({ trail, title: "Train a model" }),
-    form(cards, "Start training", submit),
-  ];
+  const title = heading({ trail, title: "Train a model" });
+  if (!may("write")) {
+    return [title, h("p.card", "This key can only read. Training needs a write key.")];
+  }
+  // A job's link always gives that job's choices, while Back returns to the edits.
+  const key = earlier ? `${id} ${earlier.id}` : id;
+  if (!drafts.has(key) || (earlier && history.state !== key)) {
+    drafts.set(key, new Draft(dataset, earlier ? requestOf(earlier) : fresh(dataset)));
+  }
+  history.replaceState(key, "");
+  const draft = drafts.get(key);
+
+  async function submit() {
+    const body = draft.read();
+    if (!body) return;
+    showFaults(draft.element, []);
+    try {
+      const job = await call("POST", "v1/jobs", { body, action: "Started training" });
+      drafts.delete(key);
+      if (!signal.aborted) go(jobLink(job.id));
+    } catch (error) {
+      if (!error.errors?.length) throw error;
+      const allShown = showFaults(draft.element, error.errors);
+      draft.spec.refuse(error.errors);
+      if (!allShown) throw error;
+    }
+  }
+
+  const element = form(draft.element, "Start training", submit);
+  // The browser cannot point at a blank required field in a closed section.
+  element.addEventListener("invalid", ({ target }) => reveal(target), true);
+  return [title, earlier && !earlier.request && warnings([FORGOTTEN]), element];
 }
 
-function goalFields({ columns }) {
-  const names = columns.map(({ name }) => name);
-  const likely = names.includes("target") ? "target" : names.at(-1);
-  const target = select(
-    names.map((name) => [name, name]),
-    likely,
-  );
-  const task = select(TASKS);
-  const name = h("input", { placeholder: "After the dataset and target" });
-  const boxes = names.map(() => h("input", { type: "checkbox" }));
-  const excluded = () =>
-    names.filter((name, i) => boxes[i].checked && name !== target.chosen);
-  const element = h(
-    "div.stack",
-    h(
-      "div.fields.roomy",
-      field("Target", target, "The column to predict."),
-      field("Task", task, "Automatic goes by the target's name and values."),
-      field("Model name", name, "A name that is in use gets a new version."),
-    ),
-    h(
-      "details",
-      h("summary", "Leave columns out"),
-      h(
-        "div.checks",
-        names.map((name, i) => h("label", boxes[i], h("span", name))),
-      ),
-    ),
-  );
-  const read = () => ({
-    target: target.chosen,
-    task: task.chosen,
-    name: name.value.trim() || undefined,
-    exclude: excluded().length > 0 ? excluded() : undefined,
-  });
-  return { element, read };
+function fresh({ columns }) {
+  const target = columns.find(({ name }) => name === "target") ?? columns.at(-1);
+  return { target: target.name, spec: PRESETS[0].spec };
 }
 
-function specFields() {
-  const editor = new SpecEditor();
-  editor.element.oninput = () => {
-    for (const radio of radios) radio.checked = false;
-  };
-  const radios = PRESETS.map(({ spec }, i) => {
-    const onchange = () => editor.write(spec);
-    return h("input.visually-hidden", {
-      type: "radio",
-      name: "preset",
-      checked: i === 0,
-      onchange,
-    });
-  });
-  const choices = PRESETS.map(({ title, about }, i) =>
-    h("label.choice", radios[i], h("strong", title), h("small", about)),
-  );
-  editor.write(PRESETS[0].spec);
-  const presets = h(
-    "div.presets",
-    { role: "radiogroup", "aria-label": "Preset" },
-    choices,
-  );
-  return { presets, editor };
-}
+/** A request that starts from a model may leave out its target. */
+const requestOf = ({ request, target, task, model_name: name }) =>
+  request ? { target, ...request } : { target, task, name };

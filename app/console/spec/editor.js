@@ -3,47 +3,52 @@
 import { fill, h } from "../ui/dom.js";
 import { Fault, locate, scan } from "./scan.js";
 
+export const specText = (spec) => JSON.stringify(spec, null, 2) ?? "";
+
 export class SpecEditor {
   #input = h("textarea", {
     "aria-label": "Spec",
     "aria-describedby": "spec-faults",
     spellcheck: "false",
     autocapitalize: "off",
-    oninput: () => this.#check(),
   });
   // The text area is transparent, and lies on a copy of its text that holds the marks.
   #backdrop = h("div.backdrop", { "aria-hidden": "true" });
   #messages = h("ul.faults.slot", { id: "spec-faults", "aria-live": "polite" });
   element = h("div", h("div.editor", this.#backdrop, this.#input), this.#messages);
 
-  write(spec) {
-    this.#input.value = JSON.stringify(spec, null, 2);
-    this.#check();
+  constructor(onInput) {
+    this.#input.oninput = onInput;
   }
 
-  /** The spec, or undefined if the text is not JSON. */
+  get text() {
+    return this.#input.value;
+  }
+
+  set text(text) {
+    this.#input.value = text;
+    this.#show([]);
+  }
+
+  /** {spec}, which a blank text leaves undefined. Null, with a mark, if it is not JSON. */
   read() {
-    if (this.#check()) return JSON.parse(this.#input.value);
-    this.#goToFirstFault();
+    try {
+      const spec = this.text.trim()
+        ? scan(this.text) && JSON.parse(this.text)
+        : undefined;
+      this.#show([]);
+      return { spec };
+    } catch (error) {
+      if (!(error instanceof Fault)) throw error;
+      this.#show([error]);
+      return null;
+    }
   }
 
   /** Marks the API's errors, whose `loc` starts within the spec. */
   refuse(errors) {
-    const root = scan(this.#input.value);
+    const root = scan(this.text);
     this.#show(errors.map(({ loc, msg }) => new Fault(msg, locate(root, loc))));
-    this.#goToFirstFault();
-  }
-
-  #check() {
-    try {
-      scan(this.#input.value);
-    } catch (error) {
-      if (!(error instanceof Fault)) throw error;
-      this.#show([error]);
-      return false;
-    }
-    this.#show([]);
-    return true;
   }
 
   #show(faults) {
@@ -55,7 +60,7 @@ export class SpecEditor {
     );
   }
 
-  #goToFirstFault() {
+  goToFirstFault() {
     this.#messages.querySelector("button").click();
     this.#messages.scrollIntoView({ block: "nearest" });
   }

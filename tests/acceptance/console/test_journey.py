@@ -24,7 +24,7 @@ def test_a_sample_becomes_a_promoted_model(console, covey, tmp_path):
     expect(page.get_by_role("row", name="target")).to_contain_text("benign 62.7%")
 
     console.follow("Train a model")
-    page.get_by_text("Random forest").click()
+    page.get_by_role("radiogroup").get_by_text("Random forest").click()
     console.field("Model name").fill("tumours")
     console.press("Start training")
     expect(page.get_by_text("tumours@1 is ready")).to_be_visible()

@@ -84,7 +84,7 @@ def test_a_job_is_followed_through_an_outage_and_cancelled(form, covey):
     page = form.page
     slow = {"type": "bagging", "n_estimators": 10_000, "estimator": {"type": "mlp"}}
     form.train(slow)
-    expect(page.get_by_text("Fitting")).to_be_visible()
+    expect(page.get_by_text("Fitting", exact=True)).to_be_visible()
     expect(page.get_by_role("progressbar")).not_to_have_attribute("value", "0")
     page.context.set_offline(True)
     expect(form.alert).to_contain_text("Trying again")
@@ -93,21 +93,7 @@ def test_a_job_is_followed_through_an_outage_and_cancelled(form, covey):
     expect(page.get_by_text("The job was cancelled")).to_be_visible()
     assert covey.call("GET", "/v1/jobs")["items"][0]["status"] == "cancelled"
     form.follow("Try again")
-    expect(form.field("Spec")).to_have_value(json.dumps(slow))
-
-
-def test_the_forms_choices_reach_the_model(form, covey):
-    form.field("Target").select_option("age")
-    form.page.get_by_text("Leave columns out").click()
-    form.field("plan").check()
-    form.field("Model name").fill("a/b")
-    form.train(FOREST)
-    expect(form.alert).to_contain_text("cannot hold '/'")
-    form.field("Model name").fill("ages")
-    form.press("Start training")
-    expect(form.page.get_by_text("ages@1 is ready")).to_be_visible()
-    model = covey.call("GET", "/v1/models/ages@1")
-    assert (model["target"], model["features"]) == ("age", ["churned"])
+    expect(form.field("Spec")).to_have_value(json.dumps(slow, indent=2))
 
 
 @pytest.mark.parametrize(

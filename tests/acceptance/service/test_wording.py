@@ -2,8 +2,6 @@
 
 import json
 
-import pytest
-
 TREE = {"type": "tree"}
 SPECS = [
     ({}, "", "'type' is required"),
@@ -46,16 +44,14 @@ def test_a_mistake_in_a_spec_gets_one_plain_message(covey, subtests):
             assert faults(response) == [(f"spec.{place}".rstrip("."), message)]
 
 
-@pytest.mark.parametrize(
-    ("given", "fault"),
-    [
-        (3, ("class_weight", "Must be 'balanced', or an object, in curly brackets")),
-        ({"yes": -1}, ("class_weight.yes", "Must be at least 0")),
-    ],
-)
-def test_a_field_of_several_forms_gets_one_message(covey, given, fault):
-    response = covey.post("/v1/jobs", json={"dataset_id": "", "class_weight": given})
-    assert faults(response) == [fault]
+def test_a_field_of_several_forms_gets_one_message(covey):
+    def refusal(weights):
+        body = {"dataset_id": "", "class_weight": weights}
+        return faults(covey.post("/v1/jobs", json=body))
+
+    forms = "Must be 'balanced', or an object, in curly brackets"
+    assert refusal(3) == [("class_weight", forms)]
+    assert refusal({"yes": -1}) == [("class_weight.yes", "Must be at least 0")]
 
 
 def test_every_pattern_is_explained_in_words(covey):
