@@ -4,8 +4,6 @@ import { h } from "../ui/dom.js";
 import { range, score, words } from "../ui/format.js";
 import { contest } from "./contest.js";
 
-export { contest };
-
 const TITLES = {
   f1: "F1",
   roc_auc: "ROC AUC",
