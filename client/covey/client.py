@@ -1,5 +1,6 @@
 """The connection to a server, from which everything else is reached."""
 
+from collections.abc import Iterable
 from functools import partial
 from typing import Any, Self, Unpack, cast
 
@@ -92,6 +93,10 @@ class Client:
         """Store a table or a file. `options` say how to read it."""
         return datasets.upload(self.api, rows, name, options)
 
+    def sample(self, name: str) -> Dataset:
+        """Store one of scikit-learn's tables. Its column to predict is `target`."""
+        return Dataset(self.api, self.api.add_sample_dataset(cast("Any", name)))
+
     def train(
         self,
         rows: Rows | Dataset,
@@ -159,7 +164,7 @@ def _request(fields: dict[str, Any]) -> dict[str, Any]:
     if (target := fields.pop("target")) is not None:
         fields["target"] = str(target)
     for name in ("features", "exclude", "quantities"):
-        if not isinstance(fields.get(name), str | None):
+        if isinstance(fields.get(name), Iterable) and not isinstance(fields[name], str):
             fields[name] = [str(column) for column in fields[name]]
     if isinstance(fields.get("from_model"), Model):
         fields["from_model"] = fields["from_model"].id

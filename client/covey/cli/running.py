@@ -7,6 +7,7 @@ import sys
 import warnings
 from argparse import Namespace
 from collections.abc import Callable
+from contextlib import suppress
 from typing import TYPE_CHECKING
 
 from covey.cli.output import say
@@ -19,6 +20,7 @@ type Command = Callable[[Client, Namespace], None]
 
 # argparse has 2, for a mistake in the command line.
 _FAILED, _UNREACHABLE, _NOT_ALLOWED, _CLOSED_PIPE = 1, 3, 4, 141
+_PATHS = {"file", "output", "data_dir"}
 
 
 def run(command: Command, arguments: Namespace) -> None:
@@ -28,6 +30,8 @@ def run(command: Command, arguments: Namespace) -> None:
     warnings.simplefilter("ignore" if arguments.quiet else "always", CoveyWarning)
     warnings.showwarning = lambda message, *_, **__: say(f"warning: {message}")
     signal.signal(signal.SIGTERM, _interrupt)
+    for name in vars(arguments).keys() - _PATHS:
+        setattr(arguments, name, _decoded(getattr(arguments, name)))
     if arguments.data_dir:
         os.environ["COVEY_DATA_DIR"] = arguments.data_dir
     try:
@@ -54,6 +58,18 @@ def run(command: Command, arguments: Namespace) -> None:
     except OSError as error:
         named = f"{error.filename}: {error.strerror}" if error.filename else str(error)
         _end(named, error, _FAILED)
+
+
+def _decoded(value: object) -> object:
+    """An argument's bytes that the locale could not decode are taken for UTF-8."""
+    if isinstance(value, list | tuple):
+        return [_decoded(each) for each in value]
+    if isinstance(value, dict):
+        return {_decoded(name): _decoded(each) for name, each in value.items()}
+    if isinstance(value, str):
+        with suppress(UnicodeEncodeError):
+            return value.encode(errors="surrogateescape").decode(errors="replace")
+    return value
 
 
 def _interrupt(number: int, _: object) -> None:
