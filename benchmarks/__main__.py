@@ -16,6 +16,7 @@ BENCHMARKS = {
     "serving": ["sets"],
     "monitoring": ["sets"],
     "uploads": ["sets"],
+    "client": [],
     "insight": ["sets"],
     "auto": ["sets", "hard"],
     "objectives": ["sets", "hard"],

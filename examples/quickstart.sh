@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Uploads a CSV, trains a stacked ensemble, and prints its metrics and a prediction.
+# quickstart.py in curl: uploads a CSV, trains a stack, and prints its metrics and a prediction.
 # It needs curl, python3 and a running Covey (`make run`). COVEY_URL and COVEY_API_KEY
 # name another server.
 set -euo pipefail

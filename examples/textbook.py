@@ -1,11 +1,11 @@
-#!/usr/bin/env python3
 """Bagging, AdaBoost, gradient boosting and stacking on the breast cancer sample.
 
 Every model is scored on the same five folds, beside the single learner it is made of.
 """
 
-from client import call, interval, train
+from covey import Client
 
+INTERVAL = "{value:.3f} ({low:.3f} to {high:.3f})"
 TREE = {"type": "tree"}
 STUMP = {"type": "tree", "max_depth": 1}
 SPECS = {
@@ -32,18 +32,19 @@ SPECS = {
 
 
 def main() -> None:
-    dataset = call("POST", "/datasets/samples/breast_cancer")
+    covey = Client()
+    dataset = covey.sample("breast_cancer")
     print(f"{'model':<19}{'accuracy':<24}log loss")
     for name, spec in SPECS.items():
-        metrics = train(
-            dataset_id=dataset["id"],
+        metrics = covey.train(
+            dataset,
             target="target",
             name=f"cancer-{name}",
             spec=spec,
             validation={"method": "kfold", "folds": 5},
-        )["metrics"]
-        accuracy, log_loss = metrics["accuracy"], metrics["log_loss"]
-        print(f"{name:<19}{interval(accuracy):<24}{interval(log_loss)}")
+        ).metrics
+        accuracy = INTERVAL.format(**metrics["accuracy"])
+        print(f"{name:<19}{accuracy:<24}{INTERVAL.format(**metrics['log_loss'])}")
 
 
 if __name__ == "__main__":

@@ -1,9 +1,11 @@
 """Covey installed away from the checkout."""
 
+import os
 import shutil
 import subprocess
 import sys
 import sysconfig
+import tomllib
 from pathlib import Path
 
 import pytest
@@ -40,6 +42,16 @@ def snapshot(folder):
     return folder
 
 
+def pip(python, action, *arguments):
+    subprocess.check_call([*UV, "pip", action, "--python", python, *arguments])
+
+
+def printed(*command, cwd="/", **variables):
+    """By a program that knows nothing of the checkout."""
+    environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"} | variables
+    return subprocess.check_output(command, cwd=cwd, env=environment, text=True)
+
+
 def ship_kernels(package):
     """Put the checkout's cache where the image has its own, to spare a compilation."""
     own = Path(kernels.__file__).parent
@@ -59,7 +71,7 @@ def installed(tmp_path_factory):
     subprocess.check_call([*UV, "venv", "--python", sys.executable, folder / "venv"])
     python = folder / "venv" / "bin" / "python"
     pinned = ["-c", ROOT / "constraints.txt"]
-    subprocess.check_call([*UV, "pip", "install", "--python", python, *pinned, url])
+    pip(python, "install", *pinned, url)
     [package] = folder.glob("venv/lib/*/site-packages/app/ml/kernels")
     ship_kernels(package)
     return python.with_name("covey")
@@ -79,6 +91,57 @@ def test_an_installed_covey_runs_the_quickstart_and_the_console(installed):
 
 
 @pytest.mark.xdist_group("installed")
+def test_the_server_s_install_has_the_client_and_outlives_the_client_s_own(installed):
+    python = installed.with_name("python")
+    assert {"train", "serve"} <= set(printed(installed, "--help").split())
+    script = installed.read_bytes()
+
+    pip(python, "install", ROOT / "client")
+    assert {"train", "serve"} <= set(printed(installed, "--help").split())
+    pip(python, "uninstall", "covey-client")
+    # The script is the one file that both have, so it has gone.
+    assert "serve" in printed(python, "-m", "covey", "--help").split()
+    code = "from covey import Client, tables; print(tables.__file__)"
+    assert printed(python, "-c", code).startswith(str(installed.parents[1]))
+    installed.write_bytes(script)
+    installed.chmod(0o755)
+
+
+def test_the_client_installs_alone_and_works_beside_a_user_s_app(covey, tmp_path):
+    newest = shutil.which("python3.15") or sys.executable
+    subprocess.check_call([*UV, "venv", "--python", newest, tmp_path / "venv"])
+    python = tmp_path / "venv" / "bin" / "python"
+    pip(python, "install", ROOT / "client")
+    [packages] = tmp_path.glob("venv/lib/*/site-packages")
+    assert not {"app", "fastapi", "numba"} & {path.name for path in packages.iterdir()}
+    assert (packages / "covey" / "py.typed").exists()
+
+    (tmp_path / "app").mkdir()
+    (tmp_path / "app" / "__init__.py").touch()
+    (tmp_path / "app" / "cli.py").write_text(
+        "from covey import Client\n"
+        "rows = [{'x': x, 'y': x > 20} for x in range(40)]\n"
+        "model = Client().train(rows, 'y', name='own', spec={'type': 'tree'})\n"
+        "print(*model.predict([{'x': 0}, {'x': 39}]).prediction)\n"
+    )
+    own = {"COVEY_URL": str(covey.base_url), "PYTHONPATH": str(tmp_path)}
+    own["COVEY_API_KEY"] = covey.headers["Authorization"].removeprefix("Bearer ")
+    assert printed(python, "-m", "app.cli", cwd=tmp_path, **own) == "False True\n"
+    command = python.with_name("covey")
+    assert "own@1" in printed(command, "models", **own)
+    assert "serve" not in printed(command, "--help", **own).split()
+
+
+def test_the_server_requires_all_that_its_copy_of_the_client_does():
+    server, client = (
+        tomllib.loads((folder / "pyproject.toml").read_text())["project"]
+        for folder in (ROOT, ROOT / "client")
+    )
+    assert set(client["dependencies"]) <= set(server["dependencies"])
+    assert client["scripts"] == server["scripts"]
+
+
+@pytest.mark.xdist_group("installed")
 def test_a_missing_extra_is_named_at_the_start(installed):
     server = Server(dask_scheduler="tcp://127.0.0.1:1")
     done = subprocess.run(
@@ -94,4 +157,5 @@ def test_help_imports_nothing_heavy():
         [sys.executable, "-X", "importtime", command, "--help"], capture_output=True
     )
     assert b"serve" in done.stdout
-    assert not any(name in done.stderr for name in (b"numpy", b"pydantic", b"fastapi"))
+    heavy = (b"numpy", b"pydantic", b"fastapi", b"httpx")
+    assert not any(name in done.stderr for name in heavy)
