@@ -2,8 +2,9 @@
 
 import { modelTitle } from "../model/comparison.js";
 import { metricTitle } from "../model/metrics.js";
+import { kindTitle } from "../pages/job-facts.js";
 import { h } from "../ui/dom.js";
-import { count, distinctly, percent, score, when, words } from "../ui/format.js";
+import { count, distinctly, percent, score, when } from "../ui/format.js";
 import { datasetLink, jobLink, modelLink } from "../ui/links.js";
 import { table } from "../ui/table.js";
 
@@ -26,9 +27,8 @@ const key = ({ name, role, workspace }) =>
   `The ${role} key “${name}” of the workspace ${workspace}`;
 
 function job(data) {
-  const kind = data.kind === "train" ? "Training" : `${words(data.kind)} job`;
   return [
-    h("a", { href: jobLink(data.job_id) }, kind),
+    h("a", { href: jobLink(data.job_id) }, kindTitle(data.kind)),
     data.model && [" of ", data.version ? version(data) : data.model],
   ];
 }

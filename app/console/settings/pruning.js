@@ -2,6 +2,7 @@
 
 import { call } from "../api/client.js";
 import { modelTitle } from "../model/comparison.js";
+import { kindTitle } from "../pages/job-facts.js";
 import { card } from "../ui/blocks.js";
 import { button, field, form } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
@@ -13,7 +14,7 @@ import { table } from "../ui/table.js";
 const KINDS = [
   ["models", "version", modelLink, modelTitle],
   ["datasets", "dataset", datasetLink, ({ name }) => name],
-  ["jobs", "job", jobLink, ({ kind, status }) => `${words(kind)}, ${status}`],
+  ["jobs", "job", jobLink, ({ kind, status }) => `${kindTitle(kind)}, ${status}`],
 ];
 
 const kindsIn = (pruned) => KINDS.filter(([kind]) => pruned[kind].length > 0);

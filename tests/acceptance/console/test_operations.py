@@ -257,7 +257,7 @@ def test_pruning_lists_what_would_go_before_it_deletes(console, covey):
     console.field("Older than, in days").fill("0")
     console.press("List what would go")
     doomed = console.card("What would go").get_by_role("link")
-    expect(doomed).to_have_text(["churn@1", "spare", "Train, succeeded"])
+    expect(doomed).to_have_text(["churn@1", "spare", "Training, succeeded"])
     covey.upload("a,b\n1,2\n", "later.csv")
     console.press("Delete these")
     expect(page.get_by_role("dialog")).to_contain_text(
