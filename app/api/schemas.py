@@ -186,6 +186,18 @@ class NewKey(Key):
     )
 
 
+class AliasState(BaseModel):
+    alias: str
+    version: int = Field(description="The version that it points at.")
+    rollback_version: int | None = Field(
+        description="Where a rollback would take it, once any trial has ended."
+    )
+
+
+class AliasList(Listing):
+    items: list[AliasState]
+
+
 class KeyList(Listing):
     items: list[Key]
 

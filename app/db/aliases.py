@@ -37,6 +37,13 @@ class Trial:
     share: float | None
 
 
+@dataclass(frozen=True)
+class AliasRecord:
+    alias: str
+    version: int
+    rollback_version: int | None
+
+
 def same_alias(one: FromClause, other: FromClause) -> ColumnElement[bool]:
     return and_(*(one.c[name] == other.c[name] for name in AliasKey._fields))
 
@@ -77,6 +84,24 @@ def holder(connection: Connection, key: AliasKey) -> str | None:
 def of_name(connection: Connection, workspace: str, name: str) -> list[str]:
     query = select(aliases.c.alias).filter_by(workspace=workspace, name=name)
     return sorted(connection.scalars(query))
+
+
+def records(connection: Connection, workspace: str, name: str) -> list[AliasRecord]:
+    """The name's aliases, in their order."""
+    history, earlier = alias_history.c, models.alias()
+    rollbacks = (
+        ROLLBACKS.add_columns(history.alias)
+        .where(history.workspace == workspace, history.name == name)
+        .subquery()
+    )
+    query = (
+        select(aliases.c.alias, models.c.version, earlier.c.version)
+        .join_from(aliases, models, models.c.id == aliases.c.model_id)
+        .outerjoin(rollbacks, rollbacks.c.alias == aliases.c.alias)
+        .outerjoin(earlier, earlier.c.id == rollbacks.c.model_id)
+        .where(aliases.c.workspace == workspace, aliases.c.name == name)
+    )
+    return [AliasRecord(*row) for row in sorted(connection.execute(query))]
 
 
 def move(

@@ -6,7 +6,14 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from app.db import aliases, models
-from app.db.aliases import DEFAULT_ALIAS, LATEST, AliasKey, Trial, split_ref
+from app.db.aliases import (
+    DEFAULT_ALIAS,
+    LATEST,
+    AliasKey,
+    AliasRecord,
+    Trial,
+    split_ref,
+)
 from app.db.database import Connection
 from app.db.idempotency import IdempotentRequest
 from app.db.models import ModelRecord
@@ -47,6 +54,12 @@ class Rollouts:
     backend: Backend
     workspace: str
     key_name: str
+
+    def list_aliases(self, ref: str) -> list[AliasRecord]:
+        """Those of all versions of the model's name."""
+        with self.backend.database.reading() as connection:
+            name = models.get(connection, self.workspace, ref).name
+            return aliases.records(connection, self.workspace, name)
 
     def set_alias(
         self, ref: str, alias: str, request: AliasRequest, isolate: Isolate

@@ -279,6 +279,10 @@ class Routes:
             once=idempotency_key or True,
         )
 
+    def list_aliases(self, ref: str) -> schemas.AliasList:
+        """The aliases of all versions of this model's name, in one page."""
+        return self.transport.json("GET", path("/v1/models/{ref}/aliases", ref=ref))
+
     def set_alias(
         self, ref: str, alias: str, body: schemas.AliasRequest | None = None
     ) -> schemas.Model:

@@ -13,10 +13,21 @@ class AdaBoostSpec(TypedDict):
     loss: NotRequired[Literal["linear", "square", "exponential"]]
 
 
+class AliasList(TypedDict):
+    next_cursor: str | None
+    items: list[AliasState]
+
+
 class AliasRequest(TypedDict, total=False):
     share: float | None
     shadow: bool
     force: bool
+
+
+class AliasState(TypedDict):
+    alias: str
+    version: int
+    rollback_version: int | None
 
 
 class AliasTrial(TypedDict):

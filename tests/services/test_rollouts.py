@@ -1,5 +1,7 @@
 """Aliases' moves, trials and rollbacks, and the events that tell of them."""
 
+from dataclasses import astuple
+
 import pytest
 
 from app.db import aliases, catalog
@@ -34,6 +36,17 @@ def test_each_rollback_goes_further_back_and_skips_deleted_versions(each_app):
     promote(each_app, 3, 4, 3)
     each_app.models.delete(WORKSPACE, "churn@4", "tests")
     assert roll_back(each_app) == 1
+
+
+def test_each_alias_is_listed_with_where_its_rollback_leads(each_app):
+    each_app.copies(each_app.train(), 2)
+    each_app.set_alias("churn@2", "canary")
+    promote(each_app, 1, 2, 3)
+    for previous in (2, 1, None):
+        canary, production = each_app.rollouts.list_aliases("churn@1")
+        assert astuple(canary) == ("canary", 2, None)
+        assert production.rollback_version == previous
+        assert previous is None or roll_back(each_app) == previous
 
 
 def test_a_retried_rollback_goes_back_once(app):

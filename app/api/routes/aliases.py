@@ -12,11 +12,18 @@ from app.api.access import (
     guarded_router,
 )
 from app.api.routes.models import Ref
-from app.api.schemas import Model
+from app.api.schemas import AliasList, AliasState, Model
 from app.services.names import Alias
 from app.services.rollouts import AliasRequest, Rollouts
 
 router = guarded_router("models")
+
+
+@router.get("/v1/models/{ref}/aliases")
+def list_aliases(context: CurrentRequest, ref: Ref) -> AliasList:
+    """The aliases of all versions of this model's name, in one page."""
+    items = [AliasState(**vars(each)) for each in _rollouts(context).list_aliases(ref)]
+    return AliasList(items=items, next_cursor=None)
 
 
 @router.put("/v1/models/{ref}/aliases/{alias}")

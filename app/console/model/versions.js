@@ -16,7 +16,7 @@ import { go, modelLink } from "../ui/links.js";
 import { comparison, modelTitle } from "./comparison.js";
 
 export async function versionsView(model, signal) {
-  const { versions, aliases, history } = await rolloutState(model.name, signal);
+  const { versions, aliases, history } = await rolloutState(model, signal);
   const setter = may("write") ? aliasForm(model, versions) : null;
   const about =
     "A client that asks for name@alias gets the version that it points at. A bare name means production.";

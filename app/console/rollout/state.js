@@ -1,10 +1,9 @@
 // Reads all that is known of one name: its versions, its aliases and their history.
 
-import { get } from "../api/client.js";
+import { get, path } from "../api/client.js";
 
 // An alias's trial ends before it moves or another starts, often in the same instant.
 const HISTORY = ["alias.moved", "trial.started", "trial.ended"];
-const MOVES_KEPT = 100;
 
 async function every(route, filter, signal) {
   const items = [];
@@ -25,8 +24,9 @@ export const trialOf = (holder, alias) =>
  * `versions` and `history` are newest first. Each of `aliases` has its `holder`, any
  * `trial` and when that started, and the `previous` version, if it can return to one.
  */
-export async function rolloutState(name, signal) {
-  const [versions, ...events] = await Promise.all([
+export async function rolloutState({ id, name }, signal) {
+  const [{ items }, versions, ...events] = await Promise.all([
+    get(path`v1/models/${id}/aliases`, { signal }),
     every("v1/models", { name }, signal),
     ...HISTORY.map((type) => every("v1/events", { type, model: name }, signal)),
   ]);
@@ -35,33 +35,18 @@ export async function rolloutState(name, signal) {
     .sort((a, b) => Date.parse(b.created_at) - Date.parse(a.created_at));
   const byNumber = new Map(versions.map((model) => [model.version, model]));
 
-  function describe(holder, alias) {
-    const own = (type) =>
-      history.filter((e) => e.type === type && e.data.alias === alias);
-    const previous = earlierVersions(own("alias.moved")).findLast(
-      (number) => number !== holder.version && byNumber.has(number),
-    );
+  function describe({ alias, version, rollback_version }) {
+    const holder = byNumber.get(version);
+    const started = (event) =>
+      event.type === "trial.started" && event.data.alias === alias;
     return {
       alias,
       holder,
       trial: trialOf(holder, alias),
-      trialStart: own("trial.started")[0]?.created_at,
-      previous: byNumber.get(previous),
+      trialStart: history.find(started)?.created_at,
+      previous: byNumber.get(rollback_version),
     };
   }
-  const aliases = versions
-    .flatMap((holder) => holder.aliases.map((alias) => describe(holder, alias)))
-    .sort((a, b) => a.alias.localeCompare(b.alias));
+  const aliases = items.map(describe);
   return { versions, aliases, history };
-}
-
-/** The API does not tell where rollbacks lead, so an alias's moves are replayed. */
-function earlierVersions(moves) {
-  let stack = [];
-  for (const { data } of moves.toReversed()) {
-    if (data.rollback) stack = stack.slice(0, stack.lastIndexOf(data.to_version));
-    else if (data.from_version === null) stack = [];
-    else stack = [...stack, data.from_version].slice(-MOVES_KEPT);
-  }
-  return stack;
 }

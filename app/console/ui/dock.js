@@ -1,6 +1,6 @@
 // The bar at the foot of the window, with the curl command for what was just done.
 
-import { button } from "./controls.js";
+import { copyButton } from "./controls.js";
 import { fill, h } from "./dom.js";
 
 export function dock() {
@@ -24,16 +24,14 @@ function describe({ action, command }) {
     code,
     h("p", "Set KEY to your API key first."),
   );
-  const copy = button("button", "Copy curl", async () => {
-    if (!navigator.clipboard) {
-      // Browsers give the clipboard only to pages on HTTPS or localhost.
-      details.open = true;
-      getSelection().selectAllChildren(code);
-      copy.textContent = "Press Ctrl+C";
-      return;
-    }
-    await navigator.clipboard.writeText(command);
-    copy.textContent = "Copied";
-  });
+  const copy = copyButton("Copy curl", code);
+  // Without a clipboard the command is selected instead, which needs it shown.
+  copy.addEventListener(
+    "click",
+    () => {
+      details.open ||= !navigator.clipboard;
+    },
+    { capture: true },
+  );
   return h("div.page", details, copy);
 }
