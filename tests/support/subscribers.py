@@ -64,5 +64,6 @@ def events(covey, type):
 
 def kept_dataset(covey, ref="churn@latest", **request):
     job = covey.call("POST", f"/v1/models/{ref}/traffic", request or None)
+    assert job["request"] == request
     dataset_id = covey.finish(job)["result"]["dataset_id"]
     return covey.call("GET", f"/v1/datasets/{dataset_id}")

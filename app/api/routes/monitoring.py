@@ -4,7 +4,7 @@ from datetime import timedelta
 from functools import partial
 from typing import Annotated
 
-from fastapi import Query, Response
+from fastapi import Body, Query, Response
 
 from app.api import admission
 from app.api.access import (
@@ -99,7 +99,7 @@ async def add_outcomes(
 async def create_traffic_dataset(
     context: CurrentRequest,
     ref: Ref,
-    body: TrafficRequest | None = None,
+    body: Annotated[TrafficRequest | None, Body()] = None,
     key: IdempotencyKey = None,
 ) -> Job:
     """Make a dataset to retrain on, of this name's kept rows and their outcomes."""
