@@ -19,14 +19,14 @@ const ROUTES = { batch_prediction: "batch-predictions", traffic: "traffic" };
 export async function jobPage({ id, signal }) {
   const job = await get(path`v1/jobs/${id}`, { signal });
   const status = h("span", statusBadge(job));
+  const namedByResult = job.result && !["train", "traffic"].includes(job.kind);
   return [
     heading({
       trail: [["Jobs", "#/jobs"]],
       title: jobTitle(job),
       badges: status,
       about: facts(
-        modelsOf(job),
-        datasetOf(job),
+        ...(namedByResult ? [] : [modelsOf(job), datasetOf(job)]),
         job.task,
         `submitted ${when(job.created_at)}`,
         job.started_at && job.finished_at && `ran for ${duration(secondsRun(job))}`,
