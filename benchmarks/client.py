@@ -74,7 +74,7 @@ def main() -> None:
         server.client() as http,
         Client(server.url, server.key, progress=False) as covey,
     ):
-        training = frame.sample(min(len(frame), 100_000), random_state=0)
+        training = frame[:100_000].drop(columns="id")
         covey.train(training, "label", name="bench", spec=_SPEC).promote()
         model, new = covey.model("bench"), frame.drop(columns="label")
 

@@ -1,9 +1,11 @@
 """Cuts a table or a text file into requests that the server's limits allow."""
 
+import codecs
+import gzip
 import io
 from collections.abc import Callable, Iterable, Iterator
 from itertools import islice
-from typing import TYPE_CHECKING, cast
+from typing import IO, TYPE_CHECKING, cast
 
 from covey import schemas
 from covey.errors import CoveyError
@@ -98,6 +100,35 @@ def send_text[Answer](
             )
         done += scored
         yield answer
+
+
+def head_of(content: IO[bytes]) -> bytes:
+    content.seek(0)
+    head = content.read(2**16)
+    content.seek(0)
+    return head
+
+
+def lines_of(content: IO[bytes]) -> Iterator[bytes] | None:
+    """The lines of delimited text, however they end. None for any other file."""
+    if head_of(content).startswith(b"\x1f\x8b"):
+        content = cast("IO[bytes]", gzip.GzipFile(fileobj=content, mode="rb"))
+    head = head_of(content)
+    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
+    if not is_utf16 and (b"\0" in head or head.startswith((b"[", b"{"))):
+        return None
+    # Latin-1 gives every byte back, so the server still chooses the encoding.
+    read_as, sent_as = ("utf-16", "utf-8") if is_utf16 else ("latin-1", "latin-1")
+
+    def lines() -> Iterator[bytes]:
+        text = io.TextIOWrapper(content, read_as, newline="")
+        try:
+            yield from (line.encode(sent_as) for line in text)
+        finally:
+            if not content.closed:
+                text.detach()  # Or it would close a file that is still in use.
+
+    return lines()
 
 
 def records(lines: Iterable[bytes]) -> Iterator[bytes]:

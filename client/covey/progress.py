@@ -1,8 +1,9 @@
 """A progress bar on standard error, for whoever is there to see it."""
 
+import os
 import sys
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from typing import Any
 
 # Takes how much is done so far, and a word on the present step.
@@ -25,10 +26,18 @@ def progress(shown: bool, title: str, total: float) -> Iterator[Report]:
     from tqdm import tqdm
 
     look: dict[str, Any] = {"bar_format": _SHARE, "leave": False, "delay": 0.5}
-    with tqdm(desc=title, total=total, miniters=0, dynamic_ncols=True, **look) as bar:
+    with tqdm(desc=title, total=total, miniters=0, **look, **_size()) as bar:
 
         def report(done: float, step: str) -> None:
             bar.set_postfix_str(step, refresh=False)
             bar.update(done - bar.n)
 
         yield report
+
+
+def _size() -> dict[str, Any]:
+    """tqdm draws nothing on a terminal that reports no size, as a container's may."""
+    with suppress(OSError, ValueError):
+        if os.get_terminal_size(sys.stderr.fileno()).columns:
+            return {"dynamic_ncols": True}
+    return {"ncols": 80, "nrows": 24}

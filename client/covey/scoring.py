@@ -1,14 +1,14 @@
 """Scores one table or file, of any size, with one version of a model."""
 
-import gzip
 import io
 import json
 import tempfile
+import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
 from functools import partial
-from typing import IO, TYPE_CHECKING, Any, Literal
+from typing import IO, TYPE_CHECKING, Literal
 
 from covey import datasets, jobs, pieces, schemas
 from covey.errors import CoveyError, warn
@@ -119,24 +119,26 @@ class Scoring:
 
     def _in_pieces(self, file: File, refusal: CoveyError) -> Iterator[bytes]:
         rows, size = pieces.most_rows(self.model), file.size
-        file.content.seek(0)
-        content: Any = file.content
-        if _starts(content).startswith(b"\x1f\x8b"):
-            content = gzip.GzipFile(fileobj=content, mode="rb")
-        head = _starts(content)
-        if head.startswith(b"PAR1"):
-            answers = self._parquet_pieces(content, rows)
-        elif b"\0" not in head and b"\n" in head and not head.startswith((b"[", b"{")):
-            answers = pieces.send_text(content, rows, partial(self._text_piece, file))
-        else:
-            refusal.detail += (
-                " With this key, only delimited text and Parquet can be sent in pieces."
-            )
-            raise refusal
         with progress(self.api.transport.shows_progress, "Predicting", size) as report:
-            for answer in answers:
-                report(file.content.tell(), "")
-                yield answer
+            try:
+                for answer in self._answers_in_pieces(file, rows, refusal):
+                    report(file.content.tell(), "")
+                    yield answer
+            except (EOFError, ValueError, zlib.error) as error:
+                detail = f"{file.name} is damaged: {error}"
+                raise CoveyError(detail, "unreadable_file") from error
+
+    def _answers_in_pieces(
+        self, file: File, rows: int, refusal: CoveyError
+    ) -> Iterator[bytes]:
+        if pieces.head_of(file.content).startswith(b"PAR1"):
+            return self._parquet_pieces(file.content, rows)
+        if lines := pieces.lines_of(file.content):
+            return pieces.send_text(lines, rows, partial(self._text_piece, file))
+        refusal.detail += (
+            " With this key, only delimited text and Parquet can be sent in pieces."
+        )
+        raise refusal
 
     def _parquet_pieces(self, content: IO[bytes], rows: int) -> Iterator[bytes]:
         import pyarrow as pa
@@ -157,9 +159,3 @@ class Scoring:
         import pyarrow as pa
 
         return answer, len(pa.ipc.open_stream(answer).read_all())
-
-
-def _starts(content: IO[bytes]) -> bytes:
-    head = content.read(2**20)
-    content.seek(0)
-    return head

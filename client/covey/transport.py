@@ -83,7 +83,7 @@ class Transport:
             # No proxy gets a request, or the key, that is meant for this machine.
             trust_env=not is_local(url),
             # Plain HTTP has no use for the certificates, which are slow to load.
-            verify=url.scheme == "https",
+            verify=url.scheme == "https" and httpx.create_ssl_context(),
         )
 
     def within(self, seconds: float) -> Transport:

@@ -7,7 +7,6 @@ import pty
 import signal
 import subprocess
 import sys
-import termios
 from contextlib import suppress
 from subprocess import PIPE
 
@@ -126,7 +125,6 @@ def test_a_terminal_sees_progress_and_obeys_no_text(start, run, covey):
     covey.upload(CUSTOMERS, "=1+1 \u202eevil")
     assert "\t'=1+1 \\u202eevil\t" in run("datasets")[0]
     terminal, its_end = pty.openpty()
-    termios.tcsetwinsize(its_end, (24, 200))
     covey.train(
         [{"x": x, "y": "\x1b[2Ja" if x % 2 else "b"} for x in [0, 1] * 20],
         "y",

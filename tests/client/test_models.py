@@ -106,7 +106,8 @@ def test_a_file_that_is_too_large_is_scored_by_any_key(
     text = large.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
     (tmp_path / "a.csv").write_text(f"Customers\n\n{text}\n", "cp1252")
     large.to_parquet(tmp_path / "a.parquet", compression=None)
-    (tmp_path / "wide.csv").write_text(text, "utf-16")
+    large.to_feather(tmp_path / "a.feather", compression="uncompressed")
+    (tmp_path / "wide.csv").write_text(text.replace("\r\n", "\r"), "utf-16")
     (tmp_path / "stray.csv").write_text(
         large.assign(note='5" ' + "x" * 50).to_csv(index=False, quoting=3)
     )
@@ -115,10 +116,10 @@ def test_a_file_that_is_too_large_is_scored_by_any_key(
     with Client(server.url, key) as app:
         limited = app.model(model.id)
         assert_frame_equal(model.predict(tmp_path / "wide.csv"), expected)
-        for name in ("a.csv", "a.parquet"):
+        for name in ("a.csv", "a.parquet", "wide.csv"):
             assert_frame_equal(limited.predict(tmp_path / name), expected)
         limited.predict_to_csv(tmp_path / "a.csv", tmp_path / "scored.csv")
-        for name in ("wide.csv", "stray.csv"):
+        for name in ("a.feather", "stray.csv"):
             with pytest.raises(CoveyError, match=r"in pieces"):
                 limited.predict_to_csv(tmp_path / name, tmp_path / "scored.csv")
     assert_frame_equal(pd.read_csv(tmp_path / "scored.csv"), expected)
