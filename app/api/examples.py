@@ -135,7 +135,7 @@ RESPONSES: dict[str, Any] = {
     "Health": {"status": "ok"},
     "ServerLive": {"live": True},
     "ServerReady": {"live": True, "ready": True},
-    "ServerMetadata": {"name": "covey", "version": "0.1.0", "extensions": []},
+    "ServerMetadata": {"name": "covey", "version": "0.2.0", "extensions": []},
     "Problem": {
         "status": 422,
         "title": "Unprocessable Entity",

@@ -54,8 +54,8 @@ def _local_key(url: httpx.URL) -> str:
         folders = [Path(named).expanduser()]
     else:
         # `make run` puts it beside `.venv`, where a cron job can find it from anywhere.
-        places = [Path.cwd(), *Path.cwd().parents, Path(sys.prefix).parent]
-        folders = [place / ".covey" for place in places]
+        # No folder above counts: anyone could leave a key of their own in /tmp.
+        folders = [Path.cwd() / ".covey", Path(sys.prefix).parent / ".covey"]
     for folder in folders:
         if (file := folder / "api-key").exists():
             return file.read_text("utf-8-sig")

@@ -13,9 +13,18 @@ from tests.client.parts import Proxy
 def local_key(tmp_path, monkeypatch):
     for name in ("URL", "API_KEY", "DATA_DIR", "HOST", "PORT"):
         monkeypatch.delenv(f"COVEY_{name}", raising=False)
-    (tmp_path / ".covey" / "below").mkdir(parents=True)
+    (tmp_path / ".covey").mkdir()
     (tmp_path / ".covey" / "api-key").write_text("local\n")
-    monkeypatch.chdir(tmp_path / ".covey" / "below")
+    monkeypatch.chdir(tmp_path)
+
+
+def test_a_key_in_a_folder_above_is_not_taken(tmp_path, monkeypatch):
+    monkeypatch.setattr("sys.prefix", str(tmp_path / "elsewhere" / ".venv"))
+    monkeypatch.chdir(tmp_path / ".covey")
+    with pytest.raises(CoveyError, match="No key in"):
+        find_key(None, find_url(None))
+    monkeypatch.setattr("sys.prefix", str(tmp_path / ".venv"))
+    assert find_key(None, find_url(None)) == "local"
 
 
 @pytest.mark.parametrize(

@@ -219,9 +219,8 @@ function members({ members, error_metric: metric }) {
     figure("Held-out", "out_of_sample_error", score),
   ];
   const about = `Each one's weight, and its own ${metric === "rmse" ? "RMSE" : metricTitle(metric).toLowerCase()}.`;
-  return card(
-    "Members",
-    [about, capped(members, "first")],
-    table("Members", columns, members),
-  );
+  const note = [about, capped(members, "first")];
+  const element = card("Members", note, table("Members", columns, members));
+  element.classList.add("lone");
+  return element;
 }

@@ -6,8 +6,8 @@ import { badge, card, emptyState, later, warnings } from "../ui/blocks.js";
 import { button, form } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import {
+  cell,
   distinctly,
-  NOTHING,
   number,
   percent,
   points,
@@ -161,11 +161,7 @@ function reasons(
   write,
 ) {
   const total = shares.reduce((sum, share) => sum + share, base);
-  const label = (name) => [
-    name,
-    " ",
-    h("span.muted", `= ${String(row[name] ?? NOTHING)}`),
-  ];
+  const label = (name) => [name, " ", h("span.muted", `= ${cell(row[name])}`)];
   const items = features
     .map((name, i) => ({ label: label(name), value: shares[i] }))
     .sort((a, b) => Math.abs(b.value) - Math.abs(a.value));

@@ -117,7 +117,7 @@ const VALIDATION = [
   },
 ];
 
-const AIM = [
+const SCORING = [
   {
     path: "objective",
     label: "Objective",
@@ -217,6 +217,6 @@ const JOB = [
 export const SECTIONS = [
   { title: "Columns", gist: "Features, row weights, directions", fields: COLUMNS },
   { title: "Validation", gist: "Groups, time, method", fields: VALIDATION },
-  { title: "Aim", gist: "Metric, and objective or threshold", fields: AIM },
+  { title: "Scoring", gist: "Metric, and objective or threshold", fields: SCORING },
   { title: "Job", gist: "An earlier model, seed, time limit", fields: JOB },
 ];

@@ -33,6 +33,12 @@ export function score(value) {
     : threeDigits(value);
 }
 
+/** A table's cell. Whole numbers keep every digit, since they may be ids or years. */
+export const cell = (value) =>
+  typeof value === "number" && !Number.isInteger(value)
+    ? String(Number(value.toPrecision(7)))
+    : String(value ?? NOTHING);
+
 export const signed = (value) => `${value > 0 ? "+" : ""}${score(value)}`;
 
 /** With as many digits as it takes to tell `values` apart, such as a range's ends. */

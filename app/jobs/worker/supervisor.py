@@ -117,10 +117,10 @@ class AttemptSupervisor:
         if monotonic() - self._started <= min(own, most):
             return None
         message = (
-            f"The job ran past its time limit of {own:g} s. Ask for less work, or "
-            f"raise 'time_limit_s', up to the server's limit of {most:g} s."
+            f"The job ran past its time limit of {own:,g} s. Ask for less work, or "
+            f"raise 'time_limit_s', up to the server's limit of {most:,g} s."
             if own < most
-            else f"The job ran past the server's time limit of {most:g} s. Ask for "
+            else f"The job ran past the server's time limit of {most:,g} s. Ask for "
             "less work, or have its operator raise COVEY_JOB_TIME_LIMIT_S."
         )
         return Failure(code="time_limit", message=message)
