@@ -171,6 +171,8 @@ def _arguments(
         rest.insert(0, f"query={{{', '.join(query)}}}")
     if not _may_repeat(verb, operation):
         rest.append("repeat=False")
+    elif operation["operationId"] == "delete_model":  # Or it takes the next one too.
+        rest.append('repeat=not ref.endswith("@latest")')
     target = f"path({url!r}, {', '.join(parts)})" if parts else repr(url)
     return positional, keywords, [repr(verb), target, *rest]
 

@@ -143,9 +143,14 @@ class RequestContext:
         self, idempotency_key: str | None, content: object = None
     ) -> IdempotentRequest | None:
         """The key, with a fingerprint of the path and `content` (usually the body)."""
+        return self.idempotent_json(idempotency_key, to_json(content))
+
+    def idempotent_json(
+        self, idempotency_key: str | None, content: bytes
+    ) -> IdempotentRequest | None:
         if idempotency_key is None:
             return None
-        request = to_json([self.request.scope["path"], content])
+        request = b"[%s,%s]" % (to_json(self.request.scope["path"]), content)
         return IdempotentRequest(idempotency_key, hashlib.sha256(request).hexdigest())
 
 

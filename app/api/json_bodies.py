@@ -15,7 +15,6 @@ from app.api.state import state_of
 from app.errors import MalformedError
 from app.isolation.pool import Isolate
 from app.limits import MAX_JSON_BYTES
-from app.services.job_requests import JobRequest, PackedJobRequest
 from app.storage.store import Store
 
 _INLINE_BYTES = 8_192
@@ -77,7 +76,6 @@ def _validate(_: Store, body_type: Any, content: bytes) -> Any:
         detail = f"The body is not JSON: {error}."
         raise MalformedError("malformed_json", detail) from None
     try:
-        body = _adapter(body_type).validate_python(document)
+        return _adapter(body_type).validate_python(document)
     except ValidationError as error:
         raise body_error(error, document) from None
-    return PackedJobRequest.of(body) if isinstance(body, JobRequest) else body

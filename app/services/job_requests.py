@@ -1,11 +1,11 @@
 """The bodies that ask for a training job or a batch prediction."""
 
-import hashlib
 import pickle
-from typing import Any
+from dataclasses import dataclass
+from typing import Self
 
-from pydantic import Field, field_validator
-from pydantic_core import to_json
+from pydantic import Field, GetCoreSchemaHandler, field_validator
+from pydantic_core import core_schema, to_json
 
 from app.limits import MAX_SPEC_NODES
 from app.ml.inspection.requests import TimeLimit
@@ -40,32 +40,37 @@ class JobRequest(TrainingOptions):
             )
         return spec
 
-    def unpacked(self) -> JobRequest:
-        return self
 
-
-class PackedJobRequest(JobRequest):
-    """Has its spec only as bytes, for the API's process, which just passes it on.
+@dataclass(frozen=True)
+class PackedJobRequest:
+    """A checked `JobRequest` as bytes, for the API's process, which only passes it on.
 
     As objects, a spec of thousands of nodes would hold that process's GIL.
     """
 
-    pickled: bytes = Field(exclude=True)
-    # Stands for the spec in an Idempotency-Key's fingerprint, as a pickle cannot.
-    digest: str
+    dataset_id: str
+    from_model: str | None
+    json: bytes
+    pickled: bytes  # Unlike the JSON, it tells defaults from what was given.
 
     @classmethod
-    def of(cls, request: JobRequest) -> PackedJobRequest:
-        fields: dict[str, Any] = dict(request) | {
-            "spec": None,
-            "pickled": pickle.dumps(request),
-        }
-        digest = hashlib.sha256(to_json(request)).hexdigest()
-        return cls.model_construct(**fields, digest=digest)
+    def of(cls, request: JobRequest) -> Self:
+        encoded = to_json(request), pickle.dumps(request)
+        return cls(request.dataset_id, request.from_model, *encoded)
 
-    def unpacked(self) -> JobRequest:
+    def unpack(self) -> JobRequest:
         request: JobRequest = pickle.loads(self.pickled)
         return request
+
+    @classmethod
+    def __get_pydantic_core_schema__(
+        cls, _: type, handler: GetCoreSchemaHandler
+    ) -> core_schema.CoreSchema:
+        """As a request's body, it is a `JobRequest` that is packed once checked."""
+        return core_schema.no_info_wrap_validator_function(
+            lambda body, check: body if isinstance(body, cls) else cls.of(check(body)),
+            handler.generate_schema(JobRequest),
+        )
 
 
 class BatchPredictionRequest(Strict):

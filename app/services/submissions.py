@@ -27,7 +27,7 @@ from app.runtime.resource_limits import ResourceLimits
 from app.services.analyses import analysis_payload
 from app.services.backend import Backend
 from app.services.dataset_columns import require_columns, stored_names
-from app.services.job_requests import BatchPredictionRequest, JobRequest
+from app.services.job_requests import BatchPredictionRequest, PackedJobRequest
 from app.services.names import model_name
 from app.services.retraining import retraining_recipe
 from app.serving.scoring import load_model
@@ -46,7 +46,10 @@ class Submissions:
     posted: str | None = None  # the request's body, as JSON
 
     def train(
-        self, workspace: str, request: JobRequest, idempotent: IdempotentRequest | None
+        self,
+        workspace: str,
+        request: PackedJobRequest,
+        idempotent: IdempotentRequest | None,
     ) -> JobRecord:
         if earlier := self.backend.replay(workspace, idempotent, jobs.get):
             return earlier
@@ -182,14 +185,14 @@ class Submissions:
 
 def _training_job(
     store: Store,
-    request: JobRequest,
+    packed: PackedJobRequest,
     dataset: DatasetRecord,
     source: ModelRecord | None,
     source_payload: str | None,
     memory_bytes: int,
 ) -> tuple[EncodedPayload, dict[str, Any]]:
     """The payload, and the fields of its `JobRecord`."""
-    request = request.unpacked()
+    request = packed.unpack()
     with dataset.files.table(store) as table:
         if source is None:
             recipe = resolve(request, table, memory_bytes)

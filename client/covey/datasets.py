@@ -10,7 +10,7 @@ from typing import TYPE_CHECKING, Any, Protocol, Self, Unpack
 from covey import schemas
 from covey.errors import CoveyError, warn
 from covey.files import File, FileLike, is_file, opened, replacing
-from covey.resources import Resource, briefly
+from covey.resources import Resource, with_short_retries
 from covey.routes import Routes
 from covey.transport import to_json
 
@@ -116,4 +116,4 @@ def upload_like(
 def discard(api: Routes, dataset_id: str) -> None:
     """Delete a dataset that was only a means. A failure must not hide the outcome."""
     with suppress(CoveyError):
-        briefly(api).delete_dataset(dataset_id)
+        with_short_retries(api).delete_dataset(dataset_id)

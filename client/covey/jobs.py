@@ -7,7 +7,7 @@ from typing import Any, Self
 from covey import schemas
 from covey.errors import CoveyError, JobError, UnreachableError, warn
 from covey.progress import progress
-from covey.resources import Resource, briefly
+from covey.resources import Resource, with_short_retries
 from covey.routes import Routes
 
 _POLL_S, _WATCHED_POLL_S = 30, 0.5
@@ -74,7 +74,7 @@ class Job(Resource[schemas.Job], schemas.JobAttributes):
 
     def _try_to_cancel(self) -> str:
         try:
-            self.fields = briefly(self._api).cancel_job(self.id)
+            self.fields = with_short_retries(self._api).cancel_job(self.id)
         except CoveyError as error:
             return f"was not cancelled. {error}"
         return "is cancelled."

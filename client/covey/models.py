@@ -240,6 +240,8 @@ class Model(Resource[schemas.Model], schemas.ModelAttributes):
         if is_file(rows):
             with opened(rows) as file:
                 answers.append(send(datasets.form(file, options)))
+        elif options:
+            raise TypeError("`options` are for files.")
         else:
             from covey import tables
 

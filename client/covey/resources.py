@@ -36,7 +36,7 @@ class Resource[Fields: Mapping[str, Any]]:
         return hash(self.fields["id"])
 
 
-def briefly(api: Routes) -> Routes:
+def with_short_retries(api: Routes) -> Routes:
     """For tidying up after a failure or Ctrl-C, which must not wait out an outage."""
     return Routes(api.transport.within(_TIDYING_S))
 

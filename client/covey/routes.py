@@ -211,7 +211,11 @@ class Routes:
 
     def delete_model(self, ref: str) -> None:
         """Delete a model, unless an alias has it or an unfinished job needs it."""
-        self.transport.json("DELETE", path("/v1/models/{ref}", ref=ref))
+        self.transport.json(
+            "DELETE",
+            path("/v1/models/{ref}", ref=ref),
+            repeat=not ref.endswith("@latest"),
+        )
 
     def predict(
         self,

@@ -43,6 +43,10 @@ def test_writes_whose_answers_are_lost_are_done_once(proxy, proxied, covey, cust
     assert [each.version for each in covey.models()] == [2, 1]
     assert len(list(covey.datasets())) == len(list(covey.jobs())) == 1
 
+    with pytest.raises(UnreachableError, match="may have been carried out"):
+        proxied.api.delete_model(f"{model.with_threshold(0.5).name}@latest")
+    assert [each.version for each in covey.models()] == [2, 1]
+
     # With no idempotency key, a repeat could delete more than was asked for.
     with pytest.raises(UnreachableError, match="may have been carried out"):
         proxied.api.prune({"older_than_days": 9})

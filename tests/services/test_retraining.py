@@ -4,7 +4,7 @@ import json
 
 import pytest
 
-from app.services.job_requests import JobRequest
+from app.services.job_requests import JobRequest, PackedJobRequest
 from tests.support.installation import WORKSPACE
 from tests.support.refusals import refused
 from tests.support.steps import TREE, customers
@@ -15,7 +15,8 @@ TUNE = {"type": "tune", "estimator": {"type": "tree"}, "n_trials": 3}
 
 def retrain(app, text=None, **fields):
     body = {"dataset_id": app.upload(text).id, "from_model": "churn@latest", **fields}
-    return app.submissions.train(WORKSPACE, JobRequest.model_validate(body), None)
+    request = PackedJobRequest.of(JobRequest.model_validate(body))
+    return app.submissions.train(WORKSPACE, request, None)
 
 
 def recipe_of_next(app):

@@ -4,7 +4,11 @@ import pytest
 from pydantic import TypeAdapter
 
 from app.ml.inspection.requests import AnalysisRequest
-from app.services.job_requests import BatchPredictionRequest, JobRequest
+from app.services.job_requests import (
+    BatchPredictionRequest,
+    JobRequest,
+    PackedJobRequest,
+)
 from tests.support.installation import WORKSPACE
 from tests.support.refusals import refused
 from tests.support.steps import customers
@@ -55,6 +59,7 @@ def test_the_queue_s_limit_counts_one_workspace_s_waiting_jobs(install):
 def test_retraining_takes_from_the_model_whatever_is_not_given(app):
     old = app.train(features=["age"], seed=7)
     request = JobRequest(dataset_id=app.upload().id, from_model="churn@1", seed=8)
+    request = PackedJobRequest.of(request)
     job = app.run(app.submissions.train(WORKSPACE, request, None))
     new = app.models.get(WORKSPACE, job.model_id)
     assert (new.name, new.version, new.summary.seed) == ("churn", 2, 8)

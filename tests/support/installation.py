@@ -13,7 +13,7 @@ from app.jobs.tasks.context import TaskContext
 from app.services.attempts import Attempts
 from app.services.backend import Backend
 from app.services.datasets import Datasets, Upload
-from app.services.job_requests import JobRequest
+from app.services.job_requests import JobRequest, PackedJobRequest
 from app.services.keys import KeyRequest, Keys
 from app.services.models import Models
 from app.services.rollouts import AliasRequest, Rollouts
@@ -70,7 +70,7 @@ class Installation:
         usual = {"target": "churned", "spec": TREE, "name": "churn", **UNVALIDATED}
         if "dataset_id" not in fields:
             fields["dataset_id"] = self.customers(workspace).id
-        request = JobRequest.model_validate(usual | fields)
+        request = PackedJobRequest.of(JobRequest.model_validate(usual | fields))
         return self.submissions.train(workspace, request, idempotent)
 
     def job(self, job):

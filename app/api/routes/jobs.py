@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Annotated
 
 import orjson
-from fastapi import Query, Response
+from fastapi import Body, Query, Response
 
 from app.api.access import (
     CurrentRequest,
@@ -20,7 +20,7 @@ from app.db.jobs import JobRecord, JobStatus
 from app.isolation.pool import Isolate
 from app.jobs.contracts.payloads import JobKind
 from app.limits import MAX_WAIT_SECONDS
-from app.services.job_requests import JobRequest
+from app.services.job_requests import PackedJobRequest
 from app.services.submissions import Submissions
 
 router = guarded_router("jobs")
@@ -41,13 +41,15 @@ async def submit(
 
 @router.post("/v1/jobs", status_code=202)
 async def create_job(
-    context: CurrentRequest, body: JobRequest, key: IdempotencyKey = None
+    context: CurrentRequest,
+    body: Annotated[PackedJobRequest, Body()],
+    key: IdempotencyKey = None,
 ) -> Job:
     """Train a model. Whatever can be known to be wrong without training is a 422."""
     return await submit(
         context,
         lambda submissions: submissions.train(
-            context.workspace, body, context.idempotent(key, body)
+            context.workspace, body, context.idempotent_json(key, body.json)
         ),
     )
 

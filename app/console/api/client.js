@@ -4,7 +4,6 @@ import { curlCommand } from "./curl.js";
 import { idempotency } from "./idempotency.js";
 import { currentKey, signOut } from "./session.js";
 
-const NEWEST_ITEMS = 100;
 const UNREACHABLE = "Covey cannot be reached. Is it running?";
 const BROKE_OFF =
   "The file could not be sent. Check that Covey is running, and choose it again.";
@@ -23,21 +22,38 @@ export const path = (parts, ...values) =>
 /** `action` names the request to the user, who is then offered it as a curl command. */
 export async function call(method, route, { body, ...options } = {}) {
   const sent = body instanceof FormData ? body : JSON.stringify(body);
-  const text = await (await send(method, route, { ...options, body: sent })).text();
+  const { response } = await send(method, route, { ...options, body: sent });
+  const text = await response.text();
   return text ? JSON.parse(text, keepLongIntegers) : null;
 }
 
 export const get = (route, options) => call("GET", route, options);
 
-/** The newest hundred or so items of a list, whose pages end early if they are large. */
-export async function newest(route, options) {
-  let page = await get(route, options);
-  const { items } = page;
-  while (page.next_cursor && items.length < NEWEST_ITEMS) {
-    page = await get(route + path`?cursor=${page.next_cursor}`, options);
-    items.push(...page.items);
-  }
-  return items;
+/** Each page of one of the API's lists. */
+export async function* pages(route, query, signal) {
+  let cursor;
+  do {
+    const asked = new URLSearchParams({ ...query, ...(cursor && { cursor }) });
+    const page = await get(`${route}?${asked}`, { signal });
+    yield page;
+    cursor = page.next_cursor;
+  } while (cursor);
+}
+
+/** The body that sends a file, with any `name` and reading `options`. */
+export function fileForm(file, { name, options = {} } = {}) {
+  const body = new FormData();
+  body.set("file", file);
+  if (name) body.set("name", name);
+  if (Object.keys(options).length > 0) body.set("options", JSON.stringify(options));
+  return body;
+}
+
+/** Posts `body`, and gives the answer as CSV in a Blob, with its warnings. */
+export async function postForCsv(route, options) {
+  const answer = await send("POST", route, { ...options, accept: "text/csv" });
+  const warnings = JSON.parse(answer.getResponseHeader("Covey-Warnings") ?? "[]");
+  return { csv: answer.response, warnings };
 }
 
 /** Null if there is no such thing, as when a model has outlived its dataset. */
@@ -51,7 +67,11 @@ export async function find(route, options) {
 }
 
 export async function download(route, saveAs, action) {
-  const href = URL.createObjectURL(await send("GET", route, { saveAs, action }));
+  save((await send("GET", route, { saveAs, action })).response, saveAs);
+}
+
+export function save(blob, saveAs) {
+  const href = URL.createObjectURL(blob);
   Object.assign(document.createElement("a"), { href, download: saveAs }).click();
   setTimeout(() => URL.revokeObjectURL(href), 60_000);
 }
@@ -60,7 +80,8 @@ async function send(method, route, { body, action, saveAs, ...options }) {
   // Relative to the page, so that Covey may stand behind a proxy at any path.
   const url = new URL(route, location.href).href;
   const once = method === "POST" ? idempotency(url, body) : undefined;
-  const { status, response } = await exchange(method, url, body, { ...options, once });
+  const answer = await exchange(method, url, body, { ...options, once });
+  const { status, response } = answer;
   if (status < 500) once?.settle();
   if (status >= 400) {
     const problem = await readProblem(status, response);
@@ -68,14 +89,15 @@ async function send(method, route, { body, action, saveAs, ...options }) {
     throw problem;
   }
   if (action) {
-    const command = curlCommand({ method, url, body, saveAs });
+    const command = curlCommand({ method, url, body, saveAs, ...options });
     dispatchEvent(new CustomEvent("action", { detail: { action, command } }));
   }
-  return response;
+  return answer;
 }
 
 // Unlike fetch, XMLHttpRequest tells how far an upload has come.
-function exchange(method, url, body, { key = currentKey(), once, signal, onProgress }) {
+function exchange(method, url, body, options) {
+  const { key = currentKey(), accept, once, signal, onProgress } = options;
   return new Promise((resolve, reject) => {
     signal?.throwIfAborted();
     const request = new XMLHttpRequest();
@@ -83,6 +105,7 @@ function exchange(method, url, body, { key = currentKey(), once, signal, onProgr
     request.open(method, url);
     request.responseType = "blob";
     request.setRequestHeader("Authorization", `Bearer ${key}`);
+    if (accept) request.setRequestHeader("Accept", accept);
     if (once) request.setRequestHeader("Idempotency-Key", once.key);
     if (typeof body === "string") {
       request.setRequestHeader("Content-Type", "application/json");

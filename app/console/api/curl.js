@@ -2,7 +2,7 @@
 
 const quoted = (text) => `'${text.replaceAll("'", "'\\''")}'`;
 
-export function curlCommand({ method, url, body, saveAs }) {
+export function curlCommand({ method, url, body, accept, saveAs }) {
   const implied = method === (body ? "POST" : "GET");
   const parts = [
     `curl ${implied ? "" : `-X ${method} `}${quoted(url)}`,
@@ -13,6 +13,7 @@ export function curlCommand({ method, url, body, saveAs }) {
   } else if (body) {
     parts.push("-H 'Content-Type: application/json'", `-d ${quoted(body)}`);
   }
+  if (accept) parts.push(`-H ${quoted(`Accept: ${accept}`)}`);
   if (saveAs) parts.push(`-o ${quoted(saveAs)}`);
   return parts.join(" \\\n  ");
 }

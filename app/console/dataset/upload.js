@@ -1,9 +1,8 @@
 // Uploads a file, with its progress and the options for reading it.
 
-import { call } from "../api/client.js";
+import { call, fileForm } from "../api/client.js";
 import { failure } from "../ui/blocks.js";
 import { field, whileBusy } from "../ui/controls.js";
-import { showFailure } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
 import { dropZone } from "../ui/drop-zone.js";
 import { bytes } from "../ui/format.js";
@@ -19,7 +18,6 @@ export function uploader(signal) {
 
   function take(file) {
     const refused = (error) => {
-      if (signal.aborted) return showFailure(error, `${file.name} was not added`);
       const again = h("button", { onclick: () => take(file) }, "Try again");
       fill(status, failure(error), h("div.row", again));
       options.element.open ||= error.status === 422;
@@ -29,17 +27,14 @@ export function uploader(signal) {
       const dataset = await upload(file, fields, status);
       if (!signal.aborted) go(datasetLink(dataset.id));
     }
-    whileBusy(zone, send, refused);
+    whileBusy(zone, send, refused, `${file.name} was not added`);
   }
   return h("div.stack.grows", zone, status, options.element);
 }
 
 /** Gives the new dataset, and shows its progress in `status`. No page's end stops it. */
-export function upload(file, { name, options = {} }, status) {
-  const body = new FormData();
-  body.set("file", file);
-  if (name) body.set("name", name);
-  if (Object.keys(options).length > 0) body.set("options", JSON.stringify(options));
+export function upload(file, fields, status) {
+  const body = fileForm(file, fields);
   const text = h(
     "p",
     { role: "status" },

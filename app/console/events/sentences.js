@@ -1,10 +1,17 @@
 // Each type of event: its title, and the sentence that tells of one.
 
-import { modelTitle } from "../model/comparison.js";
+import { kindTitle } from "../job/facts.js";
 import { metricTitle } from "../model/metrics.js";
-import { kindTitle } from "../pages/job-facts.js";
 import { h } from "../ui/dom.js";
-import { count, distinctly, percent, score, when } from "../ui/format.js";
+import {
+  count,
+  distinctly,
+  listed,
+  modelTitle,
+  percent,
+  score,
+  when,
+} from "../ui/format.js";
 import { datasetLink, jobLink, modelLink } from "../ui/links.js";
 import { table } from "../ui/table.js";
 
@@ -51,7 +58,7 @@ function drifted(data) {
     others > 0 && count(others, "other column"),
     data.prediction && "the prediction",
   ];
-  const list = new Intl.ListFormat("en-GB").format(parts.filter(Boolean));
+  const list = listed(parts.filter(Boolean));
   const where = ` drifted in ${list}, over ${count(data.rows, "row")}`;
   return [version(data, data.version, "monitoring"), where];
 }

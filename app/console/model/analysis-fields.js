@@ -5,7 +5,7 @@ import { field, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { among, asChoices, picker } from "../ui/picker.js";
 import { applicable, metricTitle } from "./metrics.js";
-import { rivalPicker } from "./rival-picker.js";
+import { versionPicker } from "./version-picker.js";
 
 // Each option is [name, label, control, hint?].
 function numeric(name, label, placeholder, attributes) {
@@ -58,7 +58,7 @@ export function analysisFields(type, model, training) {
   const hint = "A name, name@3 or name@alias.";
   const shown = [
     required && [...dataset, evaluates && "One that it was not trained on."],
-    evaluates && ["against", "Compare with", rivalPicker(model), hint],
+    evaluates && ["against", "Compare with", versionPicker(model), hint],
   ].filter(Boolean);
   const folded = [
     ...(required ? [] : [dataset]),

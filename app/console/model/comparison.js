@@ -2,17 +2,13 @@
 
 import { badge, facts } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
-import { bytes, duration } from "../ui/format.js";
+import { bytes, duration, listed, modelTitle } from "../ui/format.js";
 import { tagBadges } from "../ui/labels.js";
 import { modelLink } from "../ui/links.js";
 import { table } from "../ui/table.js";
-import { differences, terms } from "./contest.js";
+import { differences, terms } from "./comparability.js";
 import { applicable, metricColumn, metricTitle, ranks } from "./metrics.js";
 import { specTitle } from "./tree.js";
-
-const and = (names) => new Intl.ListFormat("en-GB").format(names);
-
-export const modelTitle = ({ name, version }) => `${name}@${version}`;
 
 export const aliasBadges = ({ id, aliases, trials }) => [
   aliases.map((alias) => badge(alias, "good")),
@@ -57,9 +53,9 @@ export function comparison(label, models) {
   const unranked = metrics.filter((name) => !ranks(name, models)).map(metricTitle);
   const note =
     unlike.length > 0
-      ? `These are not ranked, since they differ in ${and(unlike)}. An evaluation, under Analyses, compares two that have one target and positive class.`
+      ? `These are not ranked, since they differ in ${listed(unlike)}. An evaluation, under Analyses, compares two that have one target and positive class.`
       : unranked.length > 0 &&
-        `These are not ranked by ${and(unranked).toLowerCase()}, since their objectives differ.`;
+        `These are not ranked by ${listed(unranked).toLowerCase()}, since their objectives differ.`;
   return h(
     "div.stack.comparison",
     table(label, columns, models),

@@ -1,10 +1,9 @@
-// An evaluation's result: scores on another dataset, a rival's, and drift.
+// An evaluation's result: scores on another dataset, another model's, and drift.
 
 import { badge, card } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
-import { count, percent, score, signed } from "../ui/format.js";
+import { count, modelTitle, percent, score, signed } from "../ui/format.js";
 import { table } from "../ui/table.js";
-import { modelTitle } from "./comparison.js";
 import {
   applicable,
   higherIsBetter,

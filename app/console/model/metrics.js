@@ -2,7 +2,7 @@
 
 import { h } from "../ui/dom.js";
 import { range, score, words } from "../ui/format.js";
-import { contest } from "./contest.js";
+import { comparabilityKey } from "./comparability.js";
 
 const TITLES = {
   f1: "F1",
@@ -63,7 +63,7 @@ function scaleOf(name, { objective, tweedie_power: power, quantiles }) {
 /** Whether the models that have this metric can be ranked by it. */
 export function ranks(name, models) {
   const scored = models.filter((model) => model.metrics?.[name]?.value != null);
-  return new Set(scored.map((m) => contest(m) + scaleOf(name, m))).size <= 1;
+  return new Set(scored.map((m) => comparabilityKey(m) + scaleOf(name, m))).size <= 1;
 }
 
 /** A table's column for one metric. If it ranks, its intervals share one scale. */

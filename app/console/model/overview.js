@@ -5,7 +5,7 @@ import { card, later } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { count } from "../ui/format.js";
 import { scrolling } from "../ui/table.js";
-import { validationTitle } from "./contest.js";
+import { validationTitle } from "./comparability.js";
 import { findings, inBrief, metricTiles } from "./metrics.js";
 import { reportCards } from "./report.js";
 import { settings } from "./settings.js";

@@ -1,12 +1,13 @@
 // Scored rows: the first few, and the file of them all.
 
-import { download, get, path } from "../api/client.js";
+import { download, get, path, save } from "../api/client.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { count, date, NOTHING, score } from "../ui/format.js";
-import { table } from "../ui/table.js";
+import { scrolling, table } from "../ui/table.js";
 
 const ROWS_SHOWN = 10;
+const BYTES_SHOWN = 100_000;
 const COLUMNS_SHOWN = 200;
 const MOST_KEPT_IN_FRONT = 4;
 const FORMATS = { csv: "CSV", parquet: "Parquet" };
@@ -36,41 +37,21 @@ export async function storedPredictions(dataset, signal) {
   return preview(columns, dataset.rows, Object.entries(FORMATS).map(saver));
 }
 
-/** Predict's answer, with the columns that a batch prediction would add. */
-export function answeredPredictions(answer, name, signal) {
-  const { predictions, classes = [], quantiles = [], lower, upper, sets } = answer;
-  const each = (prefix, keys, rows, cell = (row, k) => row[k]) =>
-    keys.map((key, k) => ({ name: prefix + key, cells: rows.map((r) => cell(r, k)) }));
-  const columns = [
-    { name: "prediction", cells: predictions },
-    each("probability_", classes, answer.probabilities),
-    each("quantile_", quantiles, answer.quantile_values),
-    sets ? each("in_set_", classes, sets, (set, k) => set.includes(classes[k])) : [],
-    lower
-      ? [
-          { name: "lower", cells: lower },
-          { name: "upper", cells: upper },
-        ]
-      : [],
-  ].flat();
-  const href = URL.createObjectURL(csv(columns));
-  signal.addEventListener("abort", () => URL.revokeObjectURL(href));
-  const save = h("a.button.primary", { href, download: `${name}.csv` }, "Download CSV");
-  return preview(columns, predictions.length, save);
-}
-
-function csv(columns) {
-  // As in the API's own CSV, a leading ' keeps a spreadsheet from running text.
-  const text = (cell) =>
-    `"${cell.replace(/^('*[-=+@]|\s+[-=+@]|[\t\r])/, "'$&").replaceAll('"', '""')}"`;
-  const line = (cells) =>
-    `${cells.map((cell) => (typeof cell === "string" ? text(cell) : cell)).join(",")}\n`;
-  const rows = columns[0].cells.map((_, i) =>
-    line(columns.map(({ cells }) => cells[i])),
+/** What predict answered, as a Blob of CSV. */
+export async function answeredPredictions(csv, name) {
+  const start = await csv.slice(0, BYTES_SHOWN).text();
+  const lines = start.split("\n").slice(0, ROWS_SHOWN + 1);
+  const saver = button("button.primary", "Download CSV", () =>
+    save(csv, `${name}.csv`),
   );
-  return new Blob([line(columns.map(({ name }) => name)), ...rows], {
-    type: "text/csv",
-  });
+  return [
+    h(
+      "div.row.apart",
+      h("p", "The rows are scored. This is how the file begins."),
+      saver,
+    ),
+    scrolling("Predictions", h("pre.lines", lines.join("\n"))),
+  ];
 }
 
 function preview(columns, total, actions) {

@@ -65,11 +65,11 @@ export const resultView = (job, signal) => [
 async function drawn(job, signal) {
   const link = (text, href) => (text ? h("a", { href }, text) : null);
   const model = link(sideTitle(job, "model"), modelLink(job.model_id));
-  const rival = link(sideTitle(job, "against"), modelLink(job.against_id));
+  const other = link(sideTitle(job, "against"), modelLink(job.against_id));
   const subject = h(
     "p",
     model ?? "A deleted model",
-    job.result.comparison && [" against ", rival ?? "a deleted model"],
+    job.result.comparison && [" against ", other ?? "a deleted model"],
     " on ",
     link(job.dataset_name, datasetLink(job.dataset_id)) ?? "a deleted dataset",
   );

@@ -2,9 +2,10 @@
 
 import { get } from "../api/client.js";
 import { follow, unfinished } from "../api/jobs.js";
+import { stageTitle } from "../job/facts.js";
 import { facts, failure, warnings } from "../ui/blocks.js";
 import { fill, h } from "../ui/dom.js";
-import { when, words } from "../ui/format.js";
+import { when } from "../ui/format.js";
 import { jobLink } from "../ui/links.js";
 import { resultView } from "./results.js";
 
@@ -50,9 +51,9 @@ function run(job, title, open, signal) {
   );
   const element = h("details.run", { open, "aria-label": title }, summary, body);
 
-  function progress({ stage, progress: value }) {
-    const doing = stage === "queued" ? "Waiting for a worker" : words(stage);
-    fill(body, h("p.muted", doing), h("progress", { value, "aria-label": "Progress" }));
+  function progress(now) {
+    const bar = h("progress", { value: now.progress, "aria-label": "Progress" });
+    fill(body, h("p.muted", stageTitle(now)), bar);
   }
   function draw() {
     if (unfinished(job)) progress(job);

@@ -1,6 +1,6 @@
 // Scores a file or a stored dataset.
 
-import { call, path } from "../api/client.js";
+import { call, fileForm, path, postForCsv } from "../api/client.js";
 import { may } from "../api/session.js";
 import { datasetPicker } from "../dataset/picker.js";
 import { readingOptions } from "../dataset/reading-options.js";
@@ -43,20 +43,20 @@ export async function scoreView(model, signal) {
     if (zone.ariaBusy) return;
     chosenFile = file;
     stored.choose();
-    if (!storing.chosen) return fill(next, fileForm(model, file, options, signal));
+    if (!storing.chosen) return fill(next, directForm(model, file, options, signal));
     const reading = { like: training?.id, ...options.read() };
     whileBusy(
       zone,
       () => upload(file, { options: reading }, next).then(offer),
       refused,
+      `${file.name} was refused`,
     );
   }
   function refused(error) {
-    if (signal.aborted) return showFailure(error, `${chosenFile.name} was refused`);
     const again = button("button", "Try again", () => take(chosenFile));
     // Predict knows more than an upload, such as which column a bare file leaves out.
     const direct = button("button", "Score without storing", () =>
-      fill(next, fileForm(model, chosenFile, options, signal)),
+      fill(next, directForm(model, chosenFile, options, signal)),
     );
     fill(next, failure(error), h("div.row", again, direct));
     options.element.open ||= error.status === 422;
@@ -118,20 +118,22 @@ function datasetForm(model, dataset, onStart) {
   ];
 }
 
-function fileForm(model, file, options, signal) {
+function directForm(model, file, options, signal) {
   const level = levelField(model);
   const result = h("div.stack.slot");
   async function submit() {
     const query = level.read() ? `?interval=${level.read()}` : "";
     const route = path`v1/models/${model.id}/predict` + query;
-    const body = new FormData();
-    body.set("file", file);
-    body.set("options", JSON.stringify(options.read()));
+    const body = fileForm(file, { options: options.read() });
     fill(result, h("progress", { "aria-label": "Progress" }));
-    const sent = call("POST", route, { body, signal, action: "Scored a file" });
+    const sent = postForCsv(route, { body, signal, action: "Scored a file" });
     const answer = await sent.finally(() => fill(result));
     const name = resultName(file.name.replace(EXTENSIONS, ""), model);
-    fill(result, warnings(answer.warnings), answeredPredictions(answer, name, signal));
+    fill(
+      result,
+      warnings(answer.warnings),
+      await answeredPredictions(answer.csv, name),
+    );
   }
   return [
     h("p", h("strong", file.name), ` · ${bytes(file.size)}`),

@@ -3,7 +3,7 @@
 import { card } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
 import { count, number, range, words } from "../ui/format.js";
-import { validationTitle } from "./contest.js";
+import { validationTitle } from "./comparability.js";
 import { metricTitle } from "./metrics.js";
 import { thresholdInWords } from "./threshold.js";
 

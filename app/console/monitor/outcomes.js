@@ -1,6 +1,6 @@
 // Sends a file of what really happened, to be joined to the kept predictions.
 
-import { call, path } from "../api/client.js";
+import { call, fileForm, path } from "../api/client.js";
 import { card, failure, loading, warnings } from "../ui/blocks.js";
 import { field, instantOf, whileBusy } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
@@ -20,14 +20,14 @@ export function outcomesCard(model, { id_column: id }, onSent) {
       zone,
       () => send(file),
       (error) => fill(status, failure(error)),
+      `${file.name} was refused`,
     ),
   );
 
   async function send(file) {
     const time = instantOf(before);
     const query = time ? path`?predicted_before=${time}` : "";
-    const body = new FormData();
-    body.set("file", file);
+    const body = fileForm(file);
     fill(status, loading(`Sending ${file.name}`));
     const route = path`v1/models/${model.id}/outcomes` + query;
     fill(status, receipt(await call("POST", route, { body, action: "Sent outcomes" })));

@@ -2,11 +2,10 @@
 
 import { call, get, path } from "../api/client.js";
 import { follow } from "../api/jobs.js";
-import { modelTitle } from "../model/comparison.js";
 import { card, warnings } from "../ui/blocks.js";
 import { button, field, form, instantOf } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { count } from "../ui/format.js";
+import { count, modelTitle } from "../ui/format.js";
 import { datasetLink, go, jobLink } from "../ui/links.js";
 
 const NOTHING_KEPT =

@@ -58,12 +58,12 @@ export async function datasetsPage({ signal }) {
   const about = may("write") && "Add a table, then train a model on it.";
   return [
     heading({ title: "Datasets", about }),
-    may("write") && waysToAdd(signal),
+    may("write") && additions(signal),
     await listing("v1/datasets", signal, draw, { filters }),
   ];
 }
 
-function waysToAdd(signal) {
+function additions(signal) {
   const samples = h("div.samples", SAMPLES.map(sample));
   return h(
     "div.split",

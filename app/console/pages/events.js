@@ -2,21 +2,10 @@
 
 import { may } from "../api/session.js";
 import { EVENT_TYPES, eventTable } from "../events/sentences.js";
+import { namePicker } from "../model/name-picker.js";
 import { emptyState, heading } from "../ui/blocks.js";
 import { select } from "../ui/controls.js";
 import { listing } from "../ui/listing.js";
-import { fromList, picker } from "../ui/picker.js";
-
-const names = fromList("v1/models", ({ name }) => [name, name], { alias: "latest" });
-
-// Events outlive their models, so any name that is typed can be chosen.
-async function anyName(typed) {
-  const found = await names(typed);
-  if (typed && !found.choices.some(([name]) => name === typed)) {
-    found.choices.push([typed, typed, "No model has this name now"]);
-  }
-  return found;
-}
 
 export async function eventsPage({ signal }) {
   const types = EVENT_TYPES.filter(
@@ -24,7 +13,7 @@ export async function eventsPage({ signal }) {
   );
   const filters = [
     ["type", "Type", select([[undefined, "All types"], ...types])],
-    ["model", "Model", picker(anyName, { placeholder: "All models" })],
+    ["model", "Model", namePicker()],
   ];
   const advice = "Finished jobs, promotions, drift and deletions will be listed here.";
   const draw = (events) =>

@@ -3,16 +3,22 @@
 import { call, find, get, path } from "../api/client.js";
 import { follow, unfinished } from "../api/jobs.js";
 import { may } from "../api/session.js";
-import { modelTitle } from "../model/comparison.js";
+import {
+  datasetName,
+  jobTitle,
+  modelLinks,
+  secondsRun,
+  stageTitle,
+  statusBadge,
+} from "../job/facts.js";
 import { scores } from "../model/overview.js";
 import { resultView } from "../model/results.js";
 import { facts, failure, heading, warnings } from "../ui/blocks.js";
 import { button, field } from "../ui/controls.js";
 import { confirmed, dialog } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { count, duration, when, words } from "../ui/format.js";
+import { count, duration, modelTitle, percent, when } from "../ui/format.js";
 import { datasetLink, go, jobLink, modelLink, reload } from "../ui/links.js";
-import { datasetOf, jobTitle, modelsOf, secondsRun, statusBadge } from "./job-facts.js";
 
 const ROUTES = { batch_prediction: "batch-predictions", traffic: "traffic" };
 
@@ -26,12 +32,12 @@ export async function jobPage({ id, signal }) {
       title: jobTitle(job),
       badges: status,
       about: facts(
-        ...(namedByResult ? [] : [modelsOf(job), datasetOf(job)]),
+        ...(namedByResult ? [] : [modelLinks(job), datasetName(job)]),
         job.task,
         `submitted ${when(job.created_at)}`,
         job.started_at && job.finished_at && `ran for ${duration(secondsRun(job))}`,
       ),
-      actions: !unfinished(job) && waysOn(job),
+      actions: !unfinished(job) && actions(job),
     }),
     warnings(job.warnings),
     unfinished(job) ? progress(job, status, signal) : await ending(job, signal),
@@ -49,10 +55,10 @@ function progress(job, status, signal) {
   );
 
   function draw(job, outage) {
-    const doing = job.stage === "queued" ? "Waiting for a worker" : words(job.stage);
+    const doing = stageTitle(job);
     if (stage.textContent !== doing) stage.textContent = doing; // Or it is read out again.
     const time = job.started_at && duration(secondsRun(job));
-    fill(amount, facts(`${Math.floor(job.progress * 100)}%`, time));
+    fill(amount, facts(percent(Math.floor(job.progress * 100) / 100), time));
     fill(status, statusBadge(job));
     fill(trouble, outage && failure({ message: `${outage.message} Trying again…` }));
     bar.value = job.progress;
@@ -94,7 +100,7 @@ async function trained({ model_id }, signal) {
   return [h("h2", `${modelTitle(model)} is ready to predict`), scores(model)];
 }
 
-function waysOn(job) {
+function actions(job) {
   const { kind, model_id, model_version, result } = job;
   const link = (text, href, style = "") => h(`a.button.${style}`, { href }, text);
   const made = kind === "traffic" ? "Open the dataset" : "Open the predictions";

@@ -1,9 +1,17 @@
 // The jobs, kept current for as long as the page is open.
 
-import { get } from "../api/client.js";
+import { pages } from "../api/client.js";
 import { pause, unfinished } from "../api/jobs.js";
 import { may } from "../api/session.js";
-import { orTyped } from "../spec/inputs.js";
+import {
+  datasetName,
+  jobTitle,
+  kindTitle,
+  modelLinks,
+  secondsRun,
+  statusBadge,
+} from "../job/facts.js";
+import { namePicker } from "../model/name-picker.js";
 import { formsOf, loadSchemas, schemaNamed } from "../spec/schema.js";
 import { emptyState, heading } from "../ui/blocks.js";
 import { select } from "../ui/controls.js";
@@ -11,16 +19,7 @@ import { fill, h } from "../ui/dom.js";
 import { duration, NOTHING, when, words } from "../ui/format.js";
 import { jobLink } from "../ui/links.js";
 import { listing } from "../ui/listing.js";
-import { fromList, picker } from "../ui/picker.js";
 import { table } from "../ui/table.js";
-import {
-  datasetOf,
-  jobTitle,
-  kindTitle,
-  modelsOf,
-  secondsRun,
-  statusBadge,
-} from "./job-facts.js";
 
 const BUSY_MS = 1000;
 const IDLE_MS = 3000;
@@ -49,7 +48,11 @@ export async function jobsPage({ query, signal }) {
   async function refresh() {
     const [asked, before] = [chosen(), shown];
     const known = shown?.element.isConnected ? shown.jobs : [];
-    const jobs = await current(asked, known, signal);
+    const jobs = await current(
+      Object.fromEntries(new URLSearchParams(asked)),
+      known,
+      signal,
+    );
     if (asked !== chosen() || before !== shown) return;
     if (jobs.length > 0 && known.length > 0) shown.update(jobs);
     else if (jobs.length > 0 || known.length > 0) fill(place, await open());
@@ -72,16 +75,10 @@ function filtersFrom(query) {
     const choices = values.map((value) => [value, title(value)]);
     return select([[undefined, "Any"], ...choices], query.get(name) ?? undefined);
   };
-  // A name whose training has failed has jobs and no model, so it can be typed.
-  const names = orTyped(
-    fromList("v1/models", ({ name }) => [name, name], { alias: "latest" }),
-  );
-  const model = query.get("model");
-  const initial = model && [model, model];
   return [
     ["status", "Status", oneOf("status", words)],
     ["kind", "Kind", oneOf("kind", kindTitle)],
-    ["model", "Model", picker(names, { initial, placeholder: "Any" })],
+    ["model", "Model", namePicker(query.get("model"))],
   ];
 }
 
@@ -90,22 +87,21 @@ async function current(filters, known, signal) {
   const depth = Math.max(0, known.findLastIndex(unfinished));
   const limit = Math.min(depth + NEW_JOBS_AT_ONCE, MOST_AT_ONCE);
   const fresh = [];
-  let cursor;
-  do {
-    const paging = new URLSearchParams({ limit, ...(cursor && { cursor }) });
-    const page = await get(`v1/jobs?${paging}&${filters}`, { signal });
+  for await (const page of pages("v1/jobs", { ...filters, limit }, signal)) {
     fresh.push(...page.items);
-    cursor = page.next_cursor;
-    // Ids sort by time.
-  } while (cursor && fresh.at(-1).id > known[depth]?.id);
-  return cursor ? [...fresh, ...known.filter(({ id }) => id < fresh.at(-1).id)] : fresh;
+    const oldest = fresh.at(-1)?.id; // Ids sort by time.
+    if (page.next_cursor && !(oldest > known[depth]?.id)) {
+      return [...fresh, ...known.filter(({ id }) => id < oldest)];
+    }
+  }
+  return fresh;
 }
 
 const CELLS = [
   ["Job", "", (job) => h("a.name", { href: jobLink(job.id) }, jobTitle(job))],
   ["Status", "", status],
-  ["Model", "clipped", (job) => modelsOf(job) ?? NOTHING],
-  ["Dataset", "clipped", (job) => datasetOf(job) ?? NOTHING],
+  ["Model", "clipped", (job) => modelLinks(job) ?? NOTHING],
+  ["Dataset", "clipped", (job) => datasetName(job) ?? NOTHING],
   [
     "Run time",
     "numeric",

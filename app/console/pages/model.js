@@ -3,20 +3,20 @@
 import { call, download, get, path } from "../api/client.js";
 import { may } from "../api/session.js";
 import { analysesView } from "../model/analyses.js";
-import { aliasBadges, modelTitle } from "../model/comparison.js";
+import { aliasBadges } from "../model/comparison.js";
 import { overview } from "../model/overview.js";
 import { scoreView } from "../model/score.js";
 import { datasetOf, trainingJobOf } from "../model/sources.js";
 import { thresholdView } from "../model/threshold.js";
 import { specTitle } from "../model/tree.js";
 import { tryView } from "../model/try.js";
-import { versionsView } from "../model/versions.js";
 import { monitoringView } from "../monitor/view.js";
+import { versionsView } from "../rollout/view.js";
 import { facts, heading, tabs, warnings } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { bytes, count, duration, when } from "../ui/format.js";
+import { bytes, count, duration, modelTitle, when } from "../ui/format.js";
 import { labels } from "../ui/labels.js";
 import { datasetLink, go, jobLink, modelLink } from "../ui/links.js";
 

@@ -1,8 +1,8 @@
 // Every model, in one table for each set whose scores compare.
 
 import { may } from "../api/session.js";
+import { comparabilityKey, terms } from "../model/comparability.js";
 import { comparison } from "../model/comparison.js";
-import { contest, terms } from "../model/contest.js";
 import { datasetOf } from "../model/sources.js";
 import { emptyState, facts, heading } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
@@ -24,7 +24,7 @@ export async function modelsPage({ query, signal }) {
     if (models.length === 0) {
       return emptyState("tree", "No models yet", "Train one on any dataset.", start);
     }
-    return Promise.all(Map.groupBy(models, contest).values().map(group));
+    return Promise.all(Map.groupBy(models, comparabilityKey).values().map(group));
   };
   const filters = [
     ["q", "Name", "Any part of it"],

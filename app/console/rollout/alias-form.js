@@ -1,9 +1,8 @@
 // The form that points an alias at a version, or puts a version on trial under it.
 
-import { modelTitle } from "../model/comparison.js";
 import { field, form, percentInput, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { when } from "../ui/format.js";
+import { modelTitle, when } from "../ui/format.js";
 import { among, picker } from "../ui/picker.js";
 import { point } from "./changes.js";
 

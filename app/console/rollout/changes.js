@@ -2,10 +2,10 @@
 
 import { call, find, path } from "../api/client.js";
 import { trialTerms } from "../events/sentences.js";
-import { modelTitle } from "../model/comparison.js";
 import { failure, warnings } from "../ui/blocks.js";
 import { confirmed, dialog } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
+import { modelTitle } from "../ui/format.js";
 import { reload } from "../ui/links.js";
 import { trialOf } from "./state.js";
 

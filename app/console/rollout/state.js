@@ -1,20 +1,13 @@
 // Reads all that is known of one name: its versions, its aliases and their history.
 
-import { get, path } from "../api/client.js";
+import { get, pages, path } from "../api/client.js";
 
 // An alias's trial ends before it moves or another starts, often in the same instant.
 const HISTORY = ["alias.moved", "trial.started", "trial.ended"];
 
 async function every(route, filter, signal) {
-  const items = [];
-  let cursor;
-  do {
-    const query = { ...filter, limit: 1000, ...(cursor && { cursor }) };
-    const page = await get(`${route}?${new URLSearchParams(query)}`, { signal });
-    items.push(...page.items);
-    cursor = page.next_cursor;
-  } while (cursor);
-  return items;
+  const all = await Array.fromAsync(pages(route, { ...filter, limit: 1000 }, signal));
+  return all.flatMap(({ items }) => items);
 }
 
 export const trialOf = (holder, alias) =>
@@ -25,8 +18,9 @@ export const trialOf = (holder, alias) =>
  * `trial` and when that started, and the `previous` version, if it can return to one.
  */
 export async function rolloutState({ id, name }, signal) {
-  const [{ items }, versions, ...events] = await Promise.all([
-    get(path`v1/models/${id}/aliases`, { signal }),
+  // Read first, so that every version that an alias points at is among `versions`.
+  const { items } = await get(path`v1/models/${id}/aliases`, { signal });
+  const [versions, ...events] = await Promise.all([
     every("v1/models", { name }, signal),
     ...HISTORY.map((type) => every("v1/events", { type, model: name }, signal)),
   ]);

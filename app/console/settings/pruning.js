@@ -1,13 +1,12 @@
 // Deletes old things that nothing needs, after listing them.
 
 import { call } from "../api/client.js";
-import { modelTitle } from "../model/comparison.js";
-import { kindTitle } from "../pages/job-facts.js";
+import { kindTitle } from "../job/facts.js";
 import { card } from "../ui/blocks.js";
 import { button, field, form } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
 import { fill, h } from "../ui/dom.js";
-import { count, words } from "../ui/format.js";
+import { count, modelTitle, words } from "../ui/format.js";
 import { datasetLink, jobLink, modelLink } from "../ui/links.js";
 import { table } from "../ui/table.js";
 

@@ -4,9 +4,9 @@ import { specTitle } from "../model/tree.js";
 import { field } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { words } from "../ui/format.js";
-import { among, asChoices } from "../ui/picker.js";
+import { among, asChoices, orTyped } from "../ui/picker.js";
 import { elementAt, focusWithin, placed } from "./faults.js";
-import { choice, orTyped, parameter } from "./inputs.js";
+import { choice, parameter } from "./inputs.js";
 import { membersOf, newMember, parameterPaths, retyped, wrapped } from "./nodes.js";
 import { parametersOf, schemaAt, slotsOf, typesOf } from "./schema.js";
 

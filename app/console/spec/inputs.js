@@ -45,16 +45,6 @@ function parseList(text) {
   }
 }
 
-/** A picker's source that also offers whatever is typed. */
-export const orTyped = (source) => async (typed) => {
-  const found = await source(typed);
-  const isNew = typed && !found.choices.some(([value]) => value === typed);
-  return {
-    ...found,
-    choices: isNew ? [...found.choices, [typed, typed]] : found.choices,
-  };
-};
-
 /** A value that is none of the `choices` becomes one more, so that it is not lost. */
 export function choice(choices, value, set) {
   const known = value == null || choices.some(([each]) => each === value);

@@ -1,15 +1,14 @@
 // The training form's controls. Each takes {goal, schema, value, set}, and the functions
 // `columns` and `others`, which give all columns and those besides the target.
 
-import { modelTitle } from "../model/comparison.js";
 import { metricTitle } from "../model/metrics.js";
 import { thresholdFields } from "../model/threshold-fields.js";
-import { choice, entries, input, orTyped } from "../spec/inputs.js";
+import { choice, entries, input } from "../spec/inputs.js";
 import { formsOf } from "../spec/schema.js";
 import { field } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
-import { isNumeric, words } from "../ui/format.js";
-import { among, asChoices, fromList, picker } from "../ui/picker.js";
+import { isNumeric, modelTitle, words } from "../ui/format.js";
+import { among, asChoices, fromList, orTyped, picker } from "../ui/picker.js";
 import { knownClasses, suitsGoal } from "./goal.js";
 
 const DIRECTIONS = [

@@ -22,14 +22,21 @@ export function select(choices, initial) {
   return Object.defineProperty(element, "chosen", { get });
 }
 
-/** Runs `work` with `control` marked busy. It is not disabled, so it keeps the focus. */
-export async function whileBusy(control, work, onError) {
+/**
+ * Runs `work` with `control` marked busy. It is not disabled, so it keeps the focus.
+ * If the user has left its page by then, a failure is shown in a dialog with that `title`.
+ */
+export async function whileBusy(control, work, onError, title) {
   if (control.ariaBusy) return;
   control.ariaBusy = "true";
   try {
     await work();
   } catch (error) {
-    if (error?.name !== "AbortError") onError(error);
+    // The sign-in page tells of a key that has stopped working.
+    if (error?.name === "AbortError" || (error.status === 401 && !control.isConnected))
+      return;
+    if (control.isConnected && !control.closest("[inert]")) onError(error);
+    else showFailure(error, title);
   } finally {
     control.ariaBusy = null;
   }
@@ -49,7 +56,12 @@ export function form(content, label, submit) {
   const onsubmit = (event) => {
     event.preventDefault();
     fill(trouble);
-    whileBusy(send, submit, (error) => fill(trouble, failure(error)));
+    whileBusy(
+      send,
+      submit,
+      (error) => fill(trouble, failure(error)),
+      `“${label}” did not work`,
+    );
   };
   return h("form.stack", { onsubmit }, content, trouble, h("div.row.submit", send));
 }

@@ -112,3 +112,7 @@ export const when = (iso) => moment.format(new Date(iso));
 /** "Batch prediction" for `batch_prediction`. For the API's names, not users'. */
 export const words = (name) =>
   name[0].toUpperCase() + name.slice(1).replaceAll("_", " ");
+
+export const listed = (phrases) => new Intl.ListFormat("en-GB").format(phrases);
+
+export const modelTitle = ({ name, version }) => `${name}@${version}`;

@@ -28,6 +28,16 @@ export const fromList =
     return { choices, more: Boolean(page.next_cursor) };
   };
 
+/** A source that also offers whatever is typed. */
+export const orTyped = (source) => async (typed) => {
+  const found = await source(typed);
+  const isNew = typed && !found.choices.some(([value]) => value === typed);
+  return {
+    ...found,
+    choices: isNew ? [...found.choices, [typed, typed]] : found.choices,
+  };
+};
+
 /**
  * `.chosen` is the value, or with `multiple` the list of values. `initial` and
  * `.choose()` take a choice, or with `multiple` a list. It fires "change".
@@ -37,6 +47,7 @@ export function picker(source, { initial, multiple, ...attributes } = {}) {
   let offered = [];
   let active = 0;
   let search;
+  let isTyped = false;
   const list = h("div.options", { role: "listbox", id: uniqueId(), hidden: true });
   const chips = h("div.row.slot");
   const input = h("input", {
@@ -50,6 +61,7 @@ export function picker(source, { initial, multiple, ...attributes } = {}) {
 
   function hold(choices) {
     held = choices;
+    isTyped = false;
     input.value = multiple ? "" : (held[0]?.[1] ?? "");
     if (multiple) fill(chips, held.map(chip));
   }
@@ -113,11 +125,14 @@ export function picker(source, { initial, multiple, ...attributes } = {}) {
     if (!multiple) input.select();
     offer(multiple ? input.value : "");
   };
-  input.oninput = () => offer(input.value);
+  input.oninput = () => {
+    isTyped = true;
+    offer(input.value);
+  };
   input.onchange = (event) => event.stopPropagation(); // Typing is not yet a choice.
   input.onblur = () => {
     if (!multiple && held.length > 0 && !input.value && !input.required) change([]);
-    else if (input.value === offered[active]?.[1]) take(offered[active]);
+    else if (isTyped && input.value === offered[active]?.[1]) take(offered[active]);
     else hold(held);
     close();
   };

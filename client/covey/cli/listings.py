@@ -15,6 +15,12 @@ type Item = Mapping[str, Any]
 type Columns = dict[str, Callable[[Item], object]]
 
 
+def _model_of(job: Item) -> str:
+    """Only its name, while a training job has made no version."""
+    parts = job["model_name"], job["model_version"]
+    return "@".join(str(part) for part in parts if part)
+
+
 class Listing(NamedTuple):
     filters: dict[str, str]
     columns: Columns
@@ -56,7 +62,7 @@ LISTINGS = {
         {
             "kind": itemgetter("kind"),
             "status": itemgetter("status"),
-            "model": lambda job: job["model_id"] or "",
+            "model": _model_of,
             "error": lambda job: job["error"]["message"] if job["error"] else "",
         },
     ),

@@ -54,3 +54,30 @@ def test_a_dataset_is_read_estimated_tagged_found_and_downloaded(console, covey)
     expect(console.page.get_by_text("Nothing matches.")).to_be_visible()
     console.field("Tag").clear()
     expect(console.column(1)).to_have_text(["other"])
+
+
+def test_a_picker_keeps_its_choice_among_datasets_of_one_name(console, covey):
+    older, _ = (covey.upload(SALES, "sales.csv") for _ in range(2))
+    console.open(f"datasets/{older['id']}/reread")
+    like, options = (
+        console.field("Read like the dataset"),
+        console.page.get_by_role("listbox").get_by_role("option"),
+    )
+    for leave in (options.last.click, console.title.click):
+        like.click()
+        expect(options).to_have_count(2)
+        leave()
+    with console.page.expect_request("**/reread") as sent:
+        console.press("Read again")
+    assert sent.value.post_data_json["options"]["like"] == older["id"]
+
+
+def test_a_form_s_refusal_is_shown_after_leaving_its_page(console, covey):
+    console.open(f"datasets/{covey.upload(SALES)['id']}/reread")
+    held = []
+    console.page.route("**/reread", lambda route: held.append(route))
+    console.field("Text encoding").fill("klingon")
+    console.press("Read again")
+    console.follow("Events")
+    held[0].continue_()
+    expect(console.page.get_by_role("dialog")).to_contain_text("klingon")

@@ -61,7 +61,7 @@ def test_a_file_is_read_like_the_training_file_and_scored(console, covey):
     console.drop("april.csv", new)
     console.field("Set of likely classes").select_option("80%")
     console.press("Score")
-    expect(page.get_by_text("2 rows scored")).to_be_visible()
+    expect(page.locator("pre.lines")).to_contain_text(answer.text.splitlines()[-1])
     name, scored = downloaded(console, "Download CSV")
     assert name == "april-kinds-1-predictions.csv"
     pd.testing.assert_frame_equal(scored, expected)
@@ -79,7 +79,7 @@ def test_a_bare_file_that_cannot_be_stored_is_still_scored(console, covey):
     console.drop("bare.csv", "1.5,b\n2.5,a\n3.5,b\n")
     console.press("Score without storing")
     console.press("Score")
-    expect(console.page.get_by_text("3 rows scored")).to_be_visible()
+    assert len(downloaded(console, "Download CSV")[1]) == 3
 
 
 def test_a_new_threshold_is_a_new_version_whose_rows_explain_it(console, covey):

@@ -1,3 +1,4 @@
+import json
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -65,14 +66,16 @@ def test_workspaces_do_not_share_keys(each_server, each_covey):
 def test_a_large_spec_tells_a_repeat_from_another_request(covey):
     request, _ = creation(covey, "job")
 
-    def send(last_depth):
+    def send(last_depth, indent=None):
         trees = [{"type": "tree", "max_depth": 2}] * 100
         members = [{"type": "voting", "estimators": trees}] * 3
         members.append({"type": "tree", "max_depth": last_depth})
         body = request["json"] | {"spec": {"type": "voting", "estimators": members}}
-        return covey.post("/v1/jobs", json=body, headers=ONCE)
+        return covey.post(
+            "/v1/jobs", content=json.dumps(body, indent=indent), headers=ONCE
+        )
 
     job = send(1).json()
-    assert send(1).json()["id"] == job["id"]
+    assert send(1, indent=2).json()["id"] == job["id"]
     problem(send(2), 422, "idempotency_key_reused")
     covey.call("POST", f"/v1/jobs/{job['id']}/cancel")

@@ -1,16 +1,18 @@
 // How a job is named and summed up, wherever it is shown.
 
-import { ANALYSES } from "../model/analyses.js";
-import { modelTitle } from "../model/comparison.js";
 import { badge } from "../ui/blocks.js";
 import { h } from "../ui/dom.js";
-import { words } from "../ui/format.js";
+import { modelTitle, words } from "../ui/format.js";
 import { datasetLink, modelLink } from "../ui/links.js";
 
 const TONES = { running: "busy", succeeded: "good", failed: "bad" };
-const TITLES = { train: "Training", traffic: "Dataset from traffic" };
+const TITLES = {
+  train: "Training",
+  traffic: "Dataset from traffic",
+  bias_variance: "Bias and variance",
+};
 
-export const kindTitle = (kind) => TITLES[kind] ?? ANALYSES[kind]?.title ?? words(kind);
+export const kindTitle = (kind) => TITLES[kind] ?? words(kind);
 
 export const jobTitle = ({ kind, target }) =>
   kind === "train" ? `Training to predict ${target}` : kindTitle(kind);
@@ -21,7 +23,7 @@ const versionLink = (id, name, version) =>
   h("a", { href: modelLink(id) }, modelTitle({ name, version }));
 
 /** The model that it makes or uses, and any that it is compared with. */
-export function modelsOf(job) {
+export function modelLinks(job) {
   const { model_id: id, model_name: name, model_version: version } = job;
   const gone = () => deleted(name ? `${name} (deleted)` : "A deleted model");
   const own = version ? versionLink(id, name, version) : id ? gone() : name;
@@ -33,10 +35,13 @@ export function modelsOf(job) {
 }
 
 /** The dataset that it reads, if any. */
-export function datasetOf({ dataset_id: id, dataset_name: name }) {
+export function datasetName({ dataset_id: id, dataset_name: name }) {
   if (name) return h("a", { href: datasetLink(id) }, name);
   return id && deleted("A deleted dataset");
 }
+
+export const stageTitle = ({ stage }) =>
+  stage === "queued" ? "Waiting for a worker" : words(stage);
 
 export const statusBadge = ({ status }) => badge(words(status), TONES[status]);
 

@@ -24,7 +24,7 @@ function conditions(model) {
 }
 
 /** Scores rank only the models for which this is the same. */
-export const contest = (model) => JSON.stringify(conditions(model));
+export const comparabilityKey = (model) => JSON.stringify(conditions(model));
 
 /** The names of the conditions in which `models` differ. */
 export function differences(models) {

@@ -1,19 +1,19 @@
 // Chooses among the models that an evaluation can set against a given one.
 
 import { find, get, path } from "../api/client.js";
+import { modelTitle } from "../ui/format.js";
 import { picker } from "../ui/picker.js";
-import { modelTitle } from "./comparison.js";
 
 const VERSIONS_SEARCHED = 50;
 
-export function rivalPicker(model) {
-  const isRival = (other) =>
+export function versionPicker(model) {
+  const isComparable = (other) =>
     other.id !== model.id &&
     ["target", "task", "positive_class"].every((name) => other[name] === model[name]);
   async function source(typed) {
     const { models, more } = await search(typed.trim(), model.name);
     const choices = models
-      .filter(isRival)
+      .filter(isComparable)
       .map((each) => [each.id, modelTitle(each), each.aliases.join(", ")]);
     const none = "No other model with this target and positive class matches.";
     return { choices, more, note: choices.length === 0 ? none : undefined };

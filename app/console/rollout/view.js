@@ -3,17 +3,17 @@
 import { call, path } from "../api/client.js";
 import { may } from "../api/session.js";
 import { eventTable, trialTerms } from "../events/sentences.js";
-import { aliasForm } from "../rollout/alias-form.js";
-import { endTrial, point, removeAlias, rollBack } from "../rollout/changes.js";
-import { trialSides } from "../rollout/sides.js";
-import { rolloutState } from "../rollout/state.js";
+import { comparison } from "../model/comparison.js";
 import { card, later } from "../ui/blocks.js";
 import { button } from "../ui/controls.js";
 import { confirmed } from "../ui/dialog.js";
 import { h } from "../ui/dom.js";
-import { count } from "../ui/format.js";
+import { count, modelTitle } from "../ui/format.js";
 import { go, modelLink } from "../ui/links.js";
-import { comparison, modelTitle } from "./comparison.js";
+import { aliasForm } from "./alias-form.js";
+import { endTrial, point, removeAlias, rollBack } from "./changes.js";
+import { trialSides } from "./sides.js";
+import { rolloutState } from "./state.js";
 
 export async function versionsView(model, signal) {
   const { versions, aliases, history } = await rolloutState(model, signal);
