@@ -15,12 +15,13 @@ _LISTENS_EVERYWHERE = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 def find_url(given: str | None) -> httpx.URL:
     text = given or os.environ.get("COVEY_URL") or _local_url()
     try:
-        url = httpx.URL(text)
+        url = httpx.URL(text.rstrip("/").removesuffix("/v1"))
         if url.scheme in ("http", "https") and url.host and (url.port or 0) < 2**16:
             return url
     except httpx.InvalidURL:
         pass
-    detail = f"{text!r} is not a server's address, such as http://127.0.0.1:8000."
+    # It is not repeated, since it may be a key in the wrong place.
+    detail = "The URL is not a server's address, such as http://127.0.0.1:8000."
     raise CoveyError(detail, "invalid_url")
 
 

@@ -101,7 +101,7 @@ class Model(Resource[schemas.Model], schemas.ModelAttributes):
             answers = scoring.file(stack.enter_context(opened(source)), keep)
             for place, (answer, _) in enumerate(answers):
                 if place:
-                    next(pieces.records(answer))  # The header, again.
+                    _skip_header(answer)
                 shutil.copyfileobj(answer, target)
 
     def explain(
@@ -194,7 +194,11 @@ class Model(Resource[schemas.Model], schemas.ModelAttributes):
         predicted_before: str | date | None = None,
         options: schemas.ReadOptions | None = None,
     ) -> schemas.OutcomesReceipt:
-        """The rows hold the monitor's id column and the target."""
+        """The rows hold the monitor's id column, perhaps as index, and the target."""
+        import pandas as pd
+
+        if isinstance(rows, pd.Series) and rows.name == self.target:
+            rows = rows.to_frame()
         send = partial(
             self._api.add_outcomes, self.id, predicted_before=predicted_before
         )
@@ -253,3 +257,10 @@ class Model(Resource[schemas.Model], schemas.ModelAttributes):
                     report(done, "")
         warn(notice for answer in answers for notice in answer["warnings"])
         return answers, index
+
+
+def _skip_header(csv: IO[bytes]) -> None:
+    """A class's label may hold a line break, within quotes."""
+    quotes = csv.readline().count(b'"')
+    while quotes % 2:
+        quotes += csv.readline().count(b'"')

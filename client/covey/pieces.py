@@ -1,11 +1,8 @@
-"""Cuts a table or a text file into requests that the server's limits allow."""
+"""Cuts a table into requests that the server's limits allow."""
 
-import codecs
-import gzip
 import io
-from collections.abc import Callable, Iterable, Iterator
-from itertools import islice
-from typing import IO, TYPE_CHECKING, cast
+from collections.abc import Callable, Iterator
+from typing import TYPE_CHECKING, cast
 
 from covey import schemas
 from covey.errors import CoveyError
@@ -55,93 +52,6 @@ def send_table[Answer](
         else:
             done += len(piece)
             yield answer, done
-
-
-def send_text[Answer](
-    text: Iterable[bytes],
-    rows: int,
-    send: Callable[[bytes], tuple[Answer, int]],
-) -> Iterator[Answer]:
-    """Each piece's answer. `send` also gives the number of rows that were scored.
-
-    Only the server can tell where the header ends. So whichever of the first piece's
-    records it does not score are taken for the header, and lead every other piece.
-    Were that wrong, or a cut in the wrong place, a later count would not add up.
-    """
-    unread = records(text)
-    header: list[bytes] | None = None
-    waiting: list[bytes] = []
-    done = 0
-    while True:
-        size = sum(map(len, waiting))
-        # Twice a piece is read ahead, so that no footer is left to be a piece alone.
-        while size < 2 * _PIECE_BYTES and (more := list(islice(unread, 100))):
-            waiting += more
-            size += sum(map(len, more))
-        if not waiting:
-            return
-        count = min(rows, _PIECE_BYTES * len(waiting) // size or 1)
-        if count < len(waiting) < 2 * count:
-            count = len(waiting) // 2
-        piece = waiting[:count]
-        try:
-            answer, scored = send(b"".join([*(header or ()), *piece]))
-        except CoveyError as error:
-            rows = _fewer(len(piece), error, done)
-            continue
-        del waiting[: len(piece)]
-        if header is None and scored <= len(piece):
-            header = piece[: len(piece) - scored]
-        elif scored > len(piece) or (scored < len(piece) and waiting):
-            raise CoveyError(
-                "The file is too large for one request, and its lines cannot be told "
-                "apart to send it in pieces. Use a `write` key, or save it as Parquet.",
-                "cannot_split",
-            )
-        done += scored
-        yield answer
-
-
-def head_of(content: IO[bytes]) -> bytes:
-    content.seek(0)
-    head = content.read(2**16)
-    content.seek(0)
-    return head
-
-
-def lines_of(content: IO[bytes]) -> Iterator[bytes] | None:
-    """The lines of delimited text, however they end. None for any other file."""
-    if head_of(content).startswith(b"\x1f\x8b"):
-        content = cast("IO[bytes]", gzip.GzipFile(fileobj=content, mode="rb"))
-    head = head_of(content)
-    is_utf16 = head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE))
-    if not is_utf16 and (b"\0" in head or head.startswith((b"[", b"{"))):
-        return None
-    # Latin-1 gives every byte back, so the server still chooses the encoding.
-    read_as, sent_as = ("utf-16", "utf-8") if is_utf16 else ("latin-1", "latin-1")
-
-    def lines() -> Iterator[bytes]:
-        text = io.TextIOWrapper(content, read_as, newline="")
-        try:
-            yield from (line.encode(sent_as) for line in text)
-        finally:
-            if not content.closed:
-                text.detach()  # Or it would close a file that is still in use.
-
-    return lines()
-
-
-def records(lines: Iterable[bytes]) -> Iterator[bytes]:
-    """Lines, joined where a line ends within quotes. Blank ones join the next."""
-    parts, quotes = [], 0
-    for line in lines:
-        parts.append(line)
-        quotes += line.count(b'"')
-        if not quotes % 2 and line.strip(b" \t\r\n,;|"):
-            yield b"".join(parts)
-            parts, quotes = [], 0
-    if quotes:
-        yield b"".join(parts)
 
 
 def _fewer(rows: int, error: CoveyError, done: int) -> int:

@@ -3,11 +3,9 @@
 import io
 import json
 import tempfile
-import zlib
 from collections.abc import Iterable, Iterator
 from contextlib import ExitStack
 from dataclasses import dataclass, field
-from functools import partial
 from typing import IO, TYPE_CHECKING, Literal
 
 from covey import datasets, jobs, pieces, schemas
@@ -56,7 +54,7 @@ class Scoring:
         """The answers. Each must be read before the next is asked for.
 
         A file that is too large for a request, or has columns to keep, goes through a
-        batch job. For a key that may not start one, it is cut into pieces.
+        batch job. For a key that may not start one, Parquet is cut into pieces.
         """
         if not keep and (answers := self._in_requests(file)):
             for answer in answers:
@@ -75,8 +73,15 @@ class Scoring:
         except CoveyError as refusal:
             if refusal.status != 413:
                 raise
-            may_write = self.api.get_current_key()["role"] in ("write", "admin")
-            return None if may_write else self._in_pieces(file, refusal)
+            if self.api.get_current_key()["role"] in ("write", "admin"):
+                return None
+            file.content.seek(0)
+            if file.content.read(4) == b"PAR1":
+                return self._in_pieces(file)
+            refusal.detail += (
+                " A batch needs a `write` key. With this one, save the file as Parquet."
+            )
+            raise
 
     def _predict(self, body: Body) -> bytes:
         if self.answered_by and not self._has_looked_for_shadow:
@@ -110,6 +115,7 @@ class Scoring:
         }
         with ExitStack() as stack:
             stack.callback(datasets.discard, api, dataset.id)
+            warn(dataset.warnings)
             job = api.create_batch_prediction(model["id"], request)
             scored_id = jobs.result_of(api, job)["dataset_id"]
             stack.callback(datasets.discard, api, scored_id)
@@ -117,45 +123,22 @@ class Scoring:
         self.answered_by = model["id"], model["version"]
         return format
 
-    def _in_pieces(self, file: File, refusal: CoveyError) -> Iterator[bytes]:
-        rows, size = pieces.most_rows(self.model), file.size
-        with progress(self.api.transport.shows_progress, "Predicting", size) as report:
-            try:
-                for answer in self._answers_in_pieces(file, rows, refusal):
-                    report(file.content.tell(), "")
-                    yield answer
-            except (EOFError, ValueError, zlib.error) as error:
-                detail = f"{file.name} is damaged: {error}"
-                raise CoveyError(detail, "unreadable_file") from error
-
-    def _answers_in_pieces(
-        self, file: File, rows: int, refusal: CoveyError
-    ) -> Iterator[bytes]:
-        if pieces.head_of(file.content).startswith(b"PAR1"):
-            return self._parquet_pieces(file.content, rows)
-        if lines := pieces.lines_of(file.content):
-            return pieces.send_text(lines, rows, partial(self._text_piece, file))
-        refusal.detail += (
-            " With this key, only delimited text and Parquet can be sent in pieces."
-        )
-        raise refusal
-
-    def _parquet_pieces(self, content: IO[bytes], rows: int) -> Iterator[bytes]:
+    def _in_pieces(self, file: File) -> Iterator[bytes]:
+        """Only for Parquet. A piece of a text file may be read unlike the whole."""
         import pyarrow as pa
         from pyarrow import parquet
 
-        first = 0
-        for batch in parquet.ParquetFile(content).iter_batches(_PARQUET_BATCH_ROWS):
-            table = pa.table(batch).replace_schema_metadata()
-            for answer, _ in pieces.send_table(table, rows, self._predict, first):
-                yield answer
-            first += len(table)
-
-    def _text_piece(self, file: File, text: bytes) -> tuple[bytes, int]:
-        piece = File(file.name, io.BytesIO(text))
-        answer = self._predict(datasets.form(piece, self.options))
-        if self.format == "csv":
-            return answer, sum(1 for _ in pieces.records(io.BytesIO(answer))) - 1
-        import pyarrow as pa
-
-        return answer, len(pa.ipc.open_stream(answer).read_all())
+        rows, first = pieces.most_rows(self.model), 0
+        shown = self.api.transport.shows_progress
+        try:
+            source = parquet.ParquetFile(file.content)
+            with progress(shown, "Predicting", source.metadata.num_rows) as report:
+                for batch in source.iter_batches(_PARQUET_BATCH_ROWS):
+                    table = pa.table(batch).replace_schema_metadata()
+                    sent = pieces.send_table(table, rows, self._predict, first)
+                    yield from (answer for answer, _ in sent)
+                    first += len(table)
+                    report(first, "")
+        except pa.ArrowInvalid as error:
+            detail = f"{file.name} is damaged: {error}"
+            raise CoveyError(detail, "unreadable_file") from error

@@ -42,6 +42,8 @@ class Sending(TypedDict, total=False):
 
 def path(template: str, **parts: object) -> str:
     """Each part stays one segment, even `..`."""
+    if "" in parts.values():
+        raise CoveyError("A name or an id is empty.", "invalid_request")
     quoted = {name: quote(str(part), safe="@") for name, part in parts.items()}
     return template.format_map({n: p.replace(".", "%2E") for n, p in quoted.items()})
 

@@ -60,10 +60,13 @@ def test_a_named_data_folder_is_the_only_place_to_look(tmp_path, monkeypatch):
         Client()
 
 
-@pytest.mark.parametrize("url", ["localhost:8000", "ftp://a", "http://127.0.0.1:80a"])
-def test_a_mistaken_address_is_named(url):
-    with pytest.raises(CoveyError, match="is not a server's address"):
+@pytest.mark.parametrize(
+    "url", ["localhost:8000", "ftp://a", "http://127.0.0.1:80a", "covey_12ab"]
+)
+def test_a_mistaken_address_is_refused_and_not_repeated(url):
+    with pytest.raises(CoveyError, match="is not a server's address") as refused:
         Client(url)
+    assert url not in str(refused.value)
 
 
 def test_the_local_key_goes_to_no_proxy_and_follows_no_redirect(monkeypatch):

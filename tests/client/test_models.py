@@ -52,7 +52,7 @@ def test_outcomes_join_by_a_named_index_and_retrain_a_model(covey, churn, custom
     served = customers.rename_axis("customer")
     covey.model("churn").predict(served.drop(columns="churned"))
     eventually(lambda: churn.monitor()["rows"] == 1000)
-    receipt = churn.add_outcomes(served[["churned"]][:600])
+    receipt = churn.add_outcomes(served["churned"][:600])
     assert (receipt["matched"], receipt["unmatched"]) == (600, 0)
     assert churn.monitor(since=pd.Timestamp.now("UTC") - pd.Timedelta("1h"))["metrics"]
 
@@ -95,8 +95,7 @@ def test_lists_fetch_their_own_pages(proxy, proxied, covey, churn):
     assert [e["data"]["to_version"] for e in covey.events(type="alias.moved")] == [1]
 
 
-@pytest.mark.filterwarnings("ignore::covey.CoveyWarning")
-def test_a_file_that_is_too_large_is_scored_by_any_key(
+def test_a_file_that_is_too_large_goes_to_a_batch_or_in_pieces(
     server, covey, customers, tmp_path
 ):
     model = covey.train(CUSTOMERS, "churned", spec=TREE)
@@ -106,21 +105,15 @@ def test_a_file_that_is_too_large_is_scored_by_any_key(
     text = large.to_csv(index=False, sep=";", decimal=",", lineterminator="\r\n")
     (tmp_path / "a.csv").write_text(f"Customers\n\n{text}\n", "cp1252")
     large.to_parquet(tmp_path / "a.parquet", compression=None)
-    large.to_feather(tmp_path / "a.feather", compression="uncompressed")
-    (tmp_path / "wide.csv").write_text(text.replace("\r\n", "\r"), "utf-16")
-    (tmp_path / "stray.csv").write_text(
-        large.assign(note='5" ' + "x" * 50).to_csv(index=False, quoting=3)
-    )
+    with pytest.warns(CoveyWarning, match="line 1"):
+        assert_frame_equal(model.predict(tmp_path / "a.csv"), expected)
 
     key = covey.api.create_key({"name": "app", "role": "predict"})["key"]
     with Client(server.url, key) as app:
         limited = app.model(model.id)
-        assert_frame_equal(model.predict(tmp_path / "wide.csv"), expected)
-        for name in ("a.csv", "a.parquet", "wide.csv"):
-            assert_frame_equal(limited.predict(tmp_path / name), expected)
-        limited.predict_to_csv(tmp_path / "a.csv", tmp_path / "scored.csv")
-        for name in ("a.feather", "stray.csv"):
-            with pytest.raises(CoveyError, match=r"in pieces"):
-                limited.predict_to_csv(tmp_path / name, tmp_path / "scored.csv")
+        assert_frame_equal(limited.predict(tmp_path / "a.parquet"), expected)
+        limited.predict_to_csv(tmp_path / "a.parquet", tmp_path / "scored.csv")
+        with pytest.raises(CoveyError, match="needs a `write` key"):
+            limited.predict_to_csv(tmp_path / "a.csv", tmp_path / "scored.csv")
     assert_frame_equal(pd.read_csv(tmp_path / "scored.csv"), expected)
     assert [dataset.id for dataset in covey.datasets()] == [model.dataset_id]

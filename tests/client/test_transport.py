@@ -30,6 +30,8 @@ def test_a_name_stays_one_segment_of_the_path(covey, churn):
         covey.api.delete_alias(churn.id, "..")
     with pytest.raises(CoveyError, match=r"a\?b#"):
         covey.model("a?b#")
+    with pytest.raises(CoveyError, match="is empty"):
+        covey.model("")
 
 
 def test_writes_whose_answers_are_lost_are_done_once(proxy, proxied, covey, customers):
