@@ -73,7 +73,6 @@ export function analysisFields(type, model, training) {
     );
   const more = h("details", h("summary", "Options"), fields("top", folded));
   // A browser cannot point at a mistake that is out of sight.
-  more.addEventListener("invalid", () => (more.open = true), { capture: true });
   const values = () =>
     [...shown, ...folded].map(([name, , { chosen }]) => [name, chosen]);
   return {

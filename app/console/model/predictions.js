@@ -3,7 +3,7 @@
 import { download, get, path, save } from "../api/client.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
-import { count, date, NOTHING, score } from "../ui/format.js";
+import { cell, count, date, NOTHING } from "../ui/format.js";
 import { scrolling, table } from "../ui/table.js";
 
 const ROWS_SHOWN = 10;
@@ -58,13 +58,11 @@ function preview(columns, total, actions) {
   const shown = columns.slice(0, COLUMNS_SHOWN).map(({ name, cells }) => {
     const first = cells.slice(0, ROWS_SHOWN);
     // Kept columns, such as ids, stay as they were written.
-    const rounds =
-      PREDICTED_NUMBER.test(name) &&
-      first.some((cell) => typeof cell === "number" && cell % 1);
-    const texts = rounds
-      ? first.map(score)
-      : first.map((cell) => String(cell ?? NOTHING));
-    const numeric = first.some((cell) => typeof cell === "number");
+    const write = PREDICTED_NUMBER.test(name)
+      ? cell
+      : (value) => String(value ?? NOTHING);
+    const texts = first.map(write);
+    const numeric = first.some((value) => typeof value === "number");
     return {
       title: name,
       style: numeric ? "numeric" : "clipped",

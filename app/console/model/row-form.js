@@ -1,6 +1,6 @@
 // Fields for one row of a model's features.
 
-import { field, select } from "../ui/controls.js";
+import { field, numberInput, select } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { isNumeric } from "../ui/format.js";
 
@@ -34,13 +34,8 @@ function controlFor(column, value, index) {
     return [choice, () => choice.chosen];
   }
   if (isNumeric(column)) {
-    const input = h("input", {
-      type: "number",
-      step: "any",
-      value,
-      placeholder: "Missing",
-    });
-    return [input, () => (input.value === "" ? null : input.valueAsNumber)];
+    const input = numberInput({ value, placeholder: "Missing" });
+    return [input, () => input.chosen ?? null];
   }
   const list = `values-${index}`;
   const input = h("input", {

@@ -1,6 +1,6 @@
 // A threshold, or the rule that tunes one: its fields, and its description.
 
-import { field, select } from "../ui/controls.js";
+import { field, numberInput, select } from "../ui/controls.js";
 import { fill, h } from "../ui/dom.js";
 import { number, percent } from "../ui/format.js";
 import { metricTitle } from "./metrics.js";
@@ -59,10 +59,11 @@ export function thresholdFields(initial) {
 
   function draw() {
     const input = ([name, label, attributes]) => {
-      const oninput = ({ target }) =>
-        values.set(name, target.value === "" ? undefined : target.valueAsNumber);
-      const common = { type: "number", step: "any", value: values.get(name), oninput };
-      return field(label, h("input", { ...common, ...attributes }));
+      const oninput = ({ target }) => values.set(name, target.chosen);
+      return field(
+        label,
+        numberInput({ value: values.get(name), oninput, ...attributes }),
+      );
     };
     fill(details, RULES[rule.chosen].inputs?.map(input));
   }

@@ -29,12 +29,15 @@ export async function tryView(model, signal) {
   const level = levelField(model, LEVEL);
   const target = dataset?.columns.find(({ name }) => name === model.target);
   const write = target ? writerOf(target) : number;
-  const clear = () =>
+  function clear() {
+    edits++;
     fill(
       answer,
       emptyState("tree", "No prediction yet", "Change any value, then predict."),
     );
+  }
   let row;
+  let edits = 0; // An answer is shown only beside the row that it is for.
 
   async function startFrom(offset) {
     const route = path`v1/datasets/${model.dataset_id}/rows?limit=1&offset=${offset}`;
@@ -48,10 +51,10 @@ export async function tryView(model, signal) {
     clear();
   }
   async function submit() {
-    const asked = row;
+    const asked = ++edits;
     try {
       const cards = await answerTo(model, row.read(), level.read(), write, signal);
-      if (row !== asked) return;
+      if (edits !== asked) return;
       fill(answer, cards).firstChild.scrollIntoView({ block: "nearest" });
     } catch (error) {
       clear();
@@ -61,6 +64,7 @@ export async function tryView(model, signal) {
 
   await startFrom(0);
   const entry = form([fields, level.element], "Predict", submit);
+  entry.oninput = clear;
   const another = () => startFrom(Math.floor(Math.random() * dataset.rows));
   if (dataset)
     entry.querySelector(".submit").append(button("button", "Another row", another));
@@ -85,7 +89,8 @@ async function answerTo(model, row, level, write, signal) {
       prediction.classes
         ? classLabel(prediction, level)
         : quantity(prediction, level, write),
-      warnings(prediction.warnings),
+      // A row that is only tried has no outcome to wait for.
+      warnings(prediction.warnings.filter(({ code }) => code !== "missing_id")),
     ),
     prediction.quantiles && card("Quantiles", null, quantiles(prediction, write)),
     card(

@@ -2,7 +2,7 @@
 
 import { call, get, path } from "../api/client.js";
 import { may } from "../api/session.js";
-import { reveal, showFaults } from "../spec/faults.js";
+import { showFaults } from "../spec/faults.js";
 import { PRESETS } from "../spec/presets.js";
 import { loadSchemas } from "../spec/schema.js";
 import { Draft } from "../train/draft.js";
@@ -51,7 +51,7 @@ export async function trainPage({ id, query, signal }) {
       drafts.delete(key);
       if (!signal.aborted) go(jobLink(job.id));
     } catch (error) {
-      if (!error.errors?.length) throw error;
+      if (signal.aborted || !error.errors?.length) throw error;
       const allShown = showFaults(draft.element, error.errors);
       draft.spec.refuse(error.errors);
       if (!allShown) throw error;
@@ -59,8 +59,6 @@ export async function trainPage({ id, query, signal }) {
   }
 
   const element = form(draft.element, "Start training", submit);
-  // The browser cannot point at a blank required field in a closed section.
-  element.addEventListener("invalid", ({ target }) => reveal(target), true);
   return [title, earlier && !earlier.request && warnings([FORGOTTEN]), element];
 }
 

@@ -1,6 +1,6 @@
 // Shows each of the API's errors beside the control that it is about.
 
-import { h } from "../ui/dom.js";
+import { h, reveal } from "../ui/dom.js";
 
 /** Says which part of the request `element` edits, such as ["validation", "group"]. */
 export function placed(loc, element) {
@@ -19,12 +19,6 @@ export function elementAt(root, loc) {
 
 export const focusWithin = (element) =>
   element?.querySelector("input, select, button")?.focus();
-
-/** Opens whatever hides `element`. */
-export function reveal(element) {
-  const closed = () => element.closest("details:not([open])");
-  while (closed()) closed().open = true;
-}
 
 /** Takes the place of those shown before. True if every error has found its control. */
 export function showFaults(root, errors) {

@@ -2,7 +2,7 @@
 
 import { failure } from "./blocks.js";
 import { showFailure } from "./dialog.js";
-import { fill, h, uniqueId } from "./dom.js";
+import { fill, h, reveal, uniqueId } from "./dom.js";
 
 export function field(label, control, hint) {
   const input = control.querySelector("input") ?? control;
@@ -63,19 +63,48 @@ export function form(content, label, submit) {
       `“${label}” did not work`,
     );
   };
-  return h("form.stack", { onsubmit }, content, trouble, h("div.row.submit", send));
+  const element = h(
+    "form.stack",
+    { onsubmit },
+    content,
+    trouble,
+    h("div.row.submit", send),
+  );
+  // A browser cannot point at a field that is folded away.
+  element.addEventListener("invalid", ({ target }) => reveal(target), true);
+  return element;
+}
+
+/**
+ * `.chosen` is the number, or undefined while it is blank or no number.
+ * A browser's own number field would drop the comma of "1,5", and take it for 15.
+ */
+export function numberInput({ min = -Infinity, max = Infinity, ...attributes }) {
+  const input = h("input", { autocomplete: "off", ...attributes });
+  function get() {
+    const value = input.value.trim() ? Number(input.value) : Number.NaN;
+    return Number.isFinite(value) ? value : undefined;
+  }
+  function fault() {
+    if (get() === undefined)
+      return input.value && "Write a number such as 1500 or 1.5.";
+    if (get() < min) return `The least is ${min}.`;
+    return get() > max ? `The most is ${max}.` : "";
+  }
+  input.addEventListener("input", () => input.setCustomValidity(fault()));
+  return Object.defineProperty(input, "chosen", { get });
 }
 
 /** A share that is typed as a percentage. `.share` is from 0 to 1. */
 export function percentInput(share, attributes = {}) {
-  const limits = { min: 0, max: 100, step: "any", required: true, ...attributes };
-  const input = h("input", { type: "number", ...limits });
+  const input = numberInput({ min: 0, max: 100, required: true, ...attributes });
   // Or 7% would be 7.000000000000001.
   const tidy = (value) => Math.round(value * 1e12) / 1e12;
   Object.defineProperty(input, "share", {
-    get: () => tidy(input.valueAsNumber / 100),
+    get: () => tidy(input.chosen / 100),
     set(value) {
       input.value = tidy(value * 100);
+      input.setCustomValidity("");
     },
   });
   return Object.assign(input, { share });

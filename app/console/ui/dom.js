@@ -27,6 +27,12 @@ export function fill(element, ...children) {
   return element;
 }
 
+/** Opens whatever hides `element`. */
+export function reveal(element) {
+  const closed = () => element.closest("details:not([open])");
+  while (closed()) closed().open = true;
+}
+
 const ICONS = {
   upload: "M12 16V4M7 9l5-5 5 5M4 16v3a1 1 0 0 0 1 1h14a1 1 0 0 0 1-1v-3",
   table: "M4 5h16v14H4zM4 10h16M10 5v14",

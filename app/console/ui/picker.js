@@ -48,6 +48,7 @@ export function picker(source, { initial, multiple, ...attributes } = {}) {
   let active = 0;
   let search;
   let isTyped = false;
+  let isStepped = false;
   const list = h("div.options", { role: "listbox", id: uniqueId(), hidden: true });
   const chips = h("div.row.slot");
   const input = h("input", {
@@ -62,6 +63,7 @@ export function picker(source, { initial, multiple, ...attributes } = {}) {
   function hold(choices) {
     held = choices;
     isTyped = false;
+    input.setCustomValidity("");
     input.value = multiple ? "" : (held[0]?.[1] ?? "");
     if (multiple) fill(chips, held.map(chip));
   }
@@ -115,6 +117,7 @@ export function picker(source, { initial, multiple, ...attributes } = {}) {
 
   function close() {
     search = null;
+    isStepped = false;
     offered = [];
     list.hidden = true;
     input.ariaExpanded = "false";
@@ -127,22 +130,27 @@ export function picker(source, { initial, multiple, ...attributes } = {}) {
   };
   input.oninput = () => {
     isTyped = true;
+    isStepped = false;
+    // Text that is no choice stays, and holds up the form.
+    input.setCustomValidity(input.value && "Choose from the list, or clear this.");
     offer(input.value);
   };
   input.onchange = (event) => event.stopPropagation(); // Typing is not yet a choice.
+  const isTypedInFull = () => isTyped && input.value === offered[active][1];
   input.onblur = () => {
     if (!multiple && held.length > 0 && !input.value && !input.required) change([]);
-    else if (isTyped && input.value === offered[active]?.[1]) take(offered[active]);
-    else hold(held);
+    else if (offered[active] && (isStepped || isTypedInFull())) take(offered[active]);
+    else if (!input.value) hold(held);
     close();
   };
   input.onkeydown = async (event) => {
     const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
     if (!step && !(search && ["Enter", "Escape"].includes(event.key))) return;
     event.preventDefault();
+    isStepped = Boolean(step && search);
     if (step) return search ? activate(active + step) : offer("");
     await search;
-    if (event.key === "Enter" && offered[active]) return take(offered[active]);
+    if (event.key === "Enter") return offered[active] && take(offered[active]);
     hold(held);
     close();
   };

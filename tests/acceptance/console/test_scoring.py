@@ -1,6 +1,7 @@
 """Scoring a file or a row, and changing the threshold that decides them."""
 
 import io
+import re
 
 import pandas as pd
 import pytest
@@ -123,3 +124,13 @@ def test_a_narrow_interval_shows_the_digits_that_tell_its_ends_apart(console, co
     shown = console.page.get_by_text("90% interval").text_content()
     low, high = map(float, shown.split(": ")[1].replace(",", "").split(" to "))
     assert 1013 < low < high < 1013.3
+
+    console.field("hour").press_sequentially(",5")
+    expect(console.page.locator("output")).to_have_count(0)
+    console.press("Predict")
+    expect(console.page.locator("input:invalid")).to_be_focused()
+
+    console.follow("Score a file")
+    console.pick("Or a stored dataset", dataset["name"])
+    console.press("Score")
+    expect(console.column(3).first).to_have_text(re.compile(r"1013\.1\d"))

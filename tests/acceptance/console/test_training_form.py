@@ -49,6 +49,18 @@ def spec_of(form):
     return json.loads(form.field("Spec").input_value())
 
 
+def test_a_half_typed_choice_holds_up_the_form(form):
+    form.field("Spec").fill(json.dumps(FOREST))
+    form.field("Target").fill("cos")
+    form.field("Target").blur()
+    form.press("Start training")
+    expect(form.field("Target")).to_be_focused()
+    form.field("Target").fill("co")
+    for key in ("ArrowDown", "Tab"):
+        form.page.keyboard.press(key)
+    assert start(form)["target"] == "cost"
+
+
 def test_grouped_rows_are_validated_as_the_form_says(form, covey):
     open_options(form)
     expect(form.field("Objective")).to_have_count(0)
