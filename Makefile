@@ -5,7 +5,8 @@ BIN := .venv/bin
 PACKAGING := pyproject.toml constraints.txt client/covey/version.py
 # Formats and lints the console.
 BIOME := npx --yes @biomejs/biome@2.6.13 check --error-on-warnings
-PYTEST ?= -n 2 --dist loadgroup
+# One more than CI has cores, since tests often wait for a server.
+PYTEST ?= -n 3 --dist loadgroup
 # Without cached bytecode, every server and worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 

@@ -25,6 +25,7 @@ log = logging.getLogger(__name__)
 _PREDICT = re.compile("/v1/models/([^/]+)/predict").fullmatch
 _VALID_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}").fullmatch
 _OPEN_INFERENCE = re.compile("/v2(/|$)").match
+_REQUESTS_IN_A_TURN = 4
 _PREDICTIONS = ("predict", "infer", "infer_with_version", "invoke")
 _LOGGED_ONLY_ON_ERROR = {
     *("check_health", "check_readiness", "check_server_live", "check_server_ready"),
@@ -42,6 +43,7 @@ class Gateway:
 
     def __init__(self, api: ASGIApp) -> None:
         self.api = api
+        self._places = asyncio.Semaphore(_REQUESTS_IN_A_TURN)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -50,7 +52,7 @@ class Gateway:
         if (ref := plain_prediction_ref(scope)) is None:
             if _OPEN_INFERENCE(scope["path"]):
                 send = _with_protocol_errors(send)
-            return await _run_instrumented(self.api, started, scope, receive, send)
+            return await _run_instrumented(self._paced, started, scope, receive, send)
 
         state = state_of(scope)
         try:
@@ -71,6 +73,25 @@ class Gateway:
             await send({"type": "http.response.body", "body": body})
         state.last_prediction.mark()
         return state.recorder.count("predict", 200, perf_counter() - started)
+
+    async def _paced(self, scope: Scope, receive: Receive, send: Send) -> None:
+        """Spreads a burst of arrivals or departures over turns of the event loop.
+
+        Hundreds in one turn would keep every prediction waiting for all of them.
+        """
+
+        async def receive_in_turn() -> Message:
+            message = await receive()
+            if message["type"] == "http.disconnect":
+                await self._take_turn()
+            return message
+
+        await self._take_turn()
+        await self.api(scope, receive_in_turn, send)
+
+    async def _take_turn(self) -> None:
+        await self._places.acquire()
+        asyncio.get_running_loop().call_soon(self._places.release)
 
 
 def plain_prediction_ref(scope: Mapping[str, Any]) -> str | None:

@@ -15,7 +15,7 @@ WATCH_POLICY = """addEventListener("securitypolicyviolation", (event) => {
 
 
 # Not for the whole session: Playwright holds an event loop on the main thread.
-@pytest.fixture(scope="module")
+@pytest.fixture(scope="package")
 def browser():
     chromium = program("chromium")
     expect.set_options(timeout=PATIENCE_MS)
