@@ -5,8 +5,7 @@ BIN := .venv/bin
 PACKAGING := pyproject.toml constraints.txt client/covey/version.py
 # Formats and lints the console.
 BIOME := npx --yes @biomejs/biome@2.6.13 check --error-on-warnings
-# One more than CI has cores, since tests often wait for a server.
-PYTEST ?= -n 3 --dist loadgroup
+PYTEST ?= -n 2 --dist loadgroup
 # Without cached bytecode, every server and worker takes twice as long to start.
 unexport PYTHONDONTWRITEBYTECODE
 
@@ -16,11 +15,11 @@ run: .venv/.runtime
 	$(BIN)/covey serve
 
 # The kernels are compiled first, on all cores, so that no test's time limit covers that.
-# Those that check bounds are compiled meanwhile, in the time that the tests leave idle.
+# The quick tests of `ml` run last, on kernels that check bounds and are compiled meanwhile.
 test: .venv/.dev
 	$(BIN)/covey compile
 	NUMBA_BOUNDSCHECK=1 nice -n 19 $(BIN)/covey compile & compiling=$$!; \
-		$(BIN)/pytest $(PYTEST); status=$$?; wait $$compiling && exit $$status
+		$(BIN)/pytest $(PYTEST) -m "slow or not ml"; status=$$?; wait $$compiling && exit $$status
 	NUMBA_BOUNDSCHECK=1 $(BIN)/pytest $(PYTEST) -m "not slow" tests/ml
 
 test-quick: .venv/.dev

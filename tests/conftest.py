@@ -1,4 +1,4 @@
-"""The `slow` marker, and the databases and services that tests of every layer share."""
+"""The markers, and the databases and services that tests of every layer share."""
 
 import os
 from contextlib import ExitStack, closing
@@ -20,13 +20,14 @@ pytest.register_assert_rewrite(
     "tests.support.answers", "tests.support.installation", "tests.support.steps"
 )
 
-ACCEPTANCE = Path(__file__).parent / "acceptance"
+ACCEPTANCE, ML = (Path(__file__).parent / name for name in ("acceptance", "ml"))
 
 
 def pytest_configure(config):
     config.addinivalue_line(
         "markers", 'slow: left out of the quick suite, which is `pytest -m "not slow"`'
     )
+    config.addinivalue_line("markers", "ml: a test of the learning core")
 
 
 @pytest.hookimpl(tryfirst=True)  # Before `-m` selects.
@@ -34,6 +35,8 @@ def pytest_collection_modifyitems(items):
     for item in items:
         if item.path.is_relative_to(ACCEPTANCE):
             item.add_marker(pytest.mark.slow)
+        elif item.path.is_relative_to(ML):
+            item.add_marker(pytest.mark.ml)
 
 
 @pytest.fixture(scope="session")

@@ -115,6 +115,11 @@ RESPONSES: dict[str, Any] = {
     "DatasetRows": {"rows": [_ROW]},
     "Job": _A_JOB,
     "JobList": {"items": [_A_JOB], "next_cursor": None},
+    "CurrentKey": {"name": "website", "role": "predict", "workspace": "default"},
+    "AliasList": {
+        "items": [{"alias": "production", "version": 3, "rollback_version": 2}],
+        "next_cursor": None,
+    },
     "KeyList": {"items": [_A_KEY], "next_cursor": None},
     "NewWebhook": {
         "id": _WEBHOOK,

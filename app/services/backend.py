@@ -49,6 +49,9 @@ class Backend:
         return cls(settings, database, open_store(settings))
 
     def close(self) -> None:
+        # A sweep's deletions would open the database again. A silent store's may still.
+        if self._deleting.acquire(timeout=_SWEEP_S):
+            self._deleting.release()
         self.database.close()
 
     def replay[R: Record](

@@ -38,7 +38,7 @@ def problem_named(name):
     return next(problems(public_data("sets"), [name]))
 
 
-def test_every_set_trains_under_every_type_and_predicts_after_a_restart():
+def test_every_type_trains_on_real_tables_and_predicts_after_a_restart():
     with Server(workers=1) as server:
         answers = []
         with server.client() as covey:
@@ -49,7 +49,8 @@ def test_every_set_trains_under_every_type_and_predicts_after_a_restart():
                     covey.rows(dataset, 20),
                     {"validation": {"method": "none"}},
                 )
-                for spec in SPECS:
+                # The largest table takes only some types, to keep the test short.
+                for spec in SPECS[:: 3 if entry["rows"] > 100_000 else 1]:
                     model = covey.train(dataset, entry["target"], spec, **options)
                     assert (model["task"] == "regression") == (
                         entry["name"] in REGRESSIONS

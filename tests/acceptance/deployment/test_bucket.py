@@ -201,3 +201,4 @@ def test_a_silent_store_does_not_hold_up_the_maintenance(s3, url, install):
         app.backend.sweep()
         assert time.monotonic() - started < 5
     eventually(lambda: not list(app.settings.data_dir.glob("cache/*")))
+    eventually(lambda: not app.backend._deleting.locked())

@@ -10,7 +10,7 @@ from tests.support import steps
 
 def test_a_backup_under_load_restores_whole(database_url, postgres, tmp_path):
     backup = str(tmp_path / "backup.zip")
-    with Server(database_url=database_url) as server:
+    with Server(database_url=database_url, workers=1) as server:
         load, key = Load(server, seed=1), server.key
         with load.running():
             eventually(lambda: load.answers)

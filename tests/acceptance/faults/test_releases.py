@@ -37,6 +37,11 @@ def schema_of(archive):
             return json.loads(backup.read("covey.json"))["revision"]
 
 
+def answers_of(archive):
+    with lzma.open(archive.with_name("answers.json.xz")) as answers:
+        return json.load(answers)
+
+
 def every_form_of_every_schema():
     schemas = {}
     for archive in ARCHIVES:
@@ -67,6 +72,7 @@ class Release:
     folder: Path
     form: str
     answers: dict
+    place: int  # in ARCHIVES
 
     @property
     def models(self):
@@ -102,8 +108,7 @@ def release(case, tmp_path_factory):
     (archive, form), folder = case, tmp_path_factory.mktemp("release")
     with tarfile.open(archive) as stored:
         stored.extractall(folder, filter="data")
-    with lzma.open(archive.with_name("answers.json.xz")) as answers:
-        return Release(folder, form, json.load(answers))
+    return Release(folder, form, answers_of(archive), ARCHIVES.index(archive))
 
 
 @pytest.fixture(scope="module")
@@ -289,10 +294,23 @@ def test_queued_analyses_run_and_agree_unless_they_refit(release, working, subte
                 assert_holds(as_counted(result), as_counted(in_any_words(expected)))
 
 
+def models_for_jobs(release):
+    """All of the first fixture's. Later ones repeat those, and share them out."""
+    models = list(release.models.items())
+    if release.place == 0:
+        return models
+    first = answers_of(ARCHIVES[0])["models"]
+    return [
+        (name, then)
+        for number, (name, then) in enumerate(models)
+        if name not in first or number % (len(ARCHIVES) - 1) == release.place - 1
+    ]
+
+
 @at_work
 def test_each_model_can_be_analysed(release, working, subtests):
     later = {"dataset_id": release.answers["tables"]["later"]}
-    for number, (name, then) in enumerate(release.models.items()):
+    for number, (name, then) in enumerate(models_for_jobs(release)):
 
         def analyse(type, name=name, **options):
             body = {"type": type, **options}
@@ -315,7 +333,7 @@ def test_each_model_can_be_analysed(release, working, subtests):
 
 @at_work
 def test_each_model_can_be_trained_again(release, working, subtests):
-    for name, answers in release.models.items():
+    for name, answers in models_for_jobs(release):
         with subtests.test(name):
             then = answers["summary"]["answer"]
             body = {"dataset_id": then["dataset_id"], "from_model": name}

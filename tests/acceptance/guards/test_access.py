@@ -17,10 +17,10 @@ PREDICTS = re.compile(
 
 def least_role(method, path):
     """By the manual's rule, and not by what a route says of itself."""
+    if PREDICTS.fullmatch(f"{method} {path}") or path == "/v1/keys/current":
+        return "predict"
     if path.startswith(("/v1/keys", "/v1/webhooks")):
         return "admin"
-    if PREDICTS.fullmatch(f"{method} {path}"):
-        return "predict"
     return "read" if method == "GET" else "write"
 
 

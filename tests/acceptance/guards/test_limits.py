@@ -81,7 +81,7 @@ def nested(depth, members):
         (nested(8, 1), f"limit is {limits.MAX_SPEC_DEPTH}"),
         (nested(200, 1), f"{limits.MAX_SPEC_DEPTH}"),
         (nested(4, 100), f"limit is {limits.MAX_TOTAL_FITS:,}"),
-        (nested(1, 10**6), f"{limits.MAX_MEMBERS}"),
+        (nested(1, 10**6), f"{limits.MAX_MEMBERS:,}"),
         ({"type": "linear", "degree": 5}, f"limit is {limits.MAX_POLYNOMIAL_TERMS:,}"),
         (voting(voting({"type": "tree"})), f"limit is {limits.MAX_SPEC_NODES:,}"),
     ],

@@ -34,7 +34,7 @@ def test_a_webhook_that_could_never_be_called_is_refused(covey):
             ({"url": url}, "COVEY_WEBHOOK_ALLOW"),
             ({"url": url.replace("http", "ftp")}, "https"),
             ({"url": url.replace("//", "//me:secret@")}, "password"),
-            ({"url": url + "a" * 2_000}, "2000"),
+            ({"url": url + "a" * 2_000}, "2,000"),
             ({"url": url, "types": []}, "types"),
             ({"url": url, "types": ["job.ended"]}, "job.succeeded"),
         ]:

@@ -93,7 +93,7 @@ def test_a_task_is_stopped_at_its_time_limit(supervise):
     assert run.child.next_message() == Stop()
     run.child.reply(FAILURE)
     assert run.result().code == "time_limit"
-    assert "'time_limit_s', up to the server's limit of 43200 s" in run.result().message
+    assert "'time_limit_s', up to the server's limit of 43,200" in run.result().message
 
 
 def test_a_task_is_killed_above_its_memory_limit(supervise):
