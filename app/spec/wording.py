@@ -25,6 +25,7 @@ _EXPECTED = {
     "datetime": _MOMENT,
     "timezone_aware": _MOMENT,
     "url": "a web address, such as https://example.com/path",
+    "url_too_long": "at most {max_length} characters long",
     "literal_error": "{expected}",
     "greater_than": "greater than {gt}",
     "greater_than_equal": "at least {ge}",

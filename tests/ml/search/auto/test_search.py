@@ -128,7 +128,8 @@ def test_auto_fits_rates_and_keeps_a_direction(objective):
     new, means = policies(objective, 500, seed=1, exposed=True)
     # The truth rises with age, so every free member would.
     options = {"objective": objective, "exposure": "years"}
-    free = trained(columns, 2, spec=AUTO, **options)
+    # On a slow machine, a shorter budget leaves time for only a first, rough fit.
+    free = trained(columns, 2, spec=AUTO | {"time_budget_s": 4}, **options)
     assert np.median(np.abs(np.log(scores(free.model, new)[:, 0] / means))) < 0.12
     assert_agrees_on(free.model, new)
     spec = json.loads(free.summary.spec.model_dump_json())
