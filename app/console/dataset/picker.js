@@ -3,7 +3,7 @@
 import { count, when } from "../ui/format.js";
 import { fromList, picker } from "../ui/picker.js";
 
-export const datasetChoice = ({ id, name, rows, created_at }) => [
+const datasetChoice = ({ id, name, rows, created_at }) => [
   id,
   name,
   `${count(rows, "row")}, ${when(created_at)}`,

@@ -1,6 +1,7 @@
 // Scored rows: the first few, and the file of them all.
 
-import { download, get, path, save } from "../api/client.js";
+import { get, path, save } from "../api/client.js";
+import { downloadButtons } from "../dataset/downloads.js";
 import { button } from "../ui/controls.js";
 import { h } from "../ui/dom.js";
 import { cell, count, date, NOTHING } from "../ui/format.js";
@@ -10,21 +11,12 @@ const ROWS_SHOWN = 10;
 const BYTES_SHOWN = 100_000;
 const COLUMNS_SHOWN = 200;
 const MOST_KEPT_IN_FRONT = 4;
-const FORMATS = { csv: "CSV", parquet: "Parquet" };
 const PREDICTED_NUMBER = /^(prediction$|lower$|upper$|probability_|quantile_)/;
 
 /** What a batch prediction stored. */
 export async function storedPredictions(dataset, signal) {
   const route = path`v1/datasets/${dataset.id}`;
   const { rows } = await get(`${route}/rows?limit=${ROWS_SHOWN}`, { signal });
-  const saver = ([format, title], i) =>
-    button(i ? "button" : "button.primary", `Download ${title}`, () =>
-      download(
-        `${route}/download?format=${format}`,
-        `${dataset.name}.${format}`,
-        "Downloaded predictions",
-      ),
-    );
   const columns = dataset.columns.map(({ name, type }) => ({
     name,
     cells: rows.map((row) =>
@@ -34,7 +26,8 @@ export async function storedPredictions(dataset, signal) {
   // After many kept columns, the predictions would be out of sight.
   const kept = columns.findLastIndex(({ name }) => name === "prediction");
   if (kept > MOST_KEPT_IN_FRONT) columns.push(...columns.splice(0, kept));
-  return preview(columns, dataset.rows, Object.entries(FORMATS).map(saver));
+  const actions = downloadButtons(dataset, "Downloaded predictions", "button.primary");
+  return preview(columns, dataset.rows, actions);
 }
 
 /** What predict answered, as a Blob of CSV. */

@@ -1,7 +1,8 @@
 // One dataset: its heading, and the view that the address names.
 
-import { call, download, get, path } from "../api/client.js";
+import { call, get, path } from "../api/client.js";
 import { may } from "../api/session.js";
+import { downloadButtons } from "../dataset/downloads.js";
 import { estimateView } from "../dataset/estimate.js";
 import { profileView } from "../dataset/profile.js";
 import { readingOptions } from "../dataset/reading-options.js";
@@ -48,14 +49,6 @@ export async function datasetPage({ id, view, signal }) {
 }
 
 function actions(route, { id, name, rows }) {
-  const saver = (title, format) =>
-    button("button", title, () =>
-      download(
-        `${route}/download?format=${format}`,
-        `${name}.${format}`,
-        "Downloaded a dataset",
-      ),
-    );
   async function remove() {
     const consequence = `Its ${count(rows, "row")} will be gone for good. Its models go on serving.`;
     if (!(await confirmed(`Delete ${name}?`, consequence, "Delete"))) return;
@@ -64,8 +57,7 @@ function actions(route, { id, name, rows }) {
   }
   return [
     may("write") && button("button.danger", "Delete", remove),
-    saver("Download CSV", "csv"),
-    saver("Download Parquet", "parquet"),
+    downloadButtons({ id, name }, "Downloaded a dataset"),
     may("write") &&
       h("a.button.primary", { href: datasetLink(id, "train") }, "Train a model"),
   ];
