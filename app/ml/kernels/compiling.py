@@ -16,8 +16,10 @@ from app.ml.kernels.code_generation import entry_points_only
 from app.runtime.kernel_cache import cache_folder, exclusive_lock
 
 _CACHE = cache_folder(Path(__file__).parent)
-# Numba's cache cannot tell checked code from unchecked.
-config.CACHE_DIR = str(_CACHE / "boundscheck" if config.BOUNDSCHECK else _CACHE)
+# Numba's cache cannot tell checked code from unchecked. Each has its own locks, too.
+_CACHE = _CACHE / "boundscheck" if config.BOUNDSCHECK else _CACHE
+_CACHE.mkdir(exist_ok=True)
+config.CACHE_DIR = str(_CACHE)
 
 _SCALARS = {int: types.int64, float: types.float64, bool: types.boolean}
 _OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
