@@ -1,5 +1,7 @@
 """Real Chromium, on the console of the shared server."""
 
+import shutil
+
 import pytest
 from playwright.sync_api import expect, sync_playwright
 
@@ -17,7 +19,8 @@ WATCH_POLICY = """addEventListener("securitypolicyviolation", (event) => {
 # Not for the whole session: Playwright holds an event loop on the main thread.
 @pytest.fixture(scope="package")
 def browser():
-    chromium = program("chromium")
+    # The full browser takes several times as long to open each test's window.
+    chromium = shutil.which("chromium-headless-shell") or program("chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(
