@@ -36,6 +36,7 @@ class CandidateBudget:
     most_seconds: float
     loss_to_beat: float
     conversion_seconds_per_step: float  # to turn a library's trees into a plan
+    fewest_steps: int = 1  # which it takes however late it is
 
 
 @dataclass(frozen=True)
@@ -76,6 +77,7 @@ def fit_candidate(
         overruns = gains_quickly and curve.stopping.best_loss < budget.loss_to_beat
         left = (budget.most_seconds if overruns else budget.seconds) - (now - started)
         affordable = (left - steps * converting) / (pace + converting)
+        affordable = max(affordable, budget.fewest_steps - steps)
         more = min(max(steps * (_GROWTH - 1), min(steps, 4)), affordable)
         if not curve.stopping.should_stop and more >= 0.03 * steps:
             wanted = min(steps + int(more), budget.spec.steps)

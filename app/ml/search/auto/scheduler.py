@@ -16,6 +16,8 @@ from app.ml.search.auto.portfolio import Candidate
 # on the data. This is the guess until the main booster has shown it.
 _USUAL_TOTAL_RATE = 25.0
 _SLOWEST_RATE, _FASTEST_RATE = 0.02, 0.2
+# At the fastest rate, a booster with fewer rounds stops far short of the targets.
+FEWEST_ROUNDS = 20
 # A lower rate than this many rounds allow gains little, and is slower to serve.
 _AMPLE_ROUNDS = 1_200
 # The share of the remaining time that one candidate may take, unless it is the last.
@@ -142,4 +144,5 @@ class Scheduler:
             max(seconds, _MOST_SHARE * left),
             self._best_loss,
             candidate.conversion_seconds_per_step * kept_fits,
+            FEWEST_ROUNDS if spec.is_booster else 1,
         )

@@ -17,7 +17,7 @@ from app.ml.search.auto.fit_candidate import CandidateResult, fit_candidate
 from app.ml.search.auto.folds import SearchFolds
 from app.ml.search.auto.portfolio import Portfolio
 from app.ml.search.auto.refitting import QuickRefit
-from app.ml.search.auto.scheduler import Scheduler
+from app.ml.search.auto.scheduler import FEWEST_ROUNDS, Scheduler
 from app.ml.search.record import Entrant, SearchRecord
 from app.ml.search.result import FitResult
 
@@ -27,8 +27,8 @@ _FEATURE_SEARCH = 1000  # its part of the context, past those of the candidates
 # Enough held-out rows to select by; a larger table has more folds, so fits see more.
 _SCORED_ROWS, _SCORED_OF_A_CLASS = 40_000, 50
 # How many rounds of the main booster a fold must be able to afford before another fold
-# is a better use of the time, and before it is better off with fewer rows.
-_ROUNDS_PER_FOLD, _FEWEST_ROUNDS = 3_000, 20
+# is a better use of the time. One that cannot afford `FEWEST_ROUNDS` gets fewer rows.
+_ROUNDS_PER_FOLD = 3_000
 _TEXT_MARGIN = 2  # so that scoring texts takes at most half of the time
 # On a small table, a second shuffle of the folds steadies both the choices and the bag.
 _MOST_ROWS_TO_REPEAT, _ROUNDS_TO_REPEAT = 2_000, 30_000
@@ -128,7 +128,7 @@ def _search_folds(
             fits *= 2
         folds = SearchFolds.of_bags(sample, count, fits, rng)
     fits = len(folds.tests) + (not folds.count)
-    share = max(rounds / fits / (_FEWEST_ROUNDS + text_rounds), 5_000 / rows)
+    share = max(rounds / fits / (FEWEST_ROUNDS + text_rounds), 5_000 / rows)
     return replace(folds, row_share=min(float(f"{share:.2g}"), 1.0))
 
 

@@ -8,6 +8,7 @@ import pytest
 from sklearn.metrics import r2_score
 
 from app.ml.search.auto.folds import SearchFolds
+from app.ml.training import job
 from tests.support.interactions import interactions
 from tests.support.onnx_sessions import assert_agrees_on
 from tests.support.policies import LEVELS, POWERS, policies
@@ -47,6 +48,15 @@ def test_candidates_get_time_even_if_choosing_features_took_it_all(monkeypatch):
     monkeypatch.setattr("app.ml.search.auto.search.rank_features", overrunning)
     found = trained(table_for("regression"), spec=AUTO)
     assert found.summary.metrics.r2.value > 0.4
+
+
+def test_a_budget_that_reading_used_up_still_gives_a_useful_model(monkeypatch):
+    load = job.load_with_structure
+    monkeypatch.setattr(
+        job, "load_with_structure", lambda *given: time.sleep(1) or load(*given)
+    )
+    found = trained(table_for("regression"), spec=AUTO | {"time_budget_s": 1})
+    assert found.summary.metrics.r2.value > 0.3  # One round gives under 0.1.
 
 
 def test_auto_beats_a_tree_and_lists_its_candidates():
