@@ -14,6 +14,7 @@ from app.ml.data.batch import Batch
 from app.ml.data.draws import draw
 from app.ml.data.sample import Sample, Table
 from app.ml.data.source import DataSource, count_values
+from app.ml.features.calendar import Calendar
 from app.ml.features.fitting import fit_column_transforms
 from app.ml.features.pipeline import FeaturePipeline
 from app.ml.features.vocabulary import Vocabulary, fit_vocabularies, read_documents
@@ -55,7 +56,12 @@ def load_training_data(
     documents = read_documents(vocabularies, fields, read.values, read.texts)
     pipeline, batch = fit_column_transforms(fields, read.values, documents, context)
     appended = range(len(fields), len(batch.binning.levels))
-    table = replace(table_of(batch, rows, recipe), fixed_levels=tuple(appended))
+    calendars = [each for each in pipeline.transforms if isinstance(each, Calendar)]
+    table = replace(
+        table_of(batch, rows, recipe),
+        fixed_levels=tuple(appended),
+        days_of_year=tuple(day for each in calendars for day in each.days_of_year),
+    )
     row_weights, weights = with_class_weights(
         weights_of(rows, recipe), table.targets, recipe
     )

@@ -39,6 +39,7 @@ class Table:
     seed: int = 0  # the job's, for the folds that members must agree on
     # Categorical features whose levels do not come from the data, such as months.
     fixed_levels: tuple[int, ...] = ()
+    days_of_year: tuple[int, ...] = ()  # the features that are that part of a date
     is_transformed: bool = False  # whether the per-fit transforms made these features
     # By feature, once levels are ordered by count: the first rare one, or 0 if all are.
     first_rare_levels: Ints | None = None

@@ -107,11 +107,15 @@ def _meta_sample(
     )
     stacked = features.shape[1] - len(passthrough)
     levels = np.append([NUMERIC] * stacked, table.batch.binning.levels[passthrough])
-    fixed = stacked + np.flatnonzero(np.isin(passthrough, table.fixed_levels))
     documents = passed_on(table.batch.documents, passthrough, stacked)
+
+    def renumbered(passed: tuple[int, ...]) -> tuple[int, ...]:
+        return tuple((stacked + np.flatnonzero(np.isin(passthrough, passed))).tolist())
+
     return sample.with_batch(
         binned(features, levels, context, documents),
-        fixed_levels=tuple(fixed.tolist()),
+        fixed_levels=renumbered(table.fixed_levels),
+        days_of_year=renumbered(table.days_of_year),
         is_transformed=False,
         first_rare_levels=None,
     )

@@ -71,9 +71,14 @@ class Arithmetic(PerFitTransform):
 
 
 def quantities(sample: Sample) -> Ints:
-    """The usable numeric features that have more than a few values."""
+    """The usable numeric features that have more than a few values.
+
+    The day of the year is none. It falls back to 0 once a year, and a sum or a ratio
+    would jump with it, on a date that validation may never have crossed.
+    """
     features, binning = usable_features(sample), sample.table.batch.binning
     is_quantity = (binning.levels == NUMERIC) & (binning.bins >= _FEWEST_BINS)
+    is_quantity[list(sample.table.days_of_year)] = False
     return features.compress(is_quantity[features])
 
 

@@ -68,6 +68,10 @@ class Calendar(ColumnTransform):
     def outputs(self) -> Ints:
         return np.flatnonzero(self.parts != WHOLE)
 
+    @property
+    def days_of_year(self) -> list[int]:
+        return [j for j, part in enumerate(self.parts) if part == DAY_OF_YEAR]
+
     def transform(self, values: Floats2D, documents: DocumentsByFeature) -> Floats2D:
         return calendar_parts(values, self.sources, self.parts)
 

@@ -185,6 +185,7 @@ class _Stream:
         table = replace(
             table_of(Batch(values, pipeline.binning, codes), columns, self.recipe),
             fixed_levels=like.fixed_levels,
+            days_of_year=like.days_of_year,
             is_transformed=like.is_transformed,
             first_rare_levels=like.first_rare_levels,
         )

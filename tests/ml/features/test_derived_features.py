@@ -2,10 +2,11 @@
 
 import numpy as np
 import pytest
-from sklearn.metrics import r2_score
+from sklearn.metrics import r2_score, root_mean_squared_error
 
 from app.ml.features.fitting import fit_transforms
 from app.spec.derived_features import DerivedFeatures
+from benchmarks.dated_tables import hourly_demand
 from tests.support.interactions import interactions
 from tests.support.onnx_sessions import assert_agrees_on
 from tests.support.samples import predicted, sample_of, scores, trained
@@ -33,6 +34,19 @@ def test_each_kind_shows_a_booster_what_it_would_miss(effect):
         found.append(r2_score(new["y"], scores(result.model, new)[:, 0]))
         assert result.summary.metrics.r2.value == pytest.approx(found[-1], abs=0.06)
     assert found[1] > max(found[0] + 0.25, 0.7)
+
+
+def test_a_forecast_holds_when_the_day_of_the_year_starts_again():
+    table = hourly_demand(months=15, seed=1).rename(columns={"demand": "y"})
+    past, march = table[:-730].to_dict("list"), table[-730:].to_dict("list")
+    booster = {"type": "gradient_boosting", "n_estimators": 80, "learning_rate": 0.2}
+    booster |= {"max_depth": None, "max_leaf_nodes": 5, "max_features": 0.3}
+    errors = []
+    for derived in (None, {"arithmetic": 12, "group_ratios": 6}):
+        spec = booster | {"derived_features": derived}
+        model = trained(past, spec=spec, validation={"time": "at"}).model
+        errors.append(root_mean_squared_error(march["y"], scores(model, march)[:, 0]))
+    assert errors[1] < 1.05 * errors[0]
 
 
 @pytest.mark.parametrize("name", READERS)
