@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import os
 from collections import Counter, deque
 from concurrent.futures import Executor
 from contextlib import suppress
@@ -17,7 +18,6 @@ from app.isolation.process import CallLimits
 from app.ml.monitoring.histograms import Baseline
 from app.monitoring.observations import Traffic, observe, try_summarise
 from app.runtime.fair_limiter import FairLimiter
-from app.runtime.priority import give_way
 from app.runtime.resource_limits import request_memory_bytes
 from app.services.monitoring.recorder import TrafficRecorder
 from app.serving.cache import load_in_child
@@ -35,6 +35,7 @@ _REQUESTS_AT_ONCE, _BYTES_AT_ONCE = 200, 32_768 * 8
 # Past this, a workspace's requests go unscored until its shadows have caught up.
 _MOST_WAITING_BYTES = 64 * MEGABYTE
 _OVERHEAD_BYTES = 1_000
+_LOWEST_PRIORITY = 19
 
 
 @dataclass(slots=True)
@@ -133,7 +134,7 @@ def _score(
     store: Store, shadow: Destination, requests: list[ShadowRequest]
 ) -> tuple[int, Baseline, Traffic | None]:
     """How many of the requests the version could read, and their traffic."""
-    give_way()
+    os.setpriority(os.PRIO_PROCESS, 0, _LOWEST_PRIORITY)
     loaded, read = load_in_child(store, shadow.record), []
     model, keeping = loaded.model, shadow.keeping
     baseline = loaded.histograms.baseline

@@ -27,7 +27,9 @@ _streams: list[Iterator[bytes]] = []  # The one under way, if any.
 
 def main(connection: socket.socket, settings: Settings, temporary: Path) -> None:
     # A group of its own lets the parent kill whatever this process has started.
-    os.setsid()
+    # Not a session: Linux may give each of those as much CPU time as the whole server.
+    os.setpgid(0, 0)
+    signal.signal(signal.SIGTTOU, signal.SIG_IGN)  # A terminal may stop it for logging.
     # A stop signal may be sent to every process, while requests have yet to finish.
     signal.signal(signal.SIGTERM, signal.SIG_IGN)
     prefer_for_oom_kill()
