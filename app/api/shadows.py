@@ -6,7 +6,7 @@ import os
 from collections import Counter, deque
 from concurrent.futures import Executor
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 
 import numpy as np
@@ -50,6 +50,17 @@ class ShadowRequest:
         return len(self.raw.body) + sum(map(len, headers)) + _OVERHEAD_BYTES
 
 
+@dataclass
+class _Queue:
+    """One shadow's requests. It lasts while any are waiting or being scored."""
+
+    shadow: Destination
+    waiting: deque[ShadowRequest] = field(default_factory=deque)
+    added: int = 0
+    finished: int = 0
+    progressed: asyncio.Event = field(default_factory=asyncio.Event)
+
+
 class Shadows:
     """The HTTP process never loads or runs a shadow. Use this on its event loop."""
 
@@ -63,9 +74,8 @@ class Shadows:
         self._limits = request_memory_bytes(settings), settings.request_time_limit_s
         self._threads, self._recorder = threads, recorder
         self._limiter = FairLimiter(1)
-        self._queues: dict[str, deque[ShadowRequest]] = {}
-        self._destinations: dict[str, Destination] = {}
-        self._tasks: dict[asyncio.Task[None], tuple[str, str]] = {}
+        self._queues: dict[str, _Queue] = {}
+        self._tasks: set[asyncio.Task[None]] = set()
         self._waiting_bytes: Counter[str] = Counter()
         self.results = Counter(scored=0, failed=0, dropped=0)  # of requests
 
@@ -75,21 +85,28 @@ class Shadows:
             self.results["dropped"] += 1
             return
         self._waiting_bytes[record.workspace] += request.size_bytes
-        self._destinations[record.id] = shadow
         if (queue := self._queues.get(record.id)) is None:
-            queue = self._queues[record.id] = deque()
-            task = asyncio.create_task(self._drain(record.id))
-            self._tasks[task] = record.workspace, record.name
-            task.add_done_callback(self._tasks.pop)
-        queue.append(request)
+            queue = self._queues[record.id] = _Queue(shadow)
+            self._tasks.add(task := asyncio.create_task(self._drain(queue)))
+            task.add_done_callback(self._tasks.remove)
+        queue.shadow = shadow
+        queue.waiting.append(request)
+        queue.added += 1
 
     async def catch_up(
         self, seconds: float, name: tuple[str, str] | None = None
     ) -> None:
-        """Wait, for at most so long, until all is scored: of one workspace's name."""
-        tasks = [task for task, own in self._tasks.items() if name in (None, own)]
-        if tasks:
-            await asyncio.wait(tasks, timeout=seconds)
+        """Wait, for at most so long, for the requests so far of a workspace's name."""
+        goals = [
+            (queue, queue.added)
+            for queue in self._queues.values()
+            if name in (None, (queue.shadow.record.workspace, queue.shadow.record.name))
+        ]
+        with suppress(TimeoutError):
+            async with asyncio.timeout(seconds):
+                for queue, goal in goals:
+                    while queue.finished < goal:
+                        await queue.progressed.wait()
 
     async def close(self) -> None:
         await self.catch_up(_CLOSING_S)
@@ -98,15 +115,17 @@ class Shadows:
         await asyncio.gather(*self._tasks, return_exceptions=True)
         self._processes.close()
 
-    async def _drain(self, model_id: str) -> None:
-        queue = self._queues[model_id]
+    async def _drain(self, queue: _Queue) -> None:
         try:
-            while queue:
-                if len(queue) < _REQUESTS_AT_ONCE:
+            while queue.waiting:
+                if len(queue.waiting) < _REQUESTS_AT_ONCE:
                     await asyncio.sleep(_GATHER_S)
-                await self._score_some(self._destinations[model_id], queue)
+                await self._score_some(queue.shadow, queue.waiting)
+                queue.finished = queue.added - len(queue.waiting)
+                queue.progressed.set()  # This wakes those who are waiting now.
+                queue.progressed.clear()
         finally:
-            del self._queues[model_id], self._destinations[model_id]
+            del self._queues[queue.shadow.record.id]
 
     async def _score_some(
         self, shadow: Destination, queue: deque[ShadowRequest]
