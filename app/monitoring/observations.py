@@ -11,6 +11,7 @@ import orjson
 import pyarrow as pa
 
 from app.errors import Notice
+from app.limits import MAX_KEPT_BYTES
 from app.ml.arrays import Floats2D, Ints
 from app.ml.monitoring.histograms import Histograms
 from app.ml.plan.model import Model
@@ -55,6 +56,7 @@ class Traffic:
 
     tally: Tally
     kept: pa.Table | None
+    dropped_rows: int = 0  # that were too large to keep
 
 
 def observe(
@@ -100,7 +102,10 @@ def summarise(histograms: Histograms, observations: Sequence[Observation]) -> Tr
     kept = None
     if any(seen.ids is not None or seen.whole for seen in observations):
         kept = _kept(observations, values, outputs)
-    return Traffic(Tally(len(values), counts), kept)
+    tally = Tally(len(values), counts)
+    if kept is not None and kept.nbytes > MAX_KEPT_BYTES:
+        return Traffic(tally, None, len(kept))
+    return Traffic(tally, kept)
 
 
 def _joined(matrices: list[Floats2D]) -> Floats2D:

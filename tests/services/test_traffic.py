@@ -184,6 +184,17 @@ def test_a_commit_that_only_seemed_to_fail_is_not_repeated(app, monkeypatch):
     assert figures(app, model)[0] == sum(file.rows for file in files(app)) == 30
 
 
+def test_of_a_request_that_is_too_large_to_keep_only_counts_are_kept(app, monkeypatch):
+    monkeypatch.setattr("app.monitoring.observations.MAX_KEPT_BYTES", 5_000)
+    monkeypatch.setattr(recording, "_MOST_REQUESTS", 1)
+    model = monitored(app)
+    with closing(TrafficRecorder(app.backend)) as recorder:
+        for ids in (range(10), range(10, 510)):
+            predict(app, recorder, model, ids)
+    assert (figures(app, model)[0], recorder.dropped_rows) == (510, 500)
+    assert sum(file.rows for file in files(app)) == 10
+
+
 def test_past_the_limit_on_waiting_rows_only_counts_are_kept(app, monkeypatch):
     monkeypatch.setattr(recording, "_MOST_WAITING_BYTES", 0)
     monkeypatch.setattr(recording, "_MOST_REQUESTS", 1)

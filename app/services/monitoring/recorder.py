@@ -97,6 +97,7 @@ class TrafficRecorder:
         if new is None:
             return
         with self._lock:
+            self.dropped_rows += new.dropped_rows
             if new.kept and self._waiting_bytes(model.workspace) > _MOST_WAITING_BYTES:
                 self.dropped_rows += len(new.kept)
                 new = Traffic(new.tally, None)
