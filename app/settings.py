@@ -47,6 +47,7 @@ class Settings(BaseSettings):
     max_upload_mb: int = Field(default=10_240, ge=1)
     max_request_mb: int = Field(default=64, ge=1)
     request_memory_mb: int | None = Field(default=None, ge=64)
+    workspace_memory_mb: int | None = Field(default=None, ge=64)
     request_time_limit_s: float = Field(default=300, gt=0)
     client_timeout_s: float = Field(default=60, gt=0)
     max_queued_jobs: int = Field(default=1_000, ge=1)

@@ -99,18 +99,24 @@ def _upload(covey: Client, content: bytes, **options: float) -> httpx.Response:
     return covey.post("/v1/datasets", files={"file": ("t", content)}, **options)
 
 
-def far_cells(covey: Client) -> Abuse:
-    """A workbook of a few kB that spans two billion cells"""
+def workbook_with(rows: bytes) -> bytes:
+    """A header, and then this XML."""
     with xlsxwriter.Workbook(plain := io.BytesIO()) as book:
         book.add_worksheet().write_row(0, 0, ["x", "y"])
-    row = b'<row r="1048576">' + b"<c><v>1</v></c>" * 2000 + b"</row></sheetData>"
+    end = b"</sheetData>"
     with (
         zipfile.ZipFile(plain) as source,
         zipfile.ZipFile(file := io.BytesIO(), "w", zipfile.ZIP_DEFLATED) as edited,
     ):
         for name in source.namelist():
-            edited.writestr(name, source.read(name).replace(b"</sheetData>", row))
-    url, content = predict_url(covey), file.getvalue()
+            edited.writestr(name, source.read(name).replace(end, rows + end))
+    return file.getvalue()
+
+
+def far_cells(covey: Client) -> Abuse:
+    """A workbook of a few kB that spans two billion cells"""
+    row = b'<row r="1048576">' + b"<c><v>1</v></c>" * 2000 + b"</row>"
+    url, content = predict_url(covey), workbook_with(row)
     return lambda: at_once(
         lambda: _upload(covey, content),
         lambda: covey.post(url, content=content, headers=_ANY_FILE),
@@ -214,12 +220,30 @@ def pipelined_requests(covey: Client) -> Abuse:
     content = b"GET /healthz HTTP/1.1\r\nHost: x\r\n\r\n" * 100_000
 
     def send() -> Outcomes:
-        with connect(covey) as connection, suppress(ConnectionError):
-            connection.sendall(content)
+        with connect(covey) as connection:
+            with suppress(ConnectionError):
+                connection.sendall(content)
             time.sleep(1)
-        return Counter(["left"])
+            return Counter([status_of(connection)])
 
     return send
+
+
+def wrong_keys(covey: Client) -> Abuse:
+    """400 connections that each pipeline twenty requests with a wrong key"""
+    request = b"GET /v1/jobs HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer x\r\n\r\n"
+    return lambda: _stall(covey, request * 20, 400)
+
+
+def unread_scripts(covey: Client) -> Abuse:
+    """500 downloads of the console's largest script that are not read, with no key"""
+    request = b"GET /console/plotly.min.js HTTP/1.1\r\nHost: x\r\n\r\n"
+    return lambda: _stall(covey, request * 2, 500)
+
+
+def api_descriptions(covey: Client) -> Abuse:
+    """400 requests for `/openapi.json`, with no key"""
+    return lambda: _stall(covey, b"GET /openapi.json HTTP/1.1\r\nHost: x\r\n\r\n", 400)
 
 
 def unread_downloads(covey: Client) -> Abuse:
@@ -266,6 +290,9 @@ ABUSES = (
     silent_connections,
     long_header,
     pipelined_requests,
+    wrong_keys,
+    unread_scripts,
+    api_descriptions,
     unread_downloads,
     wide_listings,
     endless_jobs,

@@ -10,7 +10,7 @@ from typing import cast
 from starlette.requests import ClientDisconnect
 from starlette.types import Receive, Scope
 
-from app.api.state import AppState, state_of
+from app.api.state import state_of
 from app.errors import QueueFullError
 from app.isolation.pool import Isolate
 from app.isolation.process import CallLimits
@@ -58,11 +58,13 @@ async def hold(scope: Scope, limiter: FairLimiter, amount: int = 1) -> None:
 
 
 def call_limits(
-    state: AppState, extra_seconds: float = 0, extra_bytes: int = 0
+    scope: Scope, extra_seconds: float = 0, extra_bytes: int = 0
 ) -> CallLimits:
+    state = state_of(scope)
     return CallLimits(
         state.limiters.request_memory_bytes + extra_bytes,
         state.backend.settings.request_time_limit_s + extra_seconds,
+        state.limiters.memory_budgets[scope["caller"].workspace],
     )
 
 
@@ -82,7 +84,7 @@ async def run[T](
     the extras. If its result is the response, `answer_bytes` gives the size of that.
     """
     state, held = state_of(scope), admit(scope)
-    limits = call_limits(state, extra_seconds, extra_bytes)
+    limits = call_limits(scope, extra_seconds, extra_bytes)
     isolate = cast(Isolate, partial(state.processes.call, limits))
     async with while_connected(receive), AsyncExitStack() as turn:
         if answer_bytes:

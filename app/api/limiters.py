@@ -1,10 +1,15 @@
 """How much of each kind of work one HTTP process takes on at once."""
 
-from collections import Counter
+from collections import Counter, defaultdict
 
+from app.isolation.memory_budget import MemoryBudget
 from app.limits import MAX_CONNECTIONS, MAX_OPEN_REQUESTS
 from app.runtime.fair_limiter import FairLimiter
-from app.runtime.resource_limits import request_memory_bytes, usable_cores
+from app.runtime.resource_limits import (
+    request_memory_bytes,
+    usable_cores,
+    workspace_memory_bytes,
+)
 from app.settings import MEGABYTE, Settings
 
 
@@ -20,6 +25,10 @@ class Limiters:
         self.max_open_requests = min(MAX_OPEN_REQUESTS, self.max_connections // 2)
         self.open_requests: Counter[str] = Counter()
         self.request_memory_bytes = request_memory_bytes(settings)
+        workspace_bytes = workspace_memory_bytes(settings)
+        self.memory_budgets: dict[str, MemoryBudget] = defaultdict(
+            lambda: MemoryBudget(workspace_bytes)
+        )
 
         cores = usable_cores()
         self.bodies = FairLimiter(32)

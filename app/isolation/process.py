@@ -19,8 +19,15 @@ from typing import Any
 
 import psutil
 
-from app.errors import CoveyError, InvalidInputError, TooLargeError, UnavailableError
+from app.errors import (
+    CoveyError,
+    InvalidInputError,
+    QueueFullError,
+    TooLargeError,
+    UnavailableError,
+)
 from app.isolation import child
+from app.isolation.memory_budget import MemoryBudget
 from app.runtime.memory import resident_bytes
 from app.settings import MEGABYTE, Settings
 
@@ -46,6 +53,7 @@ class CallCancelledError(Exception):
 class CallLimits:
     memory_bytes: int
     seconds: float
+    budget: MemoryBudget | None = None  # that it shares with other calls
     cancelled: threading.Event = field(default_factory=threading.Event)
 
 
@@ -99,7 +107,8 @@ class IsolatedProcess:
     def kill(self) -> None:
         if self._stream.closed:
             return
-        if self._usage.is_running():  # Or else its id may be another's by now.
+        # What it started may outlive it. But its id may also be another's by now.
+        if self._usage.is_running() or not psutil.pid_exists(self._usage.pid):
             with suppress(ProcessLookupError, PermissionError):
                 os.killpg(self._usage.pid, signal.SIGKILL)
         self._exit_code()
@@ -130,8 +139,10 @@ class IsolatedProcess:
             while not wait([self._socket], _TICK_S):
                 if limits.cancelled.is_set():
                     raise CallCancelledError
-                if self.memory_bytes() > limits.memory_bytes:
+                if (used := self.memory_bytes()) > limits.memory_bytes:
                     raise _memory_error(limits)
+                if limits.budget and not limits.budget.allows(self, used):
+                    raise _budget_error(limits.budget)
                 if monotonic() > deadline:
                     raise _time_error(limits)
             return pickle.load(self._stream)
@@ -139,6 +150,9 @@ class IsolatedProcess:
             raise _time_error(limits) from None
         except EOFError, OSError, pickle.UnpicklingError:
             raise _death_error(self._exit_code(), limits) from None
+        finally:
+            if limits.budget:
+                limits.budget.release(self)
 
     def _exit_code(self) -> int | None:
         """Waits for its end."""
@@ -157,6 +171,14 @@ def _memory_error(limits: CallLimits) -> TooLargeError:
         "This request needs more memory than the server has for it: at most "
         f"{limits.memory_bytes // MEGABYTE:,} MB (COVEY_REQUEST_MEMORY_MB). Send less, "
         "or ask for less.",
+    )
+
+
+def _budget_error(budget: MemoryBudget) -> QueueFullError:
+    return QueueFullError(
+        "too_many_requests",
+        "Together, this workspace's requests need more memory than their limit of "
+        f"{budget.limit_bytes // MEGABYTE:,} MB. Send fewer at once.",
     )
 
 

@@ -13,7 +13,7 @@ class FairLimiter:
     """Gives what is freed to the waiting workspace that holds least.
 
     One workspace may hold all of the capacity. Another then still starts one request
-    at once, so it never waits for work that is not its own. Use it on one event loop.
+    at once, until the total is three times the capacity. Use it on one event loop.
     """
 
     def __init__(self, capacity: int) -> None:

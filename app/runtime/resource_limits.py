@@ -1,4 +1,4 @@
-"""The cores and the memory that one job, or one request, may use."""
+"""The cores and the memory that one job, one request or one workspace may use."""
 
 import math
 from dataclasses import dataclass
@@ -33,6 +33,12 @@ def request_memory_bytes(settings: Settings) -> int:
     """By default it leaves room for the server, even in a small container."""
     given = (settings.request_memory_mb or 0) * MEGABYTE
     return given or min(_REQUEST_BYTES, _usable_memory() // 3)
+
+
+def workspace_memory_bytes(settings: Settings) -> int:
+    """For all the requests of one workspace, in one HTTP process."""
+    given = (settings.workspace_memory_mb or 0) * MEGABYTE
+    return given or _usable_memory() // 2
 
 
 def usable_cores() -> int:

@@ -157,7 +157,7 @@ async def download_dataset(
     )
     dataset = await asyncio.to_thread(state.datasets.get, context.workspace, id)
     chunks = context.close_when_sent(
-        state.processes.stream(call_limits(state), csv_pieces, dataset)
+        state.processes.stream(call_limits(context.request.scope), csv_pieces, dataset)
         if format == "csv"
         else parquet_pieces(state.backend.store, dataset)
     )

@@ -1,5 +1,6 @@
 """A request that crashes, runs long or stalls costs only itself."""
 
+import os
 import signal
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -21,7 +22,8 @@ pytestmark = pytest.mark.xdist_group("isolation")
 
 @pytest.fixture(scope="module")
 def server():
-    with Server(workers=1, request_time_limit_s=6, client_timeout_s=1) as server:
+    limits = {"request_time_limit_s": 6, "client_timeout_s": 1}
+    with Server(workers=1, workspace_memory_mb=700, **limits) as server:
         yield server
 
 
@@ -61,6 +63,38 @@ def test_a_crash_costs_only_its_request(server, slow, covey, how, status, code):
         busy_process(server).send_signal(how)
         problem(response.result(), status, code)
     assert steps.upload(covey)["rows"] == 80
+
+
+def test_past_a_workspace_s_memory_its_largest_request_is_refused(covey):
+    url, body = abuses.predict_url(covey), b"[%s[]]" % (b"[]," * 7_000_000)
+    body = b'{"rows": %s}' % body
+
+    def send():
+        return covey.post(url, content=body)
+
+    assert abuses.at_once(send, send) == {429: 1, send().status_code: 1}
+
+
+def test_a_request_s_process_has_its_own_group_in_the_server_s_session(server):
+    pid = eventually(server.request_processes)[0].pid
+    eventually(lambda: os.getpgid(pid) == pid)
+    assert os.getsid(pid) == os.getsid(server.process.pid)
+
+
+def test_a_workbook_s_loader_ends_with_the_process_that_started_it(server, covey):
+    row = b"<row><c><v>1</v></c><c><v>2</v></c></row>"
+    files = {"file": ("t", abuses.workbook_with(row * 1_000_000))}
+
+    def loaders():
+        return [each for p in server.request_processes() for each in p.children()]
+
+    with ThreadPoolExecutor() as pool:
+        response = pool.submit(covey.post, "/v1/datasets", files=files)
+        [loader] = eventually(loaders)
+        loader.suspend()  # As if it were far from done.
+        loader.parent().kill()
+        problem(response.result(), 413, "out_of_memory")
+    eventually(lambda: steps.gone(loader), 5)
 
 
 def test_idle_processes_and_the_fork_server_are_replaced_if_they_die(server, covey):
