@@ -45,8 +45,7 @@ def create_app(lifespan: Lifespan[FastAPI]) -> Gateway:
         summary="Trains and serves ensemble models.",
         version=version("covey"),
         lifespan=lifespan,
-        docs_url=None,
-        redoc_url=None,
+        openapi_url=None,  # `routes/reference.py` serves the document and its page.
         # Generated clients need short operation ids, and one schema for each type.
         generate_unique_id_function=lambda route: route.name,
         separate_input_output_schemas=False,

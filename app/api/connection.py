@@ -43,6 +43,7 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         state: AppState = self.app_state["covey"]
         self._state = state
         self._starting: list[tuple[RequestResponseCycle, Any]] | None = None
+        self._answering: RequestResponseCycle | None = None
         self._timeout_s = state.backend.settings.client_timeout_s
         # Bytes in all, and up to the last piece of a request that the parser gave out.
         self._received = self._parsed = 0
@@ -54,6 +55,10 @@ class LimitedHttpProtocol(HttpToolsProtocol):
 
     def connection_lost(self, exc: Exception | None) -> None:
         self._next_check.cancel()
+        # uvicorn tells only the last request, and not one that is ahead in a pipeline.
+        if (cycle := self._answering) is not None and not cycle.response_complete:
+            cycle.disconnected = True
+            cycle.message_event.set()
         super().connection_lost(exc)
 
     def data_received(self, data: bytes | memoryview) -> None:
@@ -71,6 +76,7 @@ class LimitedHttpProtocol(HttpToolsProtocol):
                 start()
 
     def _start_asgi_task(self, cycle: RequestResponseCycle, app: Any) -> None:
+        self._answering = cycle
         if self._starting is None:
             super()._start_asgi_task(cycle, app)
         else:

@@ -18,6 +18,7 @@ from app.errors import (
     UnauthorizedError,
     UnavailableError,
 )
+from app.runtime.fair_limiter import FairLimiter
 from app.serving.cache import LoadedModel, ModelCache
 from app.serving.routing import Routing, find_routing
 
@@ -56,6 +57,9 @@ class LookupCache:
         self._root_digest = keys.digest(root_key) if root_key else ""
         self._callers: dict[bytes, Caller] = {}
         self._routings: dict[tuple[str, str], Routing] = {}
+        # A key or a ref that is not found is not cached, so its queries take turns.
+        self._limiter = FairLimiter(2)
+        self._workspaces: dict[bytes, str] = {}  # of each key that has ever worked
         self._closed = threading.Event()
         database.signals.subscribe(CATALOG_CHANGED, self._invalidate)
         threading.Thread(target=self._poll, name="lookup-cache", daemon=True).start()
@@ -63,8 +67,14 @@ class LookupCache:
     async def caller(self, authorization: bytes) -> Caller:
         callers = self._callers
         if (caller := callers.get(authorization)) is None:
-            caller = await asyncio.to_thread(self._find_caller, authorization)
+            # Keys that have never worked share one queue, whoever sends them.
+            workspace = self._workspaces.get(authorization, "")
+            async with self._limiter.holding(workspace):
+                caller = callers.get(authorization) or await asyncio.to_thread(
+                    self._find_caller, authorization
+                )
             callers[authorization] = caller
+            self._workspaces[authorization] = caller.workspace
         return caller
 
     def cached(
@@ -82,7 +92,10 @@ class LookupCache:
     async def routing(self, workspace: str, ref: str) -> Routing:
         routings = self._routings
         if (routing := routings.get((workspace, ref))) is None:
-            routing = await asyncio.to_thread(self._find_routing, workspace, ref)
+            async with self._limiter.holding(workspace):
+                routing = routings.get((workspace, ref)) or await asyncio.to_thread(
+                    self._find_routing, workspace, ref
+                )
             if len(routings) >= _MAX_REFS:
                 routings.clear()
             routings[workspace, ref] = routing

@@ -4,14 +4,14 @@ from importlib.metadata import distribution
 from pathlib import Path
 
 from fastapi import Request, Response
-from starlette.staticfiles import StaticFiles
 
 from app.api.access import guarded_router, requires_role
+from app.api.static_files import CachedFiles
 
 router = guarded_router("console")
 
-_PAGES = StaticFiles(directory=Path(__file__).parents[2] / "console")
-_PLOTLY = StaticFiles(
+_PAGES = CachedFiles(directory=Path(__file__).parents[2] / "console")
+_PLOTLY = CachedFiles(
     directory=str(distribution("plotly").locate_file("plotly/package_data"))
 )
 _POLICY = (
@@ -49,7 +49,7 @@ async def get_console_file(request: Request, path: str) -> Response:
     return await _send(_PLOTLY if path == "plotly.min.js" else _PAGES, path, request)
 
 
-async def _send(files: StaticFiles, path: str, request: Request) -> Response:
+async def _send(files: CachedFiles, path: str, request: Request) -> Response:
     response = await files.get_response(path, request.scope)
     response.headers.update(_HEADERS)
     return response

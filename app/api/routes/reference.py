@@ -1,18 +1,36 @@
-"""/docs: Swagger UI, served from its Python package, so that it needs no internet."""
+"""The OpenAPI document, and Swagger UI from its package, which needs no internet."""
 
+from functools import cache
 from importlib.metadata import distribution
 
-from fastapi import Request, Response
+import orjson
+from fastapi import FastAPI, Request, Response
 from fastapi.openapi.docs import get_swagger_ui_html
-from starlette.staticfiles import StaticFiles
 
 from app.api.access import guarded_router, requires_role
+from app.api.formats import JSON
+from app.api.static_files import CachedFiles, shared_response
 
 router = guarded_router("reference")
 
-_FILES = StaticFiles(
+_FILES = CachedFiles(
     directory=str(distribution("fastapi-offline").locate_file("fastapi_offline/static"))
 )
+
+
+@router.get(
+    "/openapi.json", include_in_schema=False, openapi_extra=requires_role("public")
+)
+def get_openapi(request: Request) -> Response:
+    document = _document(request.app, request.scope.get("root_path", "").rstrip("/"))
+    return shared_response(document, {"content-type": JSON})
+
+
+@cache
+def _document(app: FastAPI, root_path: str) -> bytes:
+    """`root_path` is the prefix under which a proxy serves the API, if any."""
+    servers = {"servers": [{"url": root_path}]} if root_path else {}
+    return orjson.dumps(app.openapi() | servers)
 
 
 @router.get("/docs", include_in_schema=False, openapi_extra=requires_role("public"))
