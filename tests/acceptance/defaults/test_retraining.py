@@ -91,7 +91,7 @@ def test_a_search_is_run_again_unless_its_result_is_posted(covey, spec):
     assert new["options"]["spec"] == old["options"]["spec"]
     assert new["options"]["spec"]["type"] == spec["type"]
 
-    pinned = retrained(covey, body | {"spec": old["spec"]})
+    pinned = retrained(covey, request(covey, old, loans(300), spec=old["spec"]))
     assert pinned["spec"] == pinned["options"]["spec"] == old["spec"]
     assert search_of(covey, pinned) is None
 
