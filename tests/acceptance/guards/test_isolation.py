@@ -83,7 +83,7 @@ def test_a_request_s_process_has_its_own_group_in_the_server_s_session(server):
 
 def test_a_workbook_s_loader_ends_with_the_process_that_started_it(server, covey):
     row = b"<row><c><v>1</v></c><c><v>2</v></c></row>"
-    files = {"file": ("t", abuses.workbook_with(row * 1_000_000))}
+    files = {"file": ("t", abuses.workbook_with(row * 4_000_000))}
 
     def loaders():
         return [each for p in server.request_processes() for each in p.children()]
@@ -91,10 +91,10 @@ def test_a_workbook_s_loader_ends_with_the_process_that_started_it(server, covey
     with ThreadPoolExecutor() as pool:
         response = pool.submit(covey.post, "/v1/datasets", files=files)
         [loader] = eventually(loaders)
-        loader.suspend()  # As if it were far from done.
+        eventually(lambda: loader.memory_info().rss > 50e6)
         loader.parent().kill()
         problem(response.result(), 413, "out_of_memory")
-    eventually(lambda: steps.gone(loader), 5)
+    eventually(lambda: steps.gone(loader), 1)
 
 
 def test_idle_processes_and_the_fork_server_are_replaced_if_they_die(server, covey):

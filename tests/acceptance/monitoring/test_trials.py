@@ -2,6 +2,7 @@
 
 import time
 from collections import Counter
+from functools import partial
 
 import numpy as np
 import pytest
@@ -89,7 +90,8 @@ def test_a_monitor_waits_only_for_the_requests_before_it(two_versions):
     covey.call("PUT", ALIAS, {"shadow": True})
     score(covey, row, "churn")
     assert monitor(covey, "churn@2")["rows"] == 1  # The shadow's process has started.
-    with sampling(lambda: score(covey, row, "churn"), 0) as answered:
+    send = partial(covey.predict, "churn", row.to_dict("records"))
+    with sampling(send, 0) as answered, sampling(send, 0), sampling(send, 0):
         time.sleep(0.3)
         count, started = len(answered), time.monotonic()
         assert monitor(covey, "churn@2")["rows"] > count
