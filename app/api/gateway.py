@@ -14,6 +14,7 @@ from starlette.types import ASGIApp, Message, Receive, Scope, Send
 from app.api import predict
 from app.api.admission import HELD
 from app.api.formats import JSON
+from app.api.pacing import Pacer
 from app.api.problems import problem_response
 from app.api.state import state_of
 from app.ids import new_id
@@ -25,7 +26,6 @@ log = logging.getLogger(__name__)
 _PREDICT = re.compile("/v1/models/([^/]+)/predict").fullmatch
 _VALID_REQUEST_ID = re.compile(rb"[\w.:-]{1,128}").fullmatch
 _OPEN_INFERENCE = re.compile("/v2(/|$)").match
-_REQUESTS_IN_A_TURN = 4
 _PREDICTIONS = ("predict", "infer", "infer_with_version", "invoke")
 _LOGGED_ONLY_ON_ERROR = {
     *("check_health", "check_readiness", "check_server_live", "check_server_ready"),
@@ -43,7 +43,7 @@ class Gateway:
 
     def __init__(self, api: ASGIApp) -> None:
         self.api = api
-        self._places = asyncio.Semaphore(_REQUESTS_IN_A_TURN)
+        self._requests, self._pieces = Pacer(), Pacer()
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -75,23 +75,21 @@ class Gateway:
         return state.recorder.count("predict", 200, perf_counter() - started)
 
     async def _paced(self, scope: Scope, receive: Receive, send: Send) -> None:
-        """Spreads a burst of arrivals or departures over turns of the event loop.
-
-        Hundreds in one turn would keep every prediction waiting for all of them.
-        """
+        """Arrivals, departures and the pieces of long answers wait their turn."""
 
         async def receive_in_turn() -> Message:
             message = await receive()
             if message["type"] == "http.disconnect":
-                await self._take_turn()
+                await self._requests.wait()
             return message
 
-        await self._take_turn()
-        await self.api(scope, receive_in_turn, send)
+        async def send_in_turn(message: Message) -> None:
+            if message.get("more_body"):
+                await self._pieces.wait()
+            await send(message)
 
-    async def _take_turn(self) -> None:
-        await self._places.acquire()
-        asyncio.get_running_loop().call_soon(self._places.release)
+        await self._requests.wait()
+        await self.api(scope, receive_in_turn, send_in_turn)
 
 
 def plain_prediction_ref(scope: Mapping[str, Any]) -> str | None:

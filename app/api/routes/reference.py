@@ -1,5 +1,6 @@
 """The OpenAPI document, and Swagger UI from its package, which needs no internet."""
 
+import threading
 from functools import cache
 from importlib.metadata import distribution
 
@@ -16,13 +17,17 @@ router = guarded_router("reference")
 _FILES = CachedFiles(
     directory=str(distribution("fastapi-offline").locate_file("fastapi_offline/static"))
 )
+# The document takes a second to write, so only its first caller does that.
+_writing = threading.Lock()
 
 
 @router.get(
     "/openapi.json", include_in_schema=False, openapi_extra=requires_role("public")
 )
 def get_openapi(request: Request) -> Response:
-    document = _document(request.app, request.scope.get("root_path", "").rstrip("/"))
+    root_path = request.scope.get("root_path", "").rstrip("/")
+    with _writing:
+        document = _document(request.app, root_path)
     return shared_response(document, {"content-type": JSON})
 
 

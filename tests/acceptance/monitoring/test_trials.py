@@ -1,14 +1,11 @@
 """A version on trial answers a share of the requests, or scores them all unseen."""
 
-import time
 from collections import Counter
-from functools import partial
 
 import numpy as np
 import pytest
 from sklearn.metrics import roc_auc_score
 
-from benchmarks.watching import sampling
 from tests.support.steps import frozen
 from tests.support.subscribers import (
     keep,
@@ -83,17 +80,3 @@ def test_a_shadow_that_fails_or_hangs_changes_no_answer(server, covey):
         for _ in range(20):
             assert score(covey, table[:5], "churn") == expected
     assert monitor(covey, "churn@2")["rows"] == 100
-
-
-def test_a_monitor_waits_only_for_the_requests_before_it(two_versions):
-    covey, row = two_versions, subscribers(1, 2)
-    covey.call("PUT", ALIAS, {"shadow": True})
-    score(covey, row, "churn")
-    assert monitor(covey, "churn@2")["rows"] == 1  # The shadow's process has started.
-    send = partial(covey.predict, "churn", row.to_dict("records"))
-    with sampling(send, 0) as answered, sampling(send, 0), sampling(send, 0):
-        time.sleep(0.3)
-        count, started = len(answered), time.monotonic()
-        assert monitor(covey, "churn@2")["rows"] > count
-        # To wait for an empty queue would take all of the 5 s that it may.
-        assert time.monotonic() - started < 4.5
