@@ -67,12 +67,16 @@ class LookupCache:
     async def caller(self, authorization: bytes) -> Caller:
         callers = self._callers
         if (caller := callers.get(authorization)) is None:
-            # Keys that have never worked share one queue, whoever sends them.
-            workspace = self._workspaces.get(authorization, "")
-            async with self._limiter.holding(workspace):
-                caller = callers.get(authorization) or await asyncio.to_thread(
-                    self._find_caller, authorization
-                )
+            secret = _secret_in(authorization)
+            if hmac.compare_digest(keys.digest(secret), self._root_digest):
+                caller = OPERATOR
+            else:
+                # Keys that have never worked share one queue, whoever sends them.
+                workspace = self._workspaces.get(authorization, "")
+                async with self._limiter.holding(workspace):
+                    caller = callers.get(authorization) or await asyncio.to_thread(
+                        self._find_caller, secret
+                    )
             callers[authorization] = caller
             self._workspaces[authorization] = caller.workspace
         return caller
@@ -138,13 +142,7 @@ class LookupCache:
     def close(self) -> None:
         self._closed.set()
 
-    def _find_caller(self, authorization: bytes) -> Caller:
-        scheme, _, secret = authorization.decode(errors="replace").partition(" ")
-        if scheme.lower() != "bearer" or not secret:
-            detail = "Send your API key in the header 'Authorization: Bearer KEY'."
-            raise UnauthorizedError("missing_key", detail)
-        if hmac.compare_digest(keys.digest(secret), self._root_digest):
-            return OPERATOR
+    def _find_caller(self, secret: str) -> Caller:
         with self._database.reading() as connection:
             key = keys.by_secret(connection, secret)
         if key is None:
@@ -175,3 +173,11 @@ class LookupCache:
                 pass  # Known keys and models go on serving during a database outage.
             except Exception:
                 log.exception("Could not check for changed keys and aliases")
+
+
+def _secret_in(authorization: bytes) -> str:
+    scheme, _, secret = authorization.decode(errors="replace").partition(" ")
+    if scheme.lower() != "bearer" or not secret:
+        detail = "Send your API key in the header 'Authorization: Bearer KEY'."
+        raise UnauthorizedError("missing_key", detail)
+    return secret

@@ -65,7 +65,7 @@ def test_a_crash_costs_only_its_request(server, slow, covey, how, status, code):
     assert steps.upload(covey)["rows"] == 80
 
 
-def test_past_a_workspace_s_memory_its_largest_request_is_refused(covey):
+def test_past_a_workspace_s_memory_its_newest_request_is_refused(covey):
     url, body = abuses.predict_url(covey), b"[%s[]]" % (b"[]," * 7_000_000)
     body = b'{"rows": %s}' % body
 
