@@ -230,9 +230,9 @@ def pipelined_requests(covey: Client) -> Abuse:
 
 
 def wrong_keys(covey: Client) -> Abuse:
-    """400 connections that each pipeline twenty requests with a wrong key"""
+    """600 connections that each pipeline twenty requests with a wrong key"""
     request = b"GET /v1/jobs HTTP/1.1\r\nHost: x\r\nAuthorization: Bearer x\r\n\r\n"
-    return lambda: _stall(covey, request * 20, 400)
+    return lambda: _stall(covey, request * 20, 600)
 
 
 def unread_scripts(covey: Client) -> Abuse:

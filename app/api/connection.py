@@ -121,8 +121,8 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         if self.parser is not None:  # Or else it has been refused already.
             super().send_400_response(msg)
 
-    def _silence_s(self) -> float | None:
-        """How long the client has kept us waiting. None if it is waiting for us."""
+    def _silence_s(self) -> tuple[float, bool]:
+        """How long since any progress, and whether it is the client's turn."""
         cycle, unsent = self.cycle, self.transport.get_write_buffer_size()
         is_idle = cycle is None or cycle.response_complete
         is_awaited = bool(is_idle or unsent or self._awaits_body())
@@ -132,7 +132,13 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         progress = stage, self._received // _PROGRESS_BYTES, queued
         if progress != self._progress:
             self._progress, self._progressed_at = progress, self.loop.time()
-        return self.loop.time() - self._progressed_at if is_awaited else None
+        return self.loop.time() - self._progressed_at, is_awaited
+
+    def _is_keyless(self) -> bool:
+        """Whether its request is under way, and no workspace's limit counts it."""
+        if (cycle := self._answering) is None:
+            return False
+        return not cycle.response_complete and "caller" not in cycle.scope
 
     def _is_between_requests(self) -> bool:
         if (cycle := self.cycle) is None:
@@ -150,7 +156,8 @@ class LimitedHttpProtocol(HttpToolsProtocol):
         unsent = self.transport.get_write_buffer_size()
         is_kept_alive = is_idle and self.cycle is not None and not unsent
         limit_s = self.timeout_keep_alive if is_kept_alive else self._timeout_s
-        if (self._silence_s() or 0) < limit_s:
+        silence_s, is_awaited = self._silence_s()
+        if not is_awaited or silence_s < limit_s:
             return
         if is_idle or unsent:
             self.transport.abort()
@@ -162,9 +169,16 @@ class LimitedHttpProtocol(HttpToolsProtocol):
             self._refuse(RequestTimeoutError("request_timeout", detail))
 
     def _evict(self) -> None:
-        """Drop the tenth that have been silent longest, which may include this one."""
+        """Drop the tenth that have been silent longest, which may include this one.
+
+        One that is waiting for us is spared only if it has shown a key.
+        """
         others = cast(set[LimitedHttpProtocol], self.connections)
-        silences = {c: s for c in others if (s := c._silence_s()) is not None}
+        silences = {}
+        for connection in others:
+            silence_s, is_awaited = connection._silence_s()
+            if (is_keyless := connection._is_keyless()) or is_awaited:
+                silences[connection] = silence_s, is_keyless
         silent = sorted(silences, key=silences.__getitem__, reverse=True)
         # With few to choose from, the newest must not go along with them.
         for connection in silent[: min(len(others) // 10, len(silent) // 2) or 1]:

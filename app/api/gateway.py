@@ -4,6 +4,7 @@ import asyncio
 import json
 import logging
 import re
+from collections import defaultdict
 from collections.abc import Mapping
 from time import perf_counter
 from typing import Any
@@ -43,7 +44,9 @@ class Gateway:
 
     def __init__(self, api: ASGIApp) -> None:
         self.api = api
-        self._requests, self._pieces = Pacer(), Pacer()
+        # By workspace. Requests with no known key share those of None.
+        self._requests: dict[str | None, Pacer] = defaultdict(Pacer)
+        self._pieces: dict[str | None, Pacer] = defaultdict(Pacer)
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
@@ -76,19 +79,22 @@ class Gateway:
 
     async def _paced(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Arrivals, departures and the pieces of long answers wait their turn."""
+        authorization = dict(scope["headers"]).get(b"authorization", b"")
+        workspace = state_of(scope).lookups.cached_workspace(authorization)
+        requests, pieces = self._requests[workspace], self._pieces[workspace]
 
         async def receive_in_turn() -> Message:
             message = await receive()
             if message["type"] == "http.disconnect":
-                await self._requests.wait()
+                await requests.wait()
             return message
 
         async def send_in_turn(message: Message) -> None:
             if message.get("more_body"):
-                await self._pieces.wait()
+                await pieces.wait()
             await send(message)
 
-        await self._requests.wait()
+        await requests.wait()
         await self.api(scope, receive_in_turn, send_in_turn)
 
 

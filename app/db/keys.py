@@ -1,10 +1,12 @@
 """API keys. Only their digests are stored."""
 
 import hashlib
+from collections.abc import Iterable
 from dataclasses import dataclass
+from itertools import batched
 from typing import Literal, get_args
 
-from sqlalchemy import Connection
+from sqlalchemy import Connection, select
 
 from app.db import catalog
 from app.db.repository import Page, PageRequest, Record, Repository, now
@@ -16,6 +18,7 @@ ROLES: tuple[Role, ...] = get_args(Role)
 DEFAULT_WORKSPACE = "default"
 
 _LIVE = keys.c.revoked_at.is_(None)
+_DIGESTS_AT_ONCE = 1_000  # Databases limit the parameters of a statement.
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -36,8 +39,15 @@ def add(connection: Connection, key: KeyRecord, secret: str) -> None:
     _repository.add(connection, key, digest=digest(secret))
 
 
-def by_secret(connection: Connection, secret: str) -> KeyRecord | None:
-    return _repository.first(connection, keys.c.digest == digest(secret), _LIVE)
+def by_digests(connection: Connection, digests: Iterable[str]) -> dict[str, KeyRecord]:
+    """Those of the keys that exist, and are not revoked."""
+    found = {}
+    for some in batched(digests, _DIGESTS_AT_ONCE, strict=False):
+        query = select(keys.c.digest).where(keys.c.digest.in_(some))
+        for each in connection.scalars(query).all():
+            if key := _repository.first(connection, keys.c.digest == each, _LIVE):
+                found[each] = key
+    return found
 
 
 def by_id(connection: Connection, key_id: str) -> KeyRecord | None:

@@ -20,6 +20,7 @@ from app.errors import (
 )
 from app.runtime.fair_limiter import FairLimiter
 from app.serving.cache import LoadedModel, ModelCache
+from app.serving.key_finder import KeyFinder
 from app.serving.routing import Routing, find_routing
 
 log = logging.getLogger(__name__)
@@ -57,9 +58,9 @@ class LookupCache:
         self._root_digest = keys.digest(root_key) if root_key else ""
         self._callers: dict[bytes, Caller] = {}
         self._routings: dict[tuple[str, str], Routing] = {}
-        # A key or a ref that is not found is not cached, so its queries take turns.
+        self._keys = KeyFinder(database)
+        # A ref that is not found is not cached, so workspaces take turns to query.
         self._limiter = FairLimiter(2)
-        self._workspaces: dict[bytes, str] = {}  # of each key that has ever worked
         self._closed = threading.Event()
         database.signals.subscribe(CATALOG_CHANGED, self._invalidate)
         threading.Thread(target=self._poll, name="lookup-cache", daemon=True).start()
@@ -67,19 +68,12 @@ class LookupCache:
     async def caller(self, authorization: bytes) -> Caller:
         callers = self._callers
         if (caller := callers.get(authorization)) is None:
-            secret = _secret_in(authorization)
-            if hmac.compare_digest(keys.digest(secret), self._root_digest):
-                caller = OPERATOR
-            else:
-                # Keys that have never worked share one queue, whoever sends them.
-                workspace = self._workspaces.get(authorization, "")
-                async with self._limiter.holding(workspace):
-                    caller = callers.get(authorization) or await asyncio.to_thread(
-                        self._find_caller, secret
-                    )
-            callers[authorization] = caller
-            self._workspaces[authorization] = caller.workspace
+            caller = callers[authorization] = await self._find_caller(authorization)
         return caller
+
+    def cached_workspace(self, authorization: bytes) -> str | None:
+        caller = self._callers.get(authorization)
+        return None if caller is None else caller.workspace
 
     def cached(
         self, authorization: bytes, ref: str
@@ -142,10 +136,14 @@ class LookupCache:
     def close(self) -> None:
         self._closed.set()
 
-    def _find_caller(self, secret: str) -> Caller:
-        with self._database.reading() as connection:
-            key = keys.by_secret(connection, secret)
-        if key is None:
+    async def _find_caller(self, authorization: bytes) -> Caller:
+        scheme, _, secret = authorization.decode(errors="replace").partition(" ")
+        if scheme.lower() != "bearer" or not secret:
+            detail = "Send your API key in the header 'Authorization: Bearer KEY'."
+            raise UnauthorizedError("missing_key", detail)
+        if hmac.compare_digest(digest := keys.digest(secret), self._root_digest):
+            return OPERATOR
+        if (key := await self._keys.find(digest)) is None:
             detail = "This API key is unknown or revoked. Ask an admin for a new one."
             raise UnauthorizedError("invalid_key", detail)
         return Caller(key.workspace, key.role, key.name)
@@ -173,11 +171,3 @@ class LookupCache:
                 pass  # Known keys and models go on serving during a database outage.
             except Exception:
                 log.exception("Could not check for changed keys and aliases")
-
-
-def _secret_in(authorization: bytes) -> str:
-    scheme, _, secret = authorization.decode(errors="replace").partition(" ")
-    if scheme.lower() != "bearer" or not secret:
-        detail = "Send your API key in the header 'Authorization: Bearer KEY'."
-        raise UnauthorizedError("missing_key", detail)
-    return secret

@@ -11,8 +11,9 @@ from tests.support.refusals import refused
 
 
 def owner_of(app, secret):
+    digest = keys.digest(secret)
     with app.database.reading() as connection:
-        return keys.by_secret(connection, secret)
+        return keys.by_digests(connection, [digest]).get(digest)
 
 
 def listed(app, workspace):

@@ -46,6 +46,18 @@ def version(lookups, ref, workspace=WORKSPACE):
     return asyncio.run(lookups.model(workspace, ref)).record.version
 
 
+def test_a_right_key_is_found_among_thousands_of_wrong_ones(app, lookups):
+    _, secret = app.new_key("read")
+
+    async def send_together():
+        sent = (f"Bearer {each}".encode() for each in (*range(2500), secret))
+        return await asyncio.gather(*map(lookups.caller, sent), return_exceptions=True)
+
+    *wrong, right = asyncio.run(send_together())
+    assert {error.code for error in wrong} == {"invalid_key"}
+    assert right.role == "read"
+
+
 def test_a_key_gives_its_workspace_and_role(app, lookups):
     _, secret = app.new_key("read")
     assert caller(lookups, secret, "bearer") == Caller(WORKSPACE, "read", "test")

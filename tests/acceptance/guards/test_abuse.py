@@ -91,7 +91,7 @@ def cpu_share(server):
         (abuses.silent_connections, {"closed", "left"}, set()),
         (abuses.long_header, {431}, set()),
         (abuses.pipelined_requests, {200}, set()),
-        (abuses.wrong_keys, {401}, {"left"}),
+        (abuses.wrong_keys, {401}, {"closed", "left"}),
         (abuses.unread_scripts, {200}, {"left"}),
         (abuses.api_descriptions, {200}, {"left"}),
         (abuses.unread_downloads, {200, "left"}, set()),
