@@ -22,7 +22,7 @@ from app.api.coalescing import CoalescingTransport
 from app.api.problems import problem_response
 from app.api.state import AppState
 from app.errors import CoveyError, HeadTooLargeError, RequestTimeoutError
-from app.limits import MAX_HEAD_KB, MAX_PIPELINED
+from app.limits import MAX_HEAD_KB, MAX_KEYLESS_PIPELINED, MAX_PIPELINED
 
 _MAX_HEAD_BYTES = MAX_HEAD_KB * 1024
 # A client that sends less than this within its timeout counts as silent.
@@ -97,7 +97,7 @@ class LimitedHttpProtocol(HttpToolsProtocol):
             if len(self.url) + sum(lines) > _MAX_HEAD_BYTES:
                 self._refuse(_HEAD_TOO_LARGE)
                 raise ValueError("The head is too large.")  # This stops the parser.
-        if len(self.pipeline) >= MAX_PIPELINED:
+        if self.pipeline and len(self.pipeline) >= self._most_pipelined():
             # Answer those before it, and close. The client must send the rest again.
             self.cycle.keep_alive = False
             self.parser = None  # type: ignore[assignment]
@@ -120,6 +120,12 @@ class LimitedHttpProtocol(HttpToolsProtocol):
     def send_400_response(self, msg: str) -> None:
         if self.parser is not None:  # Or else it has been refused already.
             super().send_400_response(msg)
+
+    def _most_pipelined(self) -> int:
+        """Each takes memory while it waits, and anyone can open many connections."""
+        authorization = dict(self.headers).get(b"authorization", b"")
+        is_known = self._state.lookups.known_workspace(authorization) is not None
+        return MAX_PIPELINED if is_known else MAX_KEYLESS_PIPELINED
 
     def _silence_s(self) -> tuple[float, bool]:
         """How long since any progress, and whether it is the client's turn."""

@@ -80,7 +80,7 @@ class Gateway:
     async def _paced(self, scope: Scope, receive: Receive, send: Send) -> None:
         """Arrivals, departures and the pieces of long answers wait their turn."""
         authorization = dict(scope["headers"]).get(b"authorization", b"")
-        workspace = state_of(scope).lookups.cached_workspace(authorization)
+        workspace = state_of(scope).lookups.known_workspace(authorization)
         requests, pieces = self._requests[workspace], self._pieces[workspace]
 
         async def receive_in_turn() -> Message:

@@ -58,6 +58,7 @@ class LookupCache:
         self._root_digest = keys.digest(root_key) if root_key else ""
         self._callers: dict[bytes, Caller] = {}
         self._routings: dict[tuple[str, str], Routing] = {}
+        self._workspaces: dict[bytes, str] = {}  # It outlives invalidation.
         self._keys = KeyFinder(database)
         # A ref that is not found is not cached, so workspaces take turns to query.
         self._limiter = FairLimiter(2)
@@ -69,11 +70,12 @@ class LookupCache:
         callers = self._callers
         if (caller := callers.get(authorization)) is None:
             caller = callers[authorization] = await self._find_caller(authorization)
+            self._workspaces[authorization] = caller.workspace
         return caller
 
-    def cached_workspace(self, authorization: bytes) -> str | None:
-        caller = self._callers.get(authorization)
-        return None if caller is None else caller.workspace
+    def known_workspace(self, authorization: bytes) -> str | None:
+        """That of a key which worked when last checked. This is no authentication."""
+        return self._workspaces.get(authorization)
 
     def cached(
         self, authorization: bytes, ref: str
@@ -144,6 +146,7 @@ class LookupCache:
         if hmac.compare_digest(digest := keys.digest(secret), self._root_digest):
             return OPERATOR
         if (key := await self._keys.find(digest)) is None:
+            self._workspaces.pop(authorization, None)
             detail = "This API key is unknown or revoked. Ask an admin for a new one."
             raise UnauthorizedError("invalid_key", detail)
         return Caller(key.workspace, key.role, key.name)

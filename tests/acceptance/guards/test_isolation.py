@@ -213,8 +213,12 @@ def test_a_head_is_limited_to_64_kb(covey, kilobytes, status):
     assert status == 200 or "64 kB" in problem(response, status, "head_too_large")
 
 
-@pytest.mark.parametrize(("sent", "answered"), [(50, 50), (500, 101)])
-def test_pipelined_requests_are_answered_up_to_a_limit(covey, sent, answered):
+@pytest.mark.parametrize(
+    ("is_known", "sent", "answered"), [(True, 50, 50), (True, 500, 101), (False, 50, 3)]
+)
+def test_pipelined_requests_are_answered_up_to_a_limit(covey, is_known, sent, answered):
+    if is_known:
+        covey.call("GET", "/v1/keys/current")
     last = head(covey, "GET /healthz", "Connection: close")
     requests = head(covey, "GET /healthz") * (sent - 1) + last
     with connect(covey, requests) as connection, connection.makefile("rb") as answers:
