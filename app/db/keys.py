@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from itertools import batched
 from typing import Literal, get_args
 
-from sqlalchemy import Connection, select
+from sqlalchemy import Connection
 
 from app.db import catalog
 from app.db.repository import Page, PageRequest, Record, Repository, now
@@ -41,12 +41,9 @@ def add(connection: Connection, key: KeyRecord, secret: str) -> None:
 
 def by_digests(connection: Connection, digests: Iterable[str]) -> dict[str, KeyRecord]:
     """Those of the keys that exist, and are not revoked."""
-    found = {}
+    found: dict[str, KeyRecord] = {}
     for some in batched(digests, _DIGESTS_AT_ONCE, strict=False):
-        query = select(keys.c.digest).where(keys.c.digest.in_(some))
-        for each in connection.scalars(query).all():
-            if key := _repository.first(connection, keys.c.digest == each, _LIVE):
-                found[each] = key
+        found |= _repository.by_column(connection, keys.c.digest, some, _LIVE)
     return found
 
 

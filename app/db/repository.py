@@ -1,6 +1,7 @@
 """Queries common to everything that belongs to a workspace."""
 
 import sqlite3
+from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from datetime import UTC, datetime
 from typing import Any
@@ -122,6 +123,19 @@ class Repository[R: Record]:
         row = connection.execute(self._select.where(*where).limit(1)).first()
         return None if row is None else self._record(**row._asdict())
 
+    def by_column(
+        self,
+        connection: Connection,
+        column: ColumnElement[str],
+        values: Sequence[str],
+        *where: ColumnElement[bool],
+    ) -> dict[str, R]:
+        """The rows that have one of these values in a unique column, by that value."""
+        query = self._select.add_columns(column).where(column.in_(values), *where)
+        return {
+            row[-1]: self._record_of_longer(row) for row in connection.execute(query)
+        }
+
     def page(
         self,
         connection: Connection,
@@ -151,8 +165,7 @@ class Repository[R: Record]:
             .order_by(totals.c.id.desc())
             .limit(request.limit)
         ).all()
-        names = self._select.selected_columns.keys()
-        items = [self._record(**dict(zip(names, r[:-1], strict=True))) for r in rows]
+        items = list(map(self._record_of_longer, rows))
         return Page(items, items[-1].id if rows and rows[0].found > len(rows) else None)
 
     def update(self, connection: Connection, id: str, values: dict[str, Any]) -> None:
@@ -161,6 +174,11 @@ class Repository[R: Record]:
 
     def delete(self, connection: Connection, record: R) -> None:
         connection.execute(self._table.delete().where(self._table.c.id == record.id))
+
+    def _record_of_longer(self, row: Sequence[Any]) -> R:
+        """From a row that has one more column, at its end."""
+        names = self._select.selected_columns.keys()
+        return self._record(**dict(zip(names, row[:-1], strict=True)))
 
     def _joined[T](
         self, column: Column[str], value: ColumnElement[T]
