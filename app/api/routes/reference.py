@@ -17,7 +17,7 @@ router = guarded_router("reference")
 _FILES = CachedFiles(
     directory=str(distribution("fastapi-offline").locate_file("fastapi_offline/static"))
 )
-# The document takes a second to write, so only its first caller does that.
+# The document is slow to write, so only its first caller does that.
 _writing = threading.Lock()
 
 

@@ -19,7 +19,7 @@ WATCH_POLICY = """addEventListener("securitypolicyviolation", (event) => {
 # Not for the whole session: Playwright holds an event loop on the main thread.
 @pytest.fixture(scope="package")
 def browser():
-    # The full browser takes several times as long to open each test's window.
+    # The full browser takes almost twice as long to open each test's window.
     chromium = shutil.which("chromium-headless-shell") or program("chromium")
     expect.set_options(timeout=PATIENCE_MS)
     with sync_playwright() as playwright:

@@ -72,7 +72,7 @@ def test_past_a_workspace_s_memory_its_newest_request_is_refused(covey):
     def send():
         return covey.post(url, content=body)
 
-    assert abuses.at_once(send, send) == {429: 1, send().status_code: 1}
+    assert abuses.at_once(send, send) == {429: 1, 422: 1}
 
 
 def test_a_request_s_process_has_its_own_group_in_the_server_s_session(server):
